@@ -1,0 +1,1 @@
+"""Frozen data, errors, protocols, statistics and the one subprocess launcher."""

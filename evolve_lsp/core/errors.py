@@ -1,0 +1,47 @@
+"""What can go wrong. The text of an `EvolveError` gives the cause and the remedy."""
+
+from enum import StrEnum
+
+
+class EvolveError(Exception):
+    """A failure that is shown to the user as it is, without a traceback."""
+
+    exit_status = 3
+
+
+class BadInput(EvolveError):
+    """The request, a setting or the project's set-up is wrong."""
+
+    exit_status = 2
+
+
+class Conflict(EvolveError):
+    """There is nothing to show or apply, or the file no longer allows it."""
+
+    exit_status = 1
+
+
+class RunFailed(EvolveError):
+    """A run cannot go on, through no fault of its input."""
+
+
+class Reason(StrEnum):
+    """Why a candidate was discarded."""
+
+    MODEL = "model"
+    INVALID = "invalid"
+    UNSAFE = "unsafe"
+    DUPLICATE = "duplicate"
+    BEHAVIOUR = "behaviour"
+    TESTS = "tests"
+    TIMEOUT = "timeout"
+    SCORE = "score"
+
+
+class Discard(Exception):
+    """One candidate failed a check. The note is for the model and the user alike."""
+
+    def __init__(self, reason: Reason, note: str) -> None:
+        super().__init__(note)
+        self.reason = reason
+        self.note = note

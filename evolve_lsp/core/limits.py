@@ -1,0 +1,13 @@
+"""Sizes past which input is refused or cut."""
+
+KB = 1024
+MB = 1024 * KB
+GB = 1024 * MB
+
+SOURCE_BYTES = 5 * MB
+TARGET_LINES = 2_000
+REPLY_BYTES = 1 * MB
+KEPT_OUTPUT_BYTES = 64 * KB
+COPY_FILES = 200_000
+COPY_BYTES = 2 * GB
+IGNORED_FILE_BYTES = 10 * MB

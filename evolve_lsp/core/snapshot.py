@@ -1,0 +1,66 @@
+"""A workspace as the user sees it: the files on disk under their unsaved buffers."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evolve_lsp.core.source import Source
+
+OUTPUT_FOLDER = ".evolve-output"
+CACHE_FOLDERS = frozenset(
+    {
+        "__pycache__",
+        ".cache",
+        ".hypothesis",
+        ".import_linter_cache",
+        ".mypy_cache",
+        ".nox",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".tox",
+    }
+)
+
+
+def holds_dependencies(folder: Path) -> bool:
+    """Whether this is a virtual or conda environment, or `node_modules`."""
+    return (
+        folder.name == "node_modules"
+        or (folder / "pyvenv.cfg").exists()
+        or (folder / "conda-meta").exists()
+    )
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Paths are relative to `root`, with forward slashes. `held` files win over the disk."""
+
+    root: Path
+    held: Mapping[str, Source] = field(default_factory=dict)
+
+    def read(self, path: str) -> Source:
+        return self.held.get(path) or Source.read(self.root / path)
+
+    def exists(self, path: str) -> bool:
+        return path in self.held or (self.root / path).is_file()
+
+    def holding(self, path: str, source: Source) -> "Snapshot":
+        return Snapshot(self.root, {**self.held, path: source})
+
+    def source_files(self, suffixes: tuple[str, ...]) -> Iterator[str]:
+        """The project's own files of these kinds, in a fixed order."""
+        yield from sorted(path for path in self.held if path.endswith(suffixes))
+        for folder, children, names in os.walk(self.root):
+            children[:] = sorted(
+                child
+                for child in children
+                if not child.startswith(".")
+                and child not in CACHE_FOLDERS
+                and not holds_dependencies(Path(folder, child))
+            )
+            for name in sorted(names):
+                if name.endswith(suffixes):
+                    path = Path(folder, name).relative_to(self.root).as_posix()
+                    if path not in self.held:
+                        yield path

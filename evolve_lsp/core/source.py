@@ -1,0 +1,94 @@
+"""Source files: UTF-8 bytes inside, and their own encoding on disk."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import BadInput
+
+_CODING = re.compile(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+
+
+@dataclass(frozen=True)
+class Source:
+    """`text` is UTF-8 with no BOM and the file's own line ends; `codec` restores the rest."""
+
+    text: bytes
+    codec: str = "utf-8"
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        try:
+            check_size(path, path.stat().st_size)
+            data = path.read_bytes()
+        except FileNotFoundError:
+            raise BadInput(f"There is no file {path}. Check the path.") from None
+        except OSError as error:
+            raise BadInput(
+                f"Cannot read {path}: {error.strerror}. Give a source file that you can read."
+            ) from None
+        return cls.from_disk(data, path)
+
+    @classmethod
+    def from_disk(cls, data: bytes, path: Path) -> "Source":
+        codec = _codec_of(data, path)
+        if codec in ("utf-8", "utf-8-sig"):
+            return cls(data.removeprefix(codecs.BOM_UTF8), codec)
+        try:
+            source = cls(data.decode(codec).encode(), codec)
+            if source.on_disk() == data:
+                return source
+        except (UnicodeError, LookupError):
+            pass
+        raise BadInput(f"{path} is not valid {codec}, as its coding line says. Save it as UTF-8.")
+
+    @classmethod
+    def from_buffer(cls, text: bytes, path: Path) -> "Source":
+        """An editor's text, with the encoding in which it would be saved."""
+        try:
+            with path.open("rb") as file:
+                has_bom = file.read(3) == codecs.BOM_UTF8
+        except OSError:
+            has_bom = False
+        check_size(path, len(text))
+        codec = "utf-8-sig" if has_bom else _codec_of(text, path)
+        return cls(text.removeprefix(codecs.BOM_UTF8), codec)
+
+    def on_disk(self, text: bytes | None = None) -> bytes:
+        """This file, or another version of it, as saved. May raise `UnicodeError`."""
+        text = self.text if text is None else text
+        if self.codec == "utf-8":
+            return text
+        if self.codec == "utf-8-sig":
+            return codecs.BOM_UTF8 + text
+        return text.decode().encode(self.codec)
+
+
+def check_size(path: Path, size: int) -> None:
+    if size > limits.SOURCE_BYTES:
+        raise BadInput(
+            f"{path} is larger than {limits.SOURCE_BYTES // limits.MB} MB. "
+            "Move the function to a smaller file."
+        )
+
+
+def _codec_of(data: bytes, path: Path) -> str:
+    if data.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BadInput(f"{path} is saved as UTF-16. Save it as UTF-8.")
+    for line in data[:1024].splitlines()[:2]:
+        if match := _CODING.match(line):
+            # Emacs adds the line-end style to the name, and Python accepts that.
+            name = re.sub(r"-(unix|dos|mac)$", "", match[1].decode())
+            try:
+                return codecs.lookup(name).name
+            except LookupError:
+                raise BadInput(
+                    f"{path} names the unknown encoding {name}. Correct its coding line."
+                ) from None
+        if line.strip() and not line.lstrip().startswith(b"#"):
+            break
+    return "utf-8"

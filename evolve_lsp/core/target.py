@@ -1,0 +1,43 @@
+"""The piece of a file that a run may change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from evolve_lsp.core.errors import BadInput
+
+Kind = Literal["function", "class"]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A definition with its decorators, in one version of a file."""
+
+    path: str
+    """Relative to the workspace, with forward slashes."""
+    language: str
+    kind: Kind
+    name: str
+    """Qualified by what encloses it: `Class.method`, `outer.inner`."""
+    ordinal: int
+    """Counts from 0 among the file's definitions of that name (overloads, setters)."""
+    signature: str
+    """One line that tells it from its namesakes."""
+    start: int
+    """The byte at which its first line starts, before the indentation."""
+    end: int
+    """The byte at which its last line ends, before the line end."""
+    lines: tuple[int, int]
+    """From 1, inclusive."""
+
+    def text_in(self, file: bytes) -> bytes:
+        return file[self.start : self.end]
+
+
+class AmbiguousTarget(BadInput):
+    """A name fits several definitions. A front end that can ask offers `matches`."""
+
+    def __init__(self, name: str, matches: Sequence[Target]) -> None:
+        choices = "".join(f"\n  {m.path}:{m.lines[0]}  {m.signature}" for m in matches)
+        super().__init__(f"{name} fits {len(matches)} definitions. Pick one by its line:{choices}")
+        self.matches = tuple(matches)

@@ -1,0 +1,96 @@
+"""Lines and differences of byte strings. Only CR, LF and CRLF end a line."""
+
+import difflib
+import re
+from dataclasses import dataclass
+
+_LINE_END = re.compile(rb"\r\n|\r|\n")
+_CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Replaces the bytes from `start` up to `end`."""
+
+    start: int
+    end: int
+    text: bytes
+
+
+def decode(text: bytes) -> str:
+    """The inverse of `encode`, also for bytes that are not UTF-8."""
+    return text.decode("utf-8", "surrogateescape")
+
+
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
+def lines(text: bytes) -> list[bytes]:
+    """The lines with their ends. Unlike `str`, `bytes` splits at CR, LF and CRLF alone."""
+    return text.splitlines(keepends=True)
+
+
+def line_starts(text: bytes) -> list[int]:
+    """The offset of each line, with the empty one that follows a final line end."""
+    return [0, *(match.end() for match in _LINE_END.finditer(text))]
+
+
+def with_line_ends(text: bytes, line_end: bytes = b"\n") -> bytes:
+    return _LINE_END.sub(line_end, text)
+
+
+def apply_edits(text: bytes, edits: list[Edit]) -> bytes:
+    """Applies edits that do not overlap. Insertions at one offset keep their order."""
+    pieces, done = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += [text[done : edit.start], edit.text]
+        done = edit.end
+    return b"".join([*pieces, text[done:]])
+
+
+def line_edits(old: bytes, new: bytes) -> list[Edit]:
+    """The whole-line edits that turn `old` into `new`, in order."""
+    starts, after = [*line_starts(old), len(old)], lines(new)
+    return [
+        Edit(starts[i1], starts[i2], b"".join(after[j1:j2]))
+        for tag, i1, i2, j1, j2 in difflib.SequenceMatcher(None, lines(old), after).get_opcodes()
+        if tag != "equal"
+    ]
+
+
+def changed_lines(old: bytes, new: bytes) -> int:
+    """The size of a diff: lines removed plus lines added."""
+    return sum(
+        len(lines(old[edit.start : edit.end])) + len(lines(edit.text))
+        for edit in line_edits(old, new)
+    )
+
+
+def unified_diff(path: str, old: bytes, new: bytes) -> bytes:
+    """A diff that `git apply` and `patch -p1` accept."""
+    # patch needs the tab to find the end of a name that holds a space.
+    name = encode(path) + (b"\t" if " " in path else b"")
+    rows = difflib.diff_bytes(
+        difflib.unified_diff, lines(old), lines(new), b"a/" + name, b"b/" + name
+    )
+    return b"".join(
+        row if row.endswith((b"\n", b"\r")) else row + b"\n\\ No newline at end of file\n"
+        for row in rows
+    )
+
+
+def printable(text: str) -> str:
+    """Spells out the characters with which foreign text could steer a terminal."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 120) -> str:
+    flat = printable(" ".join(text.split()))
+    return flat if len(flat) <= width else flat[: width - 1] + "…"
+
+
+def tail(text: str, count: int = 20, width: int = 200) -> str:
+    """The last lines of a command's output, each cut to a readable width."""
+    rows = printable(text).rstrip().split("\n")[-count:]
+    return "\n".join(row if len(row) <= width else row[: width - 1] + "…" for row in rows)

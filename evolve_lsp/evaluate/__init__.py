@@ -1,0 +1,1 @@
+"""Runs candidates in a copy of the workspace: the gate and the score."""

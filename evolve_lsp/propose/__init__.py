@@ -1,0 +1,1 @@
+"""Prompts, replies, model providers and rule-based rewrites."""

@@ -1,0 +1,1 @@
+"""Decides what to try next. Pure: no I/O, and the random generator is passed in."""

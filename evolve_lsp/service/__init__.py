@@ -1,0 +1,1 @@
+"""What every front end can do: plan, run, stop, inspect and apply."""

@@ -1,0 +1,1 @@
+"""Finds targets and their context, and splices rewrites, with tree-sitter."""
