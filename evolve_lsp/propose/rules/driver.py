@@ -1,0 +1,148 @@
+"""Run the rules over a target, and turn what they propose into whole files."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from . import reducers
+from .analysis.scopes import called
+from .analysis.tree import Function
+from .document import Document, first_line, load
+from .parsing import line_starts, parse
+from .rewrite import Rewrite, Unwritable
+
+# A rule yields one function per opportunity, which builds the rewrite or finds that it is unsafe.
+Rule = Callable[[Document, Function], Iterable[Callable[[], Rewrite | None]]]
+
+# Likeliest big win first.
+RULES: tuple[Rule, ...] = (reducers.flatten_sums,)
+
+_SEES_LOCALS = {"locals", "vars", "eval", "exec", "sys._getframe", "inspect.currentframe"}
+
+
+@dataclass(frozen=True)
+class Step:
+    summary: str  # one sentence for the user, and the step's identity
+    source: str  # the whole file after this step
+
+
+@dataclass(frozen=True)
+class _Change:
+    summary: str
+    source: str
+    imports: tuple[str, ...]
+
+
+def steps(source: str, lines: tuple[int, int]) -> Iterator[Step]:
+    """Each rewrite of the function or class on these lines (1-based, inclusive), best first."""
+    padded = source if source.endswith("\n") else source + "\n"
+    try:
+        for rule in RULES:
+            for change in _merged_changes(rule, padded, lines):
+                text = _with_imports(change, padded)
+                yield Step(change.summary, text if padded is source else text.removesuffix("\n"))
+    except RecursionError:
+        return  # an expression nested too deeply to analyse
+
+
+def _merged_changes(rule: Rule, source: str, lines: tuple[int, int]) -> Iterator[_Change]:
+    """Opportunities that read alike are one step, since nothing lasting tells them apart."""
+    alike: dict[str, list[_Change]] = {}
+    for change in _changes(rule, source, lines):
+        alike.setdefault(change.summary, []).append(change)
+    for summary, (merged, *others) in alike.items():
+        for _ in {other.source for other in others} - {merged.source}:
+            grown = merged.source.count("\n") - source.count("\n")
+            again = _changes(rule, merged.source, (lines[0], lines[1] + grown))
+            if further := next((each for each in again if each.summary == summary), None):
+                merged = _Change(summary, further.source, merged.imports + further.imports)
+        yield merged
+
+
+def _changes(rule: Rule, source: str, lines: tuple[int, int]) -> Iterator[_Change]:
+    document = load(source)
+    target = _target(document.module, lines) if document else None
+    if document is None or target is None:
+        return
+    for function in _functions(target):
+        for build in rule(document, function):
+            try:
+                rewrite = build()
+                if rewrite is None:
+                    continue
+                text = rewrite.result()
+            except Unwritable:
+                continue
+            if _is_sound(document, target, text):
+                yield _Change(_summary(rewrite, target), text, tuple(rewrite.imports))
+
+
+def _target(module: ast.Module, lines: tuple[int, int]) -> ast.stmt | None:
+    """The outermost definition that starts on these lines."""
+    pending: list[ast.AST] = list(module.body)
+    for node in pending:
+        first, last = getattr(node, "lineno", lines[0]), getattr(node, "end_lineno", lines[1])
+        if isinstance(node, Function | ast.ClassDef) and lines[0] <= first <= last <= lines[1]:
+            return node
+        if not isinstance(node, ast.expr) and first <= lines[1] and last >= lines[0]:
+            pending.extend(ast.iter_child_nodes(node))
+    return None
+
+
+def _functions(target: ast.stmt) -> list[Function]:
+    functions = [node for node in ast.walk(target) if isinstance(node, Function)]
+    return [f for f in functions if not any(map(_sees_locals, ast.walk(f)))]
+
+
+def _sees_locals(node: ast.AST) -> bool:
+    name = called(node)
+    return name in _SEES_LOCALS and not (name == "vars" and getattr(node, "args", None))
+
+
+def _is_sound(document: Document, target: ast.stmt, text: str) -> bool:
+    """Whether only the target changed, and it still parses."""
+    start, end = document.line_span(target)
+    head, tail = document.source[:start], document.source[end:]
+    if text == document.source or not (text.startswith(head) and text.endswith(tail)):
+        return False
+    changed = text[start : len(text) - len(tail)]
+    return parse(f"if True:\n{changed}" if target.col_offset else changed) is not None
+
+
+def _summary(rewrite: Rewrite, target: ast.stmt) -> str:
+    summary = rewrite.summary
+    if rewrite.function is not target:
+        summary = f"In `{rewrite.function.name}`, {summary[0].lower()}{summary[1:]}"
+    return " ".join([summary, *(f"({caveat})" for caveat in sorted(rewrite.caveats))])
+
+
+def _with_imports(change: _Change, original: str) -> str:
+    """Add imports below the docstring and `__future__`, above any code that could need them."""
+    document = load(original) if change.imports else None
+    if document is None:
+        return change.source
+    body = document.module.body
+    is_preamble = partial(_is_preamble, document.module)
+    first = next(statement for statement in body if not is_preamble(statement))
+    earlier = body[: body.index(first)]
+    line = (earlier[-1].end_lineno or 0) + 1 if earlier else first_line(first)
+    if not earlier and not isinstance(first, ast.Import | ast.ImportFrom):
+        line = _below_header(original, line)
+    offset = line_starts(change.source)[line - 1]
+    block = "".join(f"{each}\n" for each in sorted(set(change.imports)))
+    return change.source[:offset] + block + change.source[offset:]
+
+
+def _is_preamble(module: ast.Module, statement: ast.stmt) -> bool:
+    match statement:
+        case ast.Expr(ast.Constant(str())):
+            return statement is module.body[0]
+    return isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+
+
+def _below_header(source: str, limit: int) -> int:
+    """The line after a shebang and a coding line, which must stay first."""
+    head = source.split("\n", 2)[: min(2, limit - 1)]
+    special = [n for n, line in enumerate(head, 1) if line.startswith("#!") or "coding" in line]
+    return max(special, default=0) + 1

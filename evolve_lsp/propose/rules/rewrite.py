@@ -1,0 +1,203 @@
+"""One step under construction: edits of spans of text, so that all else stays as it was."""
+
+import ast
+import builtins
+import keyword
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .analysis.scopes import imported_as, lookup, variables
+from .analysis.tree import Function, lineage, statement_of, walk
+from .document import Document
+
+LINE_WIDTH = 88
+INDENT = "\0"  # in new lines, one level of the file's own indentation
+
+
+class Unwritable(Exception):
+    """The rewrite is sound, but this file's layout or names leave no clean way to write it."""
+
+
+@dataclass(frozen=True)
+class _Edit:
+    start: int
+    end: int
+    text: str
+    statement: ast.stmt
+
+
+class Rewrite:
+    def __init__(self, document: Document, function: Function, summary: str) -> None:
+        self.document = document
+        self.function = function
+        self.summary = summary
+        self.caveats: list[str] = []
+        self.imports: list[str] = []
+        self._edits: list[_Edit] = []
+        self._names: set[str] = set()
+
+    def assume(self, caveat: str) -> None:
+        if caveat not in self.caveats:
+            self.caveats.append(caveat)
+
+    def fresh(self, *wishes: str) -> str:
+        """The first of these names that hides nothing and is hidden by nothing."""
+        names = [re.sub(r"\W+", "_", wish).strip("_").lower() for wish in wishes]
+        names = [name for name in names if name.isidentifier()] or ["value"]
+        taken = {name for node in ast.walk(self.function) for name in _mentions(node)}
+        taken |= self._names | set(keyword.kwlist) | set(vars(builtins))
+        numbered = (f"{names[0]}_{number}" for number in range(2, len(taken) + 3))
+        name = next(n for n in (*names, *numbered) if n not in taken and not self._lookup(n))
+        self._names.add(name)
+        return name
+
+    def builtin(self, name: str) -> str:
+        """A builtin, spelled so that it works even where its name is taken."""
+        return self.imported("builtins", name, bare=False) if self._is_hidden(name) else name
+
+    def imported(self, module: str, name: str, *, bare: bool = True) -> str:
+        """A name from the standard library, through an import that is there or a new one."""
+        for found in variables(self.document.module).values():
+            origin = imported_as(found)
+            if origin in {module, f"{module}.{name}"} and self._lookup(found.name) is found:
+                at_top = statement_of(found.bindings[0]) in self.document.module.body
+                if at_top and statement_of(found.bindings[0]).lineno < self.function.lineno:
+                    return f"{found.name}.{name}" if origin == module else found.name
+        if bare and not self._is_hidden(name):
+            line, spelled = f"from {module} import {name}", name
+        elif not self._is_hidden(module):
+            line, spelled = f"import {module}", f"{module}.{name}"
+        else:
+            raise Unwritable
+        if line not in self.imports:
+            self.imports.append(line)
+        return spelled
+
+    def _lookup(self, name: str) -> object:
+        return lookup(name, self.function)
+
+    def _is_hidden(self, name: str) -> bool:
+        inner = any(name in variables(node) for node in walk(self.function))
+        return inner or self._lookup(name) is not None
+
+    def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
+        # Quoting inside an f-string is restricted, and `{x=}` prints its own source.
+        if any(isinstance(outer, ast.JoinedStr) for outer in list(lineage(node))[1:]):
+            raise Unwritable
+        self.replace_span(*self.document.span(node), text, statement_of(node))
+
+    def replace_span(self, start: int, end: int, text: str, statement: ast.stmt) -> None:
+        self._edits.append(_Edit(start, end, text, statement))
+
+    def before(self, statement: ast.stmt, lines: Sequence[str]) -> None:
+        """Insert lines above a statement and the comments that introduce it."""
+        start = self.document.comment_block_start(statement)
+        self.replace_span(start, start, self._indented(statement, lines), statement)
+
+    def after(self, statement: ast.stmt, lines: Sequence[str]) -> None:
+        end = self.document.line_span(statement)[1]
+        self.replace_span(end, end, self._indented(statement, lines), statement)
+
+    def instead(self, statement: ast.stmt, lines: Sequence[str]) -> None:
+        """Put lines, or none, in a statement's place."""
+        start, end = self.document.line_span(statement)
+        self.replace_span(start, end, self._indented(statement, lines), statement)
+
+    def nest(self, block: Sequence[ast.stmt], header: Sequence[str], footer: Sequence[str]) -> None:
+        """Indent statements, with the edits made in them so far, between new lines."""
+        start = self.document.comment_block_start(block[0])
+        body = self._take(block, start)
+        text = "".join(self.unit + line if line.strip() else line for line in _lines(body))
+        text = self._indented(block[0], header) + text + self._indented(block[0], footer)
+        self.replace_span(start, self.document.line_span(block[-1])[1], text, block[0])
+
+    def unwrap(self, statement: ast.If) -> None:
+        """Put the body of an `if` in its place."""
+        outer, inner = map(self.document.indentation, (statement, statement.body[0]))
+        if not all(map(self.document.has_own_lines, (statement, statement.body[0]))):
+            raise Unwritable
+        body = self._take(statement.body, self.document.comment_block_start(statement.body[0]))
+        lines = (outer + s[len(inner) :] if s.startswith(inner) else s for s in _lines(body))
+        self.replace_span(*self.document.line_span(statement), "".join(lines), statement)
+
+    def _take(self, block: Sequence[ast.stmt], start: int) -> str:
+        """Withdraw the edits in some statements, and return their text with those edits made."""
+        for node in (node for statement in block for node in ast.walk(statement)):
+            if isinstance(node, ast.Constant | ast.JoinedStr):
+                text = self.document.text(node) if node.lineno != node.end_lineno else ""
+                if "'''" in text or '"""' in text or "\\\n" in text:
+                    raise Unwritable  # indenting it would change the string
+        taken = [e for e in self._edits if any(s in block for s in lineage(e.statement))]
+        self._edits = [edit for edit in self._edits if edit not in taken]
+        return self._splice(taken, start, self.document.line_span(block[-1])[1])
+
+    @property
+    def unit(self) -> str:
+        outer, inner = map(self.document.indentation, (self.function, self.function.body[-1]))
+        return inner[len(outer) :] or "    "
+
+    def fits(self, statement: ast.stmt, line: str) -> bool:
+        width = len((self.document.indentation(statement) + line).expandtabs(4))
+        return width <= LINE_WIDTH and "\n" not in line
+
+    def bracketed(self, at: ast.stmt, head: str, parts: Sequence[str], tail: str) -> list[str]:
+        """Lines for `head`, the parts and `tail`, broken as a formatter would break them."""
+        if self.fits(at, line := head + " ".join(parts) + tail):
+            return [line]
+        if self.fits(at, self.unit + " ".join(parts)):
+            parts = [" ".join(parts)]
+        return [head, *(INDENT + part for part in parts), tail]
+
+    def _indented(self, statement: ast.stmt, lines: Sequence[str]) -> str:
+        if not self.document.has_own_lines(statement):
+            raise Unwritable
+        margin = self.document.indentation(statement)
+        text = "".join(f"{margin}{line}\n" if line else "\n" for line in lines)
+        return text.replace(INDENT, self.unit)
+
+    def result(self) -> str:
+        """The whole file with the edits made, but without the new imports."""
+        return self._splice(self._edits, 0, len(self.document.source))
+
+    def _splice(self, edits: list[_Edit], start: int, end: int) -> str:
+        pieces = []
+        for edit in sorted(
+            [*self._rescued_comments(edits), *edits], key=lambda e: (e.start, e.end)
+        ):
+            if edit.start < start:
+                raise Unwritable
+            pieces += [self.document.source[start : edit.start], edit.text]
+            start = edit.end
+        return "".join(pieces) + self.document.source[start:end]
+
+    def _rescued_comments(self, edits: list[_Edit]) -> list[_Edit]:
+        """Comments in replaced text move to the line above their statement."""
+        written = "".join(edit.text for edit in edits)
+        rescued = []
+        for edit in edits:
+            lost = []
+            for offset, comment in self.document.comments.items():
+                if edit.start <= offset < edit.end:
+                    if comment not in written:
+                        lost.append(comment)
+                    written = written.replace(comment, "", 1)
+            if lost:
+                start = self.document.line_span(edit.statement)[0]
+                text = self._indented(edit.statement, lost)
+                rescued.append(_Edit(start, start, text, edit.statement))
+        return rescued
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n", text)
+
+
+def _mentions(node: ast.AST) -> list[str]:
+    return [vars(node)["variable"].name] if "variable" in vars(node) else []
+
+
+def quoted(node: ast.AST) -> str:
+    """An expression as a summary shows it."""
+    text = ast.unparse(node)
+    return f"`{text}`" if len(text) <= 60 else f"`{text[:57]}...`"
