@@ -1,0 +1,219 @@
+"""SEARCH/REPLACE blocks: reading them, and applying them to the parent."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, line_starts, one_line, with_line_ends
+from evolve_lsp.syntax.fragments import string_rows
+from evolve_lsp.syntax.splice import excerpt, own_spans
+
+SEARCH = re.compile(r"\s*(<{3,}) ?SEARCH\W*$", re.IGNORECASE)
+REPLACE = re.compile(r"\s*>{3,} ?REPLACE\W*$", re.IGNORECASE)
+_DIVIDER = re.compile(r"\s*={3,}\s*$")
+_FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\w*\s*$")
+_WORD = re.compile(r"\w+")
+
+
+@dataclass(frozen=True)
+class Patch:
+    search: list[str]
+    replace: list[str]
+
+
+@dataclass(frozen=True)
+class _Row:
+    text: str
+    is_own: bool
+    """Whether it is in the target or in one of the parent's own helpers."""
+
+
+class _Unmatched(Discard):
+    def __init__(self, patch: Patch) -> None:
+        super().__init__(
+            Reason.INVALID,
+            f"The SEARCH text that starts with {_opening(patch)} is not in the code. "
+            "Copy the lines exactly, or send the whole function.",
+        )
+
+
+def read_patches(rows: list[str]) -> list[Patch]:
+    patches = []
+    starts = [index for index, row in enumerate(rows) if SEARCH.match(row)]
+    for start, limit in zip(starts, [*starts[1:], len(rows)], strict=True):
+        end = next((i for i in range(start, limit) if REPLACE.match(rows[i])), start)
+        dividers = [i for i in range(start, end) if _DIVIDER.match(rows[i])]
+        if not dividers:
+            raise Discard(
+                Reason.INVALID,
+                "A SEARCH block is not finished. Each needs `=======` and `>>>>>>> REPLACE`.",
+            )
+        # A heading's underline in a docstring looks like a divider too.
+        likeness = rows[start].upper().partition("SEARCH")[0].rstrip().replace("<", "=")
+        divider = max(dividers, key=lambda i: (rows[i].rstrip() == likeness, rows[i][0] == "="))
+        patches.append(Patch(_bare(rows[start + 1 : divider]), _bare(rows[divider + 1 : end])))
+    return patches
+
+
+def _bare(rows: list[str]) -> list[str]:
+    is_fenced = len(rows) > 1 and _FENCE.match(rows[0]) and _FENCE.match(rows[-1])
+    return rows[1:-1] if is_fenced else rows
+
+
+def apply_patches(patches: list[Patch], original: bytes, target: Target, parent: bytes) -> str:
+    """The patched code, for `splice`: what the model was shown if that is enough, else the file."""
+    shown = [_Row(text, True) for text in excerpt(original, target, parent).split("\n")]
+    try:
+        return _patched(shown, patches, target)
+    except _Unmatched:
+        spans = own_spans(original, target, parent)
+        texts = decode(with_line_ends(parent)).split("\n")
+        whole = [
+            _Row(text, any(start <= offset <= end for start, end in spans))
+            for text, offset in zip(texts, line_starts(parent), strict=True)
+        ]
+        return _patched(whole, patches, target)
+
+
+def _patched(rows: list[_Row], patches: list[Patch], target: Target) -> str:
+    for patch in patches:
+        start, end, texts = _replacement(rows, patch, target)
+        is_own = start == end or any(row.is_own for row in rows[start:end])
+        if not is_own and _words(patch.search) - _words(patch.replace):
+            raise Discard(
+                Reason.INVALID,
+                f"The block for {_opening(patch)} changes code outside {target.name}. "
+                "Out there, only add imports.",
+            )
+        rows = [*rows[:start], *(_Row(text, is_own) for text in texts), *rows[end:]]
+    return "\n".join(row.text for row in rows)
+
+
+def _replacement(rows: list[_Row], patch: Patch, target: Target) -> tuple[int, int, list[str]]:
+    """The range of rows that the patch replaces, and what with."""
+    if not any(row.strip() for row in patch.search):
+        return 0, 0, patch.replace
+    for own_only in (True, False):
+        for key in (str.rstrip, str.strip, _squeezed):
+            found = [
+                (start, end)
+                for start, end in _matches(rows, patch.search, key)
+                if not own_only or any(row.is_own for row in rows[start:end])
+            ]
+            if found:
+                _check_single(len(found), patch)
+                start, end = found[0]
+                return start, end, _fitted(patch, [row.text for row in rows[start:end]], target)
+        if own_only and (inside := _within_rows(rows, patch)):
+            return inside
+    raise _Unmatched(patch)
+
+
+def _matches(
+    rows: list[_Row], search: list[str], key: Callable[[str], str]
+) -> Iterator[tuple[int, int]]:
+    """Blank rows count on neither side."""
+    wanted = [key(text) for text in search if text.strip()]
+    filled = [index for index, row in enumerate(rows) if row.text.strip()]
+    keys = [key(rows[index].text) for index in filled]
+    for at, first in enumerate(keys):
+        if first == wanted[0] and keys[at : at + len(wanted)] == wanted:
+            yield filled[at], filled[at + len(wanted) - 1] + 1
+
+
+def _within_rows(rows: list[_Row], patch: Patch) -> tuple[int, int, list[str]] | None:
+    """A SEARCH text may start or end in the middle of a row, but not of a word."""
+    needle = "\n".join(patch.search).strip()
+    before = r"(?<!\w)" if _WORD.match(needle[0]) else ""
+    after = r"(?!\w)" if _WORD.match(needle[-1]) else ""
+    text = "\n".join(row.text for row in rows)
+    found = [
+        (match, first)
+        for match in re.finditer(before + re.escape(needle) + after, text)
+        if rows[first := text.count("\n", 0, match.start())].is_own
+    ]
+    if not found:
+        return None
+    _check_single(len(found), patch)
+    match, first = found[0]
+    head, tail = text[: match.start()].rpartition("\n")[2], text[match.end() :].partition("\n")[0]
+    new = head + "\n".join(patch.replace).strip() + tail
+    return first, first + needle.count("\n") + 1, new.split("\n")
+
+
+def _check_single(count: int, patch: Patch) -> None:
+    if count > 1:
+        raise Discard(
+            Reason.INVALID,
+            f"The SEARCH text that starts with {_opening(patch)} fits {count} places. "
+            "Include more of the lines round it.",
+        )
+
+
+def _fitted(patch: Patch, matched: list[str], target: Target) -> list[str]:
+    """The replacement, moved as far as the SEARCH text was off."""
+    replace = _trimmed(patch)
+    search = [text for text in patch.search if text.strip()]
+    pairs = list(zip(search, (text for text in matched if text.strip()), strict=True))
+    margins = {_margin(given): _margin(real) for given, real in reversed(pairs)}
+    first = next((text for text in replace if text.strip()), "")
+    real = _margin(matched[0])
+    starts_alike = search[0].strip() not in map(str.strip, replace[1:])
+    if _margin(first) != _margin(search[0]) and starts_alike:
+        if _margin(first) == real:
+            return replace
+        if not _margin(first):
+            margins = {"": real}
+    in_string = string_rows("\n".join(replace), target)
+    originals = dict(pairs)
+    return [
+        originals.get(text, text) if number in in_string else _moved(text, margins)
+        for number, text in enumerate(replace)
+    ]
+
+
+def _trimmed(patch: Patch) -> list[str]:
+    """Without the blank rows that both sides have at their edges, since the match has none."""
+    search, replace = list(patch.search), list(patch.replace)
+    for edge in (0, -1):
+        while replace and not (search[edge].strip() or replace[edge].strip()):
+            del search[edge], replace[edge]
+    return replace
+
+
+def _moved(text: str, margins: dict[str, str]) -> str:
+    if not text.strip():
+        return text
+    margin = _margin(text)
+    known = sorted(margins, key=len)
+    nearest = next((each for each in reversed(known) if margin.startswith(each)), known[0])
+    real, steps = margins[nearest], len(margin) - len(nearest)
+    if steps and margins != {each: each for each in known}:
+        # One step of the patch may be another width in the file, or a tab.
+        given_span = len(known[-1]) - len(known[0])
+        real_span = len(margins[known[-1]]) - len(margins[known[0]])
+        if given_span and real_span > 0:
+            steps = round(steps * real_span / given_span)
+        elif ("\t" in real) != ("\t" in margin):
+            steps = round(steps / 4) if "\t" in real else steps * 4
+    fill = (real or margins[known[-1]] or margin or " ")[-1]
+    return (real + fill * steps if steps >= 0 else real[:steps]) + text[len(margin) :]
+
+
+def _margin(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(" \t"))]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).replace("'", '"')
+
+
+def _words(rows: list[str]) -> Counter[str]:
+    return Counter(_WORD.findall("\n".join(rows)))
+
+
+def _opening(patch: Patch) -> str:
+    return f"`{one_line(next((row for row in patch.search if row.strip()), ''), 80)}`"

@@ -1,0 +1,186 @@
+"""Turns a model's reply, in whichever form it came, into a whole candidate file."""
+
+import re
+from dataclasses import dataclass
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import encode, one_line
+from evolve_lsp.propose.patches import REPLACE, SEARCH, apply_patches, read_patches
+from evolve_lsp.syntax import fragments
+from evolve_lsp.syntax.splice import fingerprint, splice
+
+_THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
+_END_OF_THINKING = re.compile(r"^</think>[ \t]*$", re.MULTILINE)
+_OPENING_FENCE = re.compile(r"(?P<lead>[ \t]*|[^`]*[:.] *)(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)$")
+_SUMMARY = re.compile(r"[\s#>*_-]*summary[*_]*(?::[*_]*|\s*$)(.*)", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
+_PLEASANTRY = re.compile(
+    r"(?:here|sure|certainly|of course|okay|ok|below|let me|i hope|hope|great)\b", re.IGNORECASE
+)
+_CLOSERS_TRIED = 50
+_VERSIONS_TRIED = 4
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: bytes
+    summary: str
+
+
+@dataclass(frozen=True)
+class _Block:
+    label: str
+    code: str
+
+
+def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Draft:
+    """Raises `Discard`, with a note that tells the model what to send instead."""
+    rows = _answer(reply).split("\n")
+    prose, blocks = _split(rows, target)
+    loose = "\n".join(prose)
+    if any(_has_patch(text, target) for text in (loose, *(block.code for block in blocks))):
+        code = apply_patches(read_patches(rows), original, target, parent)
+        return Draft(splice(original, target, code, parent), _summary(prose, target))
+    codes = [block.code for block in blocks if fragments.is_fence_name(block.label, target)]
+    versions = fragments.versions(codes, target) or fragments.versions(
+        [block.code for block in blocks], target
+    )
+    if not versions:
+        code = fragments.without_prose(loose, target)
+        versions = fragments.versions([code, *codes], target)
+        taken = set(code.split("\n"))
+        prose = [row for row in prose if row not in taken]
+    if not versions:
+        raise _invalid(
+            f"The reply has no code that defines {target.name}. "
+            "Send all of it in one code fence, under the same name."
+        )
+    return Draft(_last_rewrite(versions, original, target, parent), _summary(prose, target))
+
+
+def _invalid(note: str) -> Discard:
+    return Discard(Reason.INVALID, note)
+
+
+def _answer(reply: str) -> str:
+    """The reply with LF line ends, and without the thinking that leads up to it."""
+    try:
+        size = len(encode(reply))
+    except UnicodeEncodeError:
+        raise _invalid("The reply holds a lone surrogate. Write it as an escape.") from None
+    if size > limits.REPLY_BYTES:
+        raise _invalid(
+            f"The reply is over {limits.REPLY_BYTES // limits.MB} MB. Send only what changes."
+        )
+    text = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
+    while thinking := _THINKING.match(text):
+        _, closed, text = text.partition(f"</{thinking[1]}>")
+        if not closed:
+            raise _invalid("The reply was cut off before its answer. Think more briefly.")
+    # Some servers put the opening tag in the prompt.
+    end = _END_OF_THINKING.search(text)
+    if end and len(re.findall("(?m)^```", text[: end.start()])) % 2 == 0:
+        start = text.find("<think>", 0, end.start())
+        return text[: max(start, 0)] + text[end.end() :]
+    return text
+
+
+def _split(rows: list[str], target: Target) -> tuple[list[str], list[_Block]]:
+    """The rows outside fences, and the fenced blocks."""
+    prose: list[str] = []
+    blocks: list[_Block] = []
+    in_string = fragments.string_rows("\n".join(rows), target)
+    index = 0
+    while index < len(rows):
+        fence = _OPENING_FENCE.match(rows[index])
+        # Code without a fence may have one in a docstring.
+        if fence is None or (index in in_string and not blocks):
+            prose.append(rows[index])
+            index += 1
+            continue
+        if not any(row.strip() for row in rows[index + 1 :]) and not fence["info"].strip():
+            break
+        lead = fence["lead"]
+        body = _fenced(rows[index + 1 :], fence["mark"], target)
+        index += len(body) + 1
+        margin = "" if lead.strip() else lead
+        label = re.match(r"\s*(\w*)", fence["info"])
+        code = "\n".join(row.removeprefix(margin) for row in body)
+        blocks.append(_Block(label[1] if label else "", code))
+        prose += [lead, ""]
+    return prose, blocks
+
+
+def _fenced(rows: list[str], mark: str, target: Target) -> list[str]:
+    """The rows of a block, and last of all what stands before its closing fence."""
+    first = None
+    tried = 0
+    for index, row in enumerate(rows):
+        if not row.rstrip().endswith(mark):
+            continue
+        before = row.rstrip().rstrip(mark[0])
+        if before.strip() and (mark[0] != "`" or "`" in before or "#" in before):
+            continue
+        body = [*rows[:index], before]
+        if index not in fragments.string_rows("\n".join(body), target):
+            return body
+        # A patch may hold just one end of a string.
+        if index and REPLACE.match(rows[index - 1]):
+            return body
+        first, tried = first or body, tried + 1
+        if tried == _CLOSERS_TRIED:
+            break
+    if first is None:
+        raise _invalid("The reply was cut off inside a code fence. Send a shorter one.")
+    return first
+
+
+def _has_patch(text: str, target: Target) -> bool:
+    markers = {index for index, row in enumerate(text.split("\n")) if SEARCH.match(row)}
+    return bool(markers and markers - fragments.string_rows(text, target))
+
+
+def _last_rewrite(versions: list[str], original: bytes, target: Target, parent: bytes) -> bytes:
+    """Of several versions, such as before and after, the last that is sound and new."""
+    if len(versions) == 1:
+        return splice(original, target, versions[0], parent)
+    known = {fingerprint(original, target), fingerprint(parent, target)}
+    refusals = []
+    for code in reversed(versions[-_VERSIONS_TRIED:]):
+        try:
+            text = splice(original, target, code, parent)
+        except Discard as refusal:
+            refusals.append(refusal)
+            continue
+        if fingerprint(text, target) not in known:
+            return text
+    if refusals:
+        raise refusals[0]
+    return parent
+
+
+def _summary(prose: list[str], target: Target) -> str:
+    rows = _outside_patches(prose)
+    for index, row in enumerate(rows):
+        if labelled := _SUMMARY.match(row):
+            following = (each.strip(" *-") for each in [labelled[1], *rows[index + 1 :]])
+            if text := next(filter(None, following), None):
+                return one_line(text)
+    text = "\n".join("" if row.lstrip().startswith("#") else row for row in rows)
+    for paragraph in re.split(r"\n\s*\n|\n(?=\s*(?:[-*]|\d+\.) )", text):
+        plain = re.sub(r"^(?:[-*]|\d+\.) |\*\*", "", " ".join(paragraph.split()))
+        for sentence in _SENTENCE_END.split(plain):
+            if sentence.count(" ") >= 2 and not _PLEASANTRY.match(sentence):
+                return one_line(sentence.rstrip(":"))
+    return one_line(f"Rewrote {target.name}")
+
+
+def _outside_patches(rows: list[str]) -> list[str]:
+    kept, inside = [], False
+    for row in rows:
+        inside = inside or bool(SEARCH.match(row))
+        kept.append("" if inside else row)
+        inside = inside and not REPLACE.match(row)
+    return kept

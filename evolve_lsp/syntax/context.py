@@ -1,0 +1,72 @@
+"""What a model is shown besides the target: ranked, and cut to a budget."""
+
+import re
+from dataclasses import dataclass, replace
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import one_line
+from evolve_lsp.syntax.language import Piece
+from evolve_lsp.syntax.languages import for_target
+
+_CUT_NOTE_CHARACTERS = 300
+# No piece may crowd out all the others.
+_LARGEST_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class Context:
+    language: str
+    pieces: tuple[Piece, ...]
+    left_out: tuple[Piece, ...]
+    test_files: tuple[str, ...]
+    """Those that reach or mention the target, best first."""
+
+    def markdown(self) -> str:
+        sections = [_section(piece, self.language) for piece in self.pieces]
+        if self.left_out:
+            places = ", ".join(f"{p.role} {p.path}:{p.line}" for p in self.left_out)
+            note = f"Left out to save space ({len(self.left_out)}): {places}"
+            sections.append(one_line(note, _CUT_NOTE_CHARACTERS - 1) + "\n")
+        return "\n".join(sections)
+
+
+def gather(snapshot: Snapshot, target: Target, budget: int = 24_000) -> Context:
+    """`budget` bounds the characters of the markdown."""
+    found = for_target(target).surroundings(snapshot, target)
+
+    def size(piece: Piece) -> int:
+        return len(_section(piece, target.language)) + 1
+
+    room = budget - _CUT_NOTE_CHARACTERS
+    chosen: dict[Piece, Piece] = {}
+    for piece in found.pieces:
+        forms = [piece] if size(piece) <= budget * _LARGEST_SHARE or not piece.brief else []
+        if piece.brief and piece.role not in ("test", "caller"):
+            forms.append(replace(piece, text=piece.brief, shortened=True))
+        if form := next((form for form in forms if size(form) <= room), None):
+            chosen[piece] = form
+            room -= size(form)
+    for piece, form in chosen.items():
+        if form.shortened and size(piece) - size(form) <= room:
+            chosen[piece] = piece
+            room -= size(piece) - size(form)
+    left_out = tuple(piece for piece in found.pieces if piece not in chosen)
+    return Context(target.language, tuple(chosen.values()), left_out, found.test_files)
+
+
+def project_imports(snapshot: Snapshot, target: Target) -> set[str]:
+    """The top-level packages that the project's files import, and its own."""
+    return for_target(target).project_imports(snapshot)
+
+
+def is_standard(target: Target, package: str) -> bool:
+    return for_target(target).is_standard(package)
+
+
+def _section(piece: Piece, language: str) -> str:
+    longest = max(map(len, re.findall("`+", piece.text)), default=0)
+    fence = "`" * max(3, longest + 1)
+    heading = f"### {piece.role.capitalize()}: {one_line(piece.path, 300)}:{piece.line}"
+    note = " (shortened)" if piece.shortened else ""
+    return f"{heading}{note}\n{fence}{language}\n{piece.text}\n{fence}\n"

@@ -1,0 +1,268 @@
+"""Which names a statement binds, and which it takes from outside."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import decode, encode
+from evolve_lsp.syntax.languages.python.grammar import parse
+from evolve_lsp.syntax.languages.python.layout import Statement, in_scope
+
+Chain = tuple[str, ...]
+"""A name with the attributes that follow it: `os.path.join`."""
+
+_DOTTED = re.compile(r"[^\W\d][\w.]*")
+_COMPREHENSIONS = frozenset(
+    {"list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression"}
+)
+_UNPACKINGS = frozenset(
+    {
+        "as_pattern_target",
+        "dictionary_splat_pattern",
+        "lambda_parameters",
+        "list",
+        "list_pattern",
+        "list_splat",
+        "list_splat_pattern",
+        "parameters",
+        "parenthesized_expression",
+        "pattern_list",
+        "splat_pattern",
+        "tuple",
+        "tuple_pattern",
+    }
+)
+
+
+@dataclass
+class Names:
+    bound: set[str] = field(default_factory=set)
+    now: set[Chain] = field(default_factory=set)
+    """Read when the statement itself runs."""
+    later: set[Chain] = field(default_factory=set)
+    """Read when a function in it is called."""
+    annotations: set[Chain] = field(default_factory=set)
+    """Read when the statement runs, unless the file postpones annotations."""
+    hints: set[Chain] = field(default_factory=set)
+    """In annotations that are never evaluated."""
+
+    @property
+    def used(self) -> set[Chain]:
+        return self.now | self.later | self.annotations | self.hints
+
+
+def first_names(chains: Iterable[Chain]) -> set[str]:
+    return {chain[0] for chain in chains}
+
+
+@lru_cache(maxsize=4096)
+def names_in(code: bytes) -> Names:
+    """The result is shared, and not to be changed."""
+    root = _Scope(None, "module")
+    scopes = _Reader().read(parse(code), root)
+    for scope in reversed(scopes):
+        scope.pass_outward()
+    return root.names
+
+
+def bound_by(statement: Statement) -> set[str]:
+    return {statement.name} if statement.name else names_in(statement.text).bound
+
+
+def binders(statements: list[Statement], name: str) -> list[Statement]:
+    """The innermost statements of one scope that bind the name."""
+    word = encode(name)
+    found = [
+        statement
+        for statement in in_scope(statements)
+        if statement.file.find(word, statement.start, statement.end) >= 0
+        and name in bound_by(statement)
+    ]
+    return [each for each in found if not any(other.parent is each for other in found)]
+
+
+def local_names(function: Statement) -> set[str]:
+    """Its parameters, and what its body binds."""
+    return _Reader().read(parse(function.text), _Scope(None, "module"))[0].names.bound
+
+
+@dataclass
+class _Scope:
+    outer: "_Scope | None"
+    kind: str
+    names: Names = field(default_factory=Names)
+    declared: set[str] = field(default_factory=set)
+
+    def pass_outward(self) -> None:
+        if self.outer is None:
+            return
+        own, outer = self.names, self.outer.names
+        local = own.bound - self.declared
+
+        def free(chains: set[Chain]) -> set[Chain]:
+            return {chain for chain in chains if chain[0] not in local}
+
+        if self.kind == "function":
+            outer.later |= free(own.now | own.later | own.annotations)
+            outer.hints |= free(own.hints)
+        elif self.kind == "class":
+            # Methods do not see the class's names, and `x = x` reads the outer one.
+            outer.now |= own.now
+            outer.later |= own.later
+            outer.annotations |= own.annotations
+            outer.hints |= own.hints
+        else:
+            outer.now |= free(own.now)
+            outer.later |= free(own.later)
+
+
+class _Reader:
+    """Keeps its own stack, since a long chain of operators is a very deep tree."""
+
+    def __init__(self) -> None:
+        self._pending: list[tuple[Node, _Scope, set[Chain]]] = []
+        self._scopes: list[_Scope] = []
+
+    def read(self, root: Node, scope: _Scope) -> list[_Scope]:
+        """The scopes inside `scope`, each before those inside it."""
+        self._visit([root], scope)
+        while self._pending:
+            node, scope, into = self._pending.pop()
+            _HANDLERS.get(node.type, _Reader._children)(self, node, scope, into)
+        return self._scopes
+
+    def _visit(self, nodes: Iterable[Node], scope: _Scope, into: set[Chain] | None = None) -> None:
+        into = scope.names.now if into is None else into
+        self._pending += [(node, scope, into) for node in nodes]
+
+    def _enter(self, outer: _Scope, kind: str) -> _Scope:
+        self._scopes.append(_Scope(outer, kind))
+        return self._scopes[-1]
+
+    def _bind(self, patterns: Iterable[Node], scope: _Scope) -> None:
+        for node in patterns:
+            if node.type == "identifier":
+                scope.names.bound.add(_text(node))
+            elif node.type in _UNPACKINGS:
+                self._bind(node.named_children, scope)
+            else:
+                self._visit([node], scope)
+
+    def _children(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        self._visit(node.named_children, scope, into)
+
+    def _reference(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        attributes: list[str] = []
+        while node.type == "attribute":
+            attributes += map(_text, _field(node, "attribute"))
+            node = node.children[0]
+        if node.type == "identifier":
+            into.add((_text(node), *reversed(attributes)))
+        else:
+            self._visit([node], scope, into)
+
+    def _string(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        if into is scope.names.annotations or into is scope.names.hints:
+            scope.names.hints |= {tuple(name.split(".")) for name in _DOTTED.findall(_text(node))}
+        else:
+            self._children(node, scope, into)
+
+    def _keyword(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        self._visit(node.named_children[1:], scope, into)
+
+    def _function(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        inner = self._enter(scope, "function")
+        self._bind(_field(node, "name"), scope)
+        for parameter in (p for each in _field(node, "parameters") for p in each.named_children):
+            has_extras = parameter.type.endswith("_parameter")
+            self._bind([parameter.children[0] if has_extras else parameter], inner)
+            self._visit(_field(parameter, "value"), scope)
+            self._visit(_field(parameter, "type"), scope, scope.names.annotations)
+        self._visit(_field(node, "return_type"), scope, scope.names.annotations)
+        self._visit(_field(node, "body"), inner)
+
+    def _class(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        self._bind(_field(node, "name"), scope)
+        self._visit(_field(node, "superclasses"), scope)
+        self._visit(_field(node, "body"), self._enter(scope, "class"))
+
+    def _comprehension(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        loops = [child for child in node.named_children if child.type == "for_in_clause"]
+        self._visit((source for loop in loops[:1] for source in _field(loop, "right")), scope)
+        self._visit(node.named_children, self._enter(scope, "comprehension"))
+
+    def _assignment(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        names = scope.names
+        self._bind(node.named_children[:1], scope)
+        for child in node.named_children[node.type != "augmented_assignment" :]:
+            annotations = names.hints if scope.kind == "function" else names.annotations
+            self._visit([child], scope, annotations if child.type == "type" else into)
+
+    def _walrus(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        self._visit(_field(node, "value"), scope)
+        while scope.kind == "comprehension" and scope.outer:
+            scope = scope.outer
+        self._bind(_field(node, "name"), scope)
+
+    def _alias(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        self._visit(node.named_children[:-1], scope)
+        self._bind(node.named_children[-1:], scope)
+
+    def _type_alias(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        # The grammar also reads `type(x).y = z` as an alias.
+        if name := _DOTTED.match(_text(node.named_children[0])):
+            scope.names.bound.add(name[0])
+        self._visit(node.named_children[bool(name) :], scope)
+
+    def _pattern_name(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        chain = tuple(map(_text, node.named_children))
+        if len(chain) > 1 or (node.parent and node.parent.type == "class_pattern"):
+            into.add(chain)
+        else:
+            scope.names.bound.update(chain)
+
+    def _import(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        for name in _field(node, "name"):
+            self._bind(_field(name, "alias") or name.named_children[:1], scope)
+
+    def _global(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
+        scope.declared.update(map(_text, node.named_children))
+        self._children(node, scope, into)
+
+
+_HANDLERS = {
+    "identifier": _Reader._reference,
+    "attribute": _Reader._reference,
+    "string": _Reader._string,
+    "keyword_argument": _Reader._keyword,
+    "keyword_pattern": _Reader._keyword,
+    "function_definition": _Reader._function,
+    "lambda": _Reader._function,
+    "class_definition": _Reader._class,
+    **dict.fromkeys(_COMPREHENSIONS, _Reader._comprehension),
+    "assignment": _Reader._assignment,
+    "augmented_assignment": _Reader._assignment,
+    "for_statement": _Reader._assignment,
+    "for_in_clause": _Reader._assignment,
+    "named_expression": _Reader._walrus,
+    "as_pattern": _Reader._alias,
+    "splat_pattern": _Reader._alias,
+    "type_alias_statement": _Reader._type_alias,
+    "dotted_name": _Reader._pattern_name,
+    "import_statement": _Reader._import,
+    "import_from_statement": _Reader._import,
+    "future_import_statement": _Reader._import,
+    "global_statement": _Reader._global,
+    "nonlocal_statement": _Reader._global,
+}
+
+
+def _field(node: Node, name: str) -> list[Node]:
+    return node.children_by_field_name(name)
+
+
+def _text(node: Node) -> str:
+    return decode(node.text or b"")
