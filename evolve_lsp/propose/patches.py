@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
@@ -16,6 +17,8 @@ REPLACE = re.compile(r"\s*>{3,} ?REPLACE\W*$", re.IGNORECASE)
 _DIVIDER = re.compile(r"\s*={3,}\s*$")
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\w*\s*$")
 _WORD = re.compile(r"\w+")
+_MOST_PATCHES = 200
+_UNITS = ("\t", "  ", "   ", "    ")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class _Unmatched(Discard):
 def read_patches(rows: list[str]) -> list[Patch]:
     patches = []
     starts = [index for index, row in enumerate(rows) if SEARCH.match(row)]
+    if len(starts) > _MOST_PATCHES:
+        raise Discard(
+            Reason.INVALID, f"The reply has over {_MOST_PATCHES} blocks. Send the whole function."
+        )
     for start, limit in zip(starts, [*starts[1:], len(rows)], strict=True):
         end = next((i for i in range(start, limit) if REPLACE.match(rows[i])), start)
         dividers = [i for i in range(start, end) if _DIVIDER.match(rows[i])]
@@ -106,7 +113,7 @@ def _replacement(rows: list[_Row], patch: Patch, target: Target) -> tuple[int, i
             if found:
                 _check_single(len(found), patch)
                 start, end = found[0]
-                return start, end, _fitted(patch, [row.text for row in rows[start:end]], target)
+                return start, end, _fitted(patch, rows, slice(start, end), target)
         if own_only and (inside := _within_rows(rows, patch)):
             return inside
     raise _Unmatched(patch)
@@ -153,8 +160,9 @@ def _check_single(count: int, patch: Patch) -> None:
         )
 
 
-def _fitted(patch: Patch, matched: list[str], target: Target) -> list[str]:
+def _fitted(patch: Patch, rows: list[_Row], span: slice, target: Target) -> list[str]:
     """The replacement, moved as far as the SEARCH text was off."""
+    matched = [row.text for row in rows[span]]
     replace = _trimmed(patch)
     search = [text for text in patch.search if text.strip()]
     pairs = list(zip(search, (text for text in matched if text.strip()), strict=True))
@@ -167,10 +175,16 @@ def _fitted(patch: Patch, matched: list[str], target: Target) -> list[str]:
             return replace
         if not _margin(first):
             margins = {"": real}
+    if all(given == real for given, real in margins.items()):
+        return replace
+    unit = _unit([row.text for row in rows if row.is_own]) or "    "
+    given_unit = _unit(replace) or _unit(search) or unit
     in_string = string_rows("\n".join(replace), target)
     originals = dict(pairs)
     return [
-        originals.get(text, text) if number in in_string else _moved(text, margins)
+        originals.get(text, text)
+        if number in in_string
+        else _moved(text, margins, given_unit, unit)
         for number, text in enumerate(replace)
     ]
 
@@ -184,23 +198,22 @@ def _trimmed(patch: Patch) -> list[str]:
     return replace
 
 
-def _moved(text: str, margins: dict[str, str]) -> str:
+def _moved(text: str, margins: dict[str, str], given_unit: str, unit: str) -> str:
     if not text.strip():
         return text
     margin = _margin(text)
     known = sorted(margins, key=len)
     nearest = next((each for each in reversed(known) if margin.startswith(each)), known[0])
-    real, steps = margins[nearest], len(margin) - len(nearest)
-    if steps and margins != {each: each for each in known}:
-        # One step of the patch may be another width in the file, or a tab.
-        given_span = len(known[-1]) - len(known[0])
-        real_span = len(margins[known[-1]]) - len(margins[known[0]])
-        if given_span and real_span > 0:
-            steps = round(steps * real_span / given_span)
-        elif ("\t" in real) != ("\t" in margin):
-            steps = round(steps / 4) if "\t" in real else steps * 4
-    fill = (real or margins[known[-1]] or margin or " ")[-1]
-    return (real + fill * steps if steps >= 0 else real[:steps]) + text[len(margin) :]
+    steps, rest = divmod(len(margin) - len(nearest), len(given_unit))
+    real = margins[nearest] + unit * steps if steps >= 0 else margins[nearest][: steps * len(unit)]
+    return real + " " * rest + text[len(margin) :]
+
+
+def _unit(texts: list[str]) -> str:
+    """The commonest step by which a row is indented from the one above."""
+    margins = [_margin(text) for text in texts if text.strip()]
+    steps = Counter(b[len(a) :] for a, b in pairwise(margins) if b.startswith(a))
+    return next((step for step, _ in steps.most_common() if step in _UNITS), "")
 
 
 def _margin(text: str) -> str:

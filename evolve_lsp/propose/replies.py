@@ -19,7 +19,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _PLEASANTRY = re.compile(
     r"(?:here|sure|certainly|of course|okay|ok|below|let me|i hope|hope|great)\b", re.IGNORECASE
 )
-_CLOSERS_TRIED = 50
+_MOST_BLOCKS = 100
+_CLOSERS_TRIED = 20
 _VERSIONS_TRIED = 4
 
 
@@ -37,7 +38,7 @@ class _Block:
 
 def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Draft:
     """Raises `Discard`, with a note that tells the model what to send instead."""
-    rows = _answer(reply).split("\n")
+    rows = _answer(reply, target).split("\n")
     prose, blocks = _split(rows, target)
     loose = "\n".join(prose)
     if any(_has_patch(text, target) for text in (loose, *(block.code for block in blocks))):
@@ -64,7 +65,7 @@ def _invalid(note: str) -> Discard:
     return Discard(Reason.INVALID, note)
 
 
-def _answer(reply: str) -> str:
+def _answer(reply: str, target: Target) -> str:
     """The reply with LF line ends, and without the thinking that leads up to it."""
     try:
         size = len(encode(reply))
@@ -81,7 +82,7 @@ def _answer(reply: str) -> str:
             raise _invalid("The reply was cut off before its answer. Think more briefly.")
     # Some servers put the opening tag in the prompt.
     end = _END_OF_THINKING.search(text)
-    if end and len(re.findall("(?m)^```", text[: end.start()])) % 2 == 0:
+    if end and text.count("\n", 0, end.start()) not in fragments.string_rows(text, target):
         start = text.find("<think>", 0, end.start())
         return text[: max(start, 0)] + text[end.end() :]
     return text
@@ -96,12 +97,14 @@ def _split(rows: list[str], target: Target) -> tuple[list[str], list[_Block]]:
     while index < len(rows):
         fence = _OPENING_FENCE.match(rows[index])
         # Code without a fence may have one in a docstring.
-        if fence is None or (index in in_string and not blocks):
+        if fence is None or (index in in_string and fence["lead"] and not blocks):
             prose.append(rows[index])
             index += 1
             continue
         if not any(row.strip() for row in rows[index + 1 :]) and not fence["info"].strip():
             break
+        if len(blocks) == _MOST_BLOCKS:
+            raise _invalid(f"The reply has over {_MOST_BLOCKS} code fences. Send just one.")
         lead = fence["lead"]
         body = _fenced(rows[index + 1 :], fence["mark"], target)
         index += len(body) + 1

@@ -68,5 +68,6 @@ def _section(piece: Piece, language: str) -> str:
     longest = max(map(len, re.findall("`+", piece.text)), default=0)
     fence = "`" * max(3, longest + 1)
     heading = f"### {piece.role.capitalize()}: {one_line(piece.path, 300)}:{piece.line}"
-    note = " (shortened)" if piece.shortened else ""
+    remarks = [piece.name] * ("." in piece.name) + ["shortened"] * piece.shortened
+    note = f" ({', '.join(remarks)})" if remarks else ""
     return f"{heading}{note}\n{fence}{language}\n{piece.text}\n{fence}\n"

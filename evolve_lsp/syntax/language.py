@@ -40,6 +40,7 @@ class Piece:
     text: str
     brief: str | None = None
     """What to show when `text` is too long: its signature and docstring."""
+    name: str = ""
     shortened: bool = False
 
 

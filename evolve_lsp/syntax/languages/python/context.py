@@ -1,6 +1,7 @@
 """Collects and ranks the code round a Python target."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -23,7 +24,7 @@ from evolve_lsp.syntax.rows import row_number
 _CALLERS = 3
 _TESTS = 4
 _BASES = 4
-_SHORT_CLASS_BYTES = 1_500
+_SHORT_BYTES = 1_500
 _BRIEF_ROWS = 8
 _CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__"})
 
@@ -51,14 +52,14 @@ class _Collector:
             yield from self._piece("enclosing function", Symbol(path, function))
         yield from self._class_state()
         near, self._frontier = self._frontier, []
-        first = list(self._dependencies(near[:1]))
+        yield from self._dependencies(near[:1])
         direct, self._frontier = self._frontier, []
-        yield from first
         for test in users.tests[:1]:
             yield from self._piece("test", test)
         for caller in users.callers[:1]:
             yield from self._piece("caller", caller)
         yield from self._dependencies(direct + near[1:])
+        yield from self._decorators()
         for test in users.tests[1:_TESTS]:
             yield from self._piece("test", test)
         for caller in users.callers[1:_CALLERS]:
@@ -104,13 +105,21 @@ class _Collector:
     def _dependencies(self, users: list[Symbol]) -> Iterator[Piece]:
         for path, user in users:
             self._attributes = self._attributes | attributes_in(user.text)
+            decorators = _decorator_chains(user)
             for chain in _free_chains(user):
-                for symbol in self._project.resolve(path, chain, user):
-                    keyword = symbol.statement.keyword
-                    role: Role = "constant"
-                    if symbol.statement.name:
-                        role = "type" if keyword == b"class" else "helper"
-                    yield from self._piece(role, symbol)
+                if chain not in decorators:
+                    for symbol in self._project.resolve(path, chain, user):
+                        yield from self._piece(_role(symbol.statement), symbol)
+
+    def _decorators(self) -> Iterator[Piece]:
+        path, target = self._target
+        for chain in sorted(_decorator_chains(target)):
+            for symbol in self._project.resolve(path, chain)[:1]:
+                for piece in self._piece(_role(symbol.statement), symbol):
+                    is_long = len(piece.text) > _SHORT_BYTES
+                    yield (
+                        replace(piece, text=piece.brief or "", shortened=True) if is_long else piece
+                    )
 
     def _piece(self, role: Role, symbol: Symbol) -> Iterator[Piece]:
         path, statement = symbol
@@ -126,11 +135,13 @@ class _Collector:
         if role not in ("test", "caller"):
             self._frontier += [Symbol(path, each) for each in members if each is not target]
         line = row_number(statement.file, statement.start)
-        yield Piece(role, path, line, decode(text), decode(_brief(statement)))
+        yield Piece(
+            role, path, line, decode(text), decode(_brief(statement)), statement.qualified_name
+        )
 
     def _relevant_members(self, owner: Statement) -> list[Statement]:
         target = self._target.statement
-        is_short = owner.end - owner.start <= _SHORT_CLASS_BYTES and owner not in target.ancestors
+        is_short = owner.end - owner.start <= _SHORT_BYTES and owner not in target.ancestors
         wanted = self._attributes | _CONSTRUCTORS
         return [
             member
@@ -140,16 +151,27 @@ class _Collector:
         ]
 
 
+def _role(statement: Statement) -> Role:
+    return "type" if statement.keyword == b"class" else "helper" if statement.name else "constant"
+
+
 def _free_chains(user: Statement) -> list[Chain]:
     """What the code takes from its module or imports itself, in order of appearance."""
-    text = user.text
-    chains = set(names_in(text).used)
+    names = names_in(user.text)
+    chains = names.used
     for outer in user.ancestors:
         if outer.keyword == b"def":
             chains = {chain for chain in chains if chain[0] not in local_names(outer)}
-    for name in (each.name for statement in walk([user]) for each in imports_of(statement)):
-        chains |= {(name,), *((name, attribute) for attribute in attributes_in(text))}
-    return sorted(chains, key=lambda chain: (text.find(encode(chain[0])), chain))
+    code = b"\n".join(user.code(line) for line, _ in user.lines())
+    return sorted(chains | names.imported, key=lambda c: (code.find(encode(c[0])), c))
+
+
+def _decorator_chains(user: Statement) -> set[Chain]:
+    """Those that only its decorators use. How a decorator works seldom matters to a rewrite."""
+    rest = (
+        names_in(with_line_ends(user.file[user.head.start : user.end])) if user.decorators else None
+    )
+    return names_in(user.text).used - rest.used if rest else set()
 
 
 def _without(statement: Statement, target: Statement) -> bytes:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evolve_lsp.core.text import decode
-from evolve_lsp.syntax.languages.python.layout import Module, Statement
-from evolve_lsp.syntax.languages.python.lines import logical_lines
+from evolve_lsp.syntax.languages.python.layout import Module, Statement, in_scope
+from evolve_lsp.syntax.languages.python.lines import Line, logical_lines
 from evolve_lsp.syntax.languages.python.tokens import Token, tokens
 
 # The project's Python may be older or newer than ours.
@@ -68,13 +68,27 @@ def top_imports(module: Module) -> list[Import]:
     return [each for statement in module.body for each in imports_of(statement)]
 
 
+def imports_on(text: bytes, line: Line) -> list[Import]:
+    """Also those that share the line with a header or another statement."""
+    if text.find(b"import", line.code, line.code_end) < 0:
+        return []
+    parts = split(list(tokens(text, line.code, line.code_end)), b";", b":")
+    return [each for part in parts for each in _read(part)]
+
+
+def scope_imports(module: Module) -> list[tuple[Import, Statement]]:
+    """Every import that binds a name of the module, under any condition."""
+    return [
+        (each, statement)
+        for statement in in_scope(module.body)
+        if not statement.name
+        for line in (statement.head, *statement.clauses)
+        for each in imports_on(module.text, line)
+    ]
+
+
 def imported_packages(text: bytes) -> set[str]:
-    found: set[str] = set()
-    for line in logical_lines(text):
-        if text.find(b"import", line.code, line.code_end) >= 0:
-            for part in split(list(tokens(text, line.code, line.code_end)), b";", b":"):
-                found.update(each.package for each in _read(part))
-    return found - {""}
+    return {each.package for line in logical_lines(text) for each in imports_on(text, line)} - {""}
 
 
 def split(found: list[Token], *marks: bytes, depth: int = 0) -> Iterator[list[Token]]:

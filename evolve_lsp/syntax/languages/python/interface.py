@@ -48,7 +48,7 @@ def parameters(statement: Statement) -> list[tuple[bytes, bytes]]:
         return [(b"", _shape_of(part)) for part in parts]
     result = []
     for part in parts:
-        declared, *default = split(part, b"=", depth=1)
+        declared, *default = list(split(part, b"=", depth=1)) or [part]
         name = next(split(declared, b":", depth=1), declared)
         result.append((b"".join(token.text for token in name), b"".join(map(_shape_of, default))))
     return result
@@ -151,4 +151,5 @@ def _docstring_edits(new: Statement, old: Statement) -> list[Edit]:
     indent = b"\n" + (old.body[0].head.indent if old.body else new.head.indent + b"    ")
     inline = new.file[new.header_end : new.head.end]
     code = new.head.end - len(inline.lstrip())
-    return [Edit(new.header_end, code, indent + docstring + indent)]
+    comment = old.file[old.header_end : old.head.end] if old.body else b""
+    return [Edit(new.header_end, code, comment + indent + docstring + indent)]

@@ -33,6 +33,7 @@ _DANGLING = re.compile(
 )
 _BEFORE_OPENING_QUOTE = re.compile(rb"(?::\s*[\r\n][ \t]*|[=(,][ \t]*|return )[rbfRBF]{0,2}\Z")
 _GLUED_WORD = re.compile(rb"(?!(?:if|else|for|in|is|not|and|or|[rbfuRBFU]{1,2}['\"]))\w")
+_ROW_BREAK = re.compile(rb"[\r\n]")
 _SUSPECTS_TRIED = 3
 
 
@@ -142,7 +143,7 @@ class _Scanner:
         if end is None:
             line.problem = "a string is not closed"
             return row_end(text, quote)
-        if row_end(text, quote) < end:
+        if _ROW_BREAK.search(text, quote, end):
             line.strings.append((quote, end))
             if len(quote_at(text, quote)) == 3 and _GLUED_WORD.match(text, end):
                 line.problem = "a string is not closed"

@@ -48,6 +48,8 @@ class Names:
     """Read when the statement runs, unless the file postpones annotations."""
     hints: set[Chain] = field(default_factory=set)
     """In annotations that are never evaluated."""
+    imported: set[Chain] = field(default_factory=set)
+    """Read from what a function imports for itself."""
 
     @property
     def used(self) -> set[Chain]:
@@ -95,12 +97,14 @@ class _Scope:
     kind: str
     names: Names = field(default_factory=Names)
     declared: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)
 
     def pass_outward(self) -> None:
         if self.outer is None:
             return
         own, outer = self.names, self.outer.names
         local = own.bound - self.declared
+        outer.imported |= own.imported | {c for c in own.now | own.later if c[0] in self.imports}
 
         def free(chains: set[Chain]) -> set[Chain]:
             return {chain for chain in chains if chain[0] not in local}
@@ -226,7 +230,9 @@ class _Reader:
 
     def _import(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
         for name in _field(node, "name"):
-            self._bind(_field(name, "alias") or name.named_children[:1], scope)
+            bound = _field(name, "alias") or name.named_children[:1]
+            self._bind(bound, scope)
+            scope.imports.update(map(_text, bound))
 
     def _global(self, node: Node, scope: _Scope, into: set[Chain]) -> None:
         scope.declared.update(map(_text, node.named_children))

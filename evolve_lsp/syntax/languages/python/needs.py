@@ -6,8 +6,13 @@ import re
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.languages.python.change import Change, Helper, attributes_in, member_anchor
 from evolve_lsp.syntax.languages.python.grammar import shape
-from evolve_lsp.syntax.languages.python.imports import Import, imports_of, top_imports
-from evolve_lsp.syntax.languages.python.layout import Module, Statement, in_scope
+from evolve_lsp.syntax.languages.python.imports import (
+    Import,
+    imports_of,
+    scope_imports,
+    top_imports,
+)
+from evolve_lsp.syntax.languages.python.layout import Module, Statement
 from evolve_lsp.syntax.languages.python.names import (
     Chain,
     Names,
@@ -30,7 +35,8 @@ class NameTaken(Exception):
 
 
 def read_on_import(module: Module, names: Names) -> set[Chain]:
-    return names.now | (set() if _POSTPONED in top_imports(module) else names.annotations)
+    is_postponed = any(_POSTPONED in imports_of(statement) for statement in module.prologue())
+    return names.now if is_postponed else names.now | names.annotations
 
 
 def needed(module: Module, old: Statement, offer: Change) -> Change:
@@ -103,7 +109,7 @@ def _would_hide(module: Module, old: Statement, name: str) -> bool:
 class _Imports:
     def __init__(self, module: Module, old: Statement, users: list[Names]) -> None:
         self._module, self._old = module, old
-        self._own = [(each, s) for s in in_scope(module.body) for each in imports_of(s)]
+        self._own = scope_imports(module)
         self._used = {chain for names in users for chain in names.used}
         self._early = first_names(c for names in users for c in read_on_import(module, names))
         self._running = self._early | first_names(c for names in users for c in names.later)
@@ -145,7 +151,7 @@ class _Imports:
     def _is_in_time(self, name: str, statement: Statement) -> bool:
         if name in (self._worked_early if name in self._early else self._worked):
             return True
-        guards = [each for each in statement.ancestors if each not in self._old.ancestors]
+        guards = [s for s in (*statement.ancestors, statement) if s not in self._old.ancestors]
         if any(_skips(guard, statement) for guard in guards):
             return False
         top = self._old.top

@@ -15,8 +15,9 @@ from evolve_lsp.syntax.languages.python.imports import (
     imported_packages,
     imports_of,
     is_standard,
+    scope_imports,
 )
-from evolve_lsp.syntax.languages.python.layout import Module, Statement, in_scope, walk
+from evolve_lsp.syntax.languages.python.layout import Module, Statement, walk
 from evolve_lsp.syntax.languages.python.names import Chain, binders
 
 SUFFIXES = (".py", ".pyw")
@@ -116,8 +117,7 @@ class Project:
 
     def _imports_in(self, path: str) -> list[Import]:
         if path not in self._imports:
-            statements = in_scope(self.module(path).body)
-            self._imports[path] = [each for s in statements for each in imports_of(s)]
+            self._imports[path] = [each for each, _ in scope_imports(self.module(path))]
         return self._imports[path]
 
     def _through(self, path: str, source: Import, rest: Chain) -> list[Symbol]:

@@ -3,10 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.languages.python.change import Change, Helper, member_anchor
 from evolve_lsp.syntax.languages.python.grammar import shape
-from evolve_lsp.syntax.languages.python.imports import Import, imports_of, split, top_imports
+from evolve_lsp.syntax.languages.python.imports import (
+    Import,
+    imports_of,
+    scope_imports,
+    split,
+    top_imports,
+)
 from evolve_lsp.syntax.languages.python.indent import (
     Style,
     reindent,
@@ -89,7 +96,7 @@ class Reading:
         definition = self._definition()
         for statement, home in self._others():
             self._sort(statement, home)
-        self._check_nothing_deleted()
+        self._check_whole_file()
         return Change(definition, self._imports, self._helpers)
 
     def check_actions(self, kept: list[Helper]) -> None:
@@ -185,7 +192,7 @@ class Reading:
             self._add_imports(imports)
         elif restated := self._restatement(statement, home):
             self._restated.add(restated)
-        elif statement.as_string:
+        elif statement.as_string or self._repeats_hints(statement):
             return
         elif home not in (None, owner):
             raise self._changed(quoted(statement.code()))
@@ -195,6 +202,14 @@ class Reading:
             raise self._changed(quoted(statement.code()))
         else:
             self._actions.append(statement)
+
+    def _repeats_hints(self, statement: Statement) -> bool:
+        """Whether it is a part of the file's `if TYPE_CHECKING` block."""
+        if statement.keyword != b"if" or b"TYPE_CHECKING" not in statement.code():
+            return False
+        known = {each for each, _ in scope_imports(self._original)}
+        parts = [imports_of(child) for child in statement.body]
+        return bool(parts) and all(part and known.issuperset(part) for part in parts)
 
     def _add_imports(self, imports: list[Import]) -> None:
         for each in imports:
@@ -224,13 +239,13 @@ class Reading:
                 raise self._changed(f"class {home.name}, by adding {name}")
         self._helpers.append(Helper.at(self._code, statement, is_member=home is not None))
 
-    def _changed(self, what: str) -> Exception:
+    def _changed(self, what: str) -> Discard:
         return invalid(
             f"The code changes {what}, but only {self._old.qualified_name} may change. "
             "Leave the rest as it is, and put new behaviour in a helper with a new name."
         )
 
-    def _check_nothing_deleted(self) -> None:
+    def _check_whole_file(self) -> None:
         """A reply that repeats most of the file, needed or not, is a new version of the file."""
         used = first_names(names_in(self._new.text).used | names_in(self._old.text).used)
         repeated = [s for s in self._restated if not s.parent and not s.as_string]
@@ -248,8 +263,21 @@ class Reading:
             if not (each.as_string or imports_of(each) or is_placeholder(each))
             if not is_main_guard(each) or any(map(is_main_guard, self._actions))
         ]
-        if 0 < len(missing) <= len(self._restated) and not elisions(self._code.text):
+        if len(missing) > len(self._restated) or (missing and elisions(self._code.text)):
+            return
+        if missing:
             raise self._changed(f"or removes {missing[0].name or quoted(missing[0].code())}")
+        self._check_same_preamble()
+
+    def _check_same_preamble(self) -> None:
+        old, new = self._original.body[0], self._code.body[0]
+        if old.as_string and new.as_string and old not in self._restated:
+            raise self._changed("the file's docstring")
+        for each in top_imports(self._original):
+            rivals = [rival for rival in self._imports if rival.name == each.name]
+            is_named = each.member or each.alias or any(r.member or r.alias for r in rivals)
+            if rivals and is_named and not any(rival.provides(each) for rival in rivals):
+                raise self._changed(f"`{each}`")
 
     def _is_example(self, statement: Statement, scratch: set[str], needed: set[str]) -> bool:
         if is_main_guard(statement) or statement.keyword in (b"print", b"assert"):

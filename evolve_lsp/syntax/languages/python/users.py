@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.languages.python.change import attributes_in
 from evolve_lsp.syntax.languages.python.layout import Statement, in_scope
-from evolve_lsp.syntax.languages.python.names import Chain, names_in
+from evolve_lsp.syntax.languages.python.names import names_in
 from evolve_lsp.syntax.languages.python.project import (
     Project,
     Symbol,
@@ -19,6 +19,7 @@ _HOPS = 3
 _CALLERS_FOLLOWED = 8
 _FILES_PARSED = 12
 _USERS_IN_A_FILE = 8
+_ENOUGH_TESTS = 8
 
 
 class Users:
@@ -34,11 +35,11 @@ class Users:
             found = [user for user in dict.fromkeys(found) if user not in seen]
             seen.update(found)
             tests = [user for user in found if _is_test(user)]
-            self.tests += sorted(tests, key=lambda test: not self._is_named_for_target(test))
+            self.tests += sorted(tests, key=lambda test: self._unlikeness(test.statement))
             frontier = [user for user in found if user not in tests][:_CALLERS_FOLLOWED]
             if hop == 0:
                 self.callers = [user for user in frontier if not is_test_support(user.path)]
-            if len(self.tests) >= _USERS_IN_A_FILE:
+            if len(self.tests) >= _ENOUGH_TESTS:
                 break
 
     def test_files(self) -> tuple[str, ...]:
@@ -46,9 +47,10 @@ class Users:
         mentions = [path for path in self._mentioning(self._target) if is_test_file(path)]
         return tuple(dict.fromkeys([*(test.path for test in self.tests), *mentions]))
 
-    def _is_named_for_target(self, test: Symbol) -> bool:
-        name = self._target.statement.name.strip("_").lower()
-        return name in test.statement.qualified_name.lower()
+    def _unlikeness(self, user: Statement) -> int:
+        """How many words of the target's name are not in the user's."""
+        name = user.qualified_name.lower()
+        return sum(word not in name for word in self._target.statement.name.lower().split("_"))
 
     def _mentioning(self, symbol: Symbol) -> list[str]:
         word = encode(_handle(symbol.statement).name)
@@ -83,7 +85,7 @@ class Users:
         aliases = re.findall(rb"\b%b\s+as\s+(\w+)" % word, module.text)
         pattern = re.compile(b"|".join([word, *aliases]))
         found = []
-        for function in _functions(module.body):
+        for function in sorted(_functions(module.body), key=self._unlikeness):
             is_inside = path == symbol.path and symbol.statement in (function, *function.ancestors)
             if is_inside or not pattern.search(module.text, function.start, function.end):
                 continue
@@ -101,12 +103,10 @@ class Users:
             return name in attributes_in(text) and (knows_class or self._is_unique(name))
         if user.statement.name.startswith("test") and _takes_fixture(user, used):
             return True
-        chains: set[Chain] = names_in(text).now | names_in(text).later
-        if b"import" in text:
-            chains |= {(name,)} | {(w.decode(), name) for w in re.findall(rb"(\w+)\.", text)}
+        names = names_in(text)
         return any(
             used in self._project.resolve(user.path, chain, user.statement)
-            for chain in chains
+            for chain in names.now | names.later | names.imported
             if any(pattern.fullmatch(encode(part)) for part in chain)
         )
 
