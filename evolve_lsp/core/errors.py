@@ -25,6 +25,10 @@ class RunFailed(EvolveError):
     """A run cannot go on, through no fault of its input."""
 
 
+class ModelDown(RunFailed):
+    """One model gives no answer, even after retries. Others may still work."""
+
+
 class Reason(StrEnum):
     """Why a candidate was discarded."""
 

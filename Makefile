@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALLED := .venv/.installed
+NVIM_BIN ?= $(CURDIR)/.tools/nvim/bin/nvim
+
+.PHONY: demo test test-editors test-real lint
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# On a scratch copy, so that the example stays slow.
+demo: $(INSTALLED)
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	cp -R examples/billing "$$scratch" && cd "$$scratch/billing" && \
+	"$(BIN)/evolve-lsp" run billing/reminders.py::due_reminders \
+		--model rules --python "$(BIN)/python" --bench "python bench.py" --apply
+
+test: $(INSTALLED)
+	.venv/bin/python -m pytest -q -n 2
+
+# Real editors. Neovim comes from conda-forge unless NVIM_BIN names one (0.11 or newer).
+test-editors: $(INSTALLED)
+	test -x "$(NVIM_BIN)" || micromamba create --yes --quiet -p .tools/nvim -c conda-forge nvim=0.11
+	NVIM_BIN="$(NVIM_BIN)" .venv/bin/python -m pytest -q -m editors tests/editors
+
+# Public packages, downloaded from PyPI.
+test-real: $(INSTALLED)
+	.venv/bin/python -m pytest -q -m real tests/real
+
+lint: $(INSTALLED)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports

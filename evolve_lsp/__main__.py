@@ -1,0 +1,24 @@
+"""The `evolve-lsp` command. Each front end is imported only when it is the one asked for."""
+
+import sys
+
+_SERVER_ARGUMENTS = ("serve", "--stdio")
+
+
+def main() -> int:
+    if sys.platform == "win32":
+        print("evolve-lsp needs Linux or macOS. On Windows, run it in WSL.", file=sys.stderr)
+        return 2
+    # VS Code's client adds its process id to the command line.
+    arguments = [one for one in sys.argv[1:] if not one.startswith("--clientProcessId")]
+    if all(argument in _SERVER_ARGUMENTS for argument in arguments):
+        from evolve_lsp.lsp.server import serve
+
+        return serve()
+    from evolve_lsp.cli.main import run_command
+
+    return run_command(arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

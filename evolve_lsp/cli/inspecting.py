@@ -1,0 +1,113 @@
+"""The commands that look at a target or a stored run, or decide one."""
+
+import argparse
+import asyncio
+import sys
+
+from evolve_lsp.cli import selecting, views
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core.errors import BadInput, Conflict
+from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.service import applying, history, results
+from evolve_lsp.service.context import context_page
+
+
+def context(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    snapshot, target = selecting.target(arguments, terminal)
+    page = context_page(snapshot, target)
+    if terminal.as_json:
+        target_json = results.target_json(target)
+        terminal.json({"format": results.FORMAT, "target": target_json, "context": page})
+    else:
+        terminal.say(page.rstrip())
+    return 0
+
+
+def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    record = selecting.run(arguments)
+    if terminal.as_json:
+        terminal.json(results.run_json(record))
+        return 0
+    views.header(terminal, record)
+    terminal.say()
+    for iteration in record.iterations:
+        views.iteration(terminal, record.job.metric, iteration)
+    if record.iterations:
+        terminal.say()
+    views.result(terminal, record)
+    for warning in record.warnings:
+        terminal.field("Warning", warning, "yellow")
+    if record.error:
+        terminal.field("Error", record.error, "red")
+    return 0
+
+
+def stop(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    record = selecting.run(arguments)
+    if record.state is not State.RUNNING and not arguments.run:
+        alive = (one for one in selecting.shelf(arguments).records() if one.state is State.RUNNING)
+        record = next(alive, record)
+    if record.state is not State.RUNNING:
+        return _done(terminal, record, f"Run {record.id} is not running ({record.state}).")
+    record = asyncio.run(history.stop(record))
+    return _done(terminal, record, f"Run {record.id} {results.state_text(record)}.")
+
+
+def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    record = selecting.run(arguments)
+    shown = history.versions(record, arguments.iteration)
+    if terminal.as_json:
+        text = shown.diff().decode(errors="replace")
+        where = {"run": record.id, "iteration": shown.iteration.number}
+        terminal.json({"format": results.FORMAT, **where, "diff": text})
+    elif sys.stdout.isatty():
+        terminal.diff(shown.diff())
+    else:
+        sys.stdout.buffer.write(shown.patch())
+    return 0
+
+
+def apply(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    record = selecting.run(arguments) if arguments.run else _only_undecided(arguments)
+    with terminal.progress() as advance:
+        snapshot, view = Snapshot(record.root), views.LiveView(terminal, advance)
+        chosen = asyncio.run(
+            applying.clear(record, arguments.iteration, snapshot, selecting.given(arguments), view)
+        )
+    applying.write_file(record, chosen)
+    record = asyncio.run(history.decide(record, Decision.APPLIED))
+    message = f"Applied iteration {chosen.iteration.number} to {record.target.path}."
+    return _done(terminal, record, message)
+
+
+def _only_undecided(arguments: argparse.Namespace) -> RunRecord:
+    shelf = selecting.shelf(arguments)
+    try:
+        newest = shelf.newest()
+    except BadInput as error:
+        raise (error if shelf.ids() else Conflict(str(error))) from None
+    waiting = [record for record in shelf.records() if record.awaits_decision]
+    # An iteration's number means something only in the run that `diff` and `status` show.
+    if arguments.iteration is not None and newest.decision is None and not newest.best:
+        waiting.insert(0, newest)
+    if len(waiting) > 1:
+        rows = "".join(
+            f"\n  {one.id}  {one.target.path}::{one.target.name}  {results.verdict_text(one)}"
+            for one in waiting
+        )
+        raise BadInput(f"Several runs await a decision. Name the one to apply:{rows}")
+    return next(iter(waiting), newest)
+
+
+def reject(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    record = asyncio.run(history.decide(selecting.run(arguments), Decision.REJECTED))
+    return _done(terminal, record, f"Rejected {record.id}. Its candidates stay in {record.folder}.")
+
+
+def _done(terminal: Terminal, record: RunRecord, message: str) -> int:
+    if terminal.as_json:
+        terminal.json(results.run_json(record))
+    else:
+        terminal.say(message)
+    return 0

@@ -1,0 +1,84 @@
+"""The command line's grammar."""
+
+import argparse
+from typing import NoReturn
+
+from evolve_lsp import __version__
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.service.settings import SETTINGS
+
+_TARGET = "FILE::name, FILE::Class.method, FILE::Class or FILE:LINE"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="evolve-lsp",
+        description="Make one function faster, with evidence that it still works. "
+        "Without a command, runs the language server on stdio.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"evolve-lsp {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        sub.add_argument("--json", action="store_true", help="print one JSON object")
+        return sub
+
+    run = command("run", "evolve a function or class")
+    run.add_argument("target", metavar="TARGET", help=_TARGET)
+    start = run.add_mutually_exclusive_group()
+    start.add_argument("--resume", action="store_true", help="go on with the target's last run")
+    start.add_argument("--fresh", action="store_true", help="start anew, and leave earlier runs")
+    run.add_argument("--apply", action="store_true", help="apply the best without asking")
+    _add_settings(run)
+
+    context = command("context", "print what a model would be shown")
+    context.add_argument("target", metavar="TARGET", help=_TARGET)
+
+    for name, about in {
+        "status": "show a run",
+        "stop": "stop a run, in whichever process",
+        "diff": "print the best candidate's diff",
+        "apply": "put the best candidate into its file",
+        "reject": "decline a run's result",
+    }.items():
+        sub = command(name, about)
+        sub.add_argument("run", metavar="RUN", nargs="?", help="default: the newest")
+        if name in ("diff", "apply"):
+            sub.add_argument("--iteration", type=int, metavar="N", help="in place of the best")
+        _add_settings(sub, only="output-dir")
+
+    commands.add_parser("serve", help="run the language server on stdio")
+    return parser
+
+
+def _add_settings(parser: argparse.ArgumentParser, only: str | None = None) -> None:
+    group = parser.add_argument_group("settings")
+    for setting in SETTINGS:
+        if only not in (None, setting.name):
+            continue
+        dest, kind = setting.attribute, setting.kind
+        if kind.shape == "flag":
+            group.add_argument(
+                setting.flag, dest=dest, action="store_true", default=None, help=setting.about
+            )
+        elif kind.shape == "many":
+            about = f"{setting.about} (repeatable)"
+            group.add_argument(
+                setting.flag, dest=dest, action="append", metavar=kind.placeholder, help=about
+            )
+        elif kind.shape == "one":
+            default = "" if setting.default is None else f" (default: {setting.default})"
+            about = setting.about + default
+            group.add_argument(setting.flag, dest=dest, metavar=kind.placeholder, help=about)
+
+
+def settings_in(arguments: argparse.Namespace) -> dict[str, object]:
+    values = {setting.name: getattr(arguments, setting.attribute, None) for setting in SETTINGS}
+    return {name: value for name, value in values.items() if value is not None}

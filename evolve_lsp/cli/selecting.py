@@ -1,0 +1,42 @@
+"""Finds the target or the run that a command's arguments name."""
+
+import argparse
+from pathlib import Path
+
+from evolve_lsp.cli.parser import settings_in
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core.records import RunRecord
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import AmbiguousTarget, Target
+from evolve_lsp.service import targets
+from evolve_lsp.service.planning import Given, output_dir
+from evolve_lsp.store.shelf import Shelf
+
+
+def given(arguments: argparse.Namespace) -> Given:
+    return Given(settings_in(arguments), cwd=Path.cwd())
+
+
+def target(arguments: argparse.Namespace, terminal: Terminal) -> tuple[Snapshot, Target]:
+    snapshot, path, name_or_line = targets.snapshot_for(arguments.target, Path.cwd())
+    try:
+        return snapshot, targets.find_target(snapshot, path, name_or_line)
+    except AmbiguousTarget as ambiguity:
+        if not terminal.can_ask:
+            raise
+        choices = {str(number): one for number, one in enumerate(ambiguity.matches, 1)}
+        for number, one in choices.items():
+            terminal.say(f"{number:>3}  line {one.lines[0]}: {one.signature}")
+        if chosen := choices.get(terminal.ask(f"Which one? [1-{len(choices)}]")):
+            return snapshot, chosen
+        raise
+
+
+def shelf(arguments: argparse.Namespace) -> Shelf:
+    root = targets.project_above(Path.cwd()) or Path.cwd()
+    return Shelf(output_dir(root, given(arguments)))
+
+
+def run(arguments: argparse.Namespace) -> RunRecord:
+    runs = shelf(arguments)
+    return runs.get(arguments.run) if arguments.run else runs.newest()

@@ -1,0 +1,82 @@
+"""Output and questions. Text is never read as markup, and cannot steer the terminal."""
+
+import io
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.text import Text
+
+from evolve_lsp.core.text import decode, printable
+
+_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+Advance = Callable[[str, int, int], None]
+"""Shows a message, with how much is done of how much."""
+
+
+class Terminal:
+    """With `as_json`, stdout is kept for the one object, and the rest goes to stderr."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.can_ask = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        self._out = Console(stderr=as_json, soft_wrap=True, highlight=False)
+        self._err = Console(stderr=True, soft_wrap=True, highlight=False)
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self._print(self._out, Text(printable(text), style))
+
+    def field(self, label: str, text: str, style: str = "") -> None:
+        indented = printable(text).replace("\n", "\n" + " " * 10)
+        self._print(self._out, Text.assemble((f"{label:<10}", "bold"), (indented, style)))
+
+    def complain(self, label: str, text: str) -> None:
+        style = "red" if label == "error" else "yellow"
+        self._print(self._err, Text.assemble((f"{label}: ", style), printable(text)))
+
+    @staticmethod
+    def _print(console: Console, text: Text) -> None:
+        if console.is_terminal:
+            console.print(text)
+        else:  # rich would expand the tabs in a diff.
+            print(text.plain, file=console.file, flush=True)
+
+    def diff(self, diff: bytes) -> None:
+        for line in printable(decode(diff)).removesuffix("\n").split("\n"):
+            self.say(line, _DIFF_STYLES.get(line[:1], ""))
+
+    def json(self, value: object) -> None:
+        print(json.dumps(value, indent=2), flush=True)
+
+    def ask(self, question: str) -> str:
+        try:
+            return input(f"{printable(question)} ").strip().lower()
+        except EOFError:
+            self.say()
+            return ""
+
+    @contextmanager
+    def progress(self) -> Iterator[Advance]:
+        """A progress bar below the output, on a terminal."""
+        if not self._out.is_terminal:
+            yield lambda message, done, total: None
+            return
+        columns = (
+            SpinnerColumn(),
+            BarColumn(20),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
+        # Seldom redrawn, so that it takes no time from the measurements.
+        with Progress(*columns, console=self._out, transient=True, refresh_per_second=4) as bar:
+            task = bar.add_task("Starting", total=None)
+            yield lambda message, done, total: bar.update(
+                task, description=printable(message), completed=done, total=total + 1
+            )

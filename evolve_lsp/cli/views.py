@@ -1,0 +1,97 @@
+"""A run's header, iterations and result, as the terminal shows them."""
+
+import textwrap
+
+from evolve_lsp.cli.terminal import Advance, Terminal
+from evolve_lsp.core import events, units, wording
+from evolve_lsp.core.records import Iteration, Metric, RunRecord
+from evolve_lsp.service import results
+
+_NOTE_LINES = 6
+
+
+class LiveView:
+    """Renders the events of one run."""
+
+    def __init__(self, terminal: Terminal, advance: Advance) -> None:
+        self._terminal = terminal
+        self._advance = advance
+        self._metric = Metric.TIME
+        self._done = self._total = 0
+        self._cost = ""
+
+    def __call__(self, event: events.Event) -> None:
+        terminal = self._terminal
+        match event:
+            case events.Started(record, models):
+                self._metric, self._cost = record.job.metric, results.cost_text(record.cost)
+                self._done, self._total = len(record.iterations), record.planned_iterations
+                header(terminal, record)
+                terminal.field("Models", ", ".join(models))
+                if record.iterations:
+                    terminal.field("Resumed", f"after {units.count(self._done, 'iteration')}")
+            case events.Working(message):
+                counts = f"{self._done}/{self._total}, {self._cost}: " if self._total else ""
+                self._advance(counts + message, self._done, self._total)
+            case events.Warned(message):
+                terminal.complain("warning", message)
+            case events.BaselineMeasured(baseline):
+                terminal.field("Baseline", baseline.summary)
+                terminal.say()
+            case events.IterationDone(done, _, cost):
+                self._done, self._cost = done.number, results.cost_text(cost)
+                iteration(terminal, self._metric, done)
+            case events.NotConfirmed(leader):
+                terminal.say(f"     Iteration {leader.number} was not confirmed.", "yellow")
+                _note(terminal, leader.note)
+            case events.BestConfirmed(best):
+                gain = wording.gain(self._metric, best.measurement.score)
+                terminal.say(f"     Iteration {best.iteration} is confirmed: {gain}.", "green")
+
+
+def header(terminal: Terminal, record: RunRecord) -> None:
+    target, job = record.target, record.job
+    terminal.field("Run", record.id)
+    terminal.field(
+        "Target", f"{target.path}::{target.name}, lines {'-'.join(map(str, target.lines))}"
+    )
+    terminal.field("Goal", job.goal)
+    terminal.field("Tests", job.test or "none found")
+    if job.eval or job.bench:
+        terminal.field("Eval" if job.eval else "Bench", job.eval or job.bench or "")
+    else:
+        terminal.field("Metric", "model-judged" if job.metric is Metric.JUDGE else job.metric)
+
+
+def iteration(terminal: Terminal, metric: Metric, one: Iteration) -> None:
+    origin = f"{one.model}, {one.operator} of {one.parent or 'the original'}"
+    line = f"{one.number:>3}  {wording.outcome(metric, one):<24} ({origin})"
+    terminal.say(line, "green" if one.kept else "yellow")
+    if one.fingerprint:
+        terminal.say(f"     {one.summary}")
+    _note(terminal, one.note)
+
+
+def _note(terminal: Terminal, note: str) -> None:
+    lines = note.split("\n")
+    if len(lines) > _NOTE_LINES:
+        lines = [lines[0], "…", *lines[2 - _NOTE_LINES :]]
+    if note:
+        terminal.say(textwrap.indent("\n".join(lines), "       "), "dim")
+
+
+def result(terminal: Terminal, record: RunRecord) -> None:
+    terminal.field("State", results.state_text(record))
+    if record.baseline:
+        terminal.field("Baseline", record.baseline.summary)
+    if record.best:
+        measured = record.best.measurement
+        terminal.field("Best", f"iteration {record.best.iteration}")
+        terminal.field("Gain", results.verdict_text(record), "bold green")
+        terminal.field("Strategy", "\n".join(results.strategy(record)))
+        terminal.field("Checked", "\n".join(measured.evidence))
+        if measured.notes:
+            terminal.field("Notes", "\n".join(measured.notes), "yellow")
+    else:
+        terminal.field("Best", results.verdict_text(record))
+    terminal.field("Cost", results.cost_text(record.cost))

@@ -1,0 +1,20 @@
+"""Read-only questions to git. No answer means no repository, or no git."""
+
+import os
+from pathlib import Path
+
+from evolve_lsp.core import limits, process
+
+_LIMITS = process.Limits(seconds=120, kept_output=64 * limits.MB)
+
+
+async def git(folder: Path, *arguments: str) -> bytes | None:
+    # Without these two, git may refresh the user's index or start their file monitor.
+    argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
+    result = await process.run(argv, folder, _LIMITS)
+    return result.stdout if result.ok else None
+
+
+async def listed_files(folder: Path, *options: str) -> frozenset[str] | None:
+    listing = await git(folder, "ls-files", "-z", *options)
+    return None if listing is None else frozenset(os.fsdecode(listing).split("\0")[:-1])

@@ -1,0 +1,128 @@
+"""The one way to start a child process.
+
+A supervisor (`probes/supervise.py`) stands between us and each child. It enforces the limits,
+and ends the child's whole process tree when its stdin closes, as it does when we are killed.
+"""
+
+import asyncio
+import marshal
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from evolve_lsp import probes
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import RunFailed
+
+PROBES = Path(probes.__file__).parent
+_WITHHELD_VARIABLES = ("ANTHROPIC_", "CLAUDE", "OPENAI_")
+# In a git hook these point at the user's own repository and index.
+_GIT_VARIABLES = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_COMMON_DIR")
+
+
+def _most_of_memory() -> int:
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") * 3 // 4
+
+
+@dataclass(frozen=True)
+class Limits:
+    """For a whole process tree."""
+
+    seconds: float
+    memory: int = _most_of_memory()
+    processes: int = 512
+    output: int = 200 * limits.MB
+    kept_output: int = limits.KEPT_OUTPUT_BYTES
+
+
+class Overrun(StrEnum):
+    """The limit at which a child was ended."""
+
+    TIME = "time"
+    MEMORY = "memory"
+    PROCESSES = "processes"
+    OUTPUT = "output"
+
+
+@dataclass(frozen=True)
+class Completed:
+    status: int
+    """The exit status, or minus the signal that ended it."""
+    stdout: bytes
+    stderr: bytes
+    seconds: float
+    peak_memory: int
+    overrun: Overrun | None
+    limits: Limits
+
+    @property
+    def ok(self) -> bool:
+        return self.status == 0 and self.overrun is None
+
+    @property
+    def output(self) -> str:
+        streams = (stream.rstrip() for stream in (self.stdout, self.stderr) if stream.strip())
+        return b"\n".join(streams).decode(errors="replace")
+
+    @property
+    def ending(self) -> str:
+        """How it ended, worded to follow the command's name."""
+        match self.overrun:
+            case Overrun.TIME:
+                return f"did not finish in {self.limits.seconds:.3g} s"
+            case Overrun.MEMORY:
+                return f"used more than {self.limits.memory // limits.MB:,} MB of memory"
+            case Overrun.PROCESSES:
+                return f"started more than {self.limits.processes} processes"
+            case Overrun.OUTPUT:
+                return f"printed more than {self.limits.output // limits.MB} MB"
+        if self.status < 0:
+            return f"was ended by signal {-self.status}"
+        return f"exited with status {self.status}"
+
+
+def child_environment() -> dict[str, str]:
+    """Our environment without model keys, or anything that leads to the user's git index."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_WITHHELD_VARIABLES) and name not in _GIT_VARIABLES
+    }
+
+
+async def run(
+    argv: Sequence[str], cwd: Path, within: Limits, env: Mapping[str, str] | None = None
+) -> Completed:
+    """Runs a child to its end. When this returns or is cancelled, its process tree is gone."""
+    env = child_environment() if env is None else dict(env)
+    supervisor = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-S", "-B", PROBES / "supervise.py"),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        cwd=cwd,
+        env=env,
+        start_new_session=True,  # Ctrl+C is ours to handle.
+    )
+    assert supervisor.stdin and supervisor.stdout
+    try:
+        supervisor.stdin.write(marshal.dumps({"argv": list(argv), "env": env, **vars(within)}))
+        report = await supervisor.stdout.read()
+    finally:
+        supervisor.stdin.close()
+        await supervisor.stdout.read()
+        await supervisor.wait()
+    if not report:
+        raise RunFailed(
+            f"The process that supervised {argv[0]} died (status {supervisor.returncode}). "
+            "Check that the machine has memory free, then resume the run."
+        )
+    status, stdout, stderr, seconds, peak, overrun = marshal.loads(report)
+    return Completed(status, stdout, stderr, seconds, peak, overrun and Overrun(overrun), within)
+
+
+def shell(command: str) -> list[str]:
+    return ["/bin/sh", "-c", command]

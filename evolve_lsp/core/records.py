@@ -1,0 +1,185 @@
+"""What a run produces."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from evolve_lsp.core.errors import Reason
+from evolve_lsp.core.target import Target
+
+
+class Metric(StrEnum):
+    TIME = "time"
+    MEMORY = "memory"
+    JUDGE = "judge"
+    EVAL = "eval"
+
+
+class Operator(StrEnum):
+    DIFF = "diff"
+    FULL = "full"
+    FIX = "fix"
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    STOPPED = "stopped"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
+class StopReason(StrEnum):
+    ITERATIONS = "iterations"
+    COST = "cost"
+    TIME = "time"
+    EXHAUSTED = "exhausted"
+    USER = "user"
+    ERROR = "error"
+
+
+class Decision(StrEnum):
+    APPLIED = "applied"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Score:
+    """An estimate inside its interval. Higher is better."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def exact(cls, value: float) -> "Score":
+        return cls(value, value, value)
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """The original, checked and measured."""
+
+    metric: Metric
+    score: float
+    summary: str
+    workspace: str
+    """A digest of the files that it was measured with."""
+    briefing: str = ""
+    """What a model should know about the measurement."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One candidate against the original."""
+
+    score: Score
+    baseline_score: float
+    is_gain: bool
+    """Whether the whole interval clears the baseline."""
+    notes: tuple[str, ...] = ()
+    """What a reviewer should see beside the diff."""
+    evidence: tuple[str, ...] = ()
+    """What was checked, and how."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A proposer's answer, as it came."""
+
+    model: str
+    operator: Operator
+    parent: int
+    text: str
+    failure: str | None = None
+    """Why the text cannot be a candidate: a refusal, say."""
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """One attempt, numbered from 1. Parent 0 is the original."""
+
+    number: int
+    model: str
+    operator: Operator
+    parent: int
+    summary: str
+    score: Score | None = None
+    reason: Reason | None = None
+    note: str = ""
+    changed_lines: int = 0
+    fingerprint: str | None = None
+    """None if the reply gave no candidate."""
+    island: int = 0
+
+    @property
+    def kept(self) -> bool:
+        return self.reason is None
+
+
+@dataclass(frozen=True)
+class Best:
+    """A confirmed gain, with the fresh measurement that confirmed it."""
+
+    iteration: int
+    measurement: Measurement
+
+
+@dataclass(frozen=True)
+class Cost:
+    usd: float = 0.0
+    """Of the calls whose price is known."""
+    complete: bool = True
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a run was asked to do. With the target's text, it decides which run is resumed."""
+
+    goal: str
+    metric: Metric
+    test: str | None
+    eval: str | None = None
+    bench: str | None = None
+    workload: str | None = None
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """All that is known about a run at one moment."""
+
+    id: str
+    folder: Path
+    root: Path
+    target: Target
+    job: Job
+    settings: dict[str, object]
+    """The settings that shape its checks, by their names in files."""
+    started_at: float
+    """When it was started or last resumed, in seconds since the epoch."""
+    planned_iterations: int
+    state: State
+    stop_reason: StopReason | None
+    error: str | None
+    decision: Decision | None
+    warnings: tuple[str, ...]
+    baseline: Baseline | None
+    iterations: tuple[Iteration, ...]
+    best: Best | None
+    cost: Cost
+
+    @property
+    def awaits_decision(self) -> bool:
+        return self.best is not None and self.decision is None
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state is not State.FINISHED and self.decision is None
+
+    def lineage(self, number: int) -> list[Iteration]:
+        """The iterations that lead from the original to this one."""
+        line = []
+        while number:
+            line.append(self.iterations[number - 1])
+            number = line[-1].parent
+        return line[::-1]

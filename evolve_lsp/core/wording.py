@@ -1,0 +1,41 @@
+"""How results are put into words, the same for people and for models."""
+
+import re
+
+from evolve_lsp.core import units
+from evolve_lsp.core.records import Iteration, Metric, Score
+
+_COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
+
+
+def gain(metric: Metric, score: Score) -> str:
+    """Such as "3.0x faster". No figure is given for a difference that may be noise."""
+    if metric is Metric.JUDGE:
+        return f"model-judged {score.value:.3g}/10"
+    if metric is Metric.EVAL:
+        return f"score {score.value:.6g}"
+    better, worse = _COMPARATIVES[metric]
+    if score.low > 1:
+        return f"{units.factor(score.value)} {better}"
+    if score.high < 1:
+        return f"{units.factor(1 / score.value)} {worse}"
+    return "no clear change"
+
+
+def gain_with_interval(metric: Metric, score: Score) -> str:
+    if score.low == score.high or metric is Metric.JUDGE:
+        return gain(metric, score)
+    show = units.factor if metric in _COMPARATIVES else "{:.6g}".format
+    return f"{gain(metric, score)} (95% interval {show(score.low)} to {show(score.high)})"
+
+
+def outcome(metric: Metric, iteration: Iteration) -> str:
+    if iteration.score is None:
+        return f"discarded: {iteration.reason}"
+    return f"kept: {gain(metric, iteration.score)}"
+
+
+def fenced(text: str, language: str = "text") -> str:
+    """A Markdown block that its content cannot close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"

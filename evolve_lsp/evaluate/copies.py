@@ -1,0 +1,147 @@
+"""Two identical copies of the workspace: one for the original, and one for candidates.
+
+Commands run one at a time, so whatever one of them changes in a copy can be restored from its
+twin. The user's own files are read once, at the start.
+"""
+
+import asyncio
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from evolve_lsp.core.git import git
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.evaluate.manifest import Manifest
+from evolve_lsp.evaluate.scratch import remove
+
+_Stamp = tuple[int, ...]
+
+
+class Copy:
+    twin: "Copy"
+
+    def __init__(self, folder: Path, workspace: Path, warm_folders: frozenset[str]) -> None:
+        # The workspace's name is kept, since it may be the name of a package.
+        self.root = folder / (workspace.name or "workspace")
+        self.temp = folder / ".tmp"
+        self._workspace = workspace
+        self._warm_folders = warm_folders
+        self._stamps: dict[str, _Stamp] = {}
+        self._written: dict[str, bytes] = {}
+
+    def fill(self, manifest: Manifest, files_from: Path) -> None:
+        self.root.mkdir(parents=True)
+        self.temp.mkdir()
+        for path in manifest.folders:
+            (self.root / path).mkdir()
+        for path in manifest.files:
+            with suppress(FileNotFoundError, PermissionError):
+                shutil.copy2(files_from / path, self.root / path)
+        for path in manifest.dependencies:
+            (self.root / path).symlink_to(self._workspace / path)
+        for path in manifest.symlinks:
+            (self.root / path).symlink_to(self._destination_of(path))
+
+    def _destination_of(self, link: str) -> str:
+        """Links into the workspace lead into the copy; the others lead where they did."""
+        destination = Path(os.path.realpath(self._workspace / link))
+        if destination.is_relative_to(self._workspace):
+            return os.path.relpath(destination, (self._workspace / link).parent)
+        return str(destination)
+
+    def write(self, path: str, data: bytes) -> None:
+        file = self.root / path
+        mode = file.stat().st_mode if file.is_file() else 0o644
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if not file.parent.resolve().is_relative_to(self.root):
+            raise PermissionError(f"{path} lies behind a link, outside the workspace's copy")
+        remove(file)
+        file.write_bytes(data)
+        file.chmod(stat.S_IMODE(mode))
+        self._written[path] = data
+        self._stamps[path] = _stamp(file.lstat())
+
+    def remember(self) -> None:
+        """Takes the present state as the one to restore."""
+        self._stamps = dict(self._walk())
+
+    def restore(self) -> None:
+        """Undoes what a command did to the copy, apart from filling build caches."""
+        remove(self.temp)
+        self.temp.mkdir()
+        self.root.mkdir(exist_ok=True)
+        intact = set()
+        for path, stamp in self._walk():
+            if self._stamps.get(path) == stamp:
+                intact.add(path)
+            else:
+                remove(self.root / path)
+        for path in sorted(self._stamps.keys() - intact):
+            self._put_back(path)
+
+    def _put_back(self, path: str) -> None:
+        file, spare = self.root / path, self.twin.root / path
+        if path in self._written:
+            self.write(path, self._written[path])
+        elif stat.S_ISDIR(self._stamps[path][0]):
+            file.mkdir(mode=stat.S_IMODE(self._stamps[path][0]))
+        else:
+            shutil.copy2(spare, file, follow_symlinks=False)
+        self._stamps[path] = _stamp(file.lstat())
+
+    def _walk(self, prefix: str = "") -> Iterator[tuple[str, _Stamp]]:
+        for entry in list(os.scandir(self.root / prefix)):
+            if entry.name not in self._warm_folders:
+                path = prefix + entry.name
+                yield path, _stamp(entry.stat(follow_symlinks=False))
+                # The caller may just have removed it.
+                if entry.is_dir(follow_symlinks=False) and os.path.lexists(entry.path):
+                    yield from self._walk(path + "/")
+
+
+def _stamp(status: os.stat_result) -> _Stamp:
+    if stat.S_ISDIR(status.st_mode):
+        return (status.st_mode,)
+    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+async def make_twins(
+    snapshot: Snapshot, manifest: Manifest, folder: Path, warm_folders: frozenset[str]
+) -> tuple[Copy, Copy]:
+    # Names of equal length, since the size of the environment shifts timings.
+    first, second = (Copy(folder / name, snapshot.root, warm_folders) for name in "ab")
+    first.twin, second.twin = second, first
+    await asyncio.to_thread(first.fill, manifest, snapshot.root)
+    await _add_repository(snapshot.root, first.root, folder / "clone")
+
+    def finish() -> None:
+        second.fill(manifest, first.root)
+        if (first.root / ".git").exists():
+            shutil.copytree(first.root / ".git", second.root / ".git")
+        for copy in (first, second):
+            for path, source in snapshot.held.items():
+                with suppress(UnicodeError, PermissionError):  # Then the saved file stands.
+                    copy.write(path, source.on_disk())
+            copy.remember()
+
+    await asyncio.to_thread(finish)
+    return first, second
+
+
+async def _add_repository(workspace: Path, copy: Path, staging: Path) -> None:
+    """Gives the copy the workspace's history, with an index and references of its own."""
+    if not (workspace / ".git").exists():
+        return
+    options = ("--quiet", "--shared", "--no-checkout", "--template=")
+    if await git(workspace, "clone", *options, ".", str(staging)) is None:
+        return
+    await git(staging, "config", "remote.origin.pushurl", os.devnull)
+    (staging / ".git").rename(copy / ".git")
+    if index := await git(workspace, "rev-parse", "--git-path", "index"):
+        file = workspace / os.fsdecode(index.rstrip(b"\n"))
+        for part in (file, *file.parent.glob("sharedindex.*")):
+            with suppress(FileNotFoundError):
+                shutil.copy2(part, copy / ".git")

@@ -1,0 +1,70 @@
+"""Reads the score that an `eval` command printed."""
+
+import json
+import math
+import re
+from dataclasses import dataclass
+
+from evolve_lsp.core.text import one_line
+
+_KEYS = ("score", "result", "value", "combined_score")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_NUMBER = re.compile(
+    r"(?<![\w.])[-+]?(?:(?:\d+(?:[.,_]\d+)*\.?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf(?:inity)?)\b)",
+    re.IGNORECASE,
+)
+_GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d*|(?:,\d{3}){2,})")
+
+
+class NoScore(Exception):
+    """Its text completes the sentence "The eval command ..."."""
+
+
+@dataclass(frozen=True)
+class Printed:
+    score: float
+    notes: str = ""
+
+
+def read_score(stdout: bytes) -> Printed:
+    """From the last JSON object that has a score, else the last number."""
+    text = _COLOUR.sub("", stdout.decode("utf-8-sig", "replace")).replace("\u2212", "-")
+    if report := _last_report(text):
+        value = next(report[key] for key in _KEYS if key in report)
+        notes = report.get("notes") or ""
+        words = "; ".join(map(str, notes)) if isinstance(notes, list) else str(notes)
+        return Printed(_finite(value), one_line(words, 1000))
+    numbers = _NUMBER.findall(text)
+    if not numbers:
+        raise NoScore("printed no number on stdout")
+    return Printed(_finite(numbers[-1]))
+
+
+def _last_report(text: str) -> dict[str, object] | None:
+    decoder, report, done = json.JSONDecoder(), None, 0
+    for opening in re.finditer(r'\{\s*"', text):
+        if opening.start() < done:
+            continue
+        try:
+            found, done = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            continue
+        if any(key in found for key in _KEYS):
+            report = found
+    return report
+
+
+def _finite(value: object) -> float:
+    shown = one_line(value if isinstance(value, str) else json.dumps(value), 60)
+    if isinstance(value, str) and _GROUPED.fullmatch(value):
+        value = value.replace(",", "")
+    if isinstance(value, str) and re.search(r"\d,\d", value):
+        raise NoScore(f"printed {shown}, where the comma may be a decimal comma or a separator")
+    try:
+        is_number = isinstance(value, int | float | str) and not isinstance(value, bool)
+        number = float(str(value)) if is_number else math.nan
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise NoScore(f"gave {shown} as its score, which is not a finite number")
+    return number

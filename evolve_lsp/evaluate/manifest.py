@@ -1,0 +1,126 @@
+"""Decides which of a workspace's files go into its copy."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.git import listed_files
+from evolve_lsp.core.snapshot import CACHE_FOLDERS, OUTPUT_FOLDER, Snapshot, holds_dependencies
+
+
+@dataclass
+class Manifest:
+    """Paths relative to the workspace. A folder comes before what it holds."""
+
+    folders: list[str] = field(default_factory=list)
+    files: dict[str, os.stat_result] = field(default_factory=dict)
+    symlinks: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
+    """Folders that are linked, not copied."""
+
+    def digest(self, snapshot: Snapshot) -> str:
+        """Changes when any file does."""
+        stamps = [
+            (path, status.st_size, status.st_mtime_ns)
+            for path, status in sorted(self.files.items())
+            if path not in snapshot.held
+        ]
+        return hashlib.sha256(repr((stamps, sorted(snapshot.held.items()))).encode()).hexdigest()
+
+
+async def survey(
+    root: Path, include: Sequence[str], exclude: Sequence[str], ours: Sequence[Path]
+) -> Manifest:
+    """`ours` are folders of evolve-lsp's own that may lie inside the workspace."""
+    tracked = await listed_files(root) or frozenset()
+    untracked = await listed_files(root, "--others", "--exclude-standard")
+    walk = _Walk(root, include, exclude, ours, tracked, untracked)
+    return await asyncio.to_thread(walk.run)
+
+
+class _Walk:
+    def __init__(
+        self,
+        root: Path,
+        include: Sequence[str],
+        exclude: Sequence[str],
+        ours: Sequence[Path],
+        tracked: frozenset[str],
+        untracked: frozenset[str] | None,
+    ) -> None:
+        self._root = root
+        self._include = GitIgnoreSpec.from_lines(include)
+        self._exclude = GitIgnoreSpec.from_lines(exclude)
+        self._ours = {str(folder) for folder in ours}
+        self._tracked = tracked
+        self._tracked_folders = {path.rpartition("/")[0] for path in tracked}
+        self._untracked = untracked
+        self._manifest = Manifest()
+        self._bytes = 0
+
+    def run(self) -> Manifest:
+        pending = [""]
+        while pending:
+            prefix = pending.pop()
+            try:
+                entries = list(os.scandir(self._root / prefix))
+            except OSError:
+                continue  # Tests that need an unreadable folder fail on the original too.
+            for entry in entries:
+                if self._add(entry, prefix + entry.name):
+                    pending.append(f"{prefix}{entry.name}/")
+        return self._manifest
+
+    def _add(self, entry: os.DirEntry[str], path: str) -> bool:
+        """Returns whether it is a folder to walk."""
+        if entry.name in (".git", OUTPUT_FOLDER) or entry.path in self._ours:
+            return False
+        if entry.is_dir(follow_symlinks=False):
+            return self._add_folder(entry, path)
+        if self._exclude.match_file(path):
+            return False
+        is_wanted = path in self._tracked or self._include.match_file(path)
+        if entry.name.startswith(".env") and not is_wanted:
+            return False
+        if entry.is_symlink():
+            self._manifest.symlinks.append(path)
+        elif entry.is_file() and not entry.name.endswith(".swp"):
+            self._add_file(entry, path, is_wanted)
+        return False
+
+    def _add_folder(self, entry: os.DirEntry[str], path: str) -> bool:
+        if self._exclude.match_file(path + "/"):
+            return False
+        if holds_dependencies(Path(entry.path)):
+            self._manifest.dependencies.append(path)
+            return False
+        is_wanted = path in self._tracked_folders or self._include.match_file(path + "/")
+        is_left_out = entry.name in CACHE_FOLDERS or entry.name.startswith(".env")
+        if entry.name == "__pycache__" or (is_left_out and not is_wanted):
+            return False
+        self._manifest.folders.append(path)
+        return True
+
+    def _add_file(self, entry: os.DirEntry[str], path: str, is_wanted: bool) -> None:
+        try:
+            status = entry.stat()
+        except OSError:
+            return
+        is_ignored = self._untracked is not None and path not in self._untracked
+        if status.st_size >= limits.IGNORED_FILE_BYTES and is_ignored and not is_wanted:
+            return
+        self._manifest.files[path] = status
+        self._bytes += status.st_size
+        if len(self._manifest.files) > limits.COPY_FILES or self._bytes > limits.COPY_BYTES:
+            raise BadInput(
+                f"{self._root} holds more than {limits.COPY_FILES:,} files or "
+                f"{limits.COPY_BYTES // limits.GB} GB, too much to copy (passed at {path}). "
+                "Leave out what the tests do not need with the `exclude` setting."
+            )

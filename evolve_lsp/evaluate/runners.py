@@ -1,0 +1,38 @@
+"""Reads the output of the test runners that we recognise."""
+
+import re
+
+from evolve_lsp.core.text import tail
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PYTEST_SUMMARY = re.compile(
+    r"^[= ]*((?:\d+ [a-z ]+(?:, )?)+|no tests ran) in \d[\d.]*(?:s| seconds)", re.MULTILINE
+)
+_PYTEST_PROGRESS = re.compile(r"^([.sxXFE]+) +\[ *\d+%\]$", re.MULTILINE)
+_UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in \S+\s+(.*)", re.MULTILINE)
+
+
+def count_passed(output: str) -> int | None:
+    """How many tests passed in a successful run; None for a runner that we do not know."""
+    output = _COLOUR.sub("", output)
+    counts = [_number(r"(\d+) passed", summary) for summary in _PYTEST_SUMMARY.findall(output)]
+    counts += [
+        max(0, int(ran) - _number(r"skipped=(\d+)", verdict))
+        for ran, verdict in _UNITTEST_SUMMARY.findall(output)
+    ]
+    # With -qq, pytest prints the dots alone.
+    counts = counts or [dots.count(".") for dots in _PYTEST_PROGRESS.findall(output)]
+    return sum(counts) if counts else None
+
+
+def _number(pattern: str, text: str) -> int:
+    match = re.search(pattern, text)
+    return int(match[1]) if match else 0
+
+
+def failure_note(output: str) -> str:
+    """The failing test and its assertion if they can be picked out, else the output's end."""
+    output = _COLOUR.sub("", output)
+    failed = re.findall(r"^(?:FAILED|ERROR) \S+\.py\S*", output, re.MULTILINE)
+    details = re.findall(r"^(?:E  |>  ).*", output, re.MULTILINE)
+    return tail("\n".join(failed[:3] + details[:12]) if failed and details else output)

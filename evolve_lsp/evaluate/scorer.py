@@ -1,0 +1,22 @@
+"""What turns a candidate that passed the gate into a score."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from evolve_lsp.core.records import Measurement, Metric
+
+
+@dataclass(frozen=True)
+class Calibration:
+    metric: Metric
+    score: float
+    summary: str
+    briefing: str
+
+
+class Scorer(Protocol):
+    async def prepare(self) -> Calibration:
+        """Measures the original."""
+
+    async def measure(self, *, thorough: bool) -> Measurement:
+        """Scores the placed candidate against the original. May raise `Discard`."""

@@ -1,0 +1,85 @@
+"""Scratch folders, and the lock that keeps timings undisturbed. Both are per user."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import stat
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from evolve_lsp.core.errors import BadInput
+
+
+def user_folder() -> Path:
+    folder = Path(tempfile.gettempdir()).resolve() / f"evolve-lsp-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):
+        raise BadInput(f"{folder} is not your own folder. Remove it, or set TMPDIR to another.")
+    return folder
+
+
+class Scratch:
+    """A folder that is removed on close or, if this process is killed, by the next run."""
+
+    def __init__(self) -> None:
+        parent = user_folder()
+        with (parent / "sweep.lock").open("w") as sweeping:
+            fcntl.flock(sweeping, fcntl.LOCK_EX)
+            for folder in parent.glob("run-*"):
+                _remove_if_abandoned(folder)
+            self.path = Path(tempfile.mkdtemp(prefix="run-", dir=parent))
+            self._lock = os.open(self.path, os.O_RDONLY)
+            fcntl.flock(self._lock, fcntl.LOCK_EX)
+
+    def close(self) -> None:
+        remove(self.path)
+        os.close(self._lock)
+
+
+def _remove_if_abandoned(folder: Path) -> None:
+    with suppress(OSError):
+        lock = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            remove(folder)
+        finally:
+            os.close(lock)
+
+
+def remove(path: Path) -> None:
+    """Removes a file, a link or a tree, read-only parts included. Never follows a link."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+@asynccontextmanager
+async def machine(*, alone: bool) -> AsyncIterator[None]:
+    """Checks share the machine with each other. A timing has it alone, across all runs."""
+    folder = user_folder()
+    with (folder / "timing.lock").open("w") as lock:
+        # Whoever waits holds the queue, so a stream of checks cannot starve a timing.
+        with (folder / "queue.lock").open("w") as queue:
+            await _acquire(queue, fcntl.LOCK_EX)
+            await _acquire(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
+async def _acquire(file: IO[str], mode: int) -> None:
+    # Polled, because a thread blocked in flock could not be cancelled.
+    while True:
+        try:
+            return fcntl.flock(file, mode | fcntl.LOCK_NB)
+        except BlockingIOError:
+            await asyncio.sleep(0.02)

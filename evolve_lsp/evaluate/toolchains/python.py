@@ -1,0 +1,165 @@
+"""Python projects: their interpreter, their tests, and imports that must find the copy."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core import process
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.text import tail
+from evolve_lsp.evaluate.toolchains import python_tests
+
+_COMPILE = """import sys
+try:
+    compile(open(sys.argv[1], "rb").read(), sys.argv[1], "exec", dont_inherit=True)
+except (SyntaxError, ValueError) as error:
+    text = (getattr(error, "text", None) or "").strip()
+    sys.exit("%s%s" % (error, text and ": " + text))
+"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: str
+    version: list[int]
+    is_virtual: bool
+    prefixes: list[str]
+    path: list[str]
+    packages: dict[str, str | None]
+
+
+class PythonToolchain:
+    warm_folders = frozenset({"__pycache__"})
+    interpreter: Interpreter
+
+    def __init__(self, root: Path, path: str, interpreter: str | None) -> None:
+        self._root = root
+        self._path = path
+        self._chosen = interpreter or next(self._environments(), None)
+        self.import_root, self.module = _module_of(root, path)
+        self._prefers_copy = False
+        self._tools = Path()
+
+    def _environments(self) -> Iterator[str]:
+        folders = [self._root / parent for parent in Path(self._path).parents]
+        for folder in folders:
+            others = sorted(config.parent for config in folder.glob("*/pyvenv.cfg"))
+            for environment in (folder / ".venv", folder / "venv", *others):
+                if (environment / "bin/python").exists():
+                    yield str(environment / "bin/python")
+        for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+            if (prefix := os.environ.get(variable)) and Path(prefix, "bin/python").exists():
+                yield f"{prefix}/bin/python"
+
+    @property
+    def workspace_program(self) -> str | None:
+        is_inside = self._chosen and Path(self._chosen).is_relative_to(self._root)
+        return self._chosen if is_inside else None
+
+    def detect_test(self) -> str | None:
+        prefix = Path(self._chosen).parent.parent if self._chosen else None
+        has_pytest = prefix is not None and any(prefix.glob("lib/*/site-packages/pytest"))
+        return python_tests.detect(self._root, self._path, has_pytest)
+
+    def narrowed_test(self, command: str, files: Sequence[str]) -> str | None:
+        return f"{command} {shlex.join(files)}" if command == python_tests.PYTEST else None
+
+    async def start(self, scratch: Path, test: str | None) -> str:
+        self.interpreter = await self._find_interpreter("pytest" in (test or ""))
+        executable, version = self.interpreter.executable, self.interpreter.version
+        if version < [3, 9]:
+            raise BadInput(
+                f"{executable} is Python {version[0]}.{version[1]}, and 3.9 or newer is needed. "
+                "Name another with the `python` setting."
+            )
+        self._tools = scratch / "python"
+        (self._tools / "bin").mkdir(parents=True)
+        shutil.copy(process.PROBES / "startup/sitecustomize.py", self._tools)
+        for name in ("python", "python3"):
+            launcher = self._tools / "bin" / name
+            launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(executable)} "$@"\n')
+            launcher.chmod(0o755)
+        return f"Python {version[0]}.{version[1]} ({executable})"
+
+    async def _find_interpreter(self, needs_pytest: bool) -> Interpreter:
+        if self._chosen:
+            return await self._describe(self._chosen)
+        ambient = shutil.which("python3") or shutil.which("python") or sys.executable
+        first = await self._describe(ambient)
+        if needs_pytest and not first.packages["pytest"]:
+            ours = await self._describe(sys.executable)
+            return ours if ours.packages["pytest"] else first
+        return first
+
+    async def _describe(self, program: str) -> Interpreter:
+        argv = [program, "-B", str(process.PROBES / "interpreter.py"), "pytest", self._package]
+        # In the workspace, so that pyenv and its like see the project's version file.
+        result = await process.run(argv, self._root, process.Limits(seconds=60))
+        try:
+            return Interpreter(**json.loads(result.stdout.splitlines()[-1]))
+        except (ValueError, IndexError, TypeError):
+            raise BadInput(
+                f"{program} does not work as Python 3.9 or newer: it {result.ending}. "
+                "Name the project's interpreter with the `python` setting.\n"
+                + tail(result.output, 3)
+            ) from None
+
+    @property
+    def _package(self) -> str:
+        return self.module.partition(".")[0]
+
+    def environment(self, inherited: Mapping[str, str], copy: Path) -> dict[str, str]:
+        env = dict(inherited)
+        for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):
+            env.pop(name, None)
+        # A system folder such as /usr/bin must not jump ahead of the user's other tools.
+        scripts, path = str(Path(self.interpreter.executable).parent), env.get("PATH", os.defpath)
+        rest = [scripts, path] if self.interpreter.is_virtual else [path, scripts]
+        env["PATH"] = os.pathsep.join([str(self._tools / "bin"), *rest])
+        imports = [str(self._tools), env.get("PYTHONPATH", "")]
+        if self._prefers_copy:
+            imports.insert(1, os.path.normpath(copy / self.import_root))
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, imports))
+        return env | {"EVOLVE_WORKSPACE": str(self._root), "EVOLVE_COPY": str(copy)}
+
+    def compile_argv(self) -> list[str]:
+        return [self.interpreter.executable, "-I", "-S", "-W", "ignore", "-c", _COMPILE, self._path]
+
+    def drop_stale(self, copy: Path) -> None:
+        # Bytecode is checked by size and whole seconds, which two candidates can share.
+        file = copy / self._path
+        for cached in file.parent.glob("__pycache__/*.pyc"):
+            if cached.name.startswith(file.stem + "."):
+                cached.unlink()
+
+    def watch_imports(self, marks: Path) -> dict[str, str]:
+        file = str(self._root / self._path)
+        return {"EVOLVE_MARKS": str(marks), "EVOLVE_MODULE": self.module, "EVOLVE_FILE": file}
+
+    def imported_elsewhere(self, marks: Path) -> str | None:
+        if (marks / "elsewhere").exists():
+            return os.fsdecode((marks / "elsewhere").read_bytes())
+        # The command shut out our start-up hook, so an installed version would go unseen.
+        return None if (marks / "watched").exists() else self.interpreter.packages[self._package]
+
+    def prefer_copy(self) -> bool:
+        is_new, self._prefers_copy = not self._prefers_copy, True
+        return is_new
+
+
+def _module_of(root: Path, path: str) -> tuple[str, str]:
+    """The folder from which the file is imported, relative to the root, and its dotted name."""
+    file = root / path
+    base = file.parent
+    while (base / "__init__.py").exists():
+        base = base.parent
+    for folder in file.parents:  # A namespace package has no __init__.py to tell by.
+        if folder.name == "src" and folder.is_relative_to(root) and base.is_relative_to(folder):
+            base = folder
+    parts = file.relative_to(base).with_suffix("").parts
+    return os.path.relpath(base, root), ".".join(part for part in parts if part != "__init__")

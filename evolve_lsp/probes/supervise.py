@@ -1,0 +1,208 @@
+"""Runs one child within limits, and leaves none of its descendants behind.
+
+The request comes marshalled on stdin, and the report leaves on stdout. When stdin closes,
+nobody is waiting any more, and the tree is ended at once.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+POLL_SECONDS = 0.05
+PR_SET_CHILD_SUBREAPER = 36
+HAS_PROC = sys.platform == "linux"
+
+
+class Capture:
+    """Keeps the start and the end of a stream."""
+
+    def __init__(self, size: int) -> None:
+        self.head_size = size // 4
+        self.tail_size = size - self.head_size
+        self.kept = bytearray()
+        self.total = 0
+
+    def add(self, chunk: bytes) -> None:
+        self.total += len(chunk)
+        self.kept += chunk
+        del self.kept[self.head_size : -self.tail_size]
+
+    def value(self) -> bytes:
+        lost = self.total - len(self.kept)
+        mark = b"\n[%d bytes cut]\n" % lost if lost else b""
+        return bytes(self.kept[: self.head_size] + mark + self.kept[self.head_size :])
+
+
+class Tree:
+    """Our descendants."""
+
+    def __init__(self) -> None:
+        self.strangers: set[int] = set()
+        self.known: set[int] = set()
+
+    def memory_by_pid(self) -> dict[int, int]:
+        table = self.read_proc() if HAS_PROC else self.read_ps()
+        # Without a subreaper an orphan goes to init, so those seen earlier stay ours.
+        found = {os.getpid()} | (self.known & table.keys())
+        while more := {pid for pid, row in table.items() if row[0] in found} - found:
+            found |= more
+        settled = self.strangers | table.keys() | {0}
+        self.strangers |= {p for p, row in table.items() if p not in found and row[0] in settled}
+        self.known = found - {os.getpid()}
+        return {pid: table[pid][1] for pid in self.known}
+
+    def read_proc(self) -> dict[int, tuple[int, int]]:
+        pids = {int(name) for name in os.listdir("/proc") if name.isdigit()}
+        self.strangers &= pids
+        table = {}
+        for pid in pids - self.strangers:
+            try:
+                with open(f"/proc/{pid}/stat", "rb") as file:
+                    fields = file.read().rpartition(b")")[2].split()
+                table[pid] = (int(fields[1]), int(fields[21]) * os.sysconf("SC_PAGE_SIZE"))
+            except (OSError, IndexError):
+                continue
+        return table
+
+    def read_ps(self) -> dict[int, tuple[int, int]]:
+        with os.popen("echo $$; exec ps -A -o pid=,ppid=,rss=") as listing:
+            ps = int(listing.readline())
+            rows = [[int(field) for field in line.split()] for line in listing]
+        return {pid: (parent, rss * 1024) for pid, parent, rss in rows if pid != ps}
+
+    def end(self, group: int) -> None:
+        kill(-group)
+        give_up = time.monotonic() + 10
+        while (reap() or not HAS_PROC) and time.monotonic() < give_up:
+            self.strangers.clear()
+            pids = self.memory_by_pid()
+            if not pids and not HAS_PROC:
+                return
+            for pid in pids:
+                kill(pid)
+            time.sleep(0.002)
+
+
+def kill(pid: int) -> None:
+    try:  # noqa: SIM105 - contextlib would slow every start
+        os.kill(pid, signal.SIGKILL)
+    except OSError:
+        pass
+
+
+def reap() -> bool:
+    """Collects dead children, and tells whether any are left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def adopt_orphans() -> None:
+    """Makes a process that detaches itself our child, rather than init's."""
+    if HAS_PROC:
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+class Child:
+    def __init__(self, argv: list[str], env: dict[str, str], kept_output: int) -> None:
+        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        self.captures = {out: Capture(kept_output), err: Capture(kept_output)}
+        self.open_pipes = [out, err]
+        self.status = -int(signal.SIGKILL)
+        self.peak_memory = 0
+        self.started = time.perf_counter()
+        self.pid = os.posix_spawnp(
+            argv[0],
+            argv,
+            env,
+            file_actions=[
+                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+                (os.POSIX_SPAWN_DUP2, out_end, 1),
+                (os.POSIX_SPAWN_DUP2, err_end, 2),
+            ],
+            setpgroup=0,
+            setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
+        )
+        os.close(out_end)
+        os.close(err_end)
+
+    def read(self, ready: list[int]) -> None:
+        for pipe in set(ready).intersection(self.open_pipes):
+            if chunk := os.read(pipe, 1 << 16):
+                self.captures[pipe].add(chunk)
+            else:
+                self.open_pipes.remove(pipe)
+
+    def has_exited(self) -> bool:
+        while True:
+            pid, status, usage = os.wait4(-1, os.WNOHANG)
+            if pid == self.pid:
+                self.status = os.waitstatus_to_exitcode(status)
+                unit = 1 if sys.platform == "darwin" else 1024
+                self.peak_memory = max(self.peak_memory, usage.ru_maxrss * unit)
+            if pid in (0, self.pid):
+                return pid == self.pid
+
+
+def watch(child: Child, tree: Tree, limits: dict[str, float], wakeup: int) -> str | None:
+    """Waits for the child's end. Returns the limit that it passed, if any."""
+    next_poll = child.started + POLL_SECONDS
+    while True:
+        ready = select.select([0, wakeup, *child.open_pipes], [], [], POLL_SECONDS)[0]
+        if 0 in ready or (wakeup in ready and signal.SIGTERM in os.read(wakeup, 4096)):
+            return None
+        child.read(ready)
+        if child.has_exited():
+            return None
+        now = time.perf_counter()
+        if now - child.started > limits["seconds"]:
+            return "time"
+        if sum(capture.total for capture in child.captures.values()) > limits["output"]:
+            return "output"
+        if now >= next_poll:
+            memory = tree.memory_by_pid()
+            next_poll = now + max(POLL_SECONDS, 20 * (time.perf_counter() - now))
+            child.peak_memory = max(child.peak_memory, sum(memory.values()))
+            if len(memory) > limits["processes"]:
+                return "processes"
+            if child.peak_memory > limits["memory"]:
+                return "memory"
+
+
+def supervise() -> tuple[int, bytes, bytes, float, int, str | None]:
+    request = marshal.load(sys.stdin.buffer)
+    adopt_orphans()
+    wakeup, wakeup_end = os.pipe()
+    os.set_blocking(wakeup_end, False)
+    signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    try:
+        child = Child(request["argv"], request["env"], request["kept_output"])
+    except OSError as error:
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+        return status, b"", os.fsencode(f"{request['argv'][0]}: {error.strerror}"), 0.0, 0, None
+    tree = Tree()
+    try:
+        overrun = watch(child, tree, request, wakeup)
+        seconds = time.perf_counter() - child.started
+    finally:
+        tree.end(child.pid)
+    for _ in range(64):  # More than a pipe holds, and finite if a writer escaped.
+        child.read(select.select(child.open_pipes, [], [], 0)[0])
+    stdout, stderr = (capture.value() for capture in child.captures.values())
+    return child.status, stdout, stderr, seconds, child.peak_memory, overrun
+
+
+if __name__ == "__main__":
+    marshal.dump(supervise(), sys.stdout.buffer)

@@ -1,0 +1,67 @@
+"""Ranks a run's iterations, and picks what to build on and what to confirm."""
+
+import random
+from collections.abc import Sequence
+
+from evolve_lsp.core.errors import Reason
+from evolve_lsp.core.records import Iteration, Operator, Score
+
+_FIXABLE = (Reason.INVALID, Reason.UNSAFE, Reason.BEHAVIOUR, Reason.TESTS)
+_FIX_CHANCE = 0.3
+_TIE_SHARE = 0.1
+
+
+def score_of(iteration: Iteration) -> Score:
+    assert iteration.score is not None, "only discarded iterations lack a score"
+    return iteration.score
+
+
+def ranked(history: Sequence[Iteration]) -> list[Iteration]:
+    """The kept iterations, highest score first."""
+    return sorted((one for one in history if one.kept), key=lambda one: -score_of(one).value)
+
+
+def is_tied(score: Score, leader: Score, baseline: float) -> bool:
+    """Whether noise may explain the gap, and little of the gain is at stake if it does not."""
+    gap = leader.value - score.value
+    return score.high >= leader.low and gap <= _TIE_SHARE * abs(leader.value - baseline)
+
+
+def finalists(history: Sequence[Iteration], baseline: float) -> list[Iteration]:
+    """Those that seem to beat the baseline, in the order in which to confirm them."""
+    left = [one for one in ranked(history) if score_of(one).value > baseline]
+    order = []
+    while left:
+        ties = [one for one in left if is_tied(score_of(one), score_of(left[0]), baseline)]
+        order.append(min(ties, key=lambda one: one.changed_lines))
+        left.remove(order[-1])
+    return order
+
+
+def next_move(
+    history: Sequence[Iteration], baseline: float, rng: random.Random
+) -> tuple[int, Operator]:
+    """A parent and an operator: fresh rewrites until one gains, then mostly the leader's."""
+    parents = {one.parent for one in history}
+    broken = [
+        one
+        for one in history[-4:]
+        if one.reason in _FIXABLE and one.fingerprint and one.number not in parents
+    ]
+    if broken and rng.random() < _FIX_CHANCE:
+        return broken[-1].number, Operator.FIX
+    gainers = [one.number for one in ranked(history) if score_of(one).value > baseline]
+    choices = [*gainers[:5], 0]
+    [parent] = rng.choices(choices, [1 / rank**2 for rank in range(1, len(choices) + 1)])
+    return parent, rng.choice((Operator.DIFF, Operator.FULL)) if parent else Operator.FULL
+
+
+def chain_tip(history: Sequence[Iteration], baseline: float) -> int:
+    """The latest iteration that is not clearly behind, for rewrites that compose step by step.
+
+    A step that gains nothing alone may be hidden behind a second bottleneck, so it stays.
+    """
+    scores = {0: Score.exact(baseline)} | {one.number: score_of(one) for one in ranked(history)}
+    leader = max(scores.values(), key=lambda score: score.value)
+    floor = leader.value - _TIE_SHARE * abs(leader.value)
+    return max(n for n, score in scores.items() if score.high >= leader.low or score.value >= floor)

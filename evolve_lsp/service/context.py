@@ -1,0 +1,14 @@
+"""What a model is shown of the repository."""
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, with_line_ends
+from evolve_lsp.core.wording import fenced
+from evolve_lsp.syntax.context import Context, gather
+
+
+def context_page(snapshot: Snapshot, target: Target, context: Context | None = None) -> str:
+    code = decode(with_line_ends(target.text_in(snapshot.read(target.path).text)))
+    heading = f"# `{target.name}` in {target.path}, lines {target.lines[0]}-{target.lines[1]}"
+    rest = (context or gather(snapshot, target)).markdown()
+    return f"{heading}\n\n{fenced(code, target.language)}\n\n{rest}".rstrip() + "\n"

@@ -1,0 +1,118 @@
+"""Looks at stored runs, whichever process made them, and stops or decides them."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core.errors import BadInput, Conflict, RunFailed
+from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import one_line, unified_diff, with_line_ends
+from evolve_lsp.search.population import finalists
+from evolve_lsp.store.folder import RunFolder
+from evolve_lsp.store.reader import RunReader
+from evolve_lsp.store.shelf import Shelf
+from evolve_lsp.store.writer import RunWriter
+
+_STOP_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Versions:
+    """The target's whole file, before and after one iteration."""
+
+    path: str
+    iteration: Iteration
+    original: Source
+    modified: bytes
+
+    def diff(self) -> bytes:
+        return unified_diff(self.path, self.original.text, self.modified)
+
+    def patch(self) -> bytes:
+        """The diff in the file's own encoding, so that `git apply` takes it."""
+        try:
+            return unified_diff(
+                self.path, self.original.on_disk(), self.original.on_disk(self.modified)
+            )
+        except UnicodeError:
+            return self.diff()
+
+
+def runs_of(shelf: Shelf, root: Path, target: Target) -> list[RunRecord]:
+    """Newest first."""
+    key = (root, target.path, target.name, target.ordinal)
+    return [
+        record
+        for record in shelf.records()
+        if (record.root, record.target.path, record.target.name, record.target.ordinal) == key
+    ]
+
+
+def original(record: RunRecord) -> Source:
+    with RunReader(RunFolder(record.folder)) as reader:
+        return reader.original()
+
+
+def fits(record: RunRecord, source: Source, target: Target) -> bool:
+    """Whether the target's text is still what the run started from."""
+    then = record.target.text_in(original(record).text)
+    return with_line_ends(then) == with_line_ends(target.text_in(source.text))
+
+
+def unconfirmed_leader(record: RunRecord) -> Iteration | None:
+    """What a run that ended early would have tried to confirm next."""
+    if record.state is State.FINISHED or record.best or not record.baseline:
+        return None
+    return next(iter(finalists(record.iterations, record.baseline.score)), None)
+
+
+def versions(record: RunRecord, number: int | None = None) -> Versions:
+    """Of the best, unless an iteration is named."""
+    if number is None:
+        if record.best is None:
+            hint = " Name an iteration instead." if record.iterations else ""
+            raise Conflict(f"Run {record.id} has no confirmed gain.{hint}")
+        number = record.best.iteration
+    if not 1 <= number <= len(record.iterations):
+        known = f"1 to {len(record.iterations)}" if record.iterations else "none yet"
+        raise BadInput(f"Run {record.id} has no iteration {number}. Its iterations are {known}.")
+    iteration = record.iterations[number - 1]
+    if iteration.fingerprint is None:
+        raise Conflict(f"Iteration {number} gave no candidate: {one_line(iteration.note, 300)}")
+    with RunReader(RunFolder(record.folder)) as reader:
+        return Versions(record.target.path, iteration, reader.original(), reader.text(number))
+
+
+def save_diff(record: RunRecord, shown: Versions) -> Path:
+    folder = RunFolder(record.folder)
+    file = folder.candidate(shown.iteration.number, ".diff")
+    folder.write(file, shown.diff())
+    return file
+
+
+async def stop(record: RunRecord) -> RunRecord:
+    """Ends the run if it is alive, in this process or another, and waits for that."""
+    folder, give_up = RunFolder(record.folder), time.monotonic() + _STOP_SECONDS
+    while folder.has_writer():
+        if time.monotonic() > give_up:
+            raise RunFailed(
+                f"Run {record.id} did not stop in {_STOP_SECONDS} s. If its process is suspended, "
+                "continue or end it; the run can be resumed either way."
+            )
+        folder.stop_request.touch()
+        await asyncio.sleep(0.05)
+    with RunReader(folder) as reader:
+        return reader.record()
+
+
+async def decide(record: RunRecord, decision: Decision) -> RunRecord:
+    """Stops the run first: a decided run has nothing more to offer."""
+    record = await stop(record)
+    if record.decision is Decision.APPLIED and decision is Decision.REJECTED:
+        raise Conflict(f"Run {record.id} was already applied. Undo that in your editor or in git.")
+    with RunWriter(RunFolder(record.folder)) as writer:
+        writer.decide(decision)
+        return writer.record()

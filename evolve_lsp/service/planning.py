@@ -1,0 +1,170 @@
+"""Settles everything about a run that can be settled without running anything."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.records import Job, Metric, RunRecord
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.toolchains import toolchain_for
+from evolve_lsp.evaluate.toolchains.base import Toolchain
+from evolve_lsp.propose.catalogue import (
+    ENSEMBLE,
+    RULES,
+    ModelSpec,
+    Price,
+    anthropic_key,
+    parse_model,
+    price_of,
+)
+from evolve_lsp.service import consent
+from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
+from evolve_lsp.service.settings import Settings
+from evolve_lsp.syntax.locate import check_evolvable
+from evolve_lsp.syntax.outline import Outline
+
+_MEMORY_GOAL = re.compile(r"\b(memory|allocat\w+|RAM)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Given:
+    """Unchecked settings from a front end, in any of their spellings."""
+
+    arguments: Mapping[str, object] = field(default_factory=dict)
+    editor: Mapping[str, object] = field(default_factory=dict)
+    cwd: Path | None = None
+    """What paths and commands in the arguments are relative to, if not the root."""
+
+    def layers(self, root: Path) -> tuple[Layer, Layer]:
+        return (
+            read_layer("the arguments", self.arguments, root, self.cwd or root),
+            read_layer("the editor's settings", self.editor, root, root),
+        )
+
+
+@dataclass(frozen=True)
+class Plan:
+    snapshot: Snapshot
+    target: Target
+    settings: Settings
+    job: Job
+    toolchain: Toolchain
+    warnings: tuple[str, ...]
+    unvouched: tuple[str, ...]
+    """Commands and programs that came from the repository or from detection."""
+    kept_settings: dict[str, object]
+    """What the user gave, to be stored for `resume` and `apply`."""
+
+    @property
+    def source(self) -> Source:
+        return self.snapshot.read(self.target.path)
+
+    @property
+    def output_dir(self) -> Path:
+        return Path(self.settings.output_dir)
+
+    @property
+    def prices(self) -> dict[str, Price]:
+        return {model: Price(**row) for model, row in self.settings.prices.items()}
+
+    def needs_consent(self) -> tuple[str, ...]:
+        """What an editor must show, and get agreed, before the plan is carried out."""
+        return consent.missing(self.snapshot.root, self.unvouched)
+
+    def remember_consent(self) -> None:
+        consent.remember(self.snapshot.root, self.unvouched)
+
+
+def output_dir(root: Path, given: Given) -> Path:
+    return Path(resolve(root, given.layers(root)).settings.output_dir)
+
+
+def make_plan(
+    snapshot: Snapshot, target: Target, given: Given, inherit: RunRecord | None = None
+) -> Plan:
+    """`snapshot` must hold the target's file. `inherit` lends the settings it was given."""
+    root = snapshot.root
+    check_evolvable(Outline(target.path, snapshot.read(target.path).text), target)
+    arguments, editor = given.layers(root)
+    old_arguments, old_editor = _inherited(inherit, root)
+    resolved = resolve(root, [arguments, old_arguments, editor, old_editor])
+    settings = resolved.settings
+    toolchain = toolchain_for(root, target, settings.python)
+    test = settings.test or toolchain.detect_test()
+    job = Job(settings.goal, _metric(settings), test, settings.eval, settings.bench)
+    kept: dict[str, object] = {
+        "arguments": _merged(arguments, old_arguments),
+        "editor": _merged(editor, old_editor),
+    }
+    unvouched = _unvouched(resolved, test, toolchain)
+    return Plan(snapshot, target, settings, job, toolchain, resolved.warnings, unvouched, kept)
+
+
+def signature_of(kept_settings: Mapping[str, object]) -> str:
+    """Its consent shows that stored settings are this user's, and not a repository's forgery."""
+    return json.dumps(kept_settings, sort_keys=True)
+
+
+def _inherited(record: RunRecord | None, root: Path) -> list[Layer]:
+    stored = record.settings if record else {}
+    is_foreign = bool(record and consent.missing(root, [signature_of(stored)]))
+    layers = []
+    for part in (stored.get("arguments"), stored.get("editor")):
+        layer = read_layer("the earlier run", part if isinstance(part, dict) else {}, root, root)
+        layers.append(replace(layer, from_repository=is_foreign))
+    return layers
+
+
+def _merged(new: Layer, old: Layer) -> dict[str, object]:
+    replaced = {"eval", "bench"} if new.values.keys() & {"eval", "bench"} else set()
+    inherited = {} if old.from_repository else old.values
+    return {name: inherited[name] for name in inherited.keys() - replaced} | dict(new.values)
+
+
+def _metric(settings: Settings) -> Metric:
+    command = "eval" if settings.eval else "bench" if settings.bench else None
+    implied = Metric.EVAL if settings.eval else Metric.TIME
+    if command and settings.metric not in (None, implied):
+        raise BadInput(f"`metric` {settings.metric} does not go with `{command}`. Drop one.")
+    if command:
+        return implied
+    if settings.metric:
+        return Metric(settings.metric)
+    return Metric.MEMORY if _MEMORY_GOAL.search(settings.goal) else Metric.TIME
+
+
+def _unvouched(resolved: Resolved, test: str | None, toolchain: Toolchain) -> tuple[str, ...]:
+    settings = resolved.settings
+    names = ("test", "eval", "bench", "python", "workload")
+    items = [getattr(settings, name) for name in names if name in resolved.from_repository]
+    if not settings.test:
+        items.insert(0, test)
+    if not settings.python and any(items):
+        items.append(toolchain.workspace_program)
+    return tuple(dict.fromkeys(filter(None, items)))
+
+
+def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
+    """The run's models, and warnings about them."""
+    key, named = anthropic_key(), plan.settings.models
+    specs = tuple(dict.fromkeys(map(parse_model, named or (ENSEMBLE if key else [RULES]))))
+    paid = [spec for spec in specs if spec.provider != RULES]
+    if paid and not key:
+        raise BadInput(
+            f"The model {paid[0]} needs a key. Set ANTHROPIC_API_KEY, or use the model `rules`."
+        )
+    if paid and key and not (key.isascii() and key.isprintable()):
+        raise BadInput("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
+    warnings = [
+        f"The price of {model} is unknown, so `max-cost` cannot limit it. Add it to `prices`."
+        for model in dict.fromkeys(spec.model for spec in paid)
+        if price_of(model, plan.prices) is None
+    ]
+    if not named and not key:
+        warnings.append("Only the built-in rules propose. Set ANTHROPIC_API_KEY to add Claude.")
+    return specs, warnings

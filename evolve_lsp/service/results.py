@@ -1,0 +1,126 @@
+"""A run as JSON, and in words. Every front end shows these."""
+
+from typing import Any
+
+from evolve_lsp.core import units, wording
+from evolve_lsp.core.records import (
+    Baseline,
+    Best,
+    Cost,
+    Iteration,
+    Metric,
+    RunRecord,
+    Score,
+    StopReason,
+)
+from evolve_lsp.core.target import Target
+from evolve_lsp.service.history import unconfirmed_leader
+from evolve_lsp.store.folder import RunFolder
+
+FORMAT = 1
+Json = dict[str, Any]
+
+_ENDINGS = {
+    StopReason.ITERATIONS: "all iterations are done",
+    StopReason.COST: "another call could pass max-cost",
+    StopReason.TIME: "max-time is up",
+    StopReason.EXHAUSTED: "the rules have nothing more to try",
+    StopReason.USER: "you stopped it",
+    StopReason.ERROR: "an error ended it",
+}
+
+
+def run_json(record: RunRecord) -> Json:
+    return {
+        "format": FORMAT,
+        "run": record.id,
+        "state": record.state,
+        "stop_reason": record.stop_reason,
+        "folder": str(record.folder),
+        "target": target_json(record.target),
+        "goal": record.job.goal,
+        "baseline": record.baseline and baseline_json(record.baseline),
+        "iterations": [iteration_json(iteration) for iteration in record.iterations],
+        "best": record.best and best_json(record, record.best),
+        "metric": record.job.metric,
+        "decision": record.decision,
+        "cost_usd": cost_json(record.cost),
+        "error": record.error,
+        "warnings": list(record.warnings),
+    }
+
+
+def target_json(target: Target) -> Json:
+    return {"path": target.path, "name": target.name, "lines": list(target.lines)}
+
+
+def baseline_json(baseline: Baseline) -> Json:
+    return {"metric": baseline.metric, "score": baseline.score, "summary": baseline.summary}
+
+
+def iteration_json(iteration: Iteration) -> Json:
+    return {
+        "iteration": iteration.number,
+        "outcome": "kept" if iteration.kept else "discarded",
+        "reason": iteration.reason,
+        "score": iteration.score and iteration.score.value,
+        "summary": iteration.summary,
+        "note": iteration.note,
+        "model": iteration.model,
+        "operator": iteration.operator,
+        "parent": iteration.parent,
+        "island": iteration.island,
+    }
+
+
+def best_json(record: RunRecord, best: Best) -> Json:
+    measured = best.measurement
+    return {
+        "iteration": best.iteration,
+        "score": measured.score.value,
+        "baseline_score": measured.baseline_score,
+        "speedup": speedup_json(record.job.metric, measured.score),
+        "notes": list(measured.notes),
+        "evidence": list(measured.evidence),
+        "file": str(RunFolder(record.folder).best(record.target)),
+    }
+
+
+def speedup_json(metric: Metric, score: Score) -> Json | None:
+    interval = {"estimate": score.value, "low": score.low, "high": score.high}
+    return interval if metric is Metric.TIME else None
+
+
+def cost_json(cost: Cost) -> float | None:
+    return round(cost.usd, 6) if cost.complete else None
+
+
+def cost_text(cost: Cost) -> str:
+    dollars = f"${cost.usd:.4f}" if 0 < cost.usd < 0.01 else f"${cost.usd:.2f}"
+    if cost.complete:
+        return dollars
+    return f"{dollars} plus calls of unknown price" if cost.usd else "unknown"
+
+
+def state_text(record: RunRecord) -> str:
+    done = f"{len(record.iterations)} of {units.count(record.planned_iterations, 'iteration')}"
+    ending = f": {_ENDINGS[record.stop_reason]}" if record.stop_reason else ""
+    return f"{record.state} at {done}{ending}" + (f"; {record.decision}" if record.decision else "")
+
+
+def verdict_text(record: RunRecord) -> str:
+    """The result in one phrase."""
+    if record.best:
+        measured = record.best.measurement
+        gain = wording.gain_with_interval(record.job.metric, measured.score)
+        is_ratio = record.job.metric in (Metric.TIME, Metric.MEMORY)
+        return gain if is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
+    if leader := unconfirmed_leader(record):
+        return f"none confirmed yet; iteration {leader.number} leads"
+    return "no measurable gain" if record.iterations else "nothing was tried"
+
+
+def strategy(record: RunRecord) -> list[str]:
+    """The changes that led to the best."""
+    line = record.lineage(record.best.iteration) if record.best else []
+    return list(dict.fromkeys(iteration.summary for iteration in line))

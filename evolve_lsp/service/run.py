@@ -1,0 +1,173 @@
+"""One run, from opening its store to its last event."""
+
+import asyncio
+import sqlite3
+import traceback
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from enum import Enum, auto
+
+from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
+from evolve_lsp.core.events import Emit, Event, Finished, Started, Warned
+from evolve_lsp.core.records import RunRecord, State, StopReason
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.service import consent, history
+from evolve_lsp.service.planning import (
+    Given,
+    Plan,
+    choose_models,
+    make_plan,
+    output_dir,
+    signature_of,
+)
+from evolve_lsp.service.wiring import evolve
+from evolve_lsp.store.folder import RunFolder
+from evolve_lsp.store.shelf import Shelf
+from evolve_lsp.store.writer import RunIsAlive, RunWriter
+from evolve_lsp.syntax.splice import fingerprint, rebase
+
+Agree = Callable[[Plan], Awaitable[bool]]
+"""Asks the user whether what `Plan.needs_consent` lists may run."""
+
+
+class Start(Enum):
+    USUAL = auto()
+    """Resumes the target's last run if it is unfinished and has the same job."""
+    RESUME = auto()
+    """Goes on with the target's last run, finished or not, and the settings it was given."""
+    FRESH = auto()
+
+
+def plan_run(snapshot: Snapshot, target: Target, given: Given, start: Start) -> Plan:
+    earlier = []
+    if start is Start.RESUME:
+        earlier = history.runs_of(Shelf(output_dir(snapshot.root, given)), snapshot.root, target)
+    return make_plan(snapshot, target, given, next(iter(earlier), None))
+
+
+def resumable(plan: Plan, start: Start) -> tuple[RunRecord | None, str | None]:
+    """The run that would be resumed, or why not. Raises if the target's run is alive."""
+    earlier = history.runs_of(Shelf(plan.output_dir), plan.snapshot.root, plan.target)
+    for record in earlier:
+        if record.state is State.RUNNING:
+            raise RunIsAlive(record.id)
+    if start is Start.RESUME and not earlier:
+        return None, "There is no run to resume, so this is a new one."
+    if start is Start.FRESH or not earlier:
+        return None, None
+    fitting = (
+        r for r in earlier if r.job == plan.job and history.fits(r, plan.source, plan.target)
+    )
+    if match := next(fitting, None):
+        return (match if start is Start.RESUME or match.is_unfinished else None), None
+    last = earlier[0]
+    if start is Start.USUAL and not (last.is_unfinished and last.iterations):
+        return None, None
+    what = "the target's text has" if last.job == plan.job else "the goal, metric or commands have"
+    return None, f"Run {last.id} is not resumed, since {what} changed. This is a new run."
+
+
+class Run:
+    """Opening one makes it visible to other processes, so `execute` must follow."""
+
+    def __init__(self, plan: Plan, start: Start) -> None:
+        self.plan = plan
+        self.failure: EvolveError | None = None
+        self._specs, model_warnings = choose_models(plan)
+        self._is_stopping = False
+        shelf = Shelf(plan.output_dir)
+        with shelf.adding():
+            earlier, why_not = resumable(plan, start)
+            if earlier:
+                self._store = RunWriter(RunFolder(earlier.folder))
+                self._catch_up(earlier.target)
+            else:
+                path, root = shelf.unused_path(plan.target), plan.snapshot.root
+                self._store = RunWriter.create(path, root, plan.target, plan.job, plan.source)
+            self._store.begin(plan.kept_settings, plan.settings.iterations)
+        consent.remember(plan.snapshot.root, [signature_of(plan.kept_settings)])
+        self._warnings = [*plan.warnings, *model_warnings, *filter(None, [why_not])]
+        self.id = self._store.folder.path.name
+
+    def _catch_up(self, old_target: Target) -> None:
+        """The file may have changed around the target since the run last worked."""
+        old, new, target = self._store.original(), self.plan.source, self.plan.target
+        if old != new:
+            self._store.move_to(
+                new,
+                target,
+                lambda candidate: rebase(old.text, old_target, candidate, new.text),
+                lambda candidate: fingerprint(candidate, target),
+            )
+
+    def stop(self) -> None:
+        """Ends the run at once. What it has done is kept, and it can be resumed."""
+        self._is_stopping = True
+
+    async def execute(self, emit: Emit, agree: Agree | None = None) -> RunRecord:
+        """Never raises for a failed run: see `failure`. Without `agree`, consent is implied."""
+
+        def report(event: Event) -> None:
+            if isinstance(event, Warned):
+                self._store.warn(event.message)
+            emit(event)
+
+        with self._store:
+            record = self._store.record()
+            emit(Started(record, tuple(map(str, self._specs))))
+            work = asyncio.create_task(self._work(report, agree))
+            try:
+                await self._until_stopped(work)
+            finally:
+                work.cancel()
+                await asyncio.wait([work])
+                record = self._end(work, record)
+        emit(Finished(record))
+        return record
+
+    async def _work(self, emit: Emit, agree: Agree | None) -> StopReason:
+        for warning in self._warnings:
+            emit(Warned(warning))
+        if agree and self.plan.needs_consent():
+            if not await agree(self.plan):
+                emit(Warned("Nothing was run, since the commands were not agreed to."))
+                return StopReason.USER
+            self.plan.remember_consent()
+        return await evolve(self.plan, self._specs, self._store, emit)
+
+    async def _until_stopped(self, work: asyncio.Task[StopReason]) -> None:
+        request = self._store.folder.stop_request
+        while not (work.done() or self._is_stopping or request.exists()):
+            await asyncio.wait([work], timeout=0.1)
+
+    def _end(self, work: asyncio.Task[StopReason], started: RunRecord) -> RunRecord:
+        if work.cancelled():
+            reason = StopReason.USER
+        elif error := work.exception():
+            reason, self.failure = StopReason.ERROR, self._explain(error)
+        else:
+            reason = work.result()
+        states = {StopReason.USER: State.STOPPED, StopReason.ERROR: State.FAILED}
+        message = str(self.failure) if self.failure else None
+        try:
+            self._store.end(states.get(reason, State.FINISHED), reason, message)
+            return self._store.record()
+        except (OSError, sqlite3.Error, BadInput) as error:
+            self.failure = self.failure or self._explain(error)
+            message = str(self.failure)
+            return replace(started, state=State.FAILED, stop_reason=StopReason.ERROR, error=message)
+
+    def _explain(self, error: BaseException) -> EvolveError:
+        if isinstance(error, EvolveError):
+            return error
+        if isinstance(error, OSError | sqlite3.OperationalError):
+            return RunFailed(
+                f"The run could not read or write its files: {error}. Check the free space and "
+                "permissions of the output folder and TMPDIR, then resume it."
+            )
+        log = self._store.folder.path / "error.log"
+        with suppress(OSError):
+            log.write_text("".join(traceback.format_exception(error)), errors="replace")
+        return RunFailed(f"evolve-lsp has a bug ({error!r}). Please report it, with {log}.")

@@ -1,0 +1,65 @@
+"""From what a user names to a workspace and a target in it."""
+
+import re
+from pathlib import Path
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.syntax import locate
+from evolve_lsp.syntax.outline import Outline
+
+_ROOT_MARKERS = (".git", "evolve.toml", "pyproject.toml", "setup.py", "setup.cfg", OUTPUT_FOLDER)
+_FORMS = "Name a function as FILE::name, FILE::Class.method or FILE:LINE."
+
+
+def project_above(folder: Path) -> Path | None:
+    """The nearest project at or above the folder. A home full of dotfiles in git is none."""
+    for candidate in (folder, *folder.parents):
+        if candidate == Path.home().resolve() or candidate == candidate.parent:
+            return None
+        if any((candidate / marker).exists() for marker in _ROOT_MARKERS):
+            return candidate
+    return None
+
+
+def workspace_of(file: Path, cwd: Path) -> Path:
+    """The project that the user stands in if it holds the file, else the file's own.
+
+    `cwd` is a terminal's folder or an editor's workspace folder. Both paths must be resolved.
+    """
+    around_user = project_above(cwd)
+    if around_user and file.is_relative_to(around_user):
+        return around_user
+    stands_above = file.is_relative_to(cwd) and not Path.home().resolve().is_relative_to(cwd)
+    return project_above(file.parent) or (cwd if stands_above else file.parent)
+
+
+def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
+    """The workspace, the file in it, and the name or line that a TARGET argument gives."""
+    match = re.fullmatch(r"(.+?)(?:::(.+)|:(\d{1,9}))?", spec, re.DOTALL)
+    if match is None:
+        raise BadInput(f"The target is empty. {_FORMS}")
+    file = (cwd / Path(match[1]).expanduser()).resolve()
+    if file.is_dir():
+        raise BadInput(f"{match[1]} is a folder. {_FORMS}")
+    if not file.exists():
+        raise BadInput(f"There is no file {match[1]}. Check the path. {_FORMS}")
+    root = workspace_of(file, cwd)
+    path = file.relative_to(root).as_posix()
+    snapshot = Snapshot(root, {path: Source.read(file)})
+    if not match[2] and not match[3]:
+        names = [one.name for one in Outline(path, snapshot.read(path).text).targets()]
+        listing = (
+            f" It defines {', '.join(names[:8])}{', …' if names[8:] else '.'}" if names else ""
+        )
+        raise BadInput(f"{match[1]} is a whole file. {_FORMS}{listing}")
+    return snapshot, path, match[2].replace("::", ".") if match[2] else int(match[3])
+
+
+def find_target(snapshot: Snapshot, path: str, name_or_line: str | int) -> Target:
+    outline = Outline(path, snapshot.read(path).text)
+    if isinstance(name_or_line, int):
+        return locate.by_line(outline, name_or_line)
+    return locate.by_name(outline, name_or_line)

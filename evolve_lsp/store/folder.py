@@ -1,0 +1,68 @@
+"""Where a run's files lie, and how processes signal each other through them."""
+
+import fcntl
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from evolve_lsp.core.target import Target
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def database(self) -> Path:
+        return self.path / "database" / "run.db"
+
+    @property
+    def export(self) -> Path:
+        return self.path / "database" / "database.json"
+
+    @property
+    def stop_request(self) -> Path:
+        """Anyone may create it; the run's own process acts on it."""
+        return self.path / "database" / "stop"
+
+    def context(self, target: Target) -> Path:
+        return self.path / "context" / f"{PurePosixPath(target.path).stem}_{target.name}.md"
+
+    def candidate(self, number: int, suffix: str) -> Path:
+        return self.path / "candidates" / f"iteration_{number}{suffix}"
+
+    def best(self, target: Target) -> Path:
+        return self.path / "best" / PurePosixPath(target.path).name
+
+    def write(self, file: Path, data: bytes) -> None:
+        """Replaces the file in one step, so that no reader sees half of it."""
+        file.parent.mkdir(exist_ok=True)
+        partial = file.with_name(f".{file.name}.{os.getpid()}")
+        partial.write_bytes(data)
+        partial.replace(file)
+
+    def lock(self) -> int | None:
+        """Becomes the one writer, until the descriptor is closed or the process dies."""
+        descriptor = os.open(self.database.parent, os.O_RDONLY)
+        for _ in range(20):  # A reader may hold it for an instant, in has_writer.
+            if _try_lock(descriptor, fcntl.LOCK_EX):
+                return descriptor
+            time.sleep(0.002)
+        os.close(descriptor)
+        return None
+
+    def has_writer(self) -> bool:
+        descriptor = os.open(self.database.parent, os.O_RDONLY)
+        try:
+            return not _try_lock(descriptor, fcntl.LOCK_SH)
+        finally:
+            os.close(descriptor)
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

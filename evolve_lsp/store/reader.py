@@ -1,0 +1,126 @@
+"""Reads a run's database. Any number of processes may, at any time."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.records import (
+    Baseline,
+    Best,
+    Cost,
+    Decision,
+    Iteration,
+    Reply,
+    RunRecord,
+    State,
+    StopReason,
+)
+from evolve_lsp.core.source import Source
+from evolve_lsp.store import schema
+from evolve_lsp.store.folder import RunFolder
+
+
+class RunReader:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        with self._naming_damage():
+            # Read-write, so that SQLite can roll back what a killed writer left half done.
+            self._db = sqlite3.connect(f"{folder.database.as_uri()}?mode=rw", uri=True, timeout=30)
+            self._db.row_factory = sqlite3.Row
+            [found] = self._db.execute("PRAGMA user_version").fetchone()
+        if found > schema.FORMAT:
+            self._db.close()
+            raise BadInput(
+                f"{folder.database} has store format {found}, and this version reads up to "
+                f"{schema.FORMAT}. Upgrade evolve-lsp to open it."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def _naming_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, zlib.error, KeyError, TypeError, ValueError) as error:
+            raise BadInput(
+                f"{self.folder.database} is damaged ({error}), and was left as it is. "
+                "Its candidates are still in the run's folder; start a new run to go on."
+            ) from None
+
+    def record(self) -> RunRecord:
+        # Asked first: a writer that ends in between has stored its last state by then.
+        has_writer = self.folder.has_writer()
+        with self._naming_damage(), self._db:
+            self._db.execute("BEGIN")
+            rows = self._db.execute("SELECT name, json FROM facts")
+            facts = {name: json.loads(text) for name, text in rows}
+            target, state = schema.target_from(facts["target"]), State(facts["state"])
+            if PurePosixPath(target.path).is_absolute() or ".." in Path(target.path).parts:
+                raise ValueError("its target lies outside the workspace")
+            is_dead = state is State.RUNNING and not has_writer and not self.folder.has_writer()
+            return RunRecord(
+                id=self.folder.path.name,
+                folder=self.folder.path,
+                root=self._root(facts["root"]),
+                target=target,
+                job=schema.job_from(facts["job"]),
+                settings=facts["settings"],
+                started_at=facts["started_at"],
+                planned_iterations=facts["planned_iterations"],
+                state=State.INTERRUPTED if is_dead else state,
+                stop_reason=facts["stop_reason"] and StopReason(facts["stop_reason"]),
+                error=facts["error"],
+                decision=facts["decision"] and Decision(facts["decision"]),
+                warnings=tuple(facts["warnings"]),
+                baseline=schema.baseline_from(facts.get("baseline")),
+                iterations=tuple(self.iterations()),
+                best=schema.best_from(facts.get("best")),
+                cost=self.cost(),
+            )
+
+    def _root(self, stored: str) -> Path:
+        """Relative if the run lies in its workspace, so that a moved project keeps its runs."""
+        return (self.folder.path / stored).resolve()
+
+    def _fact(self, name: str) -> Any:
+        row = self._db.execute("SELECT json FROM facts WHERE name = ?", (name,)).fetchone()
+        return row and json.loads(row[0])
+
+    def original(self) -> Source:
+        return Source(self.text(0), self._fact("codec"))
+
+    def text(self, iteration: int) -> bytes:
+        with self._naming_damage():
+            query = "SELECT text FROM files WHERE iteration = ?"
+            return zlib.decompress(self._db.execute(query, (iteration,)).fetchone()[0])
+
+    def iterations(self) -> list[Iteration]:
+        rows = self._db.execute("SELECT * FROM iterations ORDER BY number")
+        return [schema.iteration_from(row) for row in rows]
+
+    def waiting_replies(self) -> dict[int, Reply]:
+        rows = self._db.execute("SELECT * FROM replies WHERE iteration IS NULL")
+        return {row["id"]: schema.reply_from(row) for row in rows}
+
+    def cost(self) -> Cost:
+        query = "SELECT total(usd), count(*) = count(usd) FROM charges"
+        usd, complete = self._db.execute(query).fetchone()
+        return Cost(usd, bool(complete))
+
+    def baseline(self) -> Baseline | None:
+        return schema.baseline_from(self._fact("baseline"))
+
+    def best(self) -> Best | None:
+        return schema.best_from(self._fact("best"))

@@ -1,0 +1,97 @@
+"""The runs in one output folder."""
+
+import fcntl
+import os
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path, PurePosixPath
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.records import RunRecord, State
+from evolve_lsp.core.target import Target
+from evolve_lsp.store.folder import RunFolder
+from evolve_lsp.store.reader import RunReader
+
+_RUN_ID = re.compile(r"\w[\w-]{0,200}")
+
+
+class Shelf:
+    """Keep one for as long as you ask: it reads a run again only when the run has changed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._cache: dict[str, tuple[tuple[int, int], RunRecord]] = {}
+
+    def ids(self) -> list[str]:
+        names = (database.parent.parent.name for database in self.path.glob("*/database/run.db"))
+        return sorted(filter(_RUN_ID.fullmatch, names))
+
+    def has(self, run: str) -> bool:
+        return bool(_RUN_ID.fullmatch(run)) and RunFolder(self.path / run).database.is_file()
+
+    def get(self, run: str) -> RunRecord:
+        if not self.has(run):
+            known = ", ".join(record.id for record in self.records()[:5])
+            remedy = f"The newest are: {known}." if known else "Start one with `evolve-lsp run`."
+            raise BadInput(f"There is no run {run!r} in {self.path}. {remedy}")
+        folder = RunFolder(self.path / run)
+        status = folder.database.stat()
+        stamp = (status.st_mtime_ns, status.st_size)
+        cached = self._cache.get(run)
+        if cached and cached[0] == stamp and cached[1].state is not State.RUNNING:
+            return cached[1]
+        with RunReader(folder) as reader:
+            record = reader.record()
+        # A write in the same tick of the file system's clock would go unnoticed.
+        if time.time() - status.st_mtime > 2:
+            self._cache[run] = (stamp, record)
+        return record
+
+    def records(self) -> list[RunRecord]:
+        """Those that can be read, newest first."""
+        records = []
+        for run in self.ids():
+            with suppress(BadInput, FileNotFoundError):
+                records.append(self.get(run))
+        return sorted(records, key=lambda record: -record.started_at)
+
+    def newest(self) -> RunRecord:
+        """If that run cannot be read, this says why rather than answer with an older one."""
+        times = {record.id: record.started_at for record in self.records()}
+        for run in set(self.ids()) - times.keys():
+            times[run] = RunFolder(self.path / run).database.stat().st_mtime
+        if not times:
+            raise BadInput(
+                f"There are no runs in {self.path}. Start one with `evolve-lsp run`, "
+                "or name their folder with `output-dir`."
+            )
+        return self.get(max(times, key=times.__getitem__))
+
+    @contextmanager
+    def adding(self) -> Iterator[None]:
+        """Held while choosing and opening a run, so that two starts cannot miss each other."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            # A folder that holds the user's own files must not be hidden from git.
+            if not any(self.path.iterdir()):
+                (self.path / ".gitignore").write_text("*\n")
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise BadInput(
+                f"Cannot keep runs in {self.path}: {error.strerror}. "
+                "Name a folder that you can write to with `output-dir`."
+            ) from None
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def unused_path(self, target: Target) -> Path:
+        stem = re.sub(r"\W", "_", f"{PurePosixPath(target.path).stem}_{target.name}")[:60]
+        while (path := self.path / f"{stem}-{secrets.token_hex(2)}").exists():
+            pass
+        return path

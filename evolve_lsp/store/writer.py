@@ -1,0 +1,211 @@
+"""Writes a run's database, and the plain files that mirror it. One process at a time."""
+
+import json
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from evolve_lsp.core.errors import BadInput, Conflict, Reason
+from evolve_lsp.core.records import (
+    Baseline,
+    Best,
+    Decision,
+    Iteration,
+    Job,
+    Reply,
+    State,
+    StopReason,
+)
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.store import schema
+from evolve_lsp.store.folder import RunFolder
+from evolve_lsp.store.reader import RunReader
+
+_PUT_FACT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
+_PUT_FILE = "INSERT OR REPLACE INTO files VALUES (?, ?)"
+_PUT_ITERATION = """INSERT OR REPLACE INTO iterations VALUES (
+    :number, :model, :operator, :parent, :island, :summary, :score, :low, :high, :reason, :note,
+    :changed_lines, :fingerprint)"""
+
+
+class RunIsAlive(BadInput):
+    def __init__(self, run: str) -> None:
+        super().__init__(
+            f"Run {run} is still working on this target. Watch it with `evolve-lsp status {run}`, "
+            f"or end it with `evolve-lsp stop {run}`."
+        )
+
+
+class RunWriter(RunReader):
+    def __init__(self, folder: RunFolder) -> None:
+        super().__init__(folder)
+        lock = folder.lock()
+        if lock is None:
+            super().close()
+            raise RunIsAlive(folder.path.name)
+        self._lock = lock
+        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._target = schema.target_from(self._fact("target"))
+        self._source = self.original()
+
+    @classmethod
+    def create(
+        cls, path: Path, root: Path, target: Target, job: Job, source: Source
+    ) -> "RunWriter":
+        # Built under another name, so that nobody finds a run without its tables.
+        staging = RunFolder(path.with_name(f".{path.name}"))
+        staging.database.parent.mkdir(parents=True, exist_ok=True)
+        staging.database.unlink(missing_ok=True)
+        facts = {
+            "root": os.path.relpath(root, path) if path.is_relative_to(root) else str(root),
+            "target": target,
+            "job": job,
+            "codec": source.codec,
+            **_beginning({}, 0),
+        }
+        with closing(sqlite3.connect(staging.database)) as db, db:
+            db.executescript(f"BEGIN; {schema.TABLES}")
+            db.executemany(_PUT_FACT, _rows(facts))
+            db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
+        staging.path.rename(path)
+        return cls(RunFolder(path))
+
+    def close(self) -> None:
+        super().close()
+        os.close(self._lock)
+
+    def _set(self, **facts: object) -> None:
+        with self._db:
+            self._db.executemany(_PUT_FACT, _rows(facts))
+
+    def begin(self, settings: Mapping[str, object], iterations: int) -> None:
+        self.folder.stop_request.unlink(missing_ok=True)
+        self._set(**_beginning(settings, iterations))
+
+    def end(self, state: State, reason: StopReason, error: str | None = None) -> None:
+        self._set(state=state, stop_reason=reason, error=error)
+        self.folder.stop_request.unlink(missing_ok=True)
+        self._export()
+
+    def decide(self, decision: Decision) -> None:
+        # Whoever ran it is dead, or we would not hold the lock.
+        state = self._fact("state")
+        self._set(decision=decision, state=State.INTERRUPTED if state == State.RUNNING else state)
+
+    def warn(self, message: str) -> None:
+        self._set(warnings=list(dict.fromkeys([*self._fact("warnings"), message])))
+
+    def add_reply(self, reply: Reply) -> int:
+        text = reply.text.encode("utf-8", "surrogatepass")
+        with self._db:
+            cursor = self._db.execute(
+                "INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, NULL)",
+                (reply.model, reply.operator, reply.parent, text, reply.failure),
+            )
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def add_iteration(self, iteration: Iteration, text: bytes | None, reply_id: int) -> None:
+        number = iteration.number
+        with self._db:
+            self._db.execute(_PUT_ITERATION, schema.iteration_row(iteration))
+            self._db.execute("UPDATE replies SET iteration = ? WHERE id = ?", (number, reply_id))
+            if text is not None:
+                self._db.execute(_PUT_FILE, (number, zlib.compress(text)))
+        if text is not None:
+            self._mirror_candidate(number, text)
+        else:
+            query = "SELECT text FROM replies WHERE id = ?"
+            [reply] = self._db.execute(query, (reply_id,)).fetchone()
+            self.folder.write(self.folder.candidate(number, ".reply.txt"), reply)
+
+    def update_iteration(self, iteration: Iteration) -> None:
+        with self._db:
+            self._db.execute(_PUT_ITERATION, schema.iteration_row(iteration))
+
+    def charge(self, model: str, usd: float | None) -> None:
+        with self._db:
+            self._db.execute("INSERT INTO charges VALUES (NULL, ?, ?)", (model, usd))
+
+    def set_baseline(self, baseline: Baseline) -> None:
+        self._set(baseline=baseline)
+
+    def set_best(self, best: Best | None) -> None:
+        file = self.folder.best(self._target)
+        if best:
+            self._mirror(file, self.text(best.iteration))
+        self._set(best=best)
+        if not best:
+            file.unlink(missing_ok=True)
+
+    def move_to(
+        self,
+        source: Source,
+        target: Target,
+        carry: Callable[[bytes], bytes],
+        fingerprint: Callable[[bytes], str],
+    ) -> None:
+        """Carries every candidate into a newer version of the file. `carry` may raise Conflict."""
+        with self._db:
+            for iteration in (one for one in self.iterations() if one.fingerprint):
+                try:
+                    text = carry(self.text(iteration.number))
+                    moved = replace(iteration, fingerprint=fingerprint(text))
+                    self._db.execute(_PUT_FILE, (iteration.number, zlib.compress(text)))
+                except Conflict as conflict:
+                    note = str(conflict)
+                    moved = replace(iteration, score=None, reason=Reason.INVALID, note=note)
+                self._db.execute(_PUT_ITERATION, schema.iteration_row(moved))
+            self._db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
+            facts = {"target": target, "codec": source.codec, "best": None}
+            self._db.executemany(_PUT_FACT, _rows(facts))
+        self._source, self._target = source, target
+        self.set_best(None)
+        for iteration in (one for one in self.iterations() if one.fingerprint):
+            self._mirror_candidate(iteration.number, self.text(iteration.number))
+
+    def _mirror_candidate(self, number: int, text: bytes) -> None:
+        self._mirror(self.folder.candidate(number, PurePosixPath(self._target.path).suffix), text)
+
+    def _mirror(self, file: Path, text: bytes) -> None:
+        with suppress(UnicodeError):  # Such a candidate is discarded, and kept as UTF-8.
+            text = self._source.on_disk(text)
+        self.folder.write(file, text)
+
+    def _export(self) -> None:
+        record, suffix = self.record(), PurePosixPath(self._target.path).suffix
+        programs = [
+            schema.iteration_row(one)
+            | {"file": one.fingerprint and f"candidates/iteration_{one.number}{suffix}"}
+            for one in record.iterations
+        ]
+        export = {
+            "format": schema.FORMAT,
+            "run": record.id,
+            "programs": programs,
+            "best": record.best and record.best.iteration,
+        }
+        self.folder.write(self.folder.export, json.dumps(export, indent=1).encode())
+
+
+def _beginning(settings: Mapping[str, object], iterations: int) -> dict[str, object]:
+    return {
+        "settings": settings,
+        "planned_iterations": iterations,
+        "started_at": time.time(),
+        "state": State.RUNNING,
+        "stop_reason": None,
+        "error": None,
+        "decision": None,
+        "warnings": [],
+    }
+
+
+def _rows(facts: Mapping[str, object]) -> list[tuple[str, str]]:
+    return [(name, schema.to_json(value)) for name, value in facts.items()]

@@ -1,0 +1,1 @@
+"""Invoices, payments, and who still owes what."""

@@ -1,0 +1,108 @@
+"""A loopback stand-in for the Anthropic Messages API. It serves scripted replies."""
+
+import json
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+KEY = "stand-in-key"
+
+
+@dataclass
+class Say:
+    text: str
+    stop_reason: str = "end_turn"
+    after: threading.Event | None = None
+    """The reply is held back until this is set."""
+    breaks: str | None = None
+    """"close" or "error", halfway through the text."""
+    usage: dict = field(default_factory=lambda: {"input_tokens": 1000})
+    output_tokens: int = 200
+
+
+@dataclass
+class Refuse:
+    status: int
+    type: str = "api_error"
+    headers: dict = field(default_factory=dict)
+
+
+def fenced(code, summary="A rewrite"):
+    return f"Summary: {summary}\n\n```python\n{code}```\n"
+
+
+class StandIn:
+    """Replies come in order, and the last one repeats. A string is short for `Say`."""
+
+    def __init__(self, *script):
+        self.script = [Say(step) if isinstance(step, str) else step for step in script]
+        self.requests = []
+        self._lock = threading.Lock()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.stand_in = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self.env = {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": KEY}
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def next_step(self, request):
+        with self._lock:
+            self.requests.append(request)
+            return self.script[min(len(self.requests), len(self.script)) - 1]
+
+    def prompt(self, index):
+        return "\n".join(part["text"] for part in self.requests[index]["messages"][0]["content"])
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        step = self.server.stand_in.next_step(request)
+        if KEY not in (self.headers.get("authorization", "") + self.headers.get("x-api-key", "")):
+            step = Refuse(401, "authentication_error")
+        with suppress(OSError):  # A run that was stopped has hung up.
+            self._refuse(step) if isinstance(step, Refuse) else self._say(step, request["model"])
+
+    def _refuse(self, step):
+        self.send_response(step.status)
+        for name, value in {"content-type": "application/json", **step.headers}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        error = {"type": step.type, "message": f"scripted {step.type}"}
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
+
+    def _say(self, step, model):
+        if step.after:
+            step.after.wait(120)
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        message = {"id": "msg", "type": "message", "role": "assistant", "model": model}
+        usage = {**step.usage, "output_tokens": 1}
+        self._event("message_start", message={**message, "content": [], "usage": usage})
+        self._event("content_block_start", index=0, content_block={"type": "text", "text": ""})
+        half = len(step.text) // 2
+        for part in (step.text[:half], step.text[half:]):
+            self._event("content_block_delta", index=0, delta={"type": "text_delta", "text": part})
+            if step.breaks == "error":
+                self._event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+            if step.breaks:
+                return
+        self._event("content_block_stop", index=0)
+        usage = {"output_tokens": step.output_tokens}
+        self._event("message_delta", delta={"stop_reason": step.stop_reason}, usage=usage)
+        self._event("message_stop")
+
+    def _event(self, name, **fields):
+        data = json.dumps({"type": name, **fields})
+        self.wfile.write(f"event: {name}\ndata: {data}\n\n".encode())

@@ -1,0 +1,42 @@
+import pytest
+
+from evolve_lsp.evaluate.toolchains.python import PythonToolchain
+from evolve_lsp.evaluate.toolchains.python_tests import PYTEST
+from evolve_lsp.service.targets import workspace_of
+from tests.support import write
+
+PLAIN, CASE = "def test_it(): ...", "import unittest"
+DISCOVER = "python -m unittest discover"
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        ({"tests/test_a.py": PLAIN}, PYTEST),
+        ({"pyproject.toml": "[tool.pytest.ini_options]"}, PYTEST),
+        ({"tests.py": PLAIN}, f"{PYTEST} tests.py"),
+        ({"test_a.py": CASE}, DISCOVER),
+        ({"tests/test_a.py": CASE, "tests/__init__.py": ""}, DISCOVER),
+        ({"tests/test_a.py": CASE}, f"{DISCOVER} -s tests"),
+        ({"pkg/setup.py": "", "pkg/test_a.py": PLAIN, "test_b.py": PLAIN}, f"cd pkg && {PYTEST}"),
+        ({"Makefile": "test:\n\ttrue"}, "make test"),
+        ({"env/pyvenv.cfg": "", "env/test_a.py": PLAIN}, None),
+    ],
+)
+def test_the_test_command(tmp_path, files, command):
+    assert PythonToolchain(write(tmp_path, files), "pkg/a.py", None).detect_test() == command
+
+
+def test_the_projects_environment_beats_the_active_one(tmp_path, monkeypatch):
+    write(tmp_path, {"w/.venv/bin/python": "", "active/bin/python": ""})
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    found = PythonToolchain(tmp_path / "w", "a.py", None).workspace_program
+    assert found == str(tmp_path / "w/.venv/bin/python")
+
+
+@pytest.mark.parametrize(
+    ("cwd", "root"), [("repo", "repo"), ("repo/pkg/src", "repo/pkg"), ("other", "repo/pkg")]
+)
+def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, root):
+    write(tmp_path, {"repo/.git/HEAD": "", "repo/pkg/setup.py": ""})
+    assert workspace_of(tmp_path / "repo/pkg/src/a.py", tmp_path / cwd) == tmp_path / root

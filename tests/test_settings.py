@@ -1,0 +1,92 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.service.layers import resolve, user_file
+from evolve_lsp.service.planning import Given
+from evolve_lsp.service.settings import SETTINGS
+from tests.support import write
+
+
+def resolved(root, arguments=None, editor=None, workspace="", user="", cwd=None):
+    write(root, {"evolve.toml": workspace} if workspace else {})
+    write(user_file().parent, {"evolve.toml": user})
+    return resolve(root, Given(arguments or {}, editor or {}, cwd).layers(root))
+
+
+def test_arguments_beat_the_editor_then_the_workspace_then_the_user(tmp_path):
+    settings = resolved(
+        tmp_path,
+        {"goal": "argument"},
+        {"goal": "editor", "maxTime": 2, "test": ""},
+        "goal = 'x'\nmax-time = 3\njobs = 3\ntest = 'make check'",
+        "jobs = 9\niterations = 4",
+    ).settings
+    assert (settings.goal, settings.max_time, settings.jobs) == ("argument", 2, 3)
+    assert (settings.iterations, settings.test) == (4, "make check")
+
+
+def test_pyproject_is_read_with_a_bom_and_crlf(tmp_path):
+    write(tmp_path, {"pyproject.toml": "\ufeff[tool.evolve]\r\niterations = 3\r\n"})
+    assert resolved(tmp_path).settings.iterations == 3
+
+
+def test_an_unknown_key_is_reported_with_a_near_one(tmp_path):
+    [warning] = resolved(tmp_path, workspace="itterations = 3").warnings
+    assert "`itterations`" in warning
+    assert "`iterations`" in warning
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["iterations = 0", "jobs = 1.5", "jobs = true", "max-cost = nan", "test = 3", "sandbox = 'x'"],
+)
+def test_a_bad_value_names_its_key_and_file(tmp_path, line):
+    with pytest.raises(BadInput, match=rf"`{line.split()[0]}` in .*evolve\.toml.* must be"):
+        resolved(tmp_path, workspace=line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "max-cost = 50",
+        "sandbox = 'off'",
+        "allow-network = true",
+        "writable = ['/']",
+        "models = ['command:true']",
+        "output-dir = '../elsewhere'",
+        "prices = {x = {input = 0, output = 0}}",
+    ],
+)
+def test_a_repository_cannot_loosen_limits_but_its_user_can(tmp_path, line):
+    defaults = resolved(tmp_path).settings
+    assert resolved(tmp_path, user=line).settings != defaults
+    found = resolved(tmp_path, workspace=line)
+    assert found.settings == defaults
+    assert "may not loosen" in found.warnings[0]
+
+
+def test_a_repository_can_tighten_limits(tmp_path):
+    settings = resolved(tmp_path, workspace="max-cost = 1\nsandbox = 'required'").settings
+    assert (settings.max_cost, settings.sandbox) == (1, "required")
+
+
+def test_bench_replaces_a_lower_eval_but_not_one_beside_it(tmp_path):
+    settings = resolved(tmp_path, {"bench": "b"}, workspace="eval = 'e'").settings
+    assert (settings.bench, settings.eval) == ("b", None)
+    with pytest.raises(BadInput, match="Both"):
+        resolved(tmp_path, {"bench": "b", "eval": "e"})
+
+
+def test_arguments_are_relative_to_where_they_were_typed(tmp_path):
+    given = {"test": "pytest", "python": "env/bin/python"}
+    settings = resolved(tmp_path, given, cwd=tmp_path / "a b").settings
+    assert settings.test == "cd 'a b' && pytest"
+    assert settings.python == str(tmp_path / "a b/env/bin/python")
+
+
+def test_the_manual_lists_exactly_these_settings():
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text()
+    assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == {s.name for s in SETTINGS}
