@@ -4,10 +4,11 @@ import ast
 import io
 import tokenize
 from bisect import bisect_right
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
-from .analysis.scopes import resolve
-from .analysis.tree import link
+from .analysis.scopes import Variable, resolve, variable
+from .analysis.tree import integer, link, names_in, position
 from .parsing import line_starts, parse
 
 _ATOMS = (
@@ -15,6 +16,10 @@ _ATOMS = (
     | ast.List | ast.Set | ast.Dict | ast.ListComp | ast.SetComp | ast.DictComp
 )  # fmt: skip
 _LOOSE = ast.IfExp | ast.Lambda | ast.NamedExpr | ast.Yield | ast.YieldFrom
+_OPPOSITES = {
+    ast.Eq: "!=", ast.NotEq: "==", ast.In: "not in", ast.NotIn: "in", ast.Is: "is not",
+    ast.IsNot: "is",
+}  # fmt: skip
 
 
 class Document:
@@ -67,6 +72,31 @@ class Document:
             return self.code(node)
         return f"({self.text(node)})"
 
+    def substituted(self, node: ast.expr, replacements: Mapping[Variable, str]) -> str:
+        """An expression's text with other text in place of some variables."""
+        start, end = self.span(node)
+        pieces = []
+        for name in sorted(names_in(node), key=position):
+            if variable(name) in replacements:
+                first, last = self.span(name)
+                pieces += [self.source[start:first], replacements[variable(name)]]
+                start = last
+        text = "".join(pieces) + self.source[start:end]
+        return text if self.code(node) == self.text(node) else f"({text})"
+
+    def negated(self, test: ast.expr) -> str:
+        match test:
+            case ast.UnaryOp(ast.Not(), operand):
+                return self.clause(operand)
+            case ast.Compare(left, [operator], [right]) if type(operator) in _OPPOSITES:
+                return f"{self.term(left)} {_OPPOSITES[type(operator)]} {self.term(right)}"
+        return f"not {self.operand(test)}"
+
+    def term(self, node: ast.expr) -> str:
+        """An expression's text, fit to be compared."""
+        is_arithmetic = isinstance(node, ast.BinOp) or integer(node) is not None
+        return self.code(node) if is_arithmetic else self.operand(node)
+
     def indentation(self, statement: ast.stmt) -> str:
         line = self.source[self.line_start(statement.lineno) : self.span(statement)[0]]
         return line[: len(line) - len(line.lstrip())]
@@ -104,7 +134,7 @@ class Document:
 
 def first_line(statement: ast.stmt) -> int:
     decorators: list[ast.expr] = getattr(statement, "decorator_list", [])
-    return min(node.lineno for node in (statement, *decorators))
+    return decorators[0].lineno if decorators else statement.lineno
 
 
 def _stands_alone(text: str) -> bool:

@@ -5,18 +5,47 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from . import reducers
+from . import (
+    appends,
+    concatenation,
+    extremes,
+    invariants,
+    joins,
+    lookups,
+    membership,
+    patterns,
+    queues,
+    recursion,
+    reducers,
+    removal,
+)
 from .analysis.scopes import called
 from .analysis.tree import Function
 from .document import Document, first_line, load
 from .parsing import line_starts, parse
-from .rewrite import Rewrite, Unwritable
+from .rewrite import Opportunity, Rewrite, Unwritable
 
-# A rule yields one function per opportunity, which builds the rewrite or finds that it is unsafe.
-Rule = Callable[[Document, Function], Iterable[Callable[[], Rewrite | None]]]
+Rule = Callable[[Document, Function], Iterable[Opportunity]]
 
 # Likeliest big win first.
-RULES: tuple[Rule, ...] = (reducers.flatten_sums,)
+RULES: tuple[Rule, ...] = (
+    recursion.memoise,
+    joins.index_joins,
+    removal.batch_removals,
+    membership.use_sets,
+    membership.drop_copies,
+    lookups.use_tables,
+    invariants.hoist_invariants,
+    concatenation.grow_lists_in_place,
+    reducers.flatten_sums,
+    queues.use_deques,
+    extremes.skip_sorting,
+    concatenation.join_strings,
+    patterns.compile_once,
+    reducers.skip_lists,
+    membership.drop_views,
+    appends.use_comprehensions,
+)
 
 _SEES_LOCALS = {"locals", "vars", "eval", "exec", "sys._getframe", "inspect.currentframe"}
 

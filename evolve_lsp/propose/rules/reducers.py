@@ -1,24 +1,163 @@
 """Lists that are built only to be reduced."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
-from .analysis.scopes import called
-from .analysis.tree import Function, walk
+from .analysis.effects import is_pure, may_raise_on_purpose
+from .analysis.flow import conditions, is_caught
+from .analysis.kinds import Kind, suspected
+from .analysis.loops import loops_around
+from .analysis.ownership import is_tested
+from .analysis.scopes import called, free_names, is_own, variable
+from .analysis.tree import (
+    Function,
+    Pause,
+    following,
+    inside,
+    integer,
+    lineage,
+    parent,
+    position,
+    statement_of,
+    walk,
+)
 from .document import Document
-from .rewrite import Rewrite, quoted
+from .mirrors import singular
+from .rewrite import Opportunity, Rewrite, Unwritable, quoted
+
+_SHORT_CIRCUITS = frozenset({"any", "all"})
+_REDUCERS = _SHORT_CIRCUITS | {"sum", "min", "max"}
+_HAS_ITEMS: dict[tuple[type[ast.cmpop], int | None], bool] = {
+    (ast.Gt, 0): True, (ast.NotEq, 0): True, (ast.GtE, 1): True, (ast.Eq, 0): False,
+}  # fmt: skip
 
 
-def flatten_sums(document: Document, function: Function) -> Iterator[Callable[[], Rewrite | None]]:
+def flatten_sums(document: Document, function: Function) -> Iterator[Opportunity]:
     for node in walk(function):
         match node:
-            case ast.Call(_, [lists, ast.List([])], []) if called(node) == "sum":
-                yield partial(_flatten, document, function, node, lists)
+            case ast.Call(_, [lists, ast.List([])], []) | ast.Call(
+                _, [lists], [ast.keyword("start", ast.List([]))]
+            ):
+                if called(node) == "sum" and not is_caught(node, "TypeError"):
+                    yield partial(_flatten, document, function, node, lists)
 
 
 def _flatten(document: Document, function: Function, call: ast.Call, lists: ast.expr) -> Rewrite:
     rewrite = Rewrite(document, function, f"Flatten {quoted(lists)} in one pass, not with `sum`")
-    item, part = rewrite.fresh("item"), rewrite.fresh("part")
-    rewrite.replace(call, f"[{item} for {part} in {document.clause(lists)} for {item} in {part}]")
+    item = rewrite.fresh("item", "element")
+    if isinstance(lists, ast.GeneratorExp | ast.ListComp):
+        clauses, part = _clauses(document, lists), document.clause(lists.elt)
+    else:
+        part = rewrite.fresh(singular(lists), "part")
+        clauses = f"for {part} in {document.clause(lists)}"
+    if any(isinstance(node, ast.NamedExpr) for node in walk(lists)):
+        raise Unwritable  # not allowed in a comprehension's iterable
+    rewrite.replace(call, f"[{item} {clauses} for {item} in {part}]")
     return rewrite
+
+
+def _clauses(document: Document, items: ast.GeneratorExp | ast.ListComp) -> str:
+    parts = []
+    for clause in items.generators:
+        parts += ["async"] if clause.is_async else []
+        parts.append(f"for {document.text(clause.target)} in {document.clause(clause.iter)}")
+        parts += [f"if {document.clause(test)}" for test in clause.ifs]
+    return " ".join(parts)
+
+
+def skip_lists(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        if isinstance(node, ast.ListComp):
+            yield partial(_skip_list, document, function, node)
+
+
+def _skip_list(document: Document, function: Function, items: ast.ListComp) -> Rewrite | None:
+    if any(isinstance(n, Pause | ast.NamedExpr) or getattr(n, "is_async", 0) for n in walk(items)):
+        return None
+    use = _only_use(items)
+    holder = parent(use)
+    source = quoted(items.generators[0].iter)
+    inner = document.text(items)[1:-1]
+    name = called(holder)
+    if isinstance(holder, ast.Call) and name in _REDUCERS and holder.args == [use]:
+        if name in _SHORT_CIRCUITS and not _can_stop_early(items):
+            return None
+        if not all(is_pure(keyword.value) for keyword in holder.keywords):
+            return None
+        if not is_pure(items) and (holder.keywords or _may_stop_iteration(items)):
+            return None
+        rewrite = Rewrite(
+            document, function, f"Feed `{name}` from {source} without building a list"
+        )
+        is_last = document.source[document.span(use)[1] :].lstrip().startswith(")")
+        rewrite.replace(use, inner if is_last else f"({inner})")
+    elif (asked := _asks_if_any(use)) and _can_stop_early(items):
+        rewrite = Rewrite(
+            document, function, f"Stop at the first match in {source}, without building a list"
+        )
+        test, wanted = asked
+        rewrite.replace(test, f"{'' if wanted else 'not '}{_any(rewrite, items)}")
+    else:
+        return None
+    if use is not items:
+        rewrite.instead(statement_of(items), [])
+    return rewrite
+
+
+def _any(rewrite: Rewrite, items: ast.ListComp) -> str:
+    document, clause = rewrite.document, items.generators[0]
+    if len(items.generators) == 1 and len(clause.ifs) == 1:
+        scan = f"for {document.text(clause.target)} in {document.clause(clause.iter)}"
+        return f"{rewrite.builtin('any')}({document.code(clause.ifs[0])} {scan})"
+    return f"{rewrite.builtin('any')}(True {_clauses(document, items)})"
+
+
+def _only_use(items: ast.ListComp) -> ast.expr:
+    """Where the list is used: itself, or its name's one mention, first in the next statement."""
+    match statement := parent(items):
+        case ast.Assign([ast.Name() as name]) if is_own(name) and following(statement):
+            found, after = variable(name), following(statement)[0]
+        case _:
+            return items
+    if (
+        len(found.bindings) != 1
+        or len(found.loads) != 1
+        or statement_of(found.loads[0]) is not after
+    ):
+        return items
+    use = found.loads[0]
+    if (
+        isinstance(after, ast.While)
+        or conditions(use, after)
+        or loops_around(use) != loops_around(statement)
+    ):
+        return items
+    calls = (node for node in walk(after) if isinstance(node, ast.Call | Pause | ast.NamedExpr))
+    earlier = [node for node in calls if position(node) < position(use) and not inside(use, node)]
+    is_deferred = any(isinstance(each, ast.Lambda | ast.IfExp) for each in lineage(use))
+    return items if is_deferred or earlier else use
+
+
+def _asks_if_any(use: ast.expr) -> tuple[ast.expr, bool] | None:
+    """The test, and whether it is true for a list that has items, in `len(xs) > 0` or `if xs`."""
+    if is_tested(use):
+        return use, True
+    test = parent(parent(use))
+    if called(parent(use)) != "len" or not isinstance(test, ast.Compare) or len(test.ops) > 1:
+        return None
+    wanted = _HAS_ITEMS.get((type(test.ops[0]), integer(test.comparators[0])))
+    is_operand = isinstance(parent(test), ast.BinOp | ast.Compare | ast.Attribute)
+    return None if wanted is None or is_operand else (test, wanted)
+
+
+def _can_stop_early(items: ast.ListComp) -> bool:
+    """Whether nobody can tell that the later items were never looked at."""
+    if not is_pure(items) or may_raise_on_purpose(items) or is_caught(items):
+        return False
+    return not any(Kind.ITERATOR in suspected(name) for name in free_names(items))
+
+
+def _may_stop_iteration(items: ast.ListComp) -> bool:
+    """A generator turns StopIteration into RuntimeError."""
+    return any(called(node) == "next" for node in walk(items))

@@ -4,7 +4,7 @@ import ast
 import builtins
 import keyword
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .analysis.scopes import imported_as, lookup, variables
@@ -121,6 +121,17 @@ class Rewrite:
         lines = (outer + s[len(inner) :] if s.startswith(inner) else s for s in _lines(body))
         self.replace_span(*self.document.line_span(statement), "".join(lines), statement)
 
+    def move(self, statement: ast.stmt, above: ast.stmt) -> None:
+        """Move a statement, with its comments, to just above another."""
+        start, end = (
+            self.document.comment_block_start(statement),
+            self.document.line_span(statement)[1],
+        )
+        margin = self.document.indentation(statement)
+        lines = _lines(self._take([statement], start))
+        self.before(above, [line[:-1].removeprefix(margin) for line in lines])
+        self.replace_span(start, end, self._indented(statement, []), statement)
+
     def _take(self, block: Sequence[ast.stmt], start: int) -> str:
         """Withdraw the edits in some statements, and return their text with those edits made."""
         for node in (node for statement in block for node in ast.walk(statement)):
@@ -187,6 +198,10 @@ class Rewrite:
                 text = self._indented(edit.statement, lost)
                 rescued.append(_Edit(start, start, text, edit.statement))
         return rescued
+
+
+# A rule yields one of these per opportunity. It builds the rewrite, or finds that it is unsafe.
+Opportunity = Callable[[], Rewrite | None]
 
 
 def _lines(text: str) -> list[str]:

@@ -28,6 +28,10 @@ def per_node(compute: Callable[[_Node], _Fact]) -> Callable[[_Node], _Fact]:
     return cached
 
 
+def listed(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
 def link(module: ast.Module) -> None:
     for node in ast.walk(module):
         for child in ast.iter_child_nodes(node):

@@ -1,0 +1,272 @@
+"""Which storage an expression may reach, whatever name it goes by.
+
+A slot is a variable and a path from it: `self.rows[i]["id"]` is (self, .rows, [], [id]).
+Two expressions can affect each other only if their slots overlap.
+"""
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .calls import Callee, arguments_for, callees, handed_to
+from .index import attribute_values
+from .kinds import Kind, is_a
+from .scopes import Variable, assigned_value, called, default_of, iterated_by, variable
+from .tree import is_path, lineage, listed, method_called, parent, per_node, walk
+
+Path = tuple[str, ...]
+ITEM = "[]"  # any item of a container
+FIELD = "?"  # any one item or attribute
+DEEP = "**"  # any number of them
+ANYWHERE: Path = (DEEP, FIELD)
+
+_COPIES = listed(
+    "list tuple set frozenset dict sorted reversed iter filter copy.copy collections.deque "
+    "itertools.chain itertools.islice heapq.nsmallest heapq.nlargest"
+)
+_ADDERS = frozenset({"append", "appendleft", "add", "insert", "setdefault"})
+_LONGEST_PATH = 5
+_MOST_VISITS = 2000
+
+
+@dataclass(frozen=True)
+class Slot:
+    root: Variable
+    path: Path
+
+    def overlaps(self, other: "Slot") -> bool:
+        return self.root is other.root and _paths_overlap(self.path, other.path)
+
+
+def _paths_overlap(first: Path, second: Path) -> bool:
+    if second[:1] == (DEEP,) and first[:1] != (DEEP,):
+        first, second = second, first
+    if first[:1] == (DEEP,):
+        if _paths_overlap(first[1:], second):
+            return True
+        return bool(second) and _paths_overlap(first, second[1:])
+    if not first or not second:
+        return first == second
+    return _steps_overlap(first[0], second[0]) and _paths_overlap(first[1:], second[1:])
+
+
+def _steps_overlap(first: str, second: str) -> bool:
+    if first == second or FIELD in (first, second):
+        return True
+    return ITEM in (first, second) and first[0] == second[0]
+
+
+def step_of(node: ast.Attribute | ast.Subscript) -> str:
+    return f".{node.attr}" if isinstance(node, ast.Attribute) else key_step(node.slice)
+
+
+def key_step(key: ast.expr) -> str:
+    named = isinstance(key, ast.Constant) and isinstance(key.value, str)
+    return f"[{ast.unparse(key)}]" if named else ITEM
+
+
+def slots(node: ast.expr, path: Path) -> set[Slot]:
+    """Every slot that `path`, followed from the node's value, may lead to."""
+    found: set[Slot] = set()
+    pending = [(node, path)]
+    visited: set[tuple[ast.expr, Path]] = set()
+    while pending:
+        node, path = pending.pop()
+        if len(path) > _LONGEST_PATH or len(visited) > _MOST_VISITS:
+            path = ANYWHERE
+        if (node, path) in visited:
+            continue
+        visited.add((node, path))
+        if isinstance(node, ast.Name):
+            found.add(Slot(variable(node), path))
+            pending += _variable_sources(variable(node), path)
+        else:
+            pending += _sources(node, path)
+    return found
+
+
+def at_call(slot: Slot, callee: Callee, use: ast.expr) -> set[Slot]:
+    """A slot in a callee, as its caller sees it."""
+    if not slot.root.is_local_to(callee):
+        return {slot}
+    parameter = slot.root.parameter
+    if slot.root.scope is not callee or parameter is None or not slot.path:
+        return set()
+    return {
+        each for source in _passed(parameter, callee, use, slot.path) for each in slots(*source)
+    }
+
+
+_Sources = list[tuple[ast.expr, Path]]
+
+
+def _passed(parameter: ast.arg, callee: Callee, use: ast.expr, path: Path) -> _Sources:
+    arguments = arguments_for(parameter, callee, use)
+    if arguments is not None:
+        default = default_of(parameter)
+        return [(each, path) for each in arguments or ([default] if default else [])]
+    # The callee is itself an argument, or is called with `*`: it may get anything near it.
+    call = next((each for each in lineage(use) if isinstance(each, ast.Call)), None)
+    return _within(handed_to(call), path) if call else []
+
+
+def _within(values: Iterable[ast.expr], path: Path) -> _Sources:
+    return [(value, path if path[0] == DEEP else (DEEP, *path)) for value in values]
+
+
+def _held(items: Iterable[ast.expr | None], path: Path, step: str = FIELD) -> _Sources:
+    """Follow a path into a new container, to the items that it holds."""
+    if path[0] != DEEP and (len(path) == 1 or not _steps_overlap(path[0], step)):
+        return []
+    return [(item, path if path[0] == DEEP else path[1:]) for item in items if item]
+
+
+def _copied(containers: Iterable[ast.expr], path: Path) -> _Sources:
+    """Follow a path into a shallow copy, whose items are the original's."""
+    if len(path) == 1:
+        return []
+    return [(each, (FIELD, *path) if path[0] == DEEP else path) for each in containers]
+
+
+def _sources(node: ast.expr, path: Path) -> _Sources:
+    match node:
+        case ast.Subscript(value, ast.Slice()):
+            return _copied([value], path)
+        case ast.Subscript(value):
+            return [(value, (step_of(node), *path))]
+        case ast.Attribute(value):
+            twins = [v for v in attribute_values(node) if isinstance(v, ast.Attribute)]
+            steps = [step_of(each) for each in (node, *twins)]
+            return [(value, (step, *path)) for step in steps] + _returned(node, path)
+        case ast.List(items) | ast.Tuple(items) | ast.Set(items):
+            return _held(items, path)
+        case ast.Dict(keys, values):
+            steps = [key_step(key) if key else FIELD for key in keys]
+            return [
+                s for v, step in zip(values, steps, strict=True) for s in _held([v], path, step)
+            ]
+        case (
+            ast.ListComp(item) | ast.SetComp(item) | ast.GeneratorExp(item) | ast.DictComp(_, item)
+        ):
+            return _held([item], path)
+        case ast.BinOp(left, _, right):
+            return _copied([left, right], path)
+        case ast.Call():
+            return _call_sources(node, path)
+    return _passed_through(node, path)
+
+
+def _passed_through(node: ast.expr, path: Path) -> _Sources:
+    match node:
+        case ast.IfExp(_, body, orelse):
+            return [(body, path), (orelse, path)]
+        case ast.BoolOp(_, values):
+            return [(value, path) for value in values]
+        case ast.NamedExpr(_, value) | ast.Await(value):
+            return [(value, path)]
+        case ast.Starred(value):
+            return [(value, (ITEM, *path))]
+    return []
+
+
+def _call_sources(call: ast.Call, path: Path) -> _Sources:
+    name = called(call)
+    method = call.func.attr if isinstance(call.func, ast.Attribute) and not name else ""
+    handed = handed_to(call)
+    if is_a(call, Kind.SCALAR | Kind.RANGE) or name == "copy.deepcopy":
+        return []
+    if callees(call) and not is_constructor(call):
+        return _returned(call, path)
+    if name in _COPIES or method in {"copy", "values", "keys", "split"}:
+        return _copied(handed, path)
+    if name in {"zip", "enumerate"} or method == "items":
+        if path[0] == DEEP:
+            return _copied(handed, path)
+        return _copied(handed, path[1:]) if len(path) > 2 else []
+    if method in {"get", "pop", "popleft", "setdefault"}:
+        step = key_step(call.args[0]) if call.args else ITEM
+        return [(handed[0], (step, *path)), *((default, path) for default in call.args[1:])]
+    if name in {"min", "max", "next"} and len(call.args) == 1:
+        return [(call.args[0], (ITEM, *path))]
+    if is_constructor(call) or is_a(call, Kind.MUTABLE):
+        return _within(handed, path) if len(path) > 1 else []
+    return _within(handed, path)
+
+
+def is_constructor(call: ast.Call) -> bool:
+    name = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", "")
+    return name.lstrip("_")[:1].isupper()
+
+
+def _returned(use: ast.expr, path: Path) -> _Sources:
+    """A callee's result is what it returns, and so may be a part of anything it was handed."""
+    found: _Sources = []
+    for callee in callees(use):
+        returns = [each.value for each in walk(callee) if isinstance(each, ast.Return)]
+        values = [callee.body] if isinstance(callee, ast.Lambda) else returns
+        found += [(value, path) for value in values if value]
+        fresh = all(
+            isinstance(v, ast.Dict | ast.List | ast.ListComp | ast.DictComp) for v in values
+        )
+        if not (fresh and len(path) == 1):
+            found += _within(handed_to(use) if isinstance(use, ast.Call) else [], path)
+        for value in values if isinstance(use, ast.Attribute) else ():
+            if isinstance(value, ast.Attribute) and isinstance(use, ast.Attribute):
+                found.append((use.value, (step_of(value), *path)))
+    return found
+
+
+def _variable_sources(found: Variable, path: Path) -> _Sources:
+    sources = [each for binding in found.bindings for each in _bound_from(binding, path)]
+    for use in found.loads:
+        for steps, value in _stored_under(use):
+            rest: _Sources = [(value, path)]
+            for step in steps:
+                rest = _held([value], rest[0][1], step) if rest else []
+            sources += rest
+    return sources
+
+
+def _bound_from(target: ast.AST, path: Path) -> _Sources:
+    if value := assigned_value(target):
+        return [(value, path)]
+    if items := iterated_by(target):
+        return [(items, (ITEM, *path))]
+    holder = parent(target)
+    match holder:
+        case ast.Tuple() | ast.List():
+            return _bound_from(holder, (ITEM, *path))
+        case ast.Starred():
+            return _bound_from(parent(holder), path)
+        case ast.AugAssign(_, _, value):
+            return _copied([value], path)
+        case ast.withitem(manager):
+            return _within([manager], path)
+    while isinstance(target, ast.pattern | ast.match_case):
+        target = parent(target)
+    return _within([target.subject], path) if isinstance(target, ast.Match) else []
+
+
+@per_node
+def _stored_under(use: ast.expr) -> list[tuple[Path, ast.expr]]:
+    """What is put into a variable at this use of it, and where: `a.b.append(c)`, `a[k] = c`."""
+    steps: Path = ()
+    while True:
+        holder = parent(use)
+        if method := method_called(use):
+            name, call = method
+            if name in _ADDERS:
+                added = [((*steps, ITEM), each) for each in call.args[-1:]]
+                nested = _stored_under(call) if name == "setdefault" else []
+                return added + [((*steps, ITEM, *more), value) for more, value in nested]
+            return [(steps, each) for each in call.args if name in {"extend", "update"} and steps]
+        if not isinstance(holder, ast.Attribute | ast.Subscript) or holder.value is not use:
+            return []
+        use, steps = holder, (*steps, step_of(holder))
+        if isinstance(holder.ctx, ast.Store):
+            value = assigned_value(holder)
+            return [(steps, value)] if value and (is_path(value) or not _is_leaf(value)) else []
+
+
+def _is_leaf(value: ast.expr) -> bool:
+    return isinstance(value, ast.Constant | ast.JoinedStr)

@@ -1,0 +1,252 @@
+"""What code reads, what it changes, and whether it does anything but compute a value."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .aliases import ANYWHERE, ITEM, Path, Slot, at_call, key_step, slots, step_of
+from .calls import (
+    SHALLOW,
+    Callee,
+    callees,
+    handed_to,
+    is_pure_library_call,
+    is_pure_library_function,
+    leaves_arguments_alone,
+)
+from .index import MUTATORS
+from .kinds import Kind, is_a, kind
+from .scopes import assigned_value, called, only_value, variable
+from .tree import Pause, parent, per_node, walk
+
+_CALL_DEPTH = 3
+_MUTATE_FIRST_ARGUMENT = ("heapq.heap", "bisect.insort", "random.shuffle")
+
+
+@dataclass(frozen=True)
+class Access:
+    node: ast.AST
+    slot: Slot | None  # None: anything that code elsewhere can reach
+
+
+@per_node
+def writes(region: ast.AST) -> list[Access]:
+    return list(_writes(region, _CALL_DEPTH))
+
+
+def _writes(region: ast.AST, depth: int) -> Iterator[Access]:
+    for node in walk(region):
+        yield from (Access(node, slot) for slot in _direct_writes(node))
+        if not isinstance(node, ast.expr):
+            continue
+        known = callees(node)
+        for callee in (each for each in known if not is_pure_function(each)):
+            for slot in _summary(callee, depth, writing=True):
+                seen = at_call(slot, callee, node) if slot else [None]
+                yield from (Access(node, each) for each in seen)
+        if isinstance(node, ast.Call) and not known:
+            yield from (Access(node, slot) for slot in _foreign_writes(node))
+
+
+def _summary(callee: Callee, depth: int, *, writing: bool) -> set[Slot | None]:
+    if depth == 0:
+        return {None}
+    summaries = _summaries(callee)
+    if (depth, writing) not in summaries:
+        accesses = (_writes if writing else _reads)(callee, depth - 1)
+        summaries[depth, writing] = {access.slot for access in accesses}
+    return summaries[depth, writing]
+
+
+@per_node
+def _summaries(callee: Callee) -> dict[tuple[int, bool], set[Slot | None]]:
+    return {}
+
+
+@per_node
+def _direct_writes(node: ast.AST) -> set[Slot]:
+    match node:
+        case ast.Name(_, ast.Store() | ast.Del()):
+            return {Slot(variable(node), ())}
+        case ast.Attribute(value, _, context) | ast.Subscript(value, _, context):
+            stores = not isinstance(context, ast.Load)
+            if stores or (isinstance(node, ast.Subscript) and _is_defaultdict(value)):
+                return slots(value, (step_of(node),))
+        case ast.AugAssign(target, _, value):
+            if not is_a(target, Kind.IMMUTABLE) and not is_a(value, Kind.SCALAR):
+                return slots(target, (ITEM,))
+        case ast.Call(_, [first, *_]) if called(node).startswith(_MUTATE_FIRST_ARGUMENT):
+            return slots(first, (ITEM,))
+        case ast.Call(ast.Attribute(receiver, method)) if _is_mutator(node):
+            keyed = method in {"pop", "setdefault"} and node.args
+            return slots(receiver, (key_step(node.args[0]) if keyed else ITEM,))
+    return set()
+
+
+def _is_defaultdict(value: ast.expr) -> bool:
+    return Kind.DEFAULTDICT in kind(value)
+
+
+def _is_mutator(call: ast.Call) -> bool:
+    """Whether the call changes which items one container holds, and does nothing else."""
+    if called(call).startswith(_MUTATE_FIRST_ARGUMENT):
+        return True
+    if not isinstance(call.func, ast.Attribute) or call.func.attr not in MUTATORS:
+        return False
+    # `list.append(xs, x)` and `helpers.update(xs)` change their argument.
+    on_argument = call.args and called(call).partition(".")[0] and called(call).islower()
+    return not on_argument and not callees(call)
+
+
+def _foreign_writes(call: ast.Call) -> Iterator[Slot | None]:
+    """Code outside the file may change what it is handed; a callback, whatever it closes over."""
+    handed = handed_to(call)
+    for owner in _owners_of_bound_methods(call):
+        yield from slots(owner, ANYWHERE)
+    if _is_mutator(call) or leaves_arguments_alone(call):
+        return
+    if called(call) == "next":
+        yield from slots(handed[0], (ITEM,)) if handed else ()
+        return
+    for each in handed:
+        if not is_a(each, Kind.SCALAR):
+            yield from slots(each, ANYWHERE)
+    match call.func:
+        case ast.Name() | ast.Subscript() if not called(call):
+            yield from slots(call.func, ANYWHERE)
+            holder = parent(call)
+            if isinstance(parent(holder) if isinstance(holder, ast.Await) else holder, ast.Expr):
+                yield None
+        case ast.Attribute(receiver) if called(receiver) == "super":
+            yield None
+
+
+def _owners_of_bound_methods(call: ast.Call) -> Iterator[ast.expr]:
+    """A bound method carries its object with it: `add = seen.append`, `map(seen.append, xs)`."""
+    for each in (call.func, *handed_to(call)):
+        values = [] if each is call.func else [each]
+        if isinstance(each, ast.Name):
+            values = [value for b in variable(each).bindings if (value := assigned_value(b))]
+        for value in values:
+            if isinstance(value, ast.Attribute) and (each is call.func or value.attr in MUTATORS):
+                yield value.value
+
+
+@per_node
+def reads(region: ast.AST) -> list[Access]:
+    return list(_reads(region, _CALL_DEPTH))
+
+
+def _reads(region: ast.AST, depth: int) -> Iterator[Access]:
+    for node in walk(region):
+        if isinstance(node, ast.Name):
+            yield Access(node, Slot(variable(node), ()))
+        for value, path in _looked_into(node):
+            yield from (Access(node, slot) for slot in slots(value, path))
+        if isinstance(node, ast.expr):
+            for callee in callees(node):
+                for slot in _summary(callee, depth, writing=False):
+                    seen = at_call(slot, callee, node) if slot else [None]
+                    yield from (Access(node, each) for each in seen)
+
+
+def _looked_into(node: ast.AST) -> list[tuple[ast.expr, Path]]:
+    match node:
+        case ast.Attribute(value) | ast.Subscript(value):
+            return [(value, (step_of(node),))]
+        case ast.Call(ast.Attribute(receiver, "get"), [key, *_]):
+            return [(receiver, (key_step(key),))]
+        case ast.Call(function) if not callees(node):
+            views = isinstance(function, ast.Attribute) and function.attr in _VIEWS
+            keyed = any(k.arg == "key" and isinstance(k.value, ast.Lambda) for k in node.keywords)
+            shallow = views or keyed or called(node) in SHALLOW
+            return [(each, (ITEM,) if shallow else ANYWHERE) for each in handed_to(node)]
+        case ast.FormattedValue(value):
+            return [(value, ANYWHERE)]
+        case ast.comprehension(_, value) | ast.For(_, value) | ast.Starred(value):
+            return [(value, (ITEM,))]
+        case ast.BinOp() | ast.Compare() | ast.BoolOp() | ast.UnaryOp() | ast.IfExp() | ast.If():
+            operands = ast.iter_child_nodes(node)
+            return [(each, (ITEM,)) for each in operands if isinstance(each, ast.expr)]
+    return []
+
+
+_VIEWS = frozenset({"items", "keys", "values", "copy"})
+
+
+def is_pure(node: ast.AST) -> bool:
+    """Whether evaluating the node changes nothing, and gives the same result each time."""
+    for each in walk(node):
+        if isinstance(each, ast.NamedExpr) or _acts(each):
+            return False
+        if isinstance(each, ast.Subscript) and _is_defaultdict(each.value):
+            return False
+        if isinstance(each, ast.Name) and Kind.ITERATOR in kind(each):
+            return False
+        if isinstance(each, ast.expr) and not all(map(is_pure_function, callees(each))):
+            return False
+    return True
+
+
+def _acts(node: ast.AST) -> bool:
+    """Whether the node pauses, or runs code outside the file that may do anything."""
+    if isinstance(node, Pause | ast.With) or getattr(node, "is_async", False):
+        return True
+    if not isinstance(node, ast.Call) or callees(node) or isinstance(parent(node), ast.Raise):
+        return False
+    if not is_pure_library_call(node):
+        return True
+    functions = [keyword.value for keyword in node.keywords if keyword.arg == "key"]
+    functions += node.args[:1] if called(node) in {"map", "filter"} else []
+    return not all(map(_is_known_function, functions))
+
+
+def _is_known_function(function: ast.expr) -> bool:
+    if isinstance(only_value(function) or function, ast.Lambda | ast.Call | ast.Constant):
+        return True
+    if isinstance(function, ast.Attribute) and function.attr in {"get", "count", "index"}:
+        return True
+    return is_pure_library_function(function) or bool(callees(function))
+
+
+@per_node
+def is_pure_function(function: Callee) -> bool:
+    return all(map(_keeps_to_itself, reached_from(function)))
+
+
+def reached_from(region: ast.AST) -> list[Callee]:
+    """The file's functions that may run when the region does, itself included if it is one."""
+    reached: list[ast.AST] = [region]
+    for each in reached:
+        reached += [callee for callee in _called_in(each) if callee not in reached]
+    return [each for each in reached if isinstance(each, Callee)]
+
+
+@per_node
+def _called_in(region: ast.AST) -> list[Callee]:
+    uses = (node for node in walk(region) if isinstance(node, ast.expr))
+    return list(dict.fromkeys(callee for use in uses for callee in callees(use)))
+
+
+@per_node
+def _keeps_to_itself(function: Callee) -> bool:
+    """Whether the function's own statements change only what the function made."""
+    if isinstance(function, ast.AsyncFunctionDef):
+        return False
+    for node in walk(function):
+        if _acts(node) and not (isinstance(node, ast.Call) and _is_mutator(node)):
+            return False
+        for slot in _direct_writes(node):
+            if not slot.root.is_local_to(function) or (slot.path and slot.root.parameter):
+                return False
+    return True
+
+
+def may_raise_on_purpose(node: ast.AST) -> bool:
+    """Whether the node validates: it converts text, or reaches a `raise` or an `assert`."""
+    regions = (node, *reached_from(node))
+    return any(
+        isinstance(each, ast.Raise | ast.Assert) or called(each) in {"int", "float", "json.loads"}
+        for region in regions
+        for each in walk(region)
+    )

@@ -1,0 +1,276 @@
+"""What must have happened, and what must be true, for control to reach a node."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .scopes import Variable, called, free_variables, variable
+from .tree import (
+    Comprehension,
+    Function,
+    Jump,
+    LoopStatement,
+    function_of,
+    inside,
+    integer,
+    last_name,
+    lineage,
+    method_called,
+    parent,
+    position,
+    preceding,
+    same,
+    walk,
+)
+
+
+@dataclass(frozen=True)
+class Condition:
+    test: ast.expr
+    holds: bool
+
+
+def conjuncts(test: ast.expr, holds: bool = True) -> list[Condition]:
+    """The simplest conditions that follow from a test's outcome."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return conjuncts(operand, not holds)
+        case ast.BoolOp(operator, values) if isinstance(operator, ast.And) == holds:
+            return [each for value in values for each in conjuncts(value, holds)]
+    return [Condition(test, holds)]
+
+
+def conditions(node: ast.AST, top: ast.AST) -> list[Condition | None]:
+    """What decides whether the node runs once `top` does; None stands for anything but a test."""
+    found: list[Condition | None] = []
+    for child, outer in pairwise(lineage(node)):
+        if child is top:
+            break
+        found += _conditions_in(outer, child)
+        for earlier in preceding(child) if isinstance(child, ast.stmt) else ():
+            if isinstance(earlier, ast.If) and exits(earlier.body):
+                found += conjuncts(earlier.test, False)
+            elif isinstance(earlier, ast.Assert):
+                found += conjuncts(earlier.test)
+            elif any(isinstance(each, Jump) for each in walk(earlier)):
+                found += [] if isinstance(earlier, Function) else [None]
+    return found
+
+
+def _conditions_in(outer: ast.AST, child: ast.AST) -> Iterator[Condition | None]:
+    match outer:
+        case ast.If(test) | ast.IfExp(test) | ast.While(test) if child is not test:
+            body = outer.body if isinstance(outer.body, list) else [outer.body]
+            yield from conjuncts(test, child in body)
+        case ast.BoolOp(operator, values):
+            for value in values[: [*values, child].index(child)]:
+                yield from conjuncts(value, isinstance(operator, ast.And))
+        case ast.comprehension(_, _, tests) if child in tests:
+            for test in tests[: [*tests, child].index(child)]:
+                yield from conjuncts(test)
+        case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
+            for clause in outer.generators[: [*outer.generators, child].index(child)]:
+                yield from (each for test in clause.ifs for each in conjuncts(test))
+        case ast.Compare(_, _, [_, *later]) if child in later:
+            yield None
+        case ast.Try() | ast.TryStar() | ast.match_case() | ast.Assert():
+            yield None
+
+
+def facts(node: ast.AST) -> list[Condition]:
+    """The tests passed on the way to a node whose variables have not been rebound since."""
+    passed = (each for each in conditions(node, function_of(node) or node) if each)
+    return [each for each in passed if not _rebound_between(each.test, node)]
+
+
+def _rebound_between(test: ast.expr, node: ast.AST) -> bool:
+    changes = (b for found in free_variables(test) for b in found.bindings)
+    return any(may_run_between(change, test, node) for change in changes)
+
+
+def may_run_between(middle: ast.AST, first: ast.AST, last: ast.AST) -> bool:
+    # A target is written before its value, but bound after it.
+    awaits_value = isinstance(parent(middle), ast.Assign) and inside(last, parent(middle))
+    is_between = position(first) < position(middle) < position(last) and not awaits_value
+    return is_between or _repeats_without(middle, first, last)
+
+
+def _repeats_without(middle: ast.AST, first: ast.AST, last: ast.AST) -> bool:
+    loops = (outer for outer in lineage(last) if isinstance(outer, LoopStatement))
+    return any(inside(middle, loop) and not inside(first, loop) for loop in loops)
+
+
+def exits(block: list[ast.stmt]) -> bool:
+    """Whether control never falls off the end of a block."""
+    match block:
+        case [*_, ast.If(_, body, orelse)]:
+            return exits(body) and exits(orelse)
+    return bool(block) and isinstance(block[-1], Jump)
+
+
+def is_nonempty(items: ast.expr, at: ast.AST) -> bool:
+    if isinstance(items, ast.List | ast.Tuple | ast.Set):
+        return any(not isinstance(each, ast.Starred) for each in items.elts)
+    for fact in facts(at):
+        if _says_nonempty(fact, items):
+            touched = (e for e in walk(function_of(at) or at) if same(e, items))
+            changed = (e for e in touched if method_called(e) or called(parent(e)) != "len")
+            later = (e for e in changed if not inside(e, at) and not inside(e, fact.test))
+            if not any(_may_shrink(e) and may_run_between(e, fact.test, at) for e in later):
+                return True
+    return False
+
+
+def _may_shrink(use: ast.AST) -> bool:
+    if method := method_called(use):
+        return method[0] not in {
+            "append",
+            "add",
+            "extend",
+            "items",
+            "values",
+            "keys",
+            "get",
+            "sort",
+        }
+    holder = parent(use)
+    if isinstance(holder, ast.Call):
+        return called(holder) not in {"sorted", "sum", "min", "max", "set", "list", "enumerate"}
+    return not isinstance(getattr(holder, "ctx", ast.Load()), ast.Load)
+
+
+def _says_nonempty(fact: Condition, items: ast.expr) -> bool:
+    subjects = [items]
+    match items:
+        case ast.Call(ast.Attribute(mapping, "items" | "keys" | "values"), []):
+            subjects.append(mapping)
+    test = fact.test
+    if isinstance(test, ast.Compare) and len(test.ops) == 1:
+        bound = integer(test.comparators[0])
+        if bound is None or called(test.left) != "len":
+            return False
+        when_empty = {
+            ast.Eq: bound == 0, ast.NotEq: bound != 0, ast.Lt: bound > 0,
+            ast.LtE: bound >= 0, ast.Gt: bound < 0, ast.GtE: bound <= 0,
+        }  # fmt: skip
+        if when_empty.get(type(test.ops[0]), fact.holds) == fact.holds:
+            return False
+        test = test.left
+    elif not fact.holds:
+        return False
+    if isinstance(test, ast.Call) and called(test) == "len" and test.args:
+        test = test.args[0]
+    return any(same(test, subject) for subject in subjects)
+
+
+def is_bound_at(found: Variable, at: ast.AST, within: ast.AST | None = None) -> bool:
+    """Whether the variable is sure to be assigned on the way to `at` from the top of `within`."""
+    if within is None and (found.parameter or found.scope is not function_of(at)):
+        return True
+    for child, outer in pairwise(lineage(at)):
+        if child is within or child is found.scope:
+            break
+        if isinstance(child, ast.stmt):
+            if _binds(preceding(child), found):
+                return True
+            if child in getattr(outer, "body", ()) and _header_binds(outer, found):
+                return True
+    return False
+
+
+def _header_binds(statement: ast.AST, found: Variable) -> bool:
+    match statement:
+        case ast.For(target) | ast.AsyncFor(target):
+            return found.bound_in(target)
+        case ast.With(items) | ast.AsyncWith(items):
+            return any(found.bound_in(item) for item in items)
+    return False
+
+
+def _binds(block: list[ast.stmt], found: Variable) -> bool:
+    for statement in block:
+        branches: list[list[ast.stmt]] = []
+        match statement:
+            case ast.If(_, body, orelse):
+                branches = [body, orelse]
+            case ast.With(_, body) | ast.AsyncWith(_, body):
+                branches = [body]
+            case ast.Try(body, handlers, orelse):
+                branches = [body + orelse, *(handler.body for handler in handlers)]
+            case ast.Assign() | ast.AnnAssign(value=ast.expr()) | ast.Import() | ast.ImportFrom():
+                if found.bound_in(statement):
+                    return True
+        if statement in found.bindings:
+            return True
+        if branches and all(exits(each) or _binds(each, found) for each in branches):
+            return True
+    return False
+
+
+def leaks(target: ast.expr, loop: ast.AST) -> bool:
+    """Whether what a loop gives to its target may be read outside the loop's body."""
+    body = getattr(loop, "body", None)
+    if isinstance(loop, Comprehension) or not isinstance(body, list):
+        return False
+    for node in ast.walk(target):
+        if isinstance(node, ast.Attribute | ast.Subscript):
+            return True
+        if isinstance(node, ast.Name):
+            found = variable(node)
+            updates = [b for b in found.bindings if isinstance(parent(b), ast.AugAssign)]
+            deletes = [b for b in found.bindings if isinstance(parent(b), ast.Delete)]
+            reads = (*found.loads, *updates, *deletes)
+            outside = (use for use in reads if not any(inside(use, each) for each in body))
+            if found.scope is not function_of(loop) or any(_sees(use, loop) for use in outside):
+                return True
+    return False
+
+
+def _sees(use: ast.AST, loop: ast.AST) -> bool:
+    found = variable(use)
+    if function_of(use) is not found.scope:
+        return True
+    repeated = any(isinstance(o, LoopStatement) and inside(use, o) for o in lineage(parent(loop)))
+    if position(use) < position(loop) and not repeated:
+        return False
+    # An assignment on the way to the use hides the loop's value, unless the loop comes between.
+    for child in lineage(use):
+        if isinstance(child, ast.stmt):
+            if inside(loop, child):
+                return True
+            earlier = preceding(child)
+            holder = next((each for each in earlier if inside(loop, each)), None)
+            if _binds(earlier[earlier.index(holder) + 1 :] if holder else earlier, found):
+                return False
+            if holder:
+                return True
+            if child in getattr(parent(child), "body", ()) and _header_binds(parent(child), found):
+                return False
+    return True
+
+
+def is_caught(node: ast.AST, *errors: str, below: ast.AST | None = None) -> bool:
+    """Whether the function itself may swallow one of these errors, or any if none is named."""
+    for child, outer in pairwise(lineage(node)):
+        if outer is below or isinstance(outer, Function):
+            break
+        caught: list[ast.expr | None] = []
+        if isinstance(outer, ast.Try | ast.TryStar) and child in outer.body:
+            caught = [handler.type for handler in outer.handlers]
+            if outer.finalbody and not errors:
+                return True
+        elif isinstance(outer, ast.With):
+            managers = (item.context_expr for item in outer.items)
+            caught = [each for each in managers if called(each) == "contextlib.suppress"]
+        for types in caught:
+            names = {last_name(each) for each in ast.walk(types)} if types else {"Exception"}
+            if not errors or names & {"Exception", "BaseException", *errors}:
+                return True
+    return False
+
+
+def is_fallback(node: ast.AST) -> bool:
+    """Whether the node is the slow arm of `fast if possible else slow`, as steps write it."""
+    holder = parent(node)
+    return isinstance(holder, ast.IfExp) and holder.orelse is node

@@ -1,0 +1,281 @@
+"""Evidence of an expression's type: how it was made, annotated, used and named."""
+
+import ast
+from enum import Flag, auto
+from functools import reduce
+from operator import or_
+
+from .flow import facts
+from .index import decorators, index_of, words
+from .scopes import (
+    Variable,
+    assigned_value,
+    called,
+    default_of,
+    iterated_by,
+    qualified,
+    variable,
+)
+from .tree import (
+    function_of,
+    last_name,
+    lineage,
+    occurrences,
+    parent,
+    preceding,
+    same,
+    walk,
+)
+
+
+class Kind(Flag):
+    """A union of what a value may be."""
+
+    LIST = auto()
+    TUPLE = auto()
+    SET = auto()
+    DICT = auto()
+    DEFAULTDICT = auto()
+    DEQUE = auto()
+    STR = auto()
+    BYTES = auto()
+    NUMBER = auto()
+    RANGE = auto()
+    ITERATOR = auto()
+    ARRAY = auto()
+    NONE = auto()
+    UNKNOWN = auto()
+    SEQUENCE = LIST | TUPLE
+    SCALAR = STR | BYTES | NUMBER | NONE
+    IMMUTABLE = SCALAR | TUPLE | RANGE
+    MUTABLE = LIST | SET | DICT | DEFAULTDICT | DEQUE | ARRAY
+
+
+def _table(**names: str) -> dict[str, Kind]:
+    return {name: Kind[kind] for kind, listed in names.items() for name in listed.split()}
+
+
+_MADE_BY = _table(
+    LIST="list sorted re.findall re.split os.listdir heapq.nsmallest heapq.nlargest",
+    TUPLE="tuple divmod",
+    SET="set frozenset",
+    DICT="dict dict.fromkeys collections.Counter collections.OrderedDict",
+    DEFAULTDICT="collections.defaultdict",
+    DEQUE="collections.deque",
+    STR="str repr chr format re.sub re.escape",
+    BYTES="bytes",
+    NUMBER="len int float bool abs round sum ord any all statistics.mean statistics.median",
+    RANGE="range",
+    ITERATOR="iter map filter zip enumerate reversed open re.finditer csv.reader csv.DictReader",
+)
+_RETURNED_BY = _table(
+    LIST="split rsplit splitlines readlines findall tolist most_common",
+    STR="lower upper strip lstrip rstrip casefold title capitalize join format",
+    NUMBER="count index find startswith endswith",
+)
+_ANNOTATED = _table(
+    LIST="list List",
+    TUPLE="tuple Tuple",
+    SET="set Set frozenset FrozenSet AbstractSet",
+    DICT="dict Dict Mapping MutableMapping Counter OrderedDict",
+    DEFAULTDICT="defaultdict DefaultDict",
+    DEQUE="deque Deque",
+    STR="str",
+    BYTES="bytes",
+    NUMBER="int float bool",
+    ITERATOR="Iterator Iterable Generator TextIO IO",
+    ARRAY="ndarray NDArray Series DataFrame Tensor",
+)
+_DISPLAYS: dict[type[ast.AST], Kind] = {
+    ast.List: Kind.LIST, ast.ListComp: Kind.LIST, ast.Tuple: Kind.TUPLE, ast.Set: Kind.SET,
+    ast.SetComp: Kind.SET, ast.Dict: Kind.DICT, ast.DictComp: Kind.DICT,
+    ast.JoinedStr: Kind.STR, ast.GeneratorExp: Kind.ITERATOR, ast.Compare: Kind.NUMBER,
+}  # fmt: skip
+_CONSTANTS = {str: Kind.STR, bytes: Kind.BYTES, type(None): Kind.NONE}
+_HINTED_BY_METHOD = _table(
+    STR="lower upper strip lstrip rstrip split splitlines startswith endswith encode find",
+    DICT="items keys values get setdefault",
+    SET="add discard union intersection issubset difference",
+    LIST="append extend sort insert",
+    ARRAY="shape dtype astype iloc",
+    ITERATOR="readline",
+)
+_HINTED_BY_WORD = _table(
+    STR="text string str sentence",
+    DICT="dict map mapping",
+    SET="set",
+    ITERATOR="it iter iterator iterable stream gen generator reader cursor file fh",
+    ARRAY="df",
+)
+
+_Seen = frozenset[object]
+
+
+def kind(node: ast.AST, seen: _Seen = frozenset()) -> Kind:
+    """What the code shows the value to be."""
+    if type(node) in _DISPLAYS:
+        return _DISPLAYS[type(node)]
+    if len(seen) > 6:
+        return Kind.UNKNOWN
+    match node:
+        case ast.Constant(value):
+            return _CONSTANTS.get(type(value), Kind.NUMBER)
+        case ast.Name():
+            return _variable_kind(variable(node), seen)
+        case ast.Attribute(ast.Name("self" | "cls"), name) if name not in seen:
+            targets = index_of(node).attributes.get(name, ())
+            return _union([_bound_kind(each, seen | {name}) for each in targets])
+        case ast.Call():
+            return _call_kind(node, seen)
+        case ast.Subscript(value, ast.Slice()):
+            return kind(value, seen)
+        case ast.IfExp(_, body, orelse):
+            return kind(body, seen) | kind(orelse, seen)
+        case ast.BoolOp(ast.Or(), [*firsts, last]):
+            return (_union([kind(each, seen) for each in firsts]) & ~Kind.NONE) | kind(last, seen)
+        case ast.BinOp(left, _, right):
+            return _result_kind(kind(left, seen), kind(right, seen))
+    return Kind.UNKNOWN
+
+
+def is_a(node: ast.AST, wanted: Kind) -> bool:
+    found = kind(node)
+    return bool(found) and found in wanted
+
+
+def _union(kinds: list[Kind]) -> Kind:
+    return reduce(or_, kinds) if kinds else Kind.UNKNOWN
+
+
+def _result_kind(left: Kind, right: Kind) -> Kind:
+    if Kind.ARRAY in left | right:
+        return Kind.ARRAY
+    for side in (left, right):
+        if side and side in Kind.SEQUENCE | Kind.STR | Kind.BYTES | Kind.SET:
+            return side
+    return left | right if left and right else Kind(0)
+
+
+def _variable_kind(found: Variable, seen: _Seen) -> Kind:
+    if found in seen:
+        return Kind(0)
+    return _union([_bound_kind(binding, seen | {found}) for binding in found.bindings])
+
+
+def _bound_kind(binding: ast.AST, seen: _Seen) -> Kind:
+    holder = parent(binding)
+    if isinstance(binding, ast.arg):
+        if binding is getattr(holder, "vararg", None):
+            return Kind.TUPLE
+        default = default_of(binding)
+        optional = Kind.NONE if default and kind(default) is Kind.NONE else Kind(0)
+        return annotated(binding.annotation) | optional
+    if isinstance(holder, ast.AugAssign):
+        return Kind(0)
+    if isinstance(holder, ast.AnnAssign) and Kind.UNKNOWN not in annotated(holder.annotation):
+        return annotated(holder.annotation)
+    if value := assigned_value(binding):
+        return kind(value, seen)
+    items = iterated_by(binding)
+    return Kind.NUMBER if items and called(items) == "range" else Kind.UNKNOWN
+
+
+def annotated(annotation: ast.expr | None) -> Kind:
+    match annotation:
+        case ast.Constant(None):
+            return Kind.NONE
+        case ast.BinOp(left, ast.BitOr(), right):
+            return annotated(left) | annotated(right)
+        case ast.Subscript(generic, argument) if last_name(generic) == "Optional":
+            return annotated(argument) | Kind.NONE
+        case ast.Subscript(generic):
+            return annotated(generic)
+        case ast.Name(name) | ast.Attribute(_, name):
+            return _ANNOTATED.get(name, Kind.UNKNOWN)
+    return Kind.UNKNOWN
+
+
+def _call_kind(call: ast.Call, seen: _Seen) -> Kind:
+    name = called(call)
+    if name in _MADE_BY:
+        return _MADE_BY[name]
+    if package := {"itertools": Kind.ITERATOR, "numpy": Kind.ARRAY}.get(name.partition(".")[0]):
+        return package
+    match call.func:
+        case ast.Attribute(receiver, "copy") if not qualified(receiver):
+            return kind(receiver, seen)
+        case ast.Attribute(receiver, method) if method not in index_of(call).methods:
+            return _RETURNED_BY.get(method, Kind.UNKNOWN)
+        case ast.Attribute(ast.Name("self"), method):
+            return _union([_returned(each, seen) for each in index_of(call).methods[method]])
+        case ast.Name():
+            return _union([_returned(each, seen) for each in variable(call.func).bindings])
+    return Kind.UNKNOWN
+
+
+def _returned(function: ast.AST, seen: _Seen) -> Kind:
+    if not isinstance(function, ast.FunctionDef) or decorators(function) - {"staticmethod"}:
+        return Kind.UNKNOWN
+    if function in seen:
+        return Kind(0)
+    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(function)):
+        return Kind.ITERATOR
+    values = [node.value for node in walk(function) if isinstance(node, ast.Return)]
+    return _union([kind(value, seen | {function}) if value else Kind.NONE for value in values])
+
+
+def suspected(node: ast.expr) -> Kind:
+    """`kind`, joined by what the value's uses and its name suggest where that leaves it open."""
+    found = kind(node)
+    if Kind.UNKNOWN not in found:
+        return found
+    is_item = isinstance(node, ast.Subscript) and not isinstance(node.slice, ast.Constant)
+    if not isinstance(node, ast.Call) and not is_item and (named := words(last_name(node))):
+        found |= _HINTED_BY_WORD.get(named[-1], Kind(0))
+    for use in uses(node):
+        match parent(use):
+            case ast.Attribute(_, attribute):
+                found |= _HINTED_BY_METHOD.get(attribute, Kind(0))
+            case ast.Subscript(container, ast.Constant(str())) if container is use:
+                found |= Kind.DICT
+            case ast.Call(_, [first, *_]) as call if first is use and called(call) == "next":
+                found |= Kind.ITERATOR
+            case ast.Compare(_, [ast.Is() | ast.IsNot()], [ast.Constant(None)]):
+                found |= Kind.NONE
+    return found
+
+
+def may_be_a_list(node: ast.expr) -> bool:
+    """Whether nothing suggests that the value is anything else."""
+    return suspected(node) in Kind.LIST | Kind.UNKNOWN | Kind.NONE
+
+
+def uses(node: ast.expr) -> list[ast.expr]:
+    """The other places where the same variable, or the same expression, is read."""
+    if isinstance(node, ast.Name):
+        return list(variable(node).loads)
+    return occurrences(node, function_of(node) or node)
+
+
+def may_be_none(node: ast.expr, at: ast.stmt) -> bool:
+    if Kind.NONE not in suspected(node):
+        return False
+    for fact in facts(at):
+        match fact.test:
+            case ast.Compare(left, [operator], [ast.Constant(None)]) if same(left, node):
+                if isinstance(operator, ast.IsNot | ast.NotEq) == fact.holds:
+                    return False
+            case test if fact.holds and same(test, node):
+                return False
+    statements = (each for each in lineage(at) if isinstance(each, ast.stmt))
+    return not any(_fills_in(earlier, node) for each in statements for earlier in preceding(each))
+
+
+def _fills_in(statement: ast.stmt, node: ast.expr) -> bool:
+    """Whether this is `if x is None: x = ...`, `x = x or ...` or the like."""
+    match statement:
+        case ast.If(test, [ast.Assign([target])], []) if occurrences(node, test):
+            return same(target, node)
+        case ast.Assign([target], value) if same(target, node):
+            return isinstance(value, ast.IfExp) or Kind.NONE not in kind(value)
+    return False

@@ -1,0 +1,217 @@
+"""Loops of every spelling, and what stays the same while one runs."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from .aliases import ITEM, Slot, slots
+from .effects import Access, is_pure, reads, writes
+from .flow import is_bound_at
+from .index import index_of, words
+from .kinds import Kind, suspected
+from .scopes import called, free_names, iterated_by, variable
+from .tree import (
+    Comprehension,
+    Function,
+    LoopStatement,
+    Pause,
+    function_of,
+    inside,
+    last_name,
+    lineage,
+    listed,
+    names_in,
+    parent,
+    statement_of,
+    walk,
+)
+
+_CONSUMERS = listed(
+    "list tuple set frozenset dict sorted sum min max any all next collections.Counter "
+    "collections.deque math.fsum math.prod statistics.mean"
+)
+# A collection with such a name is likely to be kept up to date by whoever passed it in.
+_LIVE_WORDS = listed(
+    "seen visited done processed pending active queue stack cache state current running live "
+    "handled finished completed used taken"
+)
+
+
+@dataclass(frozen=True)
+class Loop:
+    node: ast.AST  # a loop statement, a comprehension, or a key function
+    anchor: ast.stmt  # code that runs once goes above this statement
+    region: ast.AST  # all that may run from there to the end of the loop
+
+    @property
+    def items(self) -> ast.expr | None:
+        if isinstance(self.node, ast.Lambda):
+            return iterated_by(self.node.args.args[0])
+        if isinstance(self.node, Comprehension):
+            return self.node.generators[0].iter
+        return self.node.iter if isinstance(self.node, ast.For | ast.AsyncFor) else None
+
+    @property
+    def targets(self) -> list[tuple[ast.AST, ast.expr]]:
+        """Each thing that the loop binds, with the iterable that it is drawn from."""
+        if isinstance(self.node, ast.Lambda):
+            return [(self.node.args.args[0], self.items)] if self.items else []
+        clauses = getattr(self.node, "generators", [self.node] if self.items else [])
+        pairs = [(clause.target, clause.iter) for clause in clauses]
+        for target, source in list(pairs):
+            if isinstance(target, ast.Tuple) and called(source) == "enumerate" and source.args:
+                pairs.append((target.elts[-1], source.args[0]))
+        return [pair for pair in pairs if isinstance(pair[0], ast.Name)]
+
+    def binds_once(self, target: ast.AST) -> bool:
+        return sum(inside(each, self.node) for each in variable(target).bindings) == 1
+
+
+def loops_around(node: ast.AST) -> list[Loop]:
+    """The loops that evaluate the node again and again, outermost first."""
+    found = []
+    for child, outer in pairwise(lineage(node)):
+        if isinstance(outer, Function | ast.ClassDef) or _runs_later(outer):
+            break
+        if isinstance(outer, LoopStatement):
+            if child in outer.body or child is getattr(outer, "test", None):
+                found.append(Loop(outer, outer, outer))
+        elif isinstance(outer, ast.Lambda) or (
+            isinstance(outer, Comprehension) and not inside(node, outer.generators[0].iter)
+        ):
+            found += loop_in_expression(outer)
+    return found[::-1]
+
+
+def loop_in_expression(node: ast.AST) -> list[Loop]:
+    anchor = statement_of(node)
+    if isinstance(anchor, ast.While | Function | ast.ClassDef):
+        return []
+    if isinstance(anchor, ast.For | ast.AsyncFor) and not isinstance(node, ast.ListComp):
+        return [Loop(node, anchor, anchor)]
+    return [Loop(node, anchor, next(each for each in lineage(node) if parent(each) is anchor))]
+
+
+def _runs_later(node: ast.AST) -> bool:
+    if isinstance(node, ast.Lambda):
+        if len(node.args.args) != 1 or not iterated_by(node.args.args[0]):
+            return True
+        return called(parent(node)) in {"map", "filter"} and not _is_consumed(parent(node))
+    return isinstance(node, ast.GeneratorExp) and not _is_consumed(node)
+
+
+def _is_consumed(iterator: ast.AST) -> bool:
+    match holder := parent(iterator):
+        case ast.Call(ast.Attribute(_, "join" | "extend" | "update")) | ast.For() | ast.Starred():
+            return True
+    return called(holder) in _CONSUMERS
+
+
+@dataclass
+class Changes:
+    """How a loop may change what an expression depends on."""
+
+    by: list[ast.AST] = field(default_factory=list)  # nodes that may change it
+    rivals: list[str] = field(
+        default_factory=list
+    )  # changed parameters that may be the same object
+    paused: bool = False  # other code runs meanwhile, but nothing suggests that it interferes
+
+    @property
+    def none(self) -> bool:
+        return not self.by and not self.rivals
+
+
+def changes(loop: Loop, value: ast.expr, *, keys: Sequence[ast.expr] = ()) -> Changes:
+    """What may change a value, or which items it holds, or their keys, during the loop."""
+    watched = {access.slot for each in (value, *keys) for access in reads(each)}
+    watched |= slots(value, (ITEM,))
+    found = Changes()
+    for name in free_names(value):
+        source = variable(name)
+        if inside(source.scope, loop.region) or not is_bound_at(source, loop.anchor):
+            found.by.append(name)
+    # The value's own variables, and those that stand for its items in the keys, come and go.
+    named = {variable(name) for each in (value, *keys) for name in names_in(each)}
+    passing = named - {variable(name) for name in free_names(value)}
+    watched -= {Slot(each, ()) for each in passing}
+    return changes_to(loop.region, watched, found)
+
+
+def changes_to(region: ast.AST, watched: set[Slot | None], found: Changes) -> Changes:
+    function = function_of(region)
+    known = [slot for slot in watched if slot]
+    shared = [slot for slot in known if is_shared(slot, function)]
+    for write in writes(region):
+        if write.slot is None:
+            clashes = bool(shared)
+        else:
+            outside = is_shared(write.slot, function)
+            clashes = any(map(write.slot.overlaps, known)) or (outside and None in watched)
+            clashes |= outside and any(_same_field(write.slot, slot) for slot in shared)
+        if clashes:
+            found.by.append(write.node)
+        elif write.slot and any(_may_be_same_list(write, slot) for slot in shared):
+            found.rivals += {write.slot.root.name} - set(found.rivals)
+    pauses = [n for n in walk(region) if isinstance(n, Pause) or getattr(n, "is_async", False)]
+    if pauses and function and (exposed := [slot for slot in shared if slot.path]):
+        found.paused = True
+        found.by += pauses if any(_looks_live(slot, function) for slot in exposed) else []
+    return found
+
+
+def is_shared(slot: Slot, function: Function | None) -> bool:
+    """Whether code outside the function may reach the slot."""
+    root = slot.root
+    if not root.bindings or all(isinstance(b, ast.alias | Function) for b in root.bindings):
+        return bool(slot.path) and bool(root.bindings) and root.name.isupper()
+    if not root.is_local_to(function) or (root.scope is function and root.captured):
+        return True
+    return root.scope is function and root.parameter is not None and bool(slot.path)
+
+
+def _same_field(first: Slot, second: Slot) -> bool:
+    """Two arguments may hold the same records."""
+    if first.root is second.root or not first.path or first.path[-1:] != second.path[-1:]:
+        return False
+    return len(first.path[-1]) > len(ITEM) or first.path[-1].startswith(".")
+
+
+def _may_be_same_list(write: Access, read: Slot) -> bool:
+    """Whether one parameter is changed while another, perhaps the same list, is read."""
+    written = write.slot
+    if not written or written.path != (ITEM,) or not written.root.parameter:
+        return False
+    if not read.root.parameter or not read.overlaps(Slot(read.root, (ITEM,))):
+        return False
+    uses = (*written.root.loads[:1], *read.root.loads[:1])
+    return not any(suspected(use) & (Kind.DICT | Kind.SET | Kind.STR) for use in uses)
+
+
+def _looks_live(slot: Slot, function: Function) -> bool:
+    """Whether something else is likely to change the slot while the function is suspended."""
+    index = index_of(function)
+    attributes = [step[1:] for step in slot.path if step.startswith(".")]
+    if any(name in index.changed for name in attributes):
+        return True
+    if not slot.root.parameter:
+        changed = index.changed.get(slot.root.name, ())
+        return len(slot.root.bindings) > 1 or any(
+            isinstance(each, ast.Name) and variable(each) is slot.root for each in changed
+        )
+    if any(_LIVE_WORDS.intersection(words(name)) for name in (slot.root.name, *attributes)):
+        return True
+    for call in index.calls.get(function.name, ()):
+        loop = next((each for each in lineage(call) if isinstance(each, LoopStatement)), None)
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+            changed = index.changed.get(last_name(argument), ())
+            if any(inside(each, loop or function_of(call) or call) for each in changed):
+                return True
+    return False
+
+
+def is_repeatable(value: ast.expr) -> bool:
+    """Whether one evaluation can stand for many: it is pure, and uses up no iterator."""
+    names = [*free_names(value), *(n for n in walk(value) if isinstance(n, ast.Attribute))]
+    return is_pure(value) and not any(Kind.ITERATOR in suspected(each) for each in names)

@@ -1,0 +1,158 @@
+"""Who else can see a value: whether it is only looked at, kept, or handed on."""
+
+import ast
+
+from .aliases import ITEM, slots
+from .calls import is_pure_library_call
+from .effects import reached_from, reads, writes
+from .index import MUTATORS
+from .kinds import Kind, is_a, kind
+from .scopes import assigned_value, called, is_own, variable
+from .tree import Pause, inside, method_called, parent, same, walk
+
+_LAZY = frozenset({"iter", "map", "filter", "zip", "enumerate", "reversed"})
+
+
+def is_only_read(use: ast.expr) -> bool:
+    """Whether this use of a container neither changes it nor keeps hold of it."""
+    if method := method_called(use):
+        return is_pure_library_call(method[1])
+    match holder := parent(use):
+        case ast.Subscript(_, _, context):
+            return isinstance(context, ast.Load)
+        case ast.Compare(_, operators, comparators):
+            by_identity = any(isinstance(each, ast.Is | ast.IsNot) for each in operators)
+            return not by_identity or isinstance(comparators[0], ast.Constant)
+        case ast.Call() if called(holder) in _LAZY:
+            return isinstance(parent(holder), ast.For | ast.comprehension | ast.Call)
+        case ast.Call():
+            chooses = called(holder) in {"min", "max"} and len(holder.args) > 1
+            defaults = getattr(holder.func, "attr", "") == "get"
+            copies = getattr(holder.func, "attr", "") in {"extend", "update"}
+            reads_it = is_pure_library_call(holder) or called(holder) == "print" or copies
+            return reads_it and not chooses and not defaults
+        case ast.For() | ast.comprehension() | ast.BinOp() | ast.FormattedValue() | ast.Starred():
+            return True
+        case ast.AugAssign(_, _, value):
+            return value is use
+    return is_tested(use)
+
+
+def is_tested(use: ast.AST) -> bool:
+    """Whether only the value's truth is used."""
+    match holder := parent(use):
+        case ast.If(test) | ast.While(test) | ast.IfExp(test) | ast.Assert(test):
+            return test is use
+        case ast.comprehension(_, _, tests):
+            return use in tests
+        case ast.BoolOp():
+            return is_tested(holder)
+    return isinstance(holder, ast.UnaryOp) and isinstance(holder.op, ast.Not)
+
+
+def is_kept_here(use: ast.expr) -> bool:
+    """Whether this use may change a container, but gives nobody else a hold of it."""
+    method = method_called(use)
+    changed = (method and method[0] in MUTATORS) or isinstance(parent(use), ast.Subscript)
+    return bool(changed) or is_only_read(use)
+
+
+def is_new_list(value: ast.expr | None) -> bool:
+    """Whether the expression makes a list that nothing else refers to, if it makes a list."""
+    match value:
+        case ast.Subscript(_, ast.Slice()) | ast.Call(ast.Attribute(_, "copy"), []) | ast.BinOp():
+            return kind(value) in Kind.LIST | Kind.UNKNOWN | Kind.NONE
+        case ast.Call(ast.Attribute(_, "split" | "splitlines" | "readlines" | "findall")):
+            return True
+        case ast.List() | ast.ListComp():
+            return True
+    return value is not None and called(value) in {"list", "sorted"}
+
+
+def is_private_list(name: ast.expr, until: ast.stmt) -> bool:
+    """Whether a name holds a list that nothing else refers to, up to the end of a statement."""
+    if not is_own(name):
+        return False
+    found = variable(name)
+    bindings = [b for b in found.bindings if not isinstance(parent(b), ast.AugAssign)]
+    if found.parameter and len(bindings) > 1:
+        # `items = list(items)` at the top of the function takes a private copy.
+        copy = parent(bindings[1])
+        if not isinstance(copy, ast.Assign) or parent(copy) is not found.scope:
+            return False
+        if copy.lineno >= until.lineno:
+            return False
+        bindings = bindings[1:]
+    for binding in bindings:
+        if not is_new_list(assigned_value(binding)) or len(_targets(binding)) > 1:
+            return False
+    return all(
+        is_kept_here(use) or isinstance(parent(use), ast.Return) or _is_afterwards(use, until)
+        for use in found.loads
+    )
+
+
+def _targets(binding: ast.AST) -> list[ast.expr]:
+    return getattr(parent(binding), "targets", [])
+
+
+def _is_afterwards(use: ast.Name, statement: ast.stmt) -> bool:
+    """Whether a use can only follow the statement, or concern a list made since."""
+    if use.lineno <= (statement.end_lineno or statement.lineno):
+        return False
+    outer = parent(statement)
+    while not isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(outer, ast.For | ast.AsyncFor | ast.While) and inside(use, outer):
+            starts = (b for b in variable(use).bindings if parent(b) in outer.body)
+            return any(getattr(start, "lineno", 0) < statement.lineno for start in starts)
+        outer = parent(outer)
+    return True
+
+
+def is_watched(path: ast.expr, loop: ast.AST) -> bool:
+    """Whether anything but the loop's own mentions of `path` may see it while the loop runs."""
+    if any(isinstance(node, Pause) for node in walk(loop)):
+        return True
+    held = slots(path, (ITEM,))
+    if isinstance(path, ast.Attribute):
+        held |= slots(path.value, (f".{path.attr}",))
+    mentions = [node for node in walk(loop) if same(node, path)]
+    for access in (*reads(loop), *writes(loop)):
+        reaches = access.slot is None or any(map(access.slot.overlaps, held))
+        if reaches and not any(_concerns(access.node, mention) for mention in mentions):
+            return True
+    return False
+
+
+def _concerns(node: ast.AST, mention: ast.AST) -> bool:
+    method = method_called(mention)
+    return node in (mention, parent(mention)) or (method is not None and node is method[1])
+
+
+def builds_nested(value: ast.expr) -> bool:
+    """Whether the value may hold containers that were made along with it."""
+    for node in (each for region in (value, *reached_from(value)) for each in walk(region)):
+        if called(node) in {"json.loads", "copy.deepcopy", "collections.defaultdict", "map"}:
+            return True
+        if node is value or not isinstance(node, ast.expr):
+            continue
+        if not kind(node) & Kind.MUTABLE and not (
+            isinstance(node, ast.Call) and not is_a(node, Kind.IMMUTABLE)
+        ):
+            continue
+        match holder := parent(node):
+            case (
+                ast.List()
+                | ast.Tuple()
+                | ast.Dict()
+                | ast.ListComp()
+                | ast.DictComp()
+                | ast.GeneratorExp()
+            ):
+                return True
+            case ast.Assign([ast.Subscript()]) | ast.Call(
+                ast.Attribute(_, "append" | "setdefault")
+            ):
+                if node is not getattr(holder, "func", None):
+                    return True
+    return False

@@ -1,0 +1,133 @@
+"""A loop that only fills a new list, set or dict."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from .analysis.effects import is_pure
+from .analysis.flow import is_caught, leaks
+from .analysis.scopes import assigned_value, called, is_own, variable
+from .analysis.tree import (
+    Function,
+    Pause,
+    following,
+    inside,
+    names_in,
+    occurrences,
+    preceding,
+    same,
+    walk,
+)
+from .document import Document
+from .rewrite import Opportunity, Rewrite, quoted
+
+_LONGEST = 5  # clauses, beyond which the loop reads better
+
+
+def use_comprehensions(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        if isinstance(node, ast.For):
+            yield partial(_comprehension, document, function, node)
+
+
+def _comprehension(document: Document, function: Function, loop: ast.For) -> Rewrite | None:
+    clauses, last = _clauses(document, loop)
+    filled = _filled(document, last) if last else None
+    if filled is None or len(clauses) > _LONGEST or not _can_be_an_expression(loop):
+        return None
+    target, brackets, item = filled
+    start = _start(target, loop, brackets, isinstance(last, ast.Assign))
+    fills = 2 if isinstance(last, ast.If) else 1
+    if start is None or not is_own(target) or len(occurrences(target, loop)) != fills:
+        return None
+    rewrite = Rewrite(
+        document, function, f"Build {quoted(target)} from {quoted(loop.iter)} with a comprehension"
+    )
+    head = f"{document.text(target)} = "
+    if isinstance(start, ast.AnnAssign):
+        head = f"{document.text(target)}: {document.text(start.annotation)} = "
+    else:
+        match following(loop):
+            case [ast.Return(ast.Name() as result) as end] if same(result, target):
+                gap = document.line_span(loop)[1], document.line_span(end)[1]
+                if "#" not in document.source[gap[0] : gap[1]] and document.has_own_lines(end):
+                    head = "return "
+                    rewrite.replace_span(*gap, "", end)
+    rewrite.instead(start, [])
+    rewrite.instead(
+        loop, rewrite.bracketed(loop, head + brackets[0], [item, *clauses], brackets[1])
+    )
+    return rewrite
+
+
+def _clauses(document: Document, loop: ast.For) -> tuple[list[str], ast.stmt | None]:
+    """The loop's `for` and `if` clauses, and the one statement that they lead to."""
+    clauses = []
+    body: list[ast.stmt] = [loop]
+    while True:
+        match body:
+            case [ast.For(target, items, inner, [])]:
+                clauses.append(f"for {document.text(target)} in {document.clause(items)}")
+            case [ast.If(test, [ast.Continue()], []), *inner]:
+                clauses.append(f"if {document.negated(test)}")
+            case [ast.If(test, inner, [])]:
+                clauses.append(f"if {document.clause(test)}")
+            case _:
+                return clauses, body[0] if len(body) == 1 else None
+        body = inner
+
+
+def _filled(document: Document, statement: ast.stmt) -> tuple[ast.expr, str, str] | None:
+    """The container that a statement adds to, its brackets, and the text of the item."""
+    match statement:
+        case ast.Expr(ast.Call(ast.Attribute(target, "append" | "add" as method), [item], [])):
+            if not isinstance(item, ast.Starred):
+                return target, "[]" if method == "append" else "{}", document.clause(item)
+        case ast.Assign([ast.Subscript(target, key)], value) if not isinstance(key, ast.Slice):
+            # An assignment evaluates the value first; a comprehension, the key.
+            if isinstance(key, ast.Name) or (is_pure(key) and is_pure(value)):
+                return target, "{}", f"{document.clause(key)}: {document.code(value)}"
+        case ast.If(test, [ast.Expr() as first], [ast.Expr() as second]):
+            one, other = _filled(document, first), _filled(document, second)
+            if one and other and same(one[0], other[0]) and one[1] == other[1]:
+                return one[0], one[1], f"{one[2]} if {document.clause(test)} else {other[2]}"
+    return None
+
+
+def _can_be_an_expression(loop: ast.For) -> bool:
+    if is_caught(loop):
+        return False  # a handler could see the part that was built
+    for node in walk(loop):
+        if isinstance(node, Pause | ast.NamedExpr | ast.Lambda) or called(node) in {"super", "dir"}:
+            return False
+        if isinstance(node, ast.For):
+            targets = [variable(name) for name in names_in(node.target)]
+            if leaks(node.target, node):
+                return False
+            # A comprehension's variables start unbound.
+            early = (use for each in targets for use in each.loads if inside(use, loop))
+            if not all(any(inside(use, each) for each in node.body) for use in early):
+                return False
+    return True
+
+
+def _start(target: ast.expr, loop: ast.For, brackets: str, is_dict: bool) -> ast.stmt | None:
+    """The statement above the loop that makes the container, empty."""
+    for statement in reversed(preceding(loop)):
+        if mentions := occurrences(target, statement):
+            value = assigned_value(mentions[0])
+            is_plain = (
+                getattr(statement, "targets", [getattr(statement, "target", None)]) == mentions
+            )
+            expected = (
+                {"[]", "list()"} if brackets == "[]" else {"{}", "dict()"} if is_dict else {"set()"}
+            )
+            is_builtin = not isinstance(value, ast.Call) or called(value)
+            return (
+                statement
+                if is_plain and value and is_builtin and ast.unparse(value) in expected
+                else None
+            )
+        if any(isinstance(node, ast.Break | ast.Continue) for node in walk(statement)):
+            return None
+    return None

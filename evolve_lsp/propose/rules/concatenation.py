@@ -1,0 +1,184 @@
+"""A string or a list that is copied whole each time it grows."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from .analysis.flow import is_bound_at, is_caught
+from .analysis.kinds import Kind, is_a, kind, suspected
+from .analysis.loops import Loop, changes, loops_around
+from .analysis.ownership import is_private_list, is_tested, is_watched
+from .analysis.scopes import assigned_value, is_own, variable
+from .analysis.tree import (
+    Function,
+    following,
+    is_path,
+    last_name,
+    occurrences,
+    preceding,
+    same,
+    statement_of,
+    walk,
+)
+from .document import Document
+from .placement import then_finally
+from .rewrite import Opportunity, Rewrite, quoted
+
+
+@dataclass(frozen=True)
+class _Growth:
+    statement: ast.Assign | ast.AugAssign
+    target: ast.expr
+    added: list[ast.expr]
+    at_front: bool = False
+
+
+def _growths(region: ast.AST) -> Iterator[_Growth]:
+    for node in walk(region):
+        match node:
+            case ast.AugAssign(target, ast.Add(), value):
+                found = _Growth(node, target, [value])
+            case ast.Assign([target], ast.BinOp(_, ast.Add()) as value):
+                first, *middle, last = _terms(value)
+                if same(first, target):
+                    found = _Growth(node, target, [*middle, last])
+                elif same(last, target):
+                    found = _Growth(node, target, [first, *middle], at_front=True)
+                else:
+                    continue
+            case _:
+                continue
+        if is_path(target) and not any(occurrences(target, each) for each in found.added[1:]):
+            yield found
+
+
+def _terms(value: ast.expr) -> list[ast.expr]:
+    terms = []
+    while isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add):
+        terms.append(value.right)
+        value = value.left
+    return [value, *reversed(terms)]
+
+
+def grow_lists_in_place(document: Document, function: Function) -> Iterator[Opportunity]:
+    for growth in _growths(function):
+        if isinstance(growth.statement, ast.Assign) and is_a(growth.target, Kind.LIST):
+            yield partial(_grow_in_place, document, function, growth)
+
+
+def _grow_in_place(document: Document, function: Function, growth: _Growth) -> Rewrite | None:
+    target, statement = growth.target, growth.statement
+    loops = loops_around(statement)
+    if not loops or not is_private_list(target, loops[-1].anchor):
+        return None
+    if any(loop.items and occurrences(target, loop.items) for loop in loops):
+        return None  # the loop would run on into the new items
+    if any(Kind.ARRAY in suspected(each) for each in growth.added):
+        return None
+    is_display = all(isinstance(each, ast.List) for each in growth.added)
+    if is_caught(statement) and not is_display:
+        return None  # `extend` accepts what `+` refuses
+    name = document.text(target)
+    rewrite = Rewrite(document, function, f"Add to `{name}` in place, without copying it each time")
+    added = " + ".join(document.operand(each) for each in growth.added)
+    match growth.added:
+        case [ast.List([item])] if not isinstance(item, ast.Starred):
+            call = "insert(0, " if growth.at_front else "append("
+            rewrite.replace(statement, f"{name}.{call}{document.code(item)})")
+        case _ if not growth.at_front:
+            rewrite.replace(statement, f"{name}.extend({added})")
+        case _:
+            return None
+    return rewrite
+
+
+def join_strings(document: Document, function: Function) -> Iterator[Opportunity]:
+    for growth in _growths(function):
+        if _is_text(growth):
+            yield partial(_join, document, function, growth)
+
+
+def _is_text(growth: _Growth) -> bool:
+    if kind(growth.target) in (Kind.STR, Kind.BYTES):
+        return True
+    is_open = kind(growth.target) in Kind.STR | Kind.UNKNOWN
+    return (
+        is_open
+        and isinstance(growth.statement, ast.Assign)
+        and any(is_a(e, Kind.STR) for e in growth.added)
+    )
+
+
+def _join(document: Document, function: Function, growth: _Growth) -> Rewrite | None:
+    target = growth.target
+    for loop in loops_around(growth.statement):
+        growths = [each for each in _growths(loop.node) if same(each.target, target)]
+        if _is_only_grown(target, loop, growths):
+            return _collect(document, function, loop.anchor, growths)
+    return None
+
+
+def _is_only_grown(target: ast.expr, loop: Loop, growths: list[_Growth]) -> bool:
+    if len({each.at_front for each in growths}) > 1 or getattr(loop.node, "orelse", None):
+        return False
+    if any(is_caught(each.statement, "TypeError") for each in growths):
+        return False  # adding a non-string would fail later, at the join
+    if any(occurrences(target, added) for each in growths for added in each.added):
+        return False
+    statements = [each.statement for each in growths]
+    uses = occurrences(target, loop.node)
+    if not all(statement_of(use) in statements or is_tested(use) for use in uses):
+        return False
+    if isinstance(target, ast.Name):
+        return is_own(target) and is_bound_at(variable(target), loop.anchor)
+    found = changes(loop, target)
+    if not isinstance(target, ast.Attribute) or is_watched(target, loop.node):
+        return False
+    return set(found.by) <= {*uses, *statements}
+
+
+def _collect(
+    document: Document, function: Function, loop: ast.stmt, growths: list[_Growth]
+) -> Rewrite:
+    target = growths[0].target
+    name = document.text(target)
+    summary = f"Collect the pieces of {quoted(target)} in a list, and join them once"
+    rewrite = Rewrite(document, function, summary)
+    parts = rewrite.fresh("parts", f"{last_name(target)}_parts")
+    start = _start(target, loop)
+    value = assigned_value(start.targets[0]) if start else None
+    if start and value:
+        is_empty = isinstance(value, ast.Constant) and not value.value
+        rewrite.replace(start, f"{parts} = [{'' if is_empty else document.code(value)}]")
+    else:
+        rewrite.before(loop, [f"{parts} = [{name}]"])
+    for growth in growths:
+        added = [
+            document.operand(e) if len(growth.added) > 1 else document.code(e) for e in growth.added
+        ]
+        rewrite.replace(growth.statement, f"{parts}.append({' + '.join(added)})")
+    for use in filter(is_tested, occurrences(target, loop)):
+        rewrite.replace(use, f"{rewrite.builtin('any')}({parts})")
+    pieces = f"{rewrite.builtin('reversed')}({parts})" if growths[0].at_front else parts
+    joined = f'{"b" if kind(target) is Kind.BYTES else ""}"".join({pieces})'
+    always = not isinstance(target, ast.Name) or is_caught(loop)
+    match following(loop):
+        case [ast.Return(ast.Name() as result), *_] if same(result, target) and not always:
+            rewrite.replace(result, joined)
+        case _:
+            then_finally(rewrite, loop, [f"{name} = {joined}"], always=always)
+    return rewrite
+
+
+def _start(target: ast.expr, loop: ast.stmt) -> ast.Assign | None:
+    """The assignment above the loop that nothing but the loop reads."""
+    if not isinstance(target, ast.Name) or is_caught(loop):
+        return None
+    for statement in reversed(preceding(loop)):
+        if mentions := occurrences(target, statement):
+            is_plain = isinstance(statement, ast.Assign) and statement.targets == mentions
+            return statement if is_plain and isinstance(statement, ast.Assign) else None
+        if any(isinstance(node, ast.Break | ast.Continue) for node in walk(statement)):
+            return None
+    return None

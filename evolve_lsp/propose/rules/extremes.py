@@ -1,0 +1,178 @@
+"""Sorting everything to take one end."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from .analysis.flow import is_fallback, is_nonempty
+from .analysis.kinds import Kind, is_a
+from .analysis.ownership import is_private_list, is_tested
+from .analysis.scopes import called, free_variables, is_own, variable
+from .analysis.tree import (
+    Function,
+    following,
+    inside,
+    integer,
+    is_path,
+    parent,
+    same,
+    statement_of,
+    walk,
+)
+from .document import Document
+from .rewrite import Opportunity, Rewrite, quoted
+
+
+@dataclass(frozen=True)
+class _Sort:
+    items: ast.expr
+    key: ast.keyword | None
+    descending: bool
+
+
+def skip_sorting(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        match node:
+            case ast.Subscript(ast.Call(_, [items]) as call, _, ast.Load()):
+                if (
+                    called(call) == "sorted"
+                    and not is_fallback(node)
+                    and (sort := _sort(call, items))
+                ):
+                    yield partial(_inline, document, function, sort, node)
+            case ast.Assign([ast.Name() as name], ast.Call(_, [items]) as call):
+                if called(call) == "sorted" and (sort := _sort(call, items)):
+                    yield partial(_through_name, document, function, sort, node, name)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as name, "sort"), []) as call):
+                if is_private_list(name, node) and (sort := _sort(call, name)):
+                    yield partial(_through_name, document, function, sort, node, name)
+
+
+def _sort(call: ast.Call, items: ast.expr) -> _Sort | None:
+    options = {keyword.arg: keyword for keyword in call.keywords}
+    reverse = options["reverse"].value if "reverse" in options else ast.Constant(False)
+    if not options.keys() <= {"key", "reverse"} or not isinstance(reverse, ast.Constant):
+        return None
+    if isinstance(items, ast.Starred):
+        return None
+    return _Sort(items, options.get("key"), bool(reverse.value))
+
+
+def _start(document: Document, function: Function, sort: _Sort, index: ast.expr) -> Rewrite:
+    smallest = (integer(index) != -1) != sort.descending
+    what = (
+        f"{'smallest' if smallest else 'largest'}{' few' if isinstance(index, ast.Slice) else ''}"
+    )
+    by = f" by {quoted(sort.key.value)}" if sort.key else ""
+    return Rewrite(
+        document, function, f"Find the {what} of {quoted(sort.items)}{by} without sorting"
+    )
+
+
+def _inline(
+    document: Document, function: Function, sort: _Sort, taken: ast.Subscript
+) -> Rewrite | None:
+    rewrite = _start(document, function, sort, taken.slice)
+    if integer(taken.slice) in {0, -1} and is_nonempty(sort.items, taken):
+        text = _extreme(rewrite, sort, taken.slice)
+    elif text := _end(rewrite, sort, taken.slice, document.text(taken), parent(taken)):
+        # Indexing keeps the IndexError for no items, where `min` would raise ValueError.
+        text += "" if isinstance(taken.slice, ast.Slice) else "[0]"
+    else:
+        return None
+    rewrite.replace(taken, text)
+    return rewrite
+
+
+def _through_name(
+    document: Document, function: Function, sort: _Sort, statement: ast.stmt, name: ast.Name
+) -> Rewrite | None:
+    """A sorted list in a variable, of which only one end is ever looked at."""
+    found = variable(name)
+    later = following(statement)
+    uses = [use for use in found.loads if not inside(use, statement)]
+    if parent(statement) is function:
+        uses = [use for use in uses if use.lineno > statement.lineno]
+    if not is_own(name) or not all(any(inside(use, each) for each in later) for use in uses):
+        return None
+    ends = [parent(use) for use in uses if not is_tested(use)]
+    taken = [e for e in ends if isinstance(e, ast.Subscript) and isinstance(e.ctx, ast.Load)]
+    if not taken or len(taken) < len(ends) or any(found.bound_in(each) for each in later):
+        return None
+    index = taken[0].slice
+    if not all(same(each.slice, index) and each.value in uses for each in taken):
+        return None
+    rewrite = _start(document, function, sort, index)
+    is_next = isinstance(later[0], ast.Return | ast.Assign) and later[0].value is taken[0]
+    is_one = integer(index) in {0, -1}
+    if len(uses) == 1 and is_next and is_one and is_nonempty(sort.items, statement):
+        rewrite.instead(statement, [])
+        rewrite.replace(taken[0], _extreme(rewrite, sort, index))
+        return rewrite
+    # A slice's count is read earlier now, and may be zero.
+    moves = any(each.bound_in(s) for each in free_variables(index) for s in later)
+    if not is_one and (len(uses) > 1 or moves or _reads_an_object(index, later[0])):
+        return None
+    options = [document.text(sort.key)] if sort.key else []
+    options += ["reverse=True"] if sort.descending else []
+    whole = f"{rewrite.builtin('sorted')}({', '.join([document.code(sort.items), *options])})"
+    text = _end(rewrite, sort, index, f"{whole}[{ast.unparse(index)}]", statement)
+    if not text:
+        return None
+    rewrite.replace(statement, f"{name.id} = {text}")
+    if isinstance(index, ast.Slice):
+        rewrite.replace(taken[0], name.id)
+    return rewrite
+
+
+def _reads_an_object(index: ast.expr, statement: ast.stmt) -> bool:
+    """Whether a count such as `self.limit` has time to change before it is used."""
+    is_indirect = any(isinstance(node, ast.Attribute | ast.Subscript) for node in walk(index))
+    return is_indirect and not inside(index, statement)
+
+
+def _arguments(rewrite: Rewrite, sort: _Sort, *, last: bool) -> str:
+    document = rewrite.document
+    items = document.code(sort.items)
+    if last:
+        # Sorting is stable, so of equal items the last comes last, while `max` takes the first.
+        if not is_a(sort.items, Kind.SEQUENCE | Kind.RANGE | Kind.STR):
+            items = f"{rewrite.builtin('list')}({items})"
+        items = f"{rewrite.builtin('reversed')}({items})"
+    return f"{items}, {document.text(sort.key)}" if sort.key else items
+
+
+def _extreme(rewrite: Rewrite, sort: _Sort, index: ast.expr) -> str:
+    last = integer(index) == -1
+    name = rewrite.builtin("max" if last != sort.descending else "min")
+    return f"{name}({_arguments(rewrite, sort, last=last)})"
+
+
+def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, holder: ast.AST) -> str:
+    """A list of just the items that `index` takes, or an empty string if there is no quick way."""
+    match index:
+        case ast.Slice(None | ast.Constant(0), ast.expr() as count, None):
+            number = integer(count)
+            if (number is None and not is_path(count)) or (number or 0) < 0:
+                return ""
+            size = rewrite.document.text(count)
+        case _ if integer(index) in {0, -1}:
+            count, number, size = index, 1, "1"
+        case _:
+            return ""
+    last = integer(index) == -1
+    name = rewrite.imported(
+        "heapq", "nlargest" if last != sort.descending else "nsmallest", bare=False
+    )
+    text = f"{name}({size}, {_arguments(rewrite, sort, last=last)})"
+    if number is not None:
+        return text
+    # A slice also takes None, and a negative count.
+    positive = f"{size} > 0" if is_a(count, Kind.NUMBER) else f"{size} and {size} > 0"
+    parts = [text, f"if {positive}", f"else {slow}"]
+    statement = statement_of(holder)
+    if isinstance(holder, ast.stmt) and rewrite.fits(statement, f"return {' '.join(parts)}"):
+        return " ".join(parts)
+    margin = "\n" + rewrite.document.indentation(statement)
+    return f"({''.join(margin + rewrite.unit + part for part in parts)}{margin})"

@@ -1,0 +1,215 @@
+"""Work inside a loop whose result is the same every time round."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from .analysis.calls import callees
+from .analysis.flow import is_bound_at
+from .analysis.kinds import Kind, is_a, kind
+from .analysis.loops import Changes, Loop, changes, is_repeatable, loops_around
+from .analysis.ownership import builds_nested, is_only_read
+from .analysis.scopes import assigned_value, called, free_variables, is_own, variable
+from .analysis.tree import (
+    Function,
+    block_of,
+    inside,
+    last_name,
+    lineage,
+    listed,
+    method_called,
+    occurrences,
+    parent,
+    statement_of,
+    walk,
+)
+from .document import Document
+from .mirrors import singular
+from .placement import Placement, note_pause, place_value
+from .rewrite import Opportunity, Rewrite, quoted
+
+_Work = ast.Call | ast.ListComp | ast.SetComp | ast.DictComp
+_CHEAP = listed(
+    "len isinstance issubclass hasattr getattr callable type id abs bool int float str ord chr "
+    "round range enumerate zip reversed iter map filter get items keys values startswith endswith "
+    "group"
+)
+_NAMES = {
+    "sum": "{}_total", "max": "max_{}", "min": "min_{}", "sorted": "sorted_{}", "mean": "mean_{}",
+    "compile": "pattern", "Counter": "{}_counts", "split": "{}_parts",
+}  # fmt: skip
+
+
+def hoist_invariants(document: Document, function: Function) -> Iterator[Opportunity]:
+    taken: list[ast.AST] = []
+    for node in walk(function):
+        if not isinstance(node, _Work | ast.BinOp | ast.Subscript) or not _is_costly(node):
+            continue
+        if any(outer in taken for outer in lineage(node)) or not (loops := loops_around(node)):
+            continue
+        if not is_repeatable(node) or not _can_be_shared(node) or _is_computed_once(node):
+            continue
+        for loop in loops:
+            found = changes(loop, node)
+            if found.none and (placement := place_value(document, node, loop, node)):
+                copies = _copies(node, placement)
+                taken += copies
+                yield partial(_hoist, document, function, copies, placement, found)
+                break
+
+
+def _is_costly(value: ast.expr) -> bool:
+    if isinstance(value, ast.Subscript) and not isinstance(value.ctx, ast.Load):
+        return False
+    for node in walk(value):
+        if isinstance(node, ast.Call):
+            name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+            is_trivial = name in {"min", "max"} and len(node.args) > 1
+            has_input = node.args or isinstance(node.func, ast.Attribute)
+            if callees(node) or (name not in _CHEAP and has_input and not is_trivial):
+                return True
+        elif isinstance(node, _Work):
+            return True
+    return False
+
+
+def _is_computed_once(value: ast.expr) -> bool:
+    """Whether this is `if x is None: x = value`, or runs only as the loop is left."""
+    statement = statement_of(value)
+    if isinstance(statement, ast.Raise | ast.Return | ast.Expr) and parent(value) is statement:
+        return True
+    leaves = isinstance(block_of(statement)[-1], ast.Raise | ast.Return | ast.Break)
+    if leaves and len(loops_around(value)) == len(loops_around(statement)) == 1:
+        return True
+    for outer in lineage(statement):
+        match outer:
+            case ast.If(ast.Compare(name, [ast.Is()], [ast.Constant(None)]), [first, *_]):
+                if isinstance(first, ast.Assign) and occurrences(name, first.targets[0]):
+                    return True
+    return False
+
+
+def _can_be_shared(value: ast.expr) -> bool:
+    """Whether one object can serve where each turn of the loop made its own."""
+    if Kind.ITERATOR in kind(value):
+        return False
+    if _is_never_new_and_mutable(value):
+        return True
+    depth = 2 if builds_nested(value) else 1
+    target = _assigned_to(value)
+    if target is None:
+        return _is_read(value, depth)
+    found = variable(target)
+    updated = any(isinstance(parent(each), ast.AugAssign) for each in found.bindings)
+    return not updated and is_own(target) and all(_is_read(use, depth) for use in found.loads)
+
+
+def _is_never_new_and_mutable(value: ast.expr) -> bool:
+    if is_a(value, Kind.SCALAR):
+        return True
+    match value:
+        case ast.BinOp(left, operator, right) if not kind(value) & Kind.MUTABLE:
+            is_arithmetic = isinstance(operator, ast.Div | ast.FloorDiv | ast.Pow)
+            return is_arithmetic or all(map(_is_never_new_and_mutable, (left, right)))
+        case ast.Subscript(items, key) if not isinstance(key, ast.Slice):
+            return not builds_nested(items)
+    name = called(value)
+    is_item = name in {"min", "max"} or is_a(value, Kind.TUPLE)
+    is_value = name == "re.compile" or name.startswith(("math.", "statistics.", "datetime."))
+    return is_value or (is_item and not builds_nested(value))
+
+
+def _is_read(use: ast.expr, depth: int) -> bool:
+    if not is_only_read(use):
+        return False
+    holder, method = parent(use), method_called(use)
+    if depth == 1 or isinstance(holder, ast.Compare) or called(holder) in {"len", "sum"}:
+        return True
+    if isinstance(holder, ast.For | ast.comprehension) and isinstance(holder.target, ast.Name):
+        return all(map(is_only_read, variable(holder.target).loads))
+    item = method[1] if method and method[0] == "get" else holder
+    return isinstance(item, ast.Subscript | ast.Call) and not called(item) and is_only_read(item)
+
+
+def _assigned_to(value: ast.expr) -> ast.Name | None:
+    match parent(value):
+        case ast.Assign([ast.Name() as target]) | ast.AnnAssign(ast.Name() as target):
+            return target if assigned_value(target) is value else None
+    return None
+
+
+def _copies(value: ast.expr, placement: Placement) -> list[ast.expr]:
+    """The value, and its other occurrences that can use the same result."""
+    loop = placement.loop
+    others = occurrences(value, placement.first_use or loop.node)
+    return [value] + [
+        other
+        for other in others
+        if other is not value
+        and free_variables(other) == free_variables(value)
+        and any(each.node is loop.node for each in loops_around(other))
+        and _can_be_shared(other)
+    ]
+
+
+def _hoist(
+    document: Document,
+    function: Function,
+    copies: list[ast.expr],
+    placement: Placement,
+    found: Changes,
+) -> Rewrite:
+    value = copies[0]
+    rewrite = Rewrite(
+        document, function, f"Compute {quoted(value)} once, not on every turn of the loop"
+    )
+    note_pause(rewrite, found, "its inputs")
+    statement = statement_of(value)
+    target = _assigned_to(value)
+    if target and len(copies) == 1 and _can_move(target, placement.loop):
+        if placement.first_use:
+            rewrite.before(placement.loop.anchor, [f"{target.id} = None"])
+            rewrite.nest([statement], [f"if {target.id} is None:"], [])
+        elif placement.only_if:
+            placement.define(rewrite, target.id, document.code(value))
+            rewrite.instead(statement, [])
+        else:
+            rewrite.move(statement, placement.loop.anchor)
+        return rewrite
+    name = rewrite.fresh(*_names(value))
+    placement.define(rewrite, name, document.code(value))
+    for copy in copies:
+        rewrite.replace(copy, name)
+    return rewrite
+
+
+def _can_move(target: ast.Name, loop: Loop) -> bool:
+    """Whether every read of the variable sees this one assignment."""
+    found, statement = variable(target), statement_of(target)
+    if len(found.bindings) > 1 or not is_own(target) or len(block_of(statement)) == 1:
+        return False
+    return all(inside(use, loop.node) and is_bound_at(found, use) for use in found.loads)
+
+
+def _names(value: ast.expr) -> list[str]:
+    match value:
+        case ast.BinOp(left, ast.Div(), right) if (called(left), called(right)) == ("sum", "len"):
+            return [f"mean_{singular(left)}", "mean"]
+        case ast.BinOp():
+            return [
+                f"{singular(next(n for n in walk(value) if isinstance(n, _Work)))}_term",
+                "term",
+            ]
+        case ast.Subscript(items):
+            return [f"{_names(items)[0]}_item"]
+        case ast.Call(ast.Attribute(_, verb) | ast.Name(verb)):
+            if callees(value):
+                noun = re.sub(r"^_*(get|compute|calc|calculate|build|make|find)_", "", verb)
+                return [noun, f"{noun}_value"]
+            source = value.args[0] if value.args and called(value) else value
+            subject = last_name(getattr(source, "elt", source)) or "value"
+            return [_NAMES.get(verb, f"{{}}_{verb}").format(subject)]
+    suffix = {ast.SetComp: "set", ast.DictComp: "lookup"}.get(type(value), "list")
+    clauses: list[ast.comprehension] = getattr(value, "generators", [])
+    return [f"{singular(clauses[0].iter)}_{suffix}" if clauses else "value"]

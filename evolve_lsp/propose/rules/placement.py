@@ -1,0 +1,228 @@
+"""Where to compute a value once for a whole loop, without raising where the loop would not."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .analysis.calls import callees
+from .analysis.flow import Condition, conditions, is_caught, is_nonempty
+from .analysis.kinds import Kind, is_a, may_be_none, suspected
+from .analysis.loops import Changes, Loop, loops_around
+from .analysis.scopes import called, free_names, free_variables, only_value, variable
+from .analysis.tree import (
+    inside,
+    integer,
+    is_path,
+    last_name,
+    listed,
+    occurrences,
+    parent,
+    same,
+    statement_of,
+)
+from .document import Document
+from .rewrite import INDENT, Rewrite
+
+_SIZED = Kind.SEQUENCE | Kind.SET | Kind.DICT | Kind.STR | Kind.DEQUE
+_NEEDS_ITEMS = {"min", "max", "statistics.mean", "statistics.fmean", "statistics.median"}
+_NEVER_FAILS = listed(
+    "len sum sorted set frozenset list tuple dict dict.fromkeys collections.Counter any all abs "
+    "round str range zip enumerate reversed map filter isinstance re.escape"
+)
+_FAILING_METHODS = frozenset({"index", "format", "encode", "decode", "group"})
+
+
+@dataclass(frozen=True)
+class Placement:
+    loop: Loop
+    only_if: str = ""  # computed above the loop, but only when this is true
+    first_use: ast.stmt | None = None  # computed above this statement, the first time round
+
+    def define(self, rewrite: Rewrite, name: str, value: str) -> None:
+        if not self.only_if:
+            self.write(rewrite, name, [f"{name} = {value}"])
+        elif rewrite.fits(
+            self.loop.anchor, line := f"{name} = {value} if {self.only_if} else None"
+        ):
+            self.write(rewrite, name, [line])
+        else:
+            parts = [value, f"if {self.only_if}", "else None"]
+            self.write(
+                rewrite, name, rewrite.bracketed(self.loop.anchor, f"{name} = (", parts, ")")
+            )
+
+    def write(self, rewrite: Rewrite, name: str, lines: Sequence[str]) -> None:
+        if self.first_use is None:
+            rewrite.before(self.loop.anchor, lines)
+        else:
+            rewrite.before(self.loop.anchor, [f"{name} = None"])
+            rewrite.before(self.first_use, [f"if {name} is None:", *(INDENT + s for s in lines)])
+
+
+def place_table(site: ast.AST, loop: Loop, items: ast.expr, *, guarded: bool) -> Placement | None:
+    """Where to build a set or dict of `items`. A guarded one copes with any value of them."""
+    if is_caught(loop.anchor, "TypeError"):
+        return None  # unhashable items must fail loudly
+    if guarded and isinstance(items, ast.Name):
+        return Placement(loop)
+    if not _hazards(items, loop) and not _is_shielded(items, site, loop, guarded):
+        return Placement(loop)
+    return _on_first_use(site, loop)
+
+
+def place_value(
+    document: Document, site: ast.expr, loop: Loop, value: ast.expr, *, risky: bool = False
+) -> Placement | None:
+    """Where to compute `value`, which the loop evaluates at `site`."""
+    hazards = [*_hazards(value, loop), *([None] if risky else [])]
+    gates = conditions(site, loop.anchor)
+    shielded = _is_shielded(value, site, loop, False) or any(
+        gate is None or not any(each.bound_in(loop.region) for each in free_variables(gate.test))
+        for gate in gates
+    )
+    if not hazards and not shielded:
+        return Placement(loop)
+    items = _collection(loop)
+    if items and not is_caught(site, below=loop.anchor):
+        only_when_empty = not shielded and all(each and same(each, items) for each in hazards)
+        if only_when_empty or (not gates and loops_around(site)[-1].node is loop.node):
+            if is_a(items, _SIZED):
+                return Placement(loop, document.text(items))
+            if occurrences(items, value):
+                return Placement(loop, f"len({document.text(items)})")  # it may be an array
+            is_plain = not suspected(items) & (Kind.ITERATOR | Kind.ARRAY)
+            if loop.node is not loop.anchor and is_plain and not _is_gated(loop):
+                return Placement(loop, document.text(items))
+    return _on_first_use(site, loop) if loops_around(site)[-1].node in _statements(site) else None
+
+
+def _statements(site: ast.AST) -> list[ast.AST]:
+    return [loop.node for loop in loops_around(site) if loop.node is loop.anchor]
+
+
+def _is_gated(loop: Loop) -> bool:
+    return bool(conditions(loop.node, loop.anchor))
+
+
+def _on_first_use(site: ast.AST, loop: Loop) -> Placement | None:
+    statement = statement_of(site)
+    if statement is loop.anchor or isinstance(statement, ast.While):
+        return None
+    return None if conditions(site, statement) else Placement(loop, first_use=statement)
+
+
+def _collection(loop: Loop) -> ast.expr | None:
+    """The collection that is empty exactly when the loop doesn't run."""
+    items = loop.items
+    while items and not is_path(items):
+        match items:
+            case ast.Call(_, [inner, *_]) if called(items) in {"enumerate", "sorted", "reversed"}:
+                items = inner
+            case ast.Call(_, [ast.Call(_, [inner]) as size]) if called(items) == "range":
+                items = inner if called(size) == "len" else None
+            case ast.Call(ast.Attribute(inner, "items" | "keys" | "values"), []):
+                items = inner
+            case _:
+                return None
+    return None if isinstance(loop.node, ast.AsyncFor) else items
+
+
+def _hazards(value: ast.expr, loop: Loop) -> list[ast.expr | None]:
+    """Why well-typed operands may still raise: a collection that may be empty, or None."""
+    found: list[ast.expr | None] = []
+    for node in ast.walk(value):
+        match node:
+            case ast.BinOp(_, ast.Div() | ast.FloorDiv() | ast.Mod(), divisor):
+                if not (isinstance(divisor, ast.Constant) and divisor.value):
+                    size = only_value(divisor) or divisor
+                    is_size = (
+                        isinstance(size, ast.Call) and called(size) == "len" and size is divisor
+                    )
+                    found.append(size.args[0] if isinstance(size, ast.Call) and is_size else None)
+            case ast.Subscript(items, key) if not isinstance(key, ast.Slice):
+                is_field = isinstance(key, ast.Constant) and isinstance(key.value, str)
+                if not is_field and not _is_per_item(node, value):
+                    found.append(_source(items) if integer(key) in {0, -1} else None)
+            case ast.Call():
+                found += _call_hazards(node)
+    return [each for each in found if not (each and is_nonempty(each, loop.anchor))]
+
+
+def _is_per_item(node: ast.Subscript, value: ast.expr) -> bool:
+    """Whether this reads a column of each record, as in `[row[0] for row in rows]`."""
+    names = free_names(node.value)
+    return integer(node.slice) is not None and all(inside(variable(n).scope, value) for n in names)
+
+
+def _call_hazards(call: ast.Call) -> list[ast.expr | None]:
+    name = called(call)
+    if name in _NEEDS_ITEMS:
+        is_safe = len(call.args) != 1 or any(each.arg == "default" for each in call.keywords)
+        return [] if is_safe else [_source(call.args[0])]
+    if name == "re.compile" and call.args and is_literal(call.args[0]):
+        return []
+    if isinstance(call.func, ast.Attribute) and not name and not callees(call):
+        return [None] if call.func.attr in _FAILING_METHODS else []
+    return [] if name in _NEVER_FAILS else [None]
+
+
+def is_literal(node: ast.expr) -> bool:
+    return isinstance(only_value(node) or node, ast.Constant)
+
+
+def _source(items: ast.expr) -> ast.expr:
+    """The collection that has as many items as this one."""
+    match items:
+        case ast.GeneratorExp(_, [clause]) | ast.ListComp(_, [clause]) if not clause.ifs:
+            return _source(clause.iter)
+        case ast.Call(_, [inner]) if called(items) in {"sorted", "list"}:
+            return _source(inner)
+        case ast.Call(ast.Attribute(inner, "items" | "keys" | "values"), []):
+            return inner
+    return items
+
+
+def _is_shielded(value: ast.expr, site: ast.AST, loop: Loop, guarded: bool) -> bool:
+    """Whether something on the way to `site` may be there to keep `value` from failing."""
+    operands = [
+        node
+        for node in ast.walk(value)
+        if isinstance(node, ast.Name | ast.Attribute | ast.Subscript)
+        and is_path(node)
+        and free_variables(node) & free_variables(value)
+        and not (guarded and node is value)
+    ]
+    if any(may_be_none(each, loop.anchor) for each in operands):
+        return True
+    if is_caught(site, below=parent(loop.anchor)):
+        return True
+    gates = [gate for gate in conditions(site, loop.anchor) if gate]
+    unknown = [each for each in operands if not is_a(each, _SIZED)]
+    return any(_checks(gate, each) for gate in gates for each in unknown)
+
+
+def _checks(gate: Condition, operand: ast.expr) -> bool:
+    """Whether a test looks at the operand itself, and not merely at a part of it."""
+    for use in occurrences(operand, gate.test):
+        holder = parent(use)
+        if isinstance(holder, ast.While) or called(holder) == "len":
+            continue  # about emptiness, which `_hazards` sees to
+        if isinstance(holder, ast.Attribute):
+            if last_name(use) != "self" and isinstance(parent(holder), ast.Call):
+                return True
+        elif not isinstance(holder, ast.Subscript):
+            return True
+    return False
+
+
+def note_pause(rewrite: Rewrite, found: Changes, what: str) -> None:
+    if found.paused:
+        rewrite.assume(f"if nothing else changes {what} meanwhile")
+
+
+def then_finally(rewrite: Rewrite, loop: ast.stmt, lines: Sequence[str], *, always: bool) -> None:
+    """Run lines after a loop; `always` covers a return or an exception too."""
+    if always:
+        rewrite.nest([loop], ["try:"], ["finally:", *(INDENT + line for line in lines)])
+    else:
+        rewrite.after(loop, lines)

@@ -1,0 +1,190 @@
+"""A list used as a queue, which shifts every item each time its front changes."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from .analysis.flow import is_caught
+from .analysis.kinds import Kind, may_be_a_list, may_be_none, suspected
+from .analysis.loops import Loop, changes, loops_around
+from .analysis.ownership import is_private_list, is_tested, is_watched
+from .analysis.scopes import assigned_value, called, variable
+from .analysis.tree import (
+    Function,
+    inside,
+    integer,
+    is_path,
+    last_name,
+    listed,
+    method_called,
+    occurrences,
+    parent,
+    preceding,
+    same,
+    walk,
+)
+from .document import Document
+from .membership import membership_test_of
+from .placement import place_table, then_finally
+from .rewrite import Opportunity, Rewrite, Unwritable, quoted
+
+_SHARED_METHODS = listed("append extend clear count index remove reverse")
+_ITERATES = listed("len bool list tuple set frozenset sorted sum min max any all")
+
+
+def use_deques(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        if not isinstance(node, ast.Name | ast.Attribute) or not is_path(node):
+            continue
+        if _at_front(document, node) and may_be_a_list(node):
+            yield partial(_use_deque, document, function, node)
+
+
+def _at_front(document: Document, use: ast.expr) -> tuple[ast.expr | ast.stmt, str] | None:
+    """The code that changes the front of the list here, and the deque method call to replace it."""
+    match method_called(use):
+        case ("pop", ast.Call(_, [index]) as call) if integer(index) == 0:
+            return call, "popleft()"
+        case ("insert", ast.Call(_, [index, item]) as call) if integer(index) == 0:
+            return call, f"appendleft({document.code(item)})"
+    item_of = parent(use)
+    if not isinstance(item_of, ast.Subscript) or item_of.value is not use:
+        return None
+    match statement := parent(item_of):
+        case ast.Delete([_]) if integer(item_of.slice) == 0:
+            return statement, "popleft()"
+        case ast.Assign([target], ast.Subscript(_, ast.Slice(lower, None, None))):
+            # The slice forgives an empty list, so its first item must just have been read.
+            firsts = (e for s in preceding(statement)[-1:] for e in occurrences(use, s))
+            if same(target, use) and integer(lower) == 1 and any(map(_reads_first, firsts)):
+                return statement, "popleft()"
+    return None
+
+
+def _reads_first(use: ast.expr) -> bool:
+    item = parent(use)
+    is_first = isinstance(item, ast.Subscript) and integer(item.slice) == 0
+    return is_first and isinstance(parent(item), ast.Assign)
+
+
+def _suits_a_deque(document: Document, use: ast.expr) -> bool:
+    if _at_front(document, use) or is_tested(use) or membership_test_of(use):
+        return True
+    if method := method_called(use):
+        return method[0] in _SHARED_METHODS or (method[0] == "pop" and not method[1].args)
+    match holder := parent(use):
+        case ast.Subscript(_, index):
+            return integer(index) in {0, -1}
+        case ast.AugAssign(_, ast.Add()) | ast.Call(ast.Attribute(_, "join")):
+            return True
+        case ast.Assign(_, ast.Subscript(original)) if same(original, use):
+            return _at_front(document, original) is not None
+        case ast.For() | ast.comprehension():
+            # A deque can't be changed while it is iterated.
+            scan = holder if isinstance(holder, ast.For) else parent(holder)
+            is_lazy = isinstance(scan, ast.GeneratorExp) and not called(parent(scan))
+            return occurrences(use, scan) == [use] and not is_lazy
+    return called(holder) in _ITERATES and len(getattr(holder, "args", ())) == 1
+
+
+def _use_deque(document: Document, function: Function, queue: ast.expr) -> Rewrite | None:
+    summary = f"Keep {quoted(queue)} in a deque, so that changing its front doesn't shift the rest"
+    rewrite = Rewrite(document, function, summary)
+    for loop in loops_around(queue):
+        if loop.node is not loop.anchor:
+            continue
+        private = is_private_list(queue, loop.anchor)
+        if private and _from_the_start(rewrite, queue):
+            return rewrite
+        if _for_the_loop(rewrite, queue, loop, private):
+            return rewrite
+    return None
+
+
+def _from_the_start(rewrite: Rewrite, queue: ast.expr) -> bool:
+    """Make it a deque where it is made, if every use can take one."""
+    document, found = rewrite.document, variable(queue)
+    returned = [use for use in found.loads if isinstance(parent(use), ast.Return)]
+    starts = [
+        b for b in found.bindings if not (isinstance(b, ast.Name) and _suits_a_deque(document, b))
+    ]
+    values = [value for each in starts if (value := assigned_value(each))]
+    if len(values) < len(starts) or any(occurrences(queue, value) for value in values):
+        return False
+    if not all(use in returned or _suits_a_deque(document, use) for use in found.loads):
+        return False
+    deque = rewrite.imported("collections", "deque")
+    for start, value in zip(starts, values, strict=True):
+        rewrite.replace(value, f"{deque}({_contents(document, value)})")
+        match parent(start):
+            case ast.AnnAssign(_, ast.Subscript(generic) | generic):
+                rewrite.replace(generic, deque)
+    for use in returned:
+        rewrite.replace(use, f"{rewrite.builtin('list')}({found.name})")
+    _respell(rewrite, list(found.loads), found.name)
+    return True
+
+
+def _contents(document: Document, value: ast.expr) -> str:
+    match value:
+        case ast.List([]):
+            return ""
+        case ast.Call(_, [items], []) if called(value) == "list":
+            return document.code(items)
+    return document.code(value)
+
+
+def _for_the_loop(rewrite: Rewrite, queue: ast.expr, loop: Loop, private: bool) -> bool:
+    """Work on a deque while the loop runs, and put what is left back in the list."""
+    document, statement = rewrite.document, loop.anchor
+    uses = occurrences(queue, statement)
+    if not all(_suits_a_deque(document, use) for use in uses) or may_be_none(queue, statement):
+        return False
+    found = changes(loop, queue)
+    rebinds = any(isinstance(parent(use), ast.Assign) for use in uses)
+    own = {node for use in uses for node in (use, parent(use), parent(parent(use)))}
+    if found.rivals or not own.issuperset(found.by) or (rebinds and not private):
+        return False
+    if not private and (
+        is_watched(queue, statement) or not place_table(queue, loop, queue, guarded=False)
+    ):
+        return False
+    if not private and not _is_evidently_a_list(queue, uses):
+        return False
+    original = document.text(queue)
+    name = rewrite.fresh(
+        *(["queue"] if "queue" not in last_name(queue) else []), "pending", "backlog"
+    )
+    rewrite.before(statement, [f"{name} = {rewrite.imported('collections', 'deque')}({original})"])
+    replaced = _respell(rewrite, uses, name)
+    for use in uses:
+        if not any(inside(use, each) for each in replaced):
+            rewrite.replace(use, name)
+    always = not private or is_caught(statement)
+    if (
+        always
+        or any(use.lineno > statement.lineno and use not in uses for use in variable(queue).loads)
+        or loops_around(statement)
+    ):
+        then_finally(rewrite, statement, [f"{original}[:] = {name}"], always=always)
+    return True
+
+
+def _is_evidently_a_list(queue: ast.expr, uses: list[ast.expr]) -> bool:
+    """`del table[0]` may be about a dict."""
+    return Kind.LIST in suspected(queue) or any(map(method_called, uses))
+
+
+def _respell(rewrite: Rewrite, uses: list[ast.expr], name: str) -> list[ast.AST]:
+    replaced: list[ast.AST] = []
+    for use in uses:
+        if front := _at_front(rewrite.document, use):
+            if any(
+                other is not use and inside(other, front[0])
+                for other in uses
+                if isinstance(front[0], ast.Call)
+            ):
+                raise Unwritable
+            rewrite.replace(front[0], f"{name}.{front[1]}")
+            replaced.append(front[0])
+    return replaced

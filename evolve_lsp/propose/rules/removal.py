@@ -1,0 +1,206 @@
+"""`.remove` in a loop, where each call scans and shifts the list."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from .analysis.effects import is_pure, may_raise_on_purpose, reached_from
+from .analysis.flow import conjuncts, exits, is_caught, leaks
+from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
+from .analysis.index import index_of
+from .analysis.kinds import Kind, kind, may_be_a_list, may_be_none
+from .analysis.loops import changes, loops_around
+from .analysis.ownership import is_private_list, is_watched
+from .analysis.scopes import assigned_value, called, qualified, variable
+from .analysis.tree import (
+    Function,
+    inside,
+    is_path,
+    last_name,
+    lineage,
+    method_called,
+    names_in,
+    occurrences,
+    parent,
+    preceding,
+    same,
+    statement_of,
+    walk,
+)
+from .document import Document
+from .membership import membership_test_of
+from .placement import place_table, then_finally
+from .rewrite import INDENT, Opportunity, Rewrite, quoted
+
+_TELLS_EQUALS_APART = frozenset({"isinstance", "type", "id", "str", "repr"})
+
+
+def batch_removals(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(items, "remove") as method, [_], [])):
+                if is_path(items) and may_be_a_list(items) and not qualified(method):
+                    yield partial(_batch, document, function, node, items)
+
+
+def _batch(
+    document: Document, function: Function, removal: ast.Expr, items: ast.expr
+) -> Rewrite | None:
+    summary = f"Remove items from {quoted(items)} in one pass, not with a scan for each"
+    for loop in loops_around(removal):
+        rewrite = Rewrite(document, function, summary)
+        if not isinstance(loop.node, ast.For) or loop.node.orelse or may_be_none(items, loop.node):
+            continue
+        if _filter(rewrite, loop.node, removal, items):
+            return rewrite
+        removals = [m[1] for use in occurrences(items, loop.node) if (m := method_called(use))]
+        found = changes(loop, items)
+        placement = place_table(removal, loop, items, guarded=False)
+        if found.rivals or not set(found.by) <= set(removals) or not placement:
+            continue
+        if not is_watched(items, loop.node) and _defer(rewrite, loop.node, items):
+            return rewrite
+    return None
+
+
+def _copied(value: ast.expr | None) -> ast.expr | None:
+    match value:
+        case ast.Subscript(original, ast.Slice(None, None, None)):
+            return original
+        case ast.Call(ast.Attribute(original, "copy"), []):
+            return original
+        case ast.Call(_, [original], []) if called(value) in {"list", "tuple", "copy.copy"}:
+            return original
+    return None
+
+
+def _filter(rewrite: Rewrite, loop: ast.For, removal: ast.Expr, items: ast.expr) -> bool:
+    """`for x in xs[:]: if bad(x): xs.remove(x)` keeps the items that aren't bad."""
+    match loop.body:
+        case [ast.If(test, [ast.Expr(ast.Call(_, [removed])) as only], [])] if only is removal:
+            pass
+        case _:
+            return False
+    if not same(removed, loop.target) or leaks(loop.target, loop) or is_caught(loop):
+        return False
+    if not is_pure(test) or _tells_equals_apart(test) or occurrences(items, test):
+        return False
+    source = _copied(loop.iter)
+    if not (source and same(source, items)):
+        match preceding(loop)[-1:]:
+            case [ast.Assign([target])] if same(target, items):
+                source = _copied(assigned_value(target))
+            case _:
+                return False
+        if not (source and same(source, loop.iter) and is_path(source)):
+            return False
+    private = is_private_list(items, loop)
+    if is_watched(items, test) or (may_raise_on_purpose(test) and not private):
+        return False
+    document = rewrite.document
+    name, item = document.text(items), document.text(loop.target)
+    parts = [document.code(removed), f"for {item} in {name}", f"if {document.negated(test)}"]
+    head = f"{name} = [" if private and kind(items) is Kind.LIST else f"{name}[:] = ["
+    rewrite.instead(loop, rewrite.bracketed(loop, head, parts, "]"))
+    return True
+
+
+def _tells_equals_apart(test: ast.expr) -> bool:
+    """`remove(1.0)` takes an earlier `1`, so the test must treat equal items alike."""
+    for node in (each for region in (test, *reached_from(test)) for each in walk(region)):
+        match node:
+            case ast.Compare(_, [ast.Is() | ast.IsNot()], [other]) if kind(other) is not Kind.NONE:
+                return True
+            case ast.Attribute() if "__eq__" in index_of(node).methods:
+                return True
+        if called(node) in _TELLS_EQUALS_APART:
+            return True
+    return False
+
+
+def _defer(rewrite: Rewrite, loop: ast.For, items: ast.expr) -> bool:
+    """Count what is left while the loop runs, and rebuild the list once at the end."""
+    uses = occurrences(items, loop)
+    tests = [test for use in uses if (test := membership_test_of(use))]
+    calls = [m[1] for use in uses if (m := method_called(use)) and m[0] == "remove"]
+    if len(tests) + len(calls) != len(uses) or any(inside(use, loop.iter) for use in uses):
+        return False
+    if not all(isinstance(parent(call), ast.Expr) and is_pure(call.args[0]) for call in calls):
+        return False
+    values = [*(test.left for test in tests), *(call.args[0] for call in calls)]
+    if may_hold_unhashables(items) or any(map(may_be_unhashable, values)):
+        return False
+    if any(is_caught(value, "TypeError") for value in values):
+        return False
+    document = rewrite.document
+    rewrite.assume(HASHABLE)
+    left = rewrite.fresh(f"{last_name(items)}_left")
+    counter = rewrite.imported("collections", "Counter")
+    rewrite.before(loop, [f"{left} = {counter}({document.text(items)})"])
+    for test in tests:
+        comparison = "> 0" if isinstance(test.ops[0], ast.In) else "== 0"
+        rewrite.replace(test, f"{left}[{document.code(test.left)}] {comparison}")
+    for call in calls:
+        count = f"{left}[{document.code(call.args[0])}]"
+        error = f'raise {rewrite.builtin("ValueError")}("list.remove(x): x not in list")'
+        check = [] if _is_checked(call, items) else [f"if {count} == 0:", INDENT + error]
+        rewrite.instead(statement_of(call), [*check, f"{count} -= 1"])
+    private = is_private_list(items, loop) and not is_caught(loop)
+    if not private or _is_read_later(items, loop):
+        is_plain = all(_is_checked(call, items) for call in calls) and _only_removes(loop, calls)
+        then_finally(
+            rewrite, loop, _rebuilt(rewrite, items, left), always=not private and not is_plain
+        )
+    return True
+
+
+def _is_checked(call: ast.Call, items: ast.expr) -> bool:
+    """Whether the removal directly follows a test that the item is there."""
+    statement = statement_of(call)
+    holder, earlier = parent(statement), preceding(statement)
+    found = []
+    if isinstance(holder, ast.If | ast.While):
+        found = conjuncts(holder.test, statement in holder.body)
+    match earlier:
+        case [*_, ast.If(test, body, [])] if exits(body):
+            found, earlier = conjuncts(test, False), []
+    if any(occurrences(items, each) for each in earlier):
+        return False
+    if any(variable(name).bound_in(each) for each in earlier for name in names_in(call)):
+        return False
+    for fact in found:
+        match fact.test:
+            case ast.Compare(left, [ast.In() | ast.NotIn() as operator], [container]):
+                if same(left, call.args[0]) and same(container, items):
+                    return isinstance(operator, ast.In) == fact.holds
+    return False
+
+
+def _only_removes(loop: ast.For, calls: list[ast.Call]) -> bool:
+    """Whether nothing in the loop is likely to leave it early."""
+    risky = (
+        node
+        for node in walk(loop)
+        if isinstance(node, ast.Call | ast.Return | ast.Raise | ast.Subscript)
+    )
+    return all(node in calls for node in risky)
+
+
+def _is_read_later(items: ast.expr, loop: ast.For) -> bool:
+    repeated = any(isinstance(each, ast.For | ast.While) for each in lineage(parent(loop)))
+    outside = [use for use in variable(items).loads if not inside(use, loop)]
+    return repeated or any(use.lineno > loop.lineno for use in outside)
+
+
+def _rebuilt(rewrite: Rewrite, items: ast.expr, left: str) -> list[str]:
+    name = rewrite.document.text(items)
+    kept, item = rewrite.fresh("kept"), rewrite.fresh("item", "entry")
+    return [
+        "# Of equal items, the earliest are the ones removed.",
+        f"{kept} = []",
+        f"for {item} in {rewrite.builtin('reversed')}({name}):",
+        f"{INDENT}if {left}[{item}] > 0:",
+        f"{INDENT * 2}{left}[{item}] -= 1",
+        f"{INDENT * 2}{kept}.append({item})",
+        f"{name}[:] = {kept}[::-1]",
+    ]
