@@ -31,9 +31,7 @@ from tests.support import (
 RUN = ["run", "lib.py::unique", *FLAGS]
 WITH_MODEL = [*RUN, "--model", "anthropic:sonnet", "--jobs", "1"]
 # Fewer comparisons than SLOW, and more than FAST.
-HALFWAY = SLOW.replace(
-    "if item not in result:", "if item == items[0] == None or item not in {*result}:"
-)
+HALFWAY = SLOW.replace("not in result", "not in result[-1:] and item not in {None, *result}")
 
 
 @pytest.fixture(scope="module")
