@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput, Conflict, RunFailed
@@ -51,15 +52,21 @@ def runs_of(shelf: Shelf, root: Path, target: Target) -> list[RunRecord]:
     ]
 
 
-def original(record: RunRecord) -> Source:
-    with RunReader(RunFolder(record.folder)) as reader:
-        return reader.original()
+def original_target(record: RunRecord) -> bytes:
+    """The target's text when the run started, with LF line ends."""
+    return _original_target(record.folder, record.target, record.started_at)
+
+
+@lru_cache(maxsize=256)
+def _original_target(folder: Path, target: Target, _started_at: float) -> bytes:
+    """Editors ask at every keystroke. The original changes only when the run is resumed."""
+    with RunReader(RunFolder(folder)) as reader:
+        return with_line_ends(target.text_in(reader.text(0)))
 
 
 def fits(record: RunRecord, source: Source, target: Target) -> bool:
     """Whether the target's text is still what the run started from."""
-    then = record.target.text_in(original(record).text)
-    return with_line_ends(then) == with_line_ends(target.text_in(source.text))
+    return original_target(record) == with_line_ends(target.text_in(source.text))
 
 
 def unconfirmed_leader(record: RunRecord) -> Iteration | None:

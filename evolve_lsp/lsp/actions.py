@@ -1,0 +1,91 @@
+"""Code actions."""
+
+from collections.abc import Sequence
+
+from lsprotocol import types
+
+from evolve_lsp.core.target import Target
+from evolve_lsp.lsp.client import inert
+from evolve_lsp.lsp.consent import listing
+from evolve_lsp.lsp.documents import Document
+from evolve_lsp.lsp.names import ACTION_KINDS, Command
+from evolve_lsp.lsp.session import Session
+from evolve_lsp.lsp.standing import Standing, survey
+from evolve_lsp.lsp.workspace import Project
+from evolve_lsp.service.planning import Given
+from evolve_lsp.service.run import Start
+
+_START_FLAGS = {Start.USUAL: {}, Start.RESUME: {"resume": True}, Start.FRESH: {"fresh": True}}
+
+
+async def code_actions(
+    session: Session, params: types.CodeActionParams
+) -> list[types.Command | types.CodeAction]:
+    wanted = {command for command, kind in ACTION_KINDS.items() if _fits(kind, params.context.only)}
+    document, position = session.documents.get(params.text_document.uri), params.range.start
+    if not (wanted and document and document.target_at(position)):
+        return []
+    found = await survey(session, document)
+    target, offset = document.target_at(position), document.offset(position)
+    if target is None:
+        return []
+    commands, own = [], None
+    for standing in reversed(found.standings):
+        if standing.target == target:
+            own = standing
+            commands += standing.commands()
+        elif standing.target.start <= offset <= standing.target.end:
+            commands += [_naming(one, standing.target) for one in standing.commands()]
+    if Command.START in wanted:
+        commands += await start_commands(session, found.project, document, target, own, position)
+    commands = [command for command in commands if command.command in wanted]
+    if not session.client.can.action_literals:
+        return [*commands]
+    return [
+        types.CodeAction(one.title, kind=ACTION_KINDS[Command(one.command)], command=one)
+        for one in commands
+    ]
+
+
+def _fits(kind: str, only: Sequence[str] | None) -> bool:
+    return not only or any(not one or f"{kind}.".startswith(f"{_name(one)}.") for one in only)
+
+
+def _name(kind: str) -> str:
+    return kind.value if isinstance(kind, types.CodeActionKind) else kind
+
+
+def _naming(command: types.Command, enclosing: Target) -> types.Command:
+    title = inert(f"{command.title}: {enclosing.name}")
+    return types.Command(title, command.command, arguments=command.arguments)
+
+
+async def start_commands(
+    session: Session,
+    project: Project,
+    document: Document,
+    target: Target,
+    standing: Standing | None,
+    position: types.Position,
+) -> list[types.Command]:
+    if standing and standing.is_running:
+        return []
+    titles, settings = {Start.USUAL: f"Evolve this {target.kind}"}, {}
+    if standing and standing.is_resumable:
+        titles = {Start.RESUME: "Resume evolving", Start.FRESH: "Start afresh"}
+        if (folder := standing.record.folder.parent) != project.shelf.path:
+            settings = {"outputDir": str(folder)}
+    text, commands = document.text, []
+    place = {"line": position.line, "character": position.character}
+    for start, title in titles.items():
+        argument: dict[str, object] = {"uri": document.uri, "position": place}
+        argument |= _START_FLAGS[start] | settings
+        if not session.client.can.asks_user:
+            given = Given(settings, project.editor_settings)
+            named = await session.consent.to_name(
+                project, document.file, text, target, start, given
+            )
+            argument["agreed"] = list(named)
+            title += inert(f" (runs {listing(named)})") if named else ""
+        commands.append(types.Command(title, Command.START, arguments=[argument]))
+    return commands

@@ -1,0 +1,114 @@
+"""Everything that the server says to the editor, within what the editor can do."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from evolve_lsp.core.text import printable
+from evolve_lsp.lsp.capabilities import Abilities, dig
+from evolve_lsp.lsp.connection import Connection
+
+Result = TypeVar("Result")
+
+PATIENCE_SECONDS = 2
+"""For an answer that needs no user. Some clients give none while they wait for a command."""
+
+_log = logging.getLogger(__name__)
+
+
+def inert(text: str) -> str:
+    """Editors turn `[words](command:...)` into a link even in a plain message."""
+    return printable(text).replace("](", "] (")
+
+
+class Client:
+    def __init__(self, connection: Connection, abilities: Abilities) -> None:
+        self.can = abilities
+        self._protocol = connection.protocol
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._refresh: asyncio.TimerHandle | None = None
+        self._warned: set[str] = set()
+
+    def spawn(self, work: Coroutine[Any, Any, Result]) -> asyncio.Task[Result]:
+        """Runs it in the background, until it ends or the client leaves."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            _log.error("evolve-lsp has a bug. Please report it.", exc_info=error)
+
+    def cancel_requests(self) -> None:
+        """Those of the client and our own."""
+        self._protocol.cancel_requests()
+
+    async def close(self) -> None:
+        if self._refresh:
+            self._refresh.cancel()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def notify(self, method: str, params: object) -> None:
+        self._protocol.notify(method, params)
+
+    def request(self, method: str, params: object = None) -> "asyncio.Task[Any]":
+        """Sends at once. The result is the answer as JSON, or the `JsonRpcException`."""
+
+        async def outcome(answer: asyncio.Future[Any]) -> Any:
+            try:
+                return await answer
+            except JsonRpcException as error:
+                return error
+
+        return self.spawn(outcome(self._protocol.send_request_async(method, params)))
+
+    def show(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        self.notify(types.WINDOW_SHOW_MESSAGE, types.ShowMessageParams(level, inert(message)))
+
+    def log(self, message: str, level: types.MessageType = types.MessageType.Info) -> None:
+        self.notify(types.WINDOW_LOG_MESSAGE, types.LogMessageParams(level, printable(message)))
+
+    def warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            self.show(message, types.MessageType.Warning)
+
+    async def ask(self, question: str, choices: Sequence[str]) -> object:
+        """The choice, or None if the user dismissed the question."""
+        items = [types.MessageActionItem(choice) for choice in choices]
+        params = types.ShowMessageRequestParams(types.MessageType.Warning, inert(question), items)
+        return dig(await self.request(types.WINDOW_SHOW_MESSAGE_REQUEST, params), "title")
+
+    async def open(self, file: Path, *, take_focus: bool) -> bool:
+        if self.can.opens_documents:
+            params = types.ShowDocumentParams(file.as_uri(), take_focus=take_focus)
+            with suppress(TimeoutError):
+                answer = self.request(types.WINDOW_SHOW_DOCUMENT, params)
+                return dig(await asyncio.wait_for(answer, PATIENCE_SECONDS), "success") is True
+        return False
+
+    def refresh(self, within: float = 0.05) -> None:
+        """Has lenses and hints asked for again. Calls that come close together count as one."""
+        loop = asyncio.get_running_loop()
+        if self._refresh and self._refresh.when() <= loop.time() + within:
+            return
+        if self._refresh:
+            self._refresh.cancel()
+        self._refresh = loop.call_later(within, self._refresh_now)
+
+    def _refresh_now(self) -> None:
+        self._refresh = None
+        if self.can.refreshes_lenses:
+            self.request(types.WORKSPACE_CODE_LENS_REFRESH)
+        if self.can.refreshes_hints:
+            self.request(types.WORKSPACE_INLAY_HINT_REFRESH)

@@ -1,0 +1,64 @@
+"""Every command, declared once, and the wrapper that turns a failure into an answer."""
+
+import sqlite3
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
+from evolve_lsp.lsp import applying, inspecting, starting
+from evolve_lsp.lsp.arguments import Fields, RunArgument, StartArgument, StatusArgument, fields_of
+from evolve_lsp.lsp.client import inert
+from evolve_lsp.lsp.names import Command
+from evolve_lsp.lsp.session import Session
+from evolve_lsp.service.results import Json
+
+Argument = TypeVar("Argument")
+Operation = Callable[[Session, object], Awaitable[Json]]
+
+
+def _declare(
+    parse: Callable[[Fields], Argument], handle: Callable[[Session, Argument], Awaitable[Json]]
+) -> Operation:
+    async def operation(session: Session, argument: object) -> Json:
+        try:
+            return await handle(session, parse(fields_of(argument)))
+        except EvolveError as error:
+            raise _failure(session, error) from None
+        except (OSError, sqlite3.OperationalError) as error:
+            failure = RunFailed(f"{error}. Check permissions and free disk space.")
+            raise _failure(session, failure) from None
+
+    return operation
+
+
+def _failure(session: Session, error: EvolveError) -> JsonRpcException:
+    """Most editors show the error of a command, so a message as well would say it twice."""
+    if session.client.can.hides_errors:
+        session.client.show(str(error), types.MessageType.Error)
+    is_bad_input = isinstance(error, BadInput)
+    code = types.ErrorCodes.InvalidParams if is_bad_input else types.LSPErrorCodes.RequestFailed
+    return JsonRpcException(inert(str(error)), code)
+
+
+_COMMANDS: dict[str, Operation] = {
+    Command.START: _declare(StartArgument.parse, starting.start),
+    Command.STOP: _declare(RunArgument.parse, inspecting.stop),
+    Command.SHOW_DIFF: _declare(RunArgument.parse, inspecting.show_diff),
+    Command.APPLY: _declare(RunArgument.parse, applying.apply),
+    Command.REJECT: _declare(RunArgument.parse, inspecting.reject),
+    Command.STATUS: _declare(StatusArgument.parse, inspecting.status),
+}
+candidate = _declare(RunArgument.parse, inspecting.candidate)
+
+
+async def execute(session: Session, params: types.ExecuteCommandParams) -> Json:
+    if params.command not in _COMMANDS:
+        problem = f"There is no command {params.command!r}. Use one of {', '.join(_COMMANDS)}."
+        raise _failure(session, BadInput(problem))
+    arguments = list(params.arguments or [])
+    return await _COMMANDS[params.command](
+        session, arguments[0] if len(arguments) == 1 else arguments
+    )

@@ -1,0 +1,80 @@
+"""Gets the user's agreement to commands that came from the repository or from detection."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from evolve_lsp.core.errors import BadInput, EvolveError
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.lsp.client import Client
+from evolve_lsp.lsp.workspace import Project
+from evolve_lsp.service import consent
+from evolve_lsp.service.planning import Given, Plan
+from evolve_lsp.service.run import Agree, Start, plan_run
+
+_AGREE, _DECLINE = "Run", "Cancel"
+_FORESIGHT_SECONDS = 10
+
+
+def listing(commands: Sequence[str]) -> str:
+    """On one line and never cut: what is left out would not be agreed to."""
+    return " and ".join("`" + command.replace("\n", "\\n") + "`" for command in commands)
+
+
+class Consent:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._foreseen: dict[object, tuple[str, ...]] = {}
+        self._foreseen_at = 0.0
+
+    async def agree(self, plan: Plan) -> bool:
+        """Asks if the client can. Otherwise the command is the consent, and the user is told."""
+        commands = listing(plan.needs_consent())
+        what = f"Evolving {plan.target.name} runs {commands} in a copy of {plan.snapshot.root}."
+        if not self._client.can.asks_user:
+            self._client.show(what)
+            return True
+        question = f"{what} Allow that for this workspace?"
+        return await self._client.ask(question, [_AGREE, _DECLINE]) == _AGREE
+
+    def given_by(self, plan: Plan, named: Sequence[str] | None) -> Agree:
+        """How a start gets its consent, given the commands that its action's title named."""
+        self._foreseen.clear()
+        if named is None or self._client.can.asks_user:
+            return self.agree
+        if unnamed := [command for command in plan.needs_consent() if command not in named]:
+            raise BadInput(
+                f"This would run {listing(unnamed)}, which the action did not name. "
+                "Choose the action again."
+            )
+        return _already_agreed
+
+    async def to_name(
+        self, project: Project, file: Path, text: bytes, target: Target, start: Start, given: Given
+    ) -> tuple[str, ...]:
+        """What an action's title must name, for a client that cannot ask.
+
+        Planning parses the whole file, so its result is kept briefly. `given_by` refuses a start
+        whose title has gone stale.
+        """
+        path = file.relative_to(project.root).as_posix()
+        if time.monotonic() - self._foreseen_at > _FORESIGHT_SECONDS:
+            self._foreseen, self._foreseen_at = {}, time.monotonic()
+        key = (file, start is Start.RESUME and target.name, repr(given))
+        if (commands := self._foreseen.get(key)) is None:
+            snapshot = Snapshot(project.root, {path: Source(text)})
+            target = replace(target, path=path)
+            try:
+                plan = await asyncio.to_thread(plan_run, snapshot, target, given, start)
+            except (EvolveError, OSError):  # The start itself says what is wrong.
+                return ()
+            commands = self._foreseen[key] = plan.unvouched
+        return consent.missing(project.root, commands)
+
+
+async def _already_agreed(_: Plan) -> bool:
+    return True

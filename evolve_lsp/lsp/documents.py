@@ -1,0 +1,141 @@
+"""The client's open buffers, byte for byte."""
+
+import asyncio
+import codecs
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
+
+from lsprotocol import types
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import Edit, apply_edits
+from evolve_lsp.lsp import positions
+from evolve_lsp.lsp.positions import Encoding
+from evolve_lsp.syntax.languages import for_path
+from evolve_lsp.syntax.outline import Outline
+
+
+def file_of(uri: str) -> Path | None:
+    """The resolved local file that a URI names, if it names one."""
+    scheme, _, path = uri.partition(":")
+    path = path.removeprefix("//localhost") if path.startswith("//localhost/") else path
+    path = path.removeprefix("//") if path.startswith("///") else path
+    if scheme.lower() != "file" or not path.startswith("/") or path.startswith("//"):
+        return None
+    try:
+        return Path(os.path.realpath(os.fsdecode(unquote_to_bytes(path))))
+    except ValueError:
+        return None
+
+
+class Document:
+    """`text` and every offset leave out the BOM that some clients send, as a `Source` does."""
+
+    def __init__(self, uri: str, file: Path, version: int, text: bytes, encoding: Encoding) -> None:
+        self.uri = uri
+        self.file = file
+        self.version = version
+        self.is_open = True
+        self.watchers: list[Callable[[], None]] = []
+        """Called after each single change, and on closing."""
+        self._encoding = encoding
+        self._outline: Outline | None = None
+        self._set(text)
+
+    @property
+    def outline(self) -> Outline | None:
+        """None for a file that cannot be evolved. Its targets' paths are the bare file name."""
+        if len(self.text) > limits.SOURCE_BYTES or not for_path(self.file.name):
+            return None
+        self._outline = self._outline or Outline(self.file.name, self.text)
+        return self._outline
+
+    def change(self, change: types.TextDocumentContentChangeEvent) -> None:
+        old, text = self._whole, positions.to_bytes(change.text)
+        if isinstance(change, types.TextDocumentContentChangePartial):
+            ends = change.range.start, change.range.end
+            start, end = sorted(positions.to_offset(old, one, self._encoding) for one in ends)
+            edit = Edit(start, end, text)
+        else:
+            edit = Edit(0, len(old), text)
+        skip = self._skip
+        self._set(apply_edits(old, [edit]))
+        if self._outline and skip == self._skip and edit.start >= skip:
+            self._outline.edit(Edit(edit.start - skip, edit.end - skip, edit.text))
+        else:
+            self._outline = None
+        self._tell_watchers()
+
+    def close(self) -> None:
+        self.is_open = False
+        self._tell_watchers()
+
+    def offset(self, position: types.Position) -> int:
+        return max(0, positions.to_offset(self._whole, position, self._encoding) - self._skip)
+
+    def range(self, start: int, end: int) -> types.Range:
+        return positions.to_range(self._whole, start + self._skip, end + self._skip, self._encoding)
+
+    def target_at(self, position: types.Position) -> Target | None:
+        outline = self.outline
+        return outline.at(self.offset(position)) if outline else None
+
+    def _set(self, whole: bytes) -> None:
+        self._whole = whole
+        self.text = whole.removeprefix(codecs.BOM_UTF8)
+        self._skip = len(whole) - len(self.text)
+
+    def _tell_watchers(self) -> None:
+        for watcher in list(self.watchers):
+            watcher()
+
+
+class Documents:
+    """Only those that are local files."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self._encoding = encoding
+        self._by_uri: dict[str, Document] = {}
+        """The most recently changed comes last."""
+        self._opened = asyncio.Event()
+
+    def get(self, uri: str) -> Document | None:
+        return self._by_uri.get(uri)
+
+    def by_file(self) -> dict[Path, Document]:
+        """Of several names for one file, the one that the user last worked in."""
+        return {document.file: document for document in self._by_uri.values()}
+
+    async def opening(self, file: Path, seconds: float) -> None:
+        """Waits that long at most for the client to open the file."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while file not in self.by_file():
+                    self._opened.clear()
+                    await self._opened.wait()
+
+    def did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        item = params.text_document
+        self._close(item.uri)
+        if file := file_of(item.uri):
+            text = positions.to_bytes(item.text)
+            self._by_uri[item.uri] = Document(item.uri, file, item.version, text, self._encoding)
+            self._opened.set()
+
+    def did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        if document := self._by_uri.pop(params.text_document.uri, None):
+            self._by_uri[document.uri] = document
+            document.version = params.text_document.version
+            for change in params.content_changes:
+                document.change(change)
+
+    def did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._close(params.text_document.uri)
+
+    def _close(self, uri: str) -> None:
+        if document := self._by_uri.pop(uri, None):
+            document.close()

@@ -1,0 +1,57 @@
+"""The commands and requests that look at a run, stop it or reject it."""
+
+import asyncio
+
+from evolve_lsp.core.records import Decision, State
+from evolve_lsp.lsp import summaries
+from evolve_lsp.lsp.arguments import RunArgument, StatusArgument
+from evolve_lsp.lsp.positions import to_text
+from evolve_lsp.lsp.session import Session
+from evolve_lsp.service import history, results
+from evolve_lsp.service.results import Json
+
+
+async def status(session: Session, argument: StatusArgument) -> Json:
+    record = await session.workspace.find(argument.run)
+    if argument.show:
+        session.client.show(summaries.ending(record))
+    return results.run_json(record)
+
+
+async def stop(session: Session, argument: RunArgument) -> Json:
+    record = await session.workspace.find(argument.run)
+    is_reported = record.id in session.live
+    if record.state is State.RUNNING:
+        record = await history.stop(record)
+    if not is_reported:
+        session.client.show(f"Run {record.id} {results.state_text(record)}.")
+        session.client.refresh()
+    return results.run_json(record)
+
+
+async def reject(session: Session, argument: RunArgument) -> Json:
+    record = await history.decide(await session.workspace.find(argument.run), Decision.REJECTED)
+    session.client.show(f"Rejected {record.id}. Its candidates stay in {record.folder}.")
+    session.client.refresh()
+    return results.run_json(record)
+
+
+async def show_diff(session: Session, argument: RunArgument) -> Json:
+    record = await session.workspace.find(argument.run)
+    shown = await asyncio.to_thread(history.versions, record, argument.iteration)
+    file = await asyncio.to_thread(history.save_diff, record, shown)
+    # The cursor stays in the function, where the actions that decide are.
+    if not await session.client.open(file, take_focus=False):
+        session.client.show(f"The diff of iteration {shown.iteration.number} is in {file}")
+    return {"uri": file.as_uri(), "iteration": shown.iteration.number}
+
+
+async def candidate(session: Session, argument: RunArgument) -> Json:
+    record = await session.workspace.find(argument.run)
+    shown = await asyncio.to_thread(history.versions, record, argument.iteration)
+    return {
+        "original": to_text(shown.original.text),
+        "modified": to_text(shown.modified),
+        "iteration": shown.iteration.number,
+        "uri": (record.root / shown.path).as_uri(),
+    }

@@ -1,0 +1,25 @@
+"""What the server adds to the protocol. Plugins and scripts depend on these names."""
+
+from enum import StrEnum
+
+SETTINGS_SECTION = "evolve"
+EVENT_NOTIFICATION = "evolve/event"
+CANDIDATE_REQUEST = "evolve/candidate"
+
+
+class Command(StrEnum):
+    START = "evolve.start"
+    STOP = "evolve.stop"
+    SHOW_DIFF = "evolve.showDiff"
+    APPLY = "evolve.apply"
+    REJECT = "evolve.reject"
+    STATUS = "evolve.status"
+
+
+ACTION_KINDS = {
+    Command.START: "refactor.rewrite.evolve",
+    Command.STOP: "refactor.rewrite.evolve.stop",
+    Command.SHOW_DIFF: "refactor.rewrite.evolve.preview",
+    Command.APPLY: "refactor.rewrite.evolve.apply",
+    Command.REJECT: "refactor.rewrite.evolve.reject",
+}

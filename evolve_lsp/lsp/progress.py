@@ -1,0 +1,64 @@
+"""Progress on a token that the server creates. No work waits for the client to accept it."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+from typing import Any
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from evolve_lsp.lsp.client import Client, inert
+
+
+class ProgressBars:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._cancels: dict[int | str, Callable[[], object]] = {}
+
+    def begin(self, title: str, on_cancel: Callable[[], object]) -> "Progress":
+        token = f"evolve-{uuid.uuid4()}"
+        self._cancels[token] = on_cancel
+        return Progress(self._client, token, title, lambda: self._cancels.pop(token, None))
+
+    def cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
+        if on_cancel := self._cancels.get(params.token):
+            on_cancel()
+
+
+class Progress:
+    def __init__(
+        self, client: Client, token: str, title: str, on_end: Callable[[], object]
+    ) -> None:
+        self._client = client
+        self._token = token
+        self._on_end = on_end
+        self._is_accepted = False
+        self._begin = types.WorkDoneProgressBegin(inert(title), cancellable=True, percentage=0)
+        self._latest: types.WorkDoneProgressReport | types.WorkDoneProgressEnd | None = None
+        if client.can.shows_progress:
+            params = types.WorkDoneProgressCreateParams(token)
+            answer = client.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params)
+            answer.add_done_callback(self._catch_up)
+
+    def report(self, message: str, percentage: int | None = None) -> None:
+        report = types.WorkDoneProgressReport(message=inert(message), percentage=percentage)
+        if report != self._latest:
+            self._latest = report
+            self._send(report)
+
+    def end(self, message: str | None = None) -> None:
+        self._on_end()
+        self._latest = types.WorkDoneProgressEnd(message=message and inert(message))
+        self._send(self._latest)
+
+    def _catch_up(self, answer: asyncio.Task[Any]) -> None:
+        self._is_accepted = not (
+            answer.cancelled() or isinstance(answer.result(), JsonRpcException)
+        )
+        for value in filter(None, (self._begin, self._latest)):
+            self._send(value)
+
+    def _send(self, value: object) -> None:
+        if self._is_accepted:
+            self._client.notify(types.PROGRESS, types.ProgressParams(self._token, value))

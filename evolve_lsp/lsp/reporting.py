@@ -1,0 +1,89 @@
+"""A run's events, as progress, log lines, messages and `evolve/event`."""
+
+from dataclasses import replace
+
+from lsprotocol.types import MessageType
+
+from evolve_lsp.core import events, wording
+from evolve_lsp.core.records import Iteration, RunRecord, State
+from evolve_lsp.lsp import summaries
+from evolve_lsp.lsp.client import Client
+from evolve_lsp.lsp.names import EVENT_NOTIFICATION
+from evolve_lsp.lsp.positions import to_text
+from evolve_lsp.lsp.progress import Progress
+from evolve_lsp.service import results
+
+
+class Reporter:
+    """Renders the events of one run."""
+
+    _record: RunRecord
+    """Kept up to date from the events, the first of which is always `Started`."""
+
+    def __init__(self, client: Client, progress: Progress, uri: str) -> None:
+        self._client = client
+        self._progress = progress
+        self._uri = uri
+
+    def __call__(self, event: events.Event) -> None:
+        match event:
+            case events.Started(record, models):
+                self._record = record
+                self._send("started", results.run_json(record) | {"models": list(models)})
+                self._log(summaries.heading(record, models))
+                self._advance()
+            case events.Working(message):
+                self._advance(message)
+            case events.Warned(message):
+                self._log(message, MessageType.Warning)
+                self._client.warn_once(message)
+            case events.BaselineMeasured(baseline):
+                self._send("baseline", results.baseline_json(baseline))
+                self._log(f"Baseline: {baseline.summary}")
+            case events.IterationDone(iteration, diff, cost):
+                done = (*self._record.iterations, iteration)
+                self._record = replace(self._record, iterations=done, cost=cost)
+                self._iteration(iteration, to_text(diff))
+            case events.NotConfirmed(iteration):
+                done = self._record.iterations
+                done = tuple(iteration if one.number == iteration.number else one for one in done)
+                self._record = replace(self._record, iterations=done)
+                self._send("unconfirmed", results.iteration_json(iteration))
+                self._log(f"Iteration {iteration.number} was not confirmed. {iteration.note}")
+            case events.BestConfirmed(best):
+                self._record = replace(self._record, best=best)
+                self._send("best", results.best_json(self._record, best))
+                verdict = results.verdict_text(self._record)
+                self._log(f"Iteration {best.iteration} is confirmed: {verdict}.")
+                self._advance()
+            case events.Finished(record):
+                self._finished(record)
+
+    def _iteration(self, iteration: Iteration, diff: str) -> None:
+        extras = {"diff": diff, "cost_usd": results.cost_json(self._record.cost)}
+        self._send("iteration", results.iteration_json(iteration) | extras)
+        outcome = wording.outcome(self._record.job.metric, iteration)
+        first = f"Iteration {iteration.number}, {outcome} ({iteration.model}): {iteration.summary}"
+        self._log("\n".join(filter(None, [first, iteration.note, diff])))
+        self._advance()
+
+    def _finished(self, record: RunRecord) -> None:
+        ending = summaries.ending(record)
+        level = MessageType.Error if record.state is State.FAILED else MessageType.Info
+        self._progress.end(summaries.label(record))
+        self._log(ending, level)
+        self._client.show(ending, level)
+        self._send("finished", results.run_json(record))
+
+    def _advance(self, step: str | None = None) -> None:
+        record = self._record
+        share = min(100, 100 * len(record.iterations) // record.planned_iterations)
+        self._progress.report(summaries.counts(record) + (f": {step}" if step else ""), share)
+
+    def _send(self, kind: str, fields: results.Json) -> None:
+        where = {"run": self._record.id, "type": kind, "uri": self._uri}
+        self._client.notify(EVENT_NOTIFICATION, fields | where)
+        self._client.refresh()
+
+    def _log(self, message: str, level: MessageType = MessageType.Info) -> None:
+        self._client.log(f"[{self._record.id}] {message}", level)

@@ -1,0 +1,60 @@
+"""The server's life: initialize, serve, and leave with every run stopped."""
+
+import asyncio
+import signal
+
+from lsprotocol import types
+
+from evolve_lsp.lsp.capabilities import Abilities, abilities_of, initialize_result
+from evolve_lsp.lsp.connection import Connection, Json
+from evolve_lsp.lsp.stdio import Stdio
+
+
+def serve() -> int:
+    return asyncio.run(_serve())
+
+
+async def _serve() -> int:
+    stdio = Stdio()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stdio.hang_up)
+    try:
+        return await _converse(Connection(stdio))
+    finally:
+        stdio.close()
+
+
+async def _converse(connection: Connection) -> int:
+    """The exit status is 1 for an `exit` that no `shutdown` came before."""
+    while (message := await connection.receive()) and not _is_or_exit(message, types.INITIALIZE):
+        connection.refuse(message, types.ErrorCodes.ServerNotInitialized, "Initialize first.")
+    if message and message["method"] == types.INITIALIZE:
+        abilities = abilities_of(message.get("params"))
+        connection.answer(message, initialize_result(abilities))
+        message = await _work(connection, abilities, message.get("params"))
+    if message is None or message["method"] == types.EXIT:
+        return int(message is not None)
+    connection.answer(message, None)
+    while (message := await connection.receive()) and message.get("method") != types.EXIT:
+        connection.refuse(message, types.ErrorCodes.InvalidRequest, "The server is shut down.")
+    return 0
+
+
+async def _work(connection: Connection, abilities: Abilities, params: object) -> Json | None:
+    """Serves until the client is done, and returns the message that said so."""
+    # Imported after the reply to `initialize`, which would otherwise take twice as long.
+    from evolve_lsp.lsp.routes import routes
+    from evolve_lsp.lsp.session import Session
+
+    session = Session(connection, abilities, params)
+    connection.route(routes(session))
+    try:
+        while (message := await connection.receive()) and not _is_or_exit(message, types.SHUTDOWN):
+            await connection.dispatch(message)
+        return message
+    finally:
+        await session.close()
+
+
+def _is_or_exit(message: Json, method: str) -> bool:
+    return message.get("method") in (method, types.EXIT)

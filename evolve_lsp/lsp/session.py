@@ -1,0 +1,46 @@
+"""What the server knows while one client is connected."""
+
+import asyncio
+from dataclasses import dataclass
+
+from evolve_lsp.lsp.capabilities import Abilities, dig
+from evolve_lsp.lsp.client import Client
+from evolve_lsp.lsp.configuration import Configuration
+from evolve_lsp.lsp.connection import Connection
+from evolve_lsp.lsp.consent import Consent
+from evolve_lsp.lsp.delivery import Courier
+from evolve_lsp.lsp.documents import Documents
+from evolve_lsp.lsp.progress import ProgressBars
+from evolve_lsp.lsp.workspace import Workspace
+from evolve_lsp.service.run import Run
+
+_STOP_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class LiveRun:
+    run: Run
+    task: asyncio.Task[object]
+
+
+class Session:
+    def __init__(self, connection: Connection, abilities: Abilities, params: object) -> None:
+        self.client = Client(connection, abilities)
+        self.documents = Documents(abilities.encoding)
+        self.configuration = Configuration(self.client, dig(params, "initializationOptions"))
+        self.workspace = Workspace(params, self.documents, self.configuration)
+        self.progress = ProgressBars(self.client)
+        self.consent = Consent(self.client)
+        self.courier = Courier(self.client)
+        self.live: dict[str, LiveRun] = {}
+        self.touched: set[str] = set()
+        """The runs that were started or applied here."""
+
+    async def close(self) -> None:
+        """Leaves every run stopped, and ready to be resumed."""
+        for live in self.live.values():
+            live.run.stop()
+        self.client.cancel_requests()
+        if self.live:
+            await asyncio.wait([live.task for live in self.live.values()], timeout=_STOP_SECONDS)
+        await self.client.close()

@@ -1,0 +1,121 @@
+"""Which runs belong to a buffer's functions, and what the user can do with each."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass
+
+from lsprotocol import types
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import with_line_ends
+from evolve_lsp.lsp import summaries
+from evolve_lsp.lsp.documents import Document
+from evolve_lsp.lsp.names import Command
+from evolve_lsp.lsp.session import Session
+from evolve_lsp.lsp.workspace import Project
+from evolve_lsp.service import history
+
+_FOREIGN_RUN_POLL_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Standing:
+    target: Target
+    """In the buffer as it is now."""
+    record: RunRecord
+    fits: bool
+    """Whether the target's text is what the run started from."""
+
+    @property
+    def is_running(self) -> bool:
+        return self.record.state is State.RUNNING
+
+    @property
+    def is_undone(self) -> bool:
+        return self.record.decision is Decision.APPLIED and self.fits
+
+    @property
+    def is_resumable(self) -> bool:
+        record = self.record
+        never_began = record.state is State.FAILED and not record.iterations
+        return self.fits and record.is_unfinished and not (self.is_running or never_began)
+
+    def label(self) -> str:
+        if self.is_undone:
+            return "Evolved, but the result is not in this text"
+        has_changed = not self.fits and (self.is_running or self.record.awaits_decision)
+        return summaries.label(self.record) + (" (edited since)" if has_changed else "")
+
+    def commands(self) -> list[types.Command]:
+        record, offers = self.record, []
+        run: dict[str, object] = {"run": record.id}
+        if self.is_running:
+            offers.append(types.Command("Stop evolving", Command.STOP, arguments=[run]))
+        if record.best and (record.awaits_decision or self.is_undone):
+            # In mid-run, a new best must not take the place of the one that the title names.
+            best = run | {"iteration": record.best.iteration} if self.is_running else run
+            gain = summaries.best_gain(record)
+            offers += [
+                types.Command(f"Preview best ({gain})", Command.SHOW_DIFF, arguments=[best]),
+                types.Command(f"Apply best ({gain})", Command.APPLY, arguments=[best]),
+            ]
+        if record.awaits_decision:
+            offers.append(types.Command("Reject", Command.REJECT, arguments=[run]))
+        return offers
+
+
+@dataclass(frozen=True)
+class Survey:
+    project: Project
+    standings: list[Standing]
+    """At most one for each target, in the order of the file."""
+
+
+async def survey(session: Session, document: Document) -> Survey:
+    """The standings refer to the document as it is on return."""
+    project = await session.workspace.project_of(document.file)
+    where = (project.root, document.file.relative_to(project.root).as_posix())
+    by_target = defaultdict(list)
+    for record in await session.workspace.records():
+        if (record.root, record.target.path) == where:
+            by_target[record.target.name, record.target.ordinal].append(record)
+    chosen = [_most_relevant(records) for records in by_target.values()]
+    chosen = [record for record in chosen if record.decision is not Decision.REJECTED]
+    originals = await asyncio.to_thread(_originals, chosen) if chosen else []
+    found = (_place(document, record, text) for record, text in originals)
+    standings = sorted(filter(None, found), key=lambda standing: standing.target.start)
+    if any(one.is_running and one.record.id not in session.live for one in standings):
+        session.client.refresh(_FOREIGN_RUN_POLL_SECONDS)
+    return Survey(project, standings)
+
+
+def _most_relevant(newest_first: list[RunRecord]) -> RunRecord:
+    """A start that came to nothing does not hide a result that still awaits a decision."""
+    worked = (one for one in newest_first if one.iterations or one.state is State.RUNNING)
+    record = next(worked, newest_first[0])
+    return record if record.awaits_decision else newest_first[0]
+
+
+def _originals(records: list[RunRecord]) -> list[tuple[RunRecord, bytes]]:
+    found = []
+    for record in records:
+        try:
+            found.append((record, history.original_target(record)))
+        except BadInput:  # Damaged, or deleted just now.
+            continue
+    return found
+
+
+def _place(document: Document, record: RunRecord, original: bytes) -> Standing | None:
+    outline = document.outline
+    standings = [
+        Standing(target, record, with_line_ends(target.text_in(document.text)) == original)
+        for target in (outline.named(record.target.name) if outline else [])
+    ]
+    return min(
+        standings,
+        key=lambda one: (not one.fits, abs(one.target.ordinal - record.target.ordinal)),
+        default=None,
+    )

@@ -1,0 +1,82 @@
+"""A run in the few words that fit an editor's lenses, messages and hovers."""
+
+from collections.abc import Sequence
+
+from evolve_lsp.core import wording
+from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.text import one_line
+from evolve_lsp.service import results
+
+_LISTED_ITERATIONS = 10
+
+
+def best_gain(record: RunRecord) -> str | None:
+    return wording.gain(record.job.metric, record.best.measurement.score) if record.best else None
+
+
+def counts(record: RunRecord) -> str:
+    """Such as "3/10, best 3.0x faster, $0.02". Only a confirmed gain is called the best."""
+    parts = [f"{len(record.iterations)}/{record.planned_iterations}"]
+    scores = [one.score for one in record.iterations if one.score]
+    if record.best:
+        parts.append(f"best {best_gain(record)}")
+    elif scores:
+        leading = max(scores, key=lambda score: score.value)
+        parts.append(f"{wording.gain(record.job.metric, leading)} (unconfirmed)")
+    return ", ".join([*parts, results.cost_text(record.cost)])
+
+
+def label(record: RunRecord) -> str:
+    if record.state is State.RUNNING:
+        return f"Evolving {counts(record)}"
+    if record.decision is Decision.APPLIED:
+        return "Evolved and applied"
+    if record.state is State.FINISHED:
+        gain = best_gain(record) or results.verdict_text(record)
+        return f"Evolved: {gain}, {results.cost_text(record.cost)}"
+    return f"Evolving {record.state} at {counts(record)}"
+
+
+def heading(record: RunRecord, models: Sequence[str]) -> str:
+    target = record.target
+    rows = [*_job(record), f"Models: {', '.join(models)}"]
+    return "\n".join([f"Evolving {target.path}::{target.name}", *rows])
+
+
+def ending(record: RunRecord) -> str:
+    name = record.target.name
+    if record.state is State.FAILED:
+        return f"Evolving {name} failed. {record.error}"
+    cost = results.cost_text(record.cost)
+    how = "" if record.state is State.FINISHED else f" ({record.state})"
+    choice = " Preview, apply or reject it in the code actions." if record.awaits_decision else ""
+    return f"{name}: {results.verdict_text(record)}{how}, cost {cost}.{choice}"
+
+
+def evidence(record: RunRecord) -> str:
+    """Plain text, much of it a model's or the repository's."""
+    rows = [f"Run: {record.id}, {results.state_text(record)}", *_job(record)]
+    if record.baseline:
+        rows.append(f"Baseline: {record.baseline.summary}")
+    if record.best:
+        measured = record.best.measurement
+        rows.append(f"Best: iteration {record.best.iteration}, {results.verdict_text(record)}")
+        rows += [f"Strategy: {step}" for step in results.strategy(record)]
+        rows += [f"Checked: {check}" for check in measured.evidence]
+        rows += [f"Note: {note}" for note in measured.notes]
+    elif record.iterations:
+        rows.append(f"Best: {results.verdict_text(record)}")
+    rows.append(f"Cost: {results.cost_text(record.cost)}")
+    rows += [f"Warning: {warning}" for warning in record.warnings]
+    rows += [f"Error: {record.error}"] if record.error else []
+    attempts = [
+        one_line(f"{one.number}. {wording.outcome(record.job.metric, one)}. {one.summary}", 100)
+        for one in record.iterations[-_LISTED_ITERATIONS:]
+    ]
+    return "\n".join([*rows, "", *attempts]).rstrip()
+
+
+def _job(record: RunRecord) -> list[str]:
+    job = record.job
+    values = {"Goal": job.goal, "Tests": job.test, "Eval": job.eval, "Bench": job.bench}
+    return [f"{name}: {value}" for name, value in values.items() if value]
