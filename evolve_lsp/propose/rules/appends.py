@@ -1,4 +1,4 @@
-"""A loop that only fills a new list, set or dict."""
+"""A loop that only fills a new list, set or dict, or only adds up."""
 
 import ast
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from functools import partial
 
 from .analysis.effects import is_pure
 from .analysis.flow import is_caught, leaks
-from .analysis.scopes import assigned_value, called, is_own, variable
+from .analysis.loops import loops_around
+from .analysis.scopes import assigned_value, called, free_variables, is_own, variable
 from .analysis.tree import (
     Function,
     Pause,
@@ -22,6 +23,13 @@ from .document import Document
 from .rewrite import Opportunity, Rewrite, quoted
 
 _LONGEST = 5  # clauses, beyond which the loop reads better
+# Each form's brackets, and how it is spelled when it starts out empty.
+_FORMS = {
+    "list": ("[", "]", {"[]", "list()"}),
+    "set": ("{", "}", {"set()"}),
+    "dict": ("{", "}", {"{}", "dict()"}),
+    "sum": ("sum(", ")", {"0"}),
+}
 
 
 def use_comprehensions(document: Document, function: Function) -> Iterator[Opportunity]:
@@ -35,8 +43,12 @@ def _comprehension(document: Document, function: Function, loop: ast.For) -> Rew
     filled = _filled(document, last) if last else None
     if filled is None or len(clauses) > _LONGEST or not _can_be_an_expression(loop):
         return None
-    target, brackets, item = filled
-    start = _start(target, loop, brackets, isinstance(last, ast.Assign))
+    target, form, item = filled
+    opening, closing, empty = _FORMS[form]
+    start = _start(target, loop, empty)
+    # `sum` is no quicker in itself, but inside another loop it may then be hoisted.
+    if form == "sum" and not _is_invariant(loop):
+        return None
     fills = 2 if isinstance(last, ast.If) else 1
     if start is None or not is_own(target) or len(occurrences(target, loop)) != fills:
         return None
@@ -53,11 +65,20 @@ def _comprehension(document: Document, function: Function, loop: ast.For) -> Rew
                 if "#" not in document.source[gap[0] : gap[1]] and document.has_own_lines(end):
                     head = "return "
                     rewrite.replace_span(*gap, "", end)
+    if form == "sum":
+        opening = f"{rewrite.builtin('sum')}("
     rewrite.instead(start, [])
-    rewrite.instead(
-        loop, rewrite.bracketed(loop, head + brackets[0], [item, *clauses], brackets[1])
-    )
+    rewrite.instead(loop, rewrite.bracketed(loop, head + opening, [item, *clauses], closing))
     return rewrite
+
+
+def _is_invariant(loop: ast.For) -> bool:
+    outer = loops_around(loop)
+    if not outer or not is_pure(loop):
+        return False
+    return not any(
+        each.bound_in(outer[-1].node) and not each.bound_in(loop) for each in free_variables(loop)
+    )
 
 
 def _clauses(document: Document, loop: ast.For) -> tuple[list[str], ast.stmt | None]:
@@ -78,15 +99,17 @@ def _clauses(document: Document, loop: ast.For) -> tuple[list[str], ast.stmt | N
 
 
 def _filled(document: Document, statement: ast.stmt) -> tuple[ast.expr, str, str] | None:
-    """The container that a statement adds to, its brackets, and the text of the item."""
+    """The container that a statement adds to, its form, and the text of the item."""
     match statement:
         case ast.Expr(ast.Call(ast.Attribute(target, "append" | "add" as method), [item], [])):
             if not isinstance(item, ast.Starred):
-                return target, "[]" if method == "append" else "{}", document.clause(item)
+                return target, "list" if method == "append" else "set", document.clause(item)
         case ast.Assign([ast.Subscript(target, key)], value) if not isinstance(key, ast.Slice):
             # An assignment evaluates the value first; a comprehension, the key.
             if isinstance(key, ast.Name) or (is_pure(key) and is_pure(value)):
-                return target, "{}", f"{document.clause(key)}: {document.code(value)}"
+                return target, "dict", f"{document.clause(key)}: {document.code(value)}"
+        case ast.AugAssign(target, ast.Add(), value):
+            return target, "sum", document.clause(value)
         case ast.If(test, [ast.Expr() as first], [ast.Expr() as second]):
             one, other = _filled(document, first), _filled(document, second)
             if one and other and same(one[0], other[0]) and one[1] == other[1]:
@@ -111,7 +134,7 @@ def _can_be_an_expression(loop: ast.For) -> bool:
     return True
 
 
-def _start(target: ast.expr, loop: ast.For, brackets: str, is_dict: bool) -> ast.stmt | None:
+def _start(target: ast.expr, loop: ast.For, empty: set[str]) -> ast.stmt | None:
     """The statement above the loop that makes the container, empty."""
     for statement in reversed(preceding(loop)):
         if mentions := occurrences(target, statement):
@@ -119,13 +142,10 @@ def _start(target: ast.expr, loop: ast.For, brackets: str, is_dict: bool) -> ast
             is_plain = (
                 getattr(statement, "targets", [getattr(statement, "target", None)]) == mentions
             )
-            expected = (
-                {"[]", "list()"} if brackets == "[]" else {"{}", "dict()"} if is_dict else {"set()"}
-            )
             is_builtin = not isinstance(value, ast.Call) or called(value)
             return (
                 statement
-                if is_plain and value and is_builtin and ast.unparse(value) in expected
+                if is_plain and value and is_builtin and ast.unparse(value) in empty
                 else None
             )
         if any(isinstance(node, ast.Break | ast.Continue) for node in walk(statement)):

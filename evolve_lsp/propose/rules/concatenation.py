@@ -151,8 +151,6 @@ def _collect(
     if start and value:
         is_empty = isinstance(value, ast.Constant) and not value.value
         rewrite.replace(start, f"{parts} = [{'' if is_empty else document.code(value)}]")
-    else:
-        rewrite.before(loop, [f"{parts} = [{name}]"])
     for growth in growths:
         added = [
             document.operand(e) if len(growth.added) > 1 else document.code(e) for e in growth.added
@@ -168,6 +166,8 @@ def _collect(
             rewrite.replace(result, joined)
         case _:
             then_finally(rewrite, loop, [f"{name} = {joined}"], always=always)
+    if not value:
+        rewrite.before(loop, [f"{parts} = [{name}]"])
     return rewrite
 
 

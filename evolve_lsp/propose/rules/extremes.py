@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from .analysis.effects import writes
 from .analysis.flow import is_fallback, is_nonempty
 from .analysis.kinds import Kind, is_a
 from .analysis.ownership import is_private_list, is_tested
@@ -17,7 +18,6 @@ from .analysis.tree import (
     is_path,
     parent,
     same,
-    statement_of,
     walk,
 )
 from .document import Document
@@ -54,7 +54,8 @@ def _sort(call: ast.Call, items: ast.expr) -> _Sort | None:
     reverse = options["reverse"].value if "reverse" in options else ast.Constant(False)
     if not options.keys() <= {"key", "reverse"} or not isinstance(reverse, ast.Constant):
         return None
-    if isinstance(items, ast.Starred):
+    key = options["key"].value if "key" in options else None
+    if isinstance(items, ast.Starred) or (isinstance(key, ast.Lambda) and writes(key)):
         return None
     return _Sort(items, options.get("key"), bool(reverse.value))
 
@@ -76,7 +77,7 @@ def _inline(
     rewrite = _start(document, function, sort, taken.slice)
     if integer(taken.slice) in {0, -1} and is_nonempty(sort.items, taken):
         text = _extreme(rewrite, sort, taken.slice)
-    elif text := _end(rewrite, sort, taken.slice, document.text(taken), parent(taken)):
+    elif text := _end(rewrite, sort, taken.slice, document.text(taken), taken):
         # Indexing keeps the IndexError for no items, where `min` would raise ValueError.
         text += "" if isinstance(taken.slice, ast.Slice) else "[0]"
     else:
@@ -86,7 +87,11 @@ def _inline(
 
 
 def _through_name(
-    document: Document, function: Function, sort: _Sort, statement: ast.stmt, name: ast.Name
+    document: Document,
+    function: Function,
+    sort: _Sort,
+    statement: ast.Assign | ast.Expr,
+    name: ast.Name,
 ) -> Rewrite | None:
     """A sorted list in a variable, of which only one end is ever looked at."""
     found = variable(name)
@@ -117,7 +122,7 @@ def _through_name(
     options = [document.text(sort.key)] if sort.key else []
     options += ["reverse=True"] if sort.descending else []
     whole = f"{rewrite.builtin('sorted')}({', '.join([document.code(sort.items), *options])})"
-    text = _end(rewrite, sort, index, f"{whole}[{ast.unparse(index)}]", statement)
+    text = _end(rewrite, sort, index, f"{whole}[{ast.unparse(index)}]", statement.value)
     if not text:
         return None
     rewrite.replace(statement, f"{name.id} = {text}")
@@ -149,7 +154,7 @@ def _extreme(rewrite: Rewrite, sort: _Sort, index: ast.expr) -> str:
     return f"{name}({_arguments(rewrite, sort, last=last)})"
 
 
-def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, holder: ast.AST) -> str:
+def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, place: ast.expr) -> str:
     """A list of just the items that `index` takes, or an empty string if there is no quick way."""
     match index:
         case ast.Slice(None | ast.Constant(0), ast.expr() as count, None):
@@ -171,8 +176,7 @@ def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, holder: ast.
     # A slice also takes None, and a negative count.
     positive = f"{size} > 0" if is_a(count, Kind.NUMBER) else f"{size} and {size} > 0"
     parts = [text, f"if {positive}", f"else {slow}"]
-    statement = statement_of(holder)
-    if isinstance(holder, ast.stmt) and rewrite.fits(statement, f"return {' '.join(parts)}"):
-        return " ".join(parts)
-    margin = "\n" + rewrite.document.indentation(statement)
-    return f"({''.join(margin + rewrite.unit + part for part in parts)}{margin})"
+    opening, closing = (
+        ("", "") if isinstance(parent(place), ast.Assign | ast.Return) else ("(", ")")
+    )
+    return rewrite.wrapped(place, opening, parts, closing)

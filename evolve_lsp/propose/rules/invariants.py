@@ -94,15 +94,16 @@ def _can_be_shared(value: ast.expr) -> bool:
     """Whether one object can serve where each turn of the loop made its own."""
     if Kind.ITERATOR in kind(value):
         return False
+    target = _assigned_to(value)
+    bindings = variable(target).bindings if target else []
+    if any(isinstance(parent(each), ast.AugAssign) for each in bindings):
+        return is_a(value, Kind.STR)  # even a sum may be an array, which `+=` changes in place
     if _is_never_new_and_mutable(value):
         return True
     depth = 2 if builds_nested(value) else 1
-    target = _assigned_to(value)
     if target is None:
         return _is_read(value, depth)
-    found = variable(target)
-    updated = any(isinstance(parent(each), ast.AugAssign) for each in found.bindings)
-    return not updated and is_own(target) and all(_is_read(use, depth) for use in found.loads)
+    return is_own(target) and all(_is_read(use, depth) for use in variable(target).loads)
 
 
 def _is_never_new_and_mutable(value: ast.expr) -> bool:
@@ -195,7 +196,7 @@ def _can_move(target: ast.Name, loop: Loop) -> bool:
 def _names(value: ast.expr) -> list[str]:
     match value:
         case ast.BinOp(left, ast.Div(), right) if (called(left), called(right)) == ("sum", "len"):
-            return [f"mean_{singular(left)}", "mean"]
+            return [f"mean_{last_name(left)}", "mean"]
         case ast.BinOp():
             return [
                 f"{singular(next(n for n in walk(value) if isinstance(n, _Work)))}_term",

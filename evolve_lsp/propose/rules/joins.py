@@ -3,25 +3,31 @@
 import ast
 import builtins
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
-from .analysis.effects import is_pure, may_raise_on_purpose, reads
-from .analysis.flow import Condition, conjuncts, exits, is_bound_at, is_caught, leaks
+from .analysis.effects import reads
+from .analysis.flow import Condition, exits, is_bound_at, is_caught, leaks
 from .analysis.hashing import HASHABLE, may_be_unhashable
 from .analysis.index import words
 from .analysis.kinds import Kind, is_a
 from .analysis.loops import Changes, changes_to, loops_around
-from .analysis.scopes import Variable, called, free_variables, iterated_by, lookup, variable
+from .analysis.scans import Join, Match, Scan, any_item, as_join, prelude, tests_of
+from .analysis.scopes import (
+    Variable,
+    called,
+    free_variables,
+    lookup,
+    only_value,
+    variable,
+)
 from .analysis.tree import (
     Function,
     block_of,
+    following,
     inside,
-    integer,
     last_name,
     listed,
-    names_in,
     parent,
     statement_of,
     walk,
@@ -31,8 +37,6 @@ from .mirrors import Change, Mirror, is_empty_at, mirrors, singular
 from .placement import note_pause
 from .rewrite import INDENT, Opportunity, Rewrite, quoted
 
-_Scan = ast.For | ast.comprehension
-
 # A dict finds NaN by identity where `==` doesn't, so the test stays unless a key has such a name.
 _IDENTIFIERS = listed(
     "id ids uid uuid pk key name username email sku code slug isbn word token tag label category "
@@ -40,119 +44,17 @@ _IDENTIFIERS = listed(
 )
 
 
-@dataclass(frozen=True)
-class _Match:
-    condition: Condition
-    key: ast.expr  # of the scanned item
-    probe: ast.expr  # what it has to equal
-
-
-@dataclass(frozen=True)
-class _Join:
-    scan: _Scan
-    matches: list[_Match]
-    filters: list[Condition]  # tests of the item alone that come first, and may protect its key
-
-    @property
-    def targets(self) -> set[Variable]:
-        return {variable(name) for name in names_in(self.scan.target)}
-
-
 def index_joins(document: Document, function: Function) -> Iterator[Opportunity]:
     for node in walk(function):
-        if isinstance(node, _Scan) and loops_around(node.iter) and (join := _as_join(node)):
+        if isinstance(node, Scan) and loops_around(node.iter) and (join := as_join(node)):
             yield partial(_index, document, function, join)
 
 
-def _tests(scan: _Scan) -> list[Condition]:
-    """What an item has to pass, in order, before the loop does anything with it."""
-    if isinstance(scan, ast.comprehension):
-        found = [each for test in scan.ifs for each in conjuncts(test)]
-        return found + (conjuncts(item) if (item := _any_item(scan)) else [])
-    found, body = [], scan.body
-    while True:
-        match body:
-            case [ast.If(test, [ast.Continue()], []), *rest]:
-                found, body = found + conjuncts(test, False), rest
-            case [ast.If(test, inner, [])]:
-                found, body = found + conjuncts(test), inner
-            case _:
-                return found
-
-
-def _any_item(scan: _Scan) -> ast.expr | None:
-    """The test in `any(test for ...)`, if this is its last clause."""
-    holder = parent(scan)
-    if isinstance(holder, ast.GeneratorExp | ast.ListComp) and holder.generators[-1] is scan:
-        return holder.elt if called(parent(holder)) == "any" else None
-    return None
-
-
-def _as_join(scan: _Scan) -> _Join | None:
-    parts = list(ast.walk(scan.target))
-    if getattr(scan, "is_async", False) or any(
-        isinstance(p, ast.Starred | ast.Attribute | ast.Subscript) for p in parts
-    ):
-        return None
-    targets = {variable(name) for name in names_in(scan.target)}
-    matches: list[_Match] = []
-    earlier: list[Condition] = []
-    filters: list[Condition] = []
-    for condition in _tests(scan):
-        if not is_pure(condition.test):
-            break
-        match = _as_match(condition, targets)
-        if match and not any(_may_protect(each, match.probe, targets) for each in earlier):
-            if matches and filters != [e for e in earlier if _is_about_item(e, targets)]:
-                break
-            matches.append(match)
-            filters = [each for each in earlier if _is_about_item(each, targets)]
-        elif may_raise_on_purpose(condition.test) or _may_protect_key(condition, targets):
-            break
-        else:
-            earlier.append(condition)
-    return _Join(scan, matches, filters) if matches else None
-
-
-def _as_match(condition: Condition, targets: set[Variable]) -> _Match | None:
-    match condition.test:
-        case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]):
-            if isinstance(operator, ast.Eq) != condition.holds:
-                return None
-            for key, probe in ((left, right), (right, left)):
-                probed = free_variables(probe)
-                if free_variables(key) & targets and probed and not probed & targets:
-                    return _Match(condition, key, probe)
-    return None
-
-
-def _is_about_item(condition: Condition, targets: set[Variable]) -> bool:
-    return free_variables(condition.test) <= targets
-
-
-def _may_protect(condition: Condition, probe: ast.expr, targets: set[Variable]) -> bool:
-    used = free_variables(condition.test)
-    return (
-        not isinstance(probe, ast.Name)
-        and not used & targets
-        and bool(used & free_variables(probe))
-    )
-
-
-def _may_protect_key(condition: Condition, targets: set[Variable]) -> bool:
-    """Whether a test of the item that the index can't repeat may be what makes its key readable."""
-    if _is_about_item(condition, targets) or not free_variables(condition.test) & targets:
-        return False
-    operators = getattr(condition.test, "ops", [ast.In()])
-    return isinstance(operators[0], ast.In | ast.NotIn)
-
-
-def _index(document: Document, function: Function, join: _Join) -> Rewrite | None:
+def _index(document: Document, function: Function, join: Join) -> Rewrite | None:
     scan = join.scan
     if not _can_skip_items(join):
         return None
-    start = _start_of_range(scan)
-    mirror = next(filter(partial(_fits, join), _mirrors(document, join, start)), None)
+    mirror = next(filter(partial(_fits, join), _mirrors(document, join)), None)
     if mirror is None:
         return None
     keys = " and ".join(quoted(match.key) for match in join.matches)
@@ -161,22 +63,26 @@ def _index(document: Document, function: Function, join: _Join) -> Rewrite | Non
     rewrite.assume(HASHABLE)
     note_pause(rewrite, mirror.changes, quoted(scan.iter))
     probe = _tuple([document.code(match.probe) for match in join.matches])
-    exact = all(map(_is_exact, join.matches))
-    only_asks = _any_item(scan) and len(_tests(scan)) == len(join.matches)
-    if exact and only_asks and not start and len(getattr(parent(scan), "generators", ())) == 1:
+    exact = all(map(_is_exact, join.matches)) and not prelude(scan)
+    only_asks = any_item(scan) and len(tests_of(scan)) == len(join.matches)
+    if exact and only_asks and not join.start and len(getattr(parent(scan), "generators", ())) == 1:
         _ask_a_set(rewrite, join, mirror)
         return rewrite
-    found = f"{_build(rewrite, join, mirror, start)}.get({probe}, ())"
-    if start:
-        index = document.text(scan.target)
-        found = f"[{index} for {index} in {found} if {index} >= {document.term(start)}]"
+    is_slice = join.start and isinstance(scan.iter, ast.Subscript)
+    position = rewrite.fresh("position") if is_slice else ""
+    found = f"{_build(rewrite, join, mirror, position)}.get({probe}, ())"
+    if join.start:
+        item = rewrite.fresh("later") if position else document.text(scan.target)
+        clause = f"for {f'{position}, {item}' if position else item} in {found}"
+        test = f"if {position or item} >= {document.term(join.start)}"
+        found = rewrite.wrapped(scan.iter, "[", [item, clause, test], "]")
     rewrite.replace(scan.iter, found)
     if exact:
         _drop_tests(rewrite, join)
     return rewrite
 
 
-def _can_skip_items(join: _Join) -> bool:
+def _can_skip_items(join: Join) -> bool:
     scan = join.scan
     if any(may_be_unhashable(side) for m in join.matches for side in (m.key, m.probe)):
         return False
@@ -191,7 +97,7 @@ def _can_skip_items(join: _Join) -> bool:
     ):
         return False  # one bad record would now spoil every lookup, and unnoticed
     if isinstance(scan, ast.For):
-        if leaks(scan.target, scan) and not exits(scan.orelse):
+        if leaks(scan.target, scan) and not _is_read_only_after_a_match(join, scan):
             return False
         last = statement_of(join.matches[-1].condition.test)
         if isinstance(last, ast.If) and isinstance(last.body[-1], ast.Break | ast.Return):
@@ -202,38 +108,20 @@ def _can_skip_items(join: _Join) -> bool:
     return changes_to(scan if isinstance(scan, ast.For) else parent(scan), watched, Changes()).none
 
 
-def _start_of_range(scan: _Scan) -> ast.expr | None:
-    """The `i + 1` of `range(i + 1, n)`, where `i` counts up from zero."""
-    match scan.iter:
-        case ast.Call(_, [ast.Name() as counter, _]) if called(scan.iter) == "range":
-            pass
-        case ast.Call(_, [ast.BinOp(ast.Name() as counter, ast.Add(), step), _]):
-            if called(scan.iter) != "range" or integer(step) != 1:
-                return None
-        case _:
-            return None
-    for binding in variable(counter).bindings:
-        holder = parent(binding)
-        is_index = isinstance(holder, ast.Tuple) and holder.elts[0] is binding
-        source = iterated_by(holder if is_index else binding)
-        if not isinstance(source, ast.Call) or len(source.args) + len(source.keywords) != 1:
-            return None
-        if called(source) != ("enumerate" if is_index else "range"):
-            return None
-    return scan.iter.args[0]
+def _is_read_only_after_a_match(join: Join, loop: ast.For) -> bool:
+    """`for ...: if match: break`, then `else: continue`, then a use of what was found."""
+    blocks = (*loop.body, *following(loop))
+    uses = (use for found in join.targets for use in found.loads)
+    return exits(loop.orelse) and all(any(inside(use, s) for s in blocks) for use in uses)
 
 
-def _scanned(scan: _Scan, start: ast.expr | None) -> ast.expr:
-    return scan.iter.args[1] if start and isinstance(scan.iter, ast.Call) else scan.iter
-
-
-def _mirrors(document: Document, join: _Join, start: ast.expr | None) -> Iterator[Mirror]:
+def _mirrors(document: Document, join: Join) -> Iterator[Mirror]:
     keys = [*(match.key for match in join.matches), *(each.test for each in join.filters)]
-    growth = {Change.APPEND} if isinstance(join.scan.target, ast.Name) and not start else set()
-    return mirrors(document, join.scan.iter, _scanned(join.scan, start), growth, keys=keys)
+    growth = {Change.APPEND} if isinstance(join.scan.target, ast.Name) and not join.start else set()
+    return mirrors(document, join.scan.iter, join.scanned, growth, keys=keys)
 
 
-def _fits(join: _Join, mirror: Mirror) -> bool:
+def _fits(join: Join, mirror: Mirror) -> bool:
     """Whether the keys are the same all through this loop, while what is sought is not."""
     loop = mirror.loop
     for other in set().union(*(free_variables(m.key) for m in join.matches)) - join.targets:
@@ -248,8 +136,8 @@ def _fits(join: _Join, mirror: Mirror) -> bool:
     return any(found.bound_in(loop.region) for found in probed)
 
 
-def _is_exact(match: _Match) -> bool:
-    sides = (match.key, match.probe)
+def _is_exact(match: Match) -> bool:
+    sides = (match.key, match.probe, only_value(match.probe) or match.probe)
     if any(is_a(side, Kind.STR) or called(side) == "len" for side in sides):
         return True
     return any(_IDENTIFIERS.intersection(words(last_name(side))[-1:]) for side in sides)
@@ -259,11 +147,11 @@ def _tuple(parts: list[str]) -> str:
     return parts[0] if len(parts) == 1 else f"({', '.join(parts)})"
 
 
-def _key(document: Document, join: _Join, names: dict[Variable, str]) -> str:
+def _key(document: Document, join: Join, names: dict[Variable, str]) -> str:
     return _tuple([document.substituted(match.key, names) for match in join.matches])
 
 
-def _field_names(join: _Join) -> str:
+def _field_names(join: Join) -> str:
     names = [last_name(match.key) for match in join.matches]
     own = {found.name for found in join.targets} | {last_name(join.scan.iter)}
     indexed = any(
@@ -272,7 +160,8 @@ def _field_names(join: _Join) -> str:
     return "key" if indexed or not all(names) or own.issuperset(names) else "_and_".join(names)
 
 
-def _build(rewrite: Rewrite, join: _Join, mirror: Mirror, start: ast.expr | None) -> str:
+def _build(rewrite: Rewrite, join: Join, mirror: Mirror, position: str) -> str:
+    """Write the index, whose entries carry their position if a name for that is given."""
     document, scan = rewrite.document, join.scan
     is_range = called(scan.iter) == "range"
     name = rewrite.fresh(
@@ -288,15 +177,17 @@ def _build(rewrite: Rewrite, join: _Join, mirror: Mirror, start: ast.expr | None
 
     def add(names: dict[Variable, str]) -> list[str]:
         item = document.substituted(scan.target, names)
+        item = f"({position}, {item})" if position else item
         line = f"{name}.setdefault({_key(document, join, names)}, []).append({item})"
         tests = [_spelled(document, each, names) for each in join.filters]
         return [f"if {' and '.join(tests)}:", INDENT + line] if tests else [line]
 
-    items = document.code(_scanned(scan, start))
-    target = document.substituted(scan.target, names)
-    if target.startswith("(") and not document.text(scan.target).startswith("("):
+    items, target = document.code(join.scanned), document.substituted(scan.target, names)
+    if position:
+        items, target = f"{rewrite.builtin('enumerate')}({items})", f"{position}, {target}"
+    elif target.startswith("(") and not document.text(scan.target).startswith("("):
         target = target[1:-1]
-    header = f"for {target} in {f'range({items})' if start else items}:"
+    header = f"for {target} in {f'range({items})' if join.start and is_range else items}:"
     lines = [f"{name} = {{}}", header, *(INDENT + line for line in add(names))]
     mirror.placement.write(
         rewrite, name, lines[:1] if is_empty_at(scan.iter, mirror.loop) else lines
@@ -313,7 +204,7 @@ def _spelled(document: Document, condition: Condition, names: dict[Variable, str
     return f"({text})" if isinstance(condition.test, ast.BoolOp | ast.IfExp) else text
 
 
-def _ask_a_set(rewrite: Rewrite, join: _Join, mirror: Mirror) -> None:
+def _ask_a_set(rewrite: Rewrite, join: Join, mirror: Mirror) -> None:
     """`any(c.id == x for c in cs)` needs the keys alone."""
     document, scan = rewrite.document, join.scan
     name = rewrite.fresh(f"{singular(scan.iter)}_{_field_names(join)}s")
@@ -335,7 +226,7 @@ def _ask_a_set(rewrite: Rewrite, join: _Join, mirror: Mirror) -> None:
             rewrite.replace(call, f"{probe} in {name}")
 
 
-def _drop_tests(rewrite: Rewrite, join: _Join) -> None:
+def _drop_tests(rewrite: Rewrite, join: Join) -> None:
     """Remove the tests that every item found in the index passes."""
     document, scan = rewrite.document, join.scan
     settled = [*(match.condition.test for match in join.matches), *(f.test for f in join.filters)]

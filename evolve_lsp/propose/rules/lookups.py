@@ -8,7 +8,7 @@ from .analysis.calls import callees
 from .analysis.flow import facts, is_caught, is_fallback
 from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
 from .analysis.kinds import Kind, is_a, kind, suspected
-from .analysis.loops import changes, is_repeatable, loop_in_expression
+from .analysis.loops import changes, counts_up, is_repeatable, loop_in_expression
 from .analysis.scopes import called, free_variables
 from .analysis.tree import Function, is_path, parent, preceding, same, statement_of, walk
 from .document import Document
@@ -37,6 +37,13 @@ def use_tables(document: Document, function: Function) -> Iterator[Opportunity]:
         match node:
             case ast.keyword("key", ast.Attribute(items, "count" | "index") as key):
                 yield partial(_use_table_as_key, document, function, key)
+            case ast.Compare(
+                value,
+                [ast.In() | ast.NotIn()],
+                [ast.Subscript(items, ast.Slice(None, ast.Name() as end, None))],
+            ):
+                if counts_up(end) and is_drawn_from(value, items):
+                    yield partial(_use_first_positions, document, function, node, items, end)
 
 
 def _scans(function: Function) -> Iterator[tuple[ast.Call, ast.expr, str]]:
@@ -56,7 +63,7 @@ def _start(document: Document, function: Function, items: ast.expr, method: str)
 
 
 def _can_tabulate(items: ast.expr) -> bool:
-    unfit = Kind.RANGE | Kind.ARRAY | Kind.DICT | Kind.ITERATOR
+    unfit = Kind.RANGE | Kind.ARRAY | Kind.DICT | Kind.ITERATOR | Kind.OBJECT
     return not suspected(items) & unfit and not may_hold_unhashables(items)
 
 
@@ -89,18 +96,18 @@ def _count(
 ) -> Rewrite | None:
     document = rewrite.document
     name = rewrite.fresh(f"{singular(items)}_counts", "counts")
-    table = f"{rewrite.imported('collections', 'Counter')}({document.code(items)})"
+    table = [f"{rewrite.imported('collections', 'Counter')}({document.code(items)})"]
     # In a string, `count` looks for substrings.
     exact = is_list or all(is_drawn_from(call.args[0], items) for call in calls)
     if not exact:
         if suspected(items) & (Kind.STR | Kind.BYTES) or not is_path(items):
             return None
         types = f"({rewrite.builtin('list')}, {rewrite.builtin('tuple')})"
-        table += f" if {rewrite.builtin('isinstance')}({document.text(items)}, {types}) else {{}}"
-    mirror.placement.define(rewrite, name, table)
+        table += [f"if {rewrite.builtin('isinstance')}({document.text(items)}, {types})", "else {}"]
+    mirror.placement.define(rewrite, name, *table)
     for call in calls:
         found = f"{name}[{document.code(call.args[0])}]"
-        rewrite.replace(call, found if exact else _or_else(document, call, found, name))
+        rewrite.replace(call, found if exact else _or_else(rewrite, call, found, name))
     for update in mirror.updates:
         rewrite.after(update.statement, [f"{name}[{update.item}] += 1"])
     return rewrite
@@ -119,7 +126,7 @@ def _index(
             if not is_repeatable(value) or kind(items) & (Kind.STR | Kind.BYTES):
                 return None
             # A miss goes to `index`, which raises the ValueError, or finds a substring.
-            found = _or_else(document, call, found, f"{document.term(value)} in {name}")
+            found = _or_else(rewrite, call, found, f"{document.term(value)} in {name}")
         rewrite.replace(call, found)
     for update in mirror.updates:
         last = f"{rewrite.builtin('len')}({document.text(items)}) - 1"
@@ -127,12 +134,13 @@ def _index(
     return rewrite
 
 
-def _or_else(document: Document, call: ast.Call, fast: str, possible: str) -> str:
-    text = f"{fast} if {possible} else {document.text(call)}"
+def _or_else(rewrite: Rewrite, call: ast.Call, fast: str, possible: str) -> str:
+    parts = [fast, f"if {possible}", f"else {rewrite.document.text(call)}"]
     holder = parent(call)
     is_argument = isinstance(holder, ast.Call) and call in holder.args
     stands_alone = isinstance(holder, ast.Assign | ast.Return | ast.Lambda | ast.ListComp)
-    return text if is_argument or stands_alone else f"({text})"
+    opening, closing = ("", "") if is_argument or stands_alone else ("(", ")")
+    return rewrite.wrapped(call, opening, parts, closing)
 
 
 def _positions(rewrite: Rewrite, items: ast.expr) -> tuple[str, list[str]]:
@@ -193,4 +201,20 @@ def _use_table_as_key(document: Document, function: Function, key: ast.Attribute
     item = rewrite.fresh("item", "value")
     miss = f" if {item} in {name} else {document.text(key)}({item})" if key.attr == "index" else ""
     rewrite.replace(key, f"{name}.get" if drawn else f"lambda {item}: {name}[{item}]{miss}")
+    return rewrite
+
+
+def _use_first_positions(
+    document: Document, function: Function, test: ast.Compare, items: ast.expr, end: ast.Name
+) -> Rewrite | None:
+    """`x in xs[:i]` asks whether the first `x` comes before `i`."""
+    mirror = next(mirrors(document, test, items, set()), None)
+    if mirror is None or not _can_tabulate(items) or may_be_unhashable(test.left):
+        return None
+    rewrite = _start(document, function, items, "index")
+    note_pause(rewrite, mirror.changes, quoted(items))
+    name, lines = _positions(rewrite, items)
+    mirror.placement.write(rewrite, name, lines)
+    comparison = "<" if isinstance(test.ops[0], ast.In) else ">="
+    rewrite.replace(test, f"{name}[{document.code(test.left)}] {comparison} {end.id}")
     return rewrite

@@ -7,7 +7,7 @@ from typing import cast
 
 from .analysis.flow import is_caught
 from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
-from .analysis.kinds import Kind, is_a, kind, suspected
+from .analysis.kinds import Kind, is_a, kind, suspected, uses
 from .analysis.loops import loops_around
 from .analysis.scopes import Variable, assigned_value, called, free_variables, variable, variables
 from .analysis.tree import (
@@ -27,7 +27,7 @@ from .rewrite import Opportunity, Rewrite, quoted
 
 _NOT_A_LIST = (
     Kind.SET | Kind.DICT | Kind.DEFAULTDICT | Kind.STR | Kind.BYTES | Kind.RANGE | Kind.ITERATOR
-) | Kind.ARRAY
+) | (Kind.ARRAY | Kind.OBJECT)
 _LISTLIKE = Kind.SEQUENCE | Kind.DEQUE
 _FEW = 4  # a scan of fewer items is as quick as hashing
 
@@ -130,6 +130,13 @@ def _is_scanned(items: ast.expr) -> bool:
     return is_path(items) and (Kind.LIST in evidence or not evidence & _NOT_A_LIST)
 
 
+def _is_indexed_by(items: ast.expr, sought: ast.expr) -> bool:
+    """`if key in table: table[key]` is about a dict."""
+    lookups = (parent(use) for use in uses(items))
+    is_keyed = any(isinstance(each, ast.Subscript) and same(each.slice, sought) for each in lookups)
+    return is_keyed and Kind.LIST not in suspected(items)
+
+
 def _is_values(items: ast.expr) -> bool:
     match items:
         case ast.Call(ast.Attribute(_, "values"), []):
@@ -140,7 +147,7 @@ def _is_values(items: ast.expr) -> bool:
 def _mirror(
     document: Document, function: Function, test: ast.Compare, items: ast.expr
 ) -> Rewrite | None:
-    if not loops_around(test) or not _is_scanned(items):
+    if not loops_around(test) or not _is_scanned(items) or _is_indexed_by(items, test.left):
         return None
     if may_be_unhashable(test.left) or may_hold_unhashables(items):
         return None
@@ -159,7 +166,7 @@ def _mirror(
     if any(update.change is Change.REMOVE for update in mirror.updates):
         return _with_counts(rewrite, mirror, items, tests)
     name = rewrite.fresh(*_set_names(items))
-    mirror.placement.define(rewrite, name, _initial(rewrite, mirror, items))
+    mirror.placement.define(rewrite, name, *_initial(rewrite, mirror, items))
     for each in tests:
         rewrite.replace(each.comparators[0], name)
     for update in mirror.updates:
@@ -180,20 +187,19 @@ def _set_names(items: ast.expr) -> list[str]:
     return [f"{name}_values"] if _is_values(items) else [f"{name}_set", f"{name}_lookup"]
 
 
-def _initial(rewrite: Rewrite, mirror: Mirror, items: ast.expr) -> str:
+def _initial(rewrite: Rewrite, mirror: Mirror, items: ast.expr) -> list[str]:
     """The set; or the container itself, where that may be a string, a dict or an iterator."""
     if is_empty_at(base_list(items), mirror.loop):
-        return f"{rewrite.builtin('set')}()"
+        return [f"{rewrite.builtin('set')}()"]
     text = _as_set(rewrite, items)
-    if mirror.updates or not is_path(items):
-        return text
-    if is_a(items, _LISTLIKE) and not mirror.changes.rivals:
-        return text
+    is_list = is_a(items, _LISTLIKE) and not mirror.changes.rivals
+    if is_list or mirror.updates or not is_path(items):
+        return [text]
     original = rewrite.document.text(items)
     types = f"({rewrite.builtin('list')}, {rewrite.builtin('tuple')})"
     checks = [f"{rewrite.builtin('isinstance')}({original}, {types})"]
     checks += [f"{original} is not {rival}" for rival in sorted(mirror.changes.rivals)]
-    return f"{text} if {' and '.join(checks)} else {original}"
+    return [text, f"if {' and '.join(checks)}", f"else {original}"]
 
 
 def _with_counts(

@@ -38,18 +38,14 @@ class Placement:
     only_if: str = ""  # computed above the loop, but only when this is true
     first_use: ast.stmt | None = None  # computed above this statement, the first time round
 
-    def define(self, rewrite: Rewrite, name: str, value: str) -> None:
-        if not self.only_if:
-            self.write(rewrite, name, [f"{name} = {value}"])
-        elif rewrite.fits(
-            self.loop.anchor, line := f"{name} = {value} if {self.only_if} else None"
-        ):
-            self.write(rewrite, name, [line])
-        else:
-            parts = [value, f"if {self.only_if}", "else None"]
-            self.write(
-                rewrite, name, rewrite.bracketed(self.loop.anchor, f"{name} = (", parts, ")")
-            )
+    def define(self, rewrite: Rewrite, name: str, *parts: str) -> None:
+        """Assign the value, which is broken between its parts if it is too long for one line."""
+        if self.only_if:
+            parts = (*parts, f"if {self.only_if}", "else None")
+        lines = [f"{name} = {' '.join(parts)}"]
+        if len(parts) > 1 and not rewrite.fits(self.first_use or self.loop.anchor, lines[0]):
+            lines = rewrite.bracketed(self.loop.anchor, f"{name} = (", parts, ")")
+        self.write(rewrite, name, lines)
 
     def write(self, rewrite: Rewrite, name: str, lines: Sequence[str]) -> None:
         if self.first_use is None:
@@ -221,7 +217,10 @@ def note_pause(rewrite: Rewrite, found: Changes, what: str) -> None:
 
 
 def then_finally(rewrite: Rewrite, loop: ast.stmt, lines: Sequence[str], *, always: bool) -> None:
-    """Run lines after a loop; `always` covers a return or an exception too."""
+    """Run lines after a loop; `always` covers a return or an exception too.
+
+    Edits made so far end up inside the `try`, so add any set-up afterwards.
+    """
     if always:
         rewrite.nest([loop], ["try:"], ["finally:", *(INDENT + line for line in lines)])
     else:

@@ -7,7 +7,7 @@ from functools import partial
 from .analysis.flow import is_caught
 from .analysis.kinds import Kind, may_be_a_list, may_be_none, suspected
 from .analysis.loops import Loop, changes, loops_around
-from .analysis.ownership import is_private_list, is_tested, is_watched
+from .analysis.ownership import is_private_list, is_read_later, is_tested, is_watched
 from .analysis.scopes import assigned_value, called, variable
 from .analysis.tree import (
     Function,
@@ -17,6 +17,7 @@ from .analysis.tree import (
     last_name,
     listed,
     method_called,
+    names_in,
     occurrences,
     parent,
     preceding,
@@ -90,6 +91,8 @@ def _suits_a_deque(document: Document, use: ast.expr) -> bool:
 def _use_deque(document: Document, function: Function, queue: ast.expr) -> Rewrite | None:
     summary = f"Keep {quoted(queue)} in a deque, so that changing its front doesn't shift the rest"
     rewrite = Rewrite(document, function, summary)
+    if not _is_evidently_a_list(queue):
+        return None
     for loop in loops_around(queue):
         if loop.node is not loop.anchor:
             continue
@@ -137,42 +140,56 @@ def _contents(document: Document, value: ast.expr) -> str:
 def _for_the_loop(rewrite: Rewrite, queue: ast.expr, loop: Loop, private: bool) -> bool:
     """Work on a deque while the loop runs, and put what is left back in the list."""
     document, statement = rewrite.document, loop.anchor
-    uses = occurrences(queue, statement)
-    if not all(_suits_a_deque(document, use) for use in uses) or may_be_none(queue, statement):
+    rivals = changes(loop, queue).rivals
+    # Two arguments that are both changed may be one list, and then they share one deque.
+    named = {name.id: name for name in names_in(statement)}
+    queues = [queue, *(named[rival] for rival in rivals if rival in named)]
+    if len(queues) != len(rivals) + 1 or len(queues) > 2:
         return False
-    found = changes(loop, queue)
-    rebinds = any(isinstance(parent(use), ast.Assign) for use in uses)
-    own = {node for use in uses for node in (use, parent(use), parent(parent(use)))}
-    if found.rivals or not own.issuperset(found.by) or (rebinds and not private):
+    if not all(_can_stand_in(document, each, loop, private) for each in queues):
         return False
-    if not private and (
-        is_watched(queue, statement) or not place_table(queue, loop, queue, guarded=False)
-    ):
-        return False
-    if not private and not _is_evidently_a_list(queue, uses):
-        return False
-    original = document.text(queue)
-    name = rewrite.fresh(
-        *(["queue"] if "queue" not in last_name(queue) else []), "pending", "backlog"
-    )
-    rewrite.before(statement, [f"{name} = {rewrite.imported('collections', 'deque')}({original})"])
-    replaced = _respell(rewrite, uses, name)
-    for use in uses:
-        if not any(inside(use, each) for each in replaced):
-            rewrite.replace(use, name)
+    deque = rewrite.imported("collections", "deque")
+    setup: list[str] = []
+    teardown = []
+    for each in queues:
+        original, word = document.text(each), last_name(each)
+        name = rewrite.fresh("pending" if "queue" in word else f"{word}_queue", "backlog")
+        shared = (
+            f"{setup[0].split()[0]} if {original} is {document.text(queue)} else " if setup else ""
+        )
+        setup.append(f"{name} = {shared}{deque}({original})")
+        teardown.append(f"{original}[:] = {name}")
+        uses = occurrences(each, statement)
+        replaced = _respell(rewrite, uses, name)
+        for use in uses:
+            if not any(inside(use, front) for front in replaced):
+                rewrite.replace(use, name)
     always = not private or is_caught(statement)
-    if (
-        always
-        or any(use.lineno > statement.lineno and use not in uses for use in variable(queue).loads)
-        or loops_around(statement)
-    ):
-        then_finally(rewrite, statement, [f"{original}[:] = {name}"], always=always)
+    if always or is_read_later(queue, statement):
+        then_finally(rewrite, statement, teardown, always=always)
+    rewrite.before(statement, setup)
     return True
 
 
-def _is_evidently_a_list(queue: ast.expr, uses: list[ast.expr]) -> bool:
-    """`del table[0]` may be about a dict."""
-    return Kind.LIST in suspected(queue) or any(map(method_called, uses))
+def _can_stand_in(document: Document, queue: ast.expr, loop: Loop, private: bool) -> bool:
+    """Whether the loop's own mentions suit a deque, and nothing else touches the list."""
+    uses = occurrences(queue, loop.anchor)
+    if not all(_suits_a_deque(document, use) for use in uses) or may_be_none(queue, loop.anchor):
+        return False
+    own = {node for use in uses for node in (use, parent(use), parent(parent(use)))}
+    if not own.issuperset(changes(loop, queue).by) or not may_be_a_list(queue):
+        return False
+    if private:
+        return True
+    rebinds = any(isinstance(parent(use), ast.Assign) for use in uses)
+    placement = place_table(loop.anchor, loop, queue, guarded=False)
+    is_ready = placement is not None and placement.first_use is None
+    return is_ready and not rebinds and not is_watched(queue, loop.anchor)
+
+
+def _is_evidently_a_list(queue: ast.expr) -> bool:
+    """`del table[0]` may be about a dict, and `rest = rest[1:]` about a string."""
+    return Kind.LIST in suspected(queue) or method_called(queue) is not None
 
 
 def _respell(rewrite: Rewrite, uses: list[ast.expr], name: str) -> list[ast.AST]:

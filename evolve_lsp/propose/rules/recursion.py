@@ -233,6 +233,8 @@ def _key(rewrite: Rewrite, recursion: _Recursion, *, one_start: bool) -> str | N
             parts.append(f"{rewrite.builtin('len' if by_length else 'tuple')}({name})")
             if not by_length:
                 rewrite.assume(HASHABLE)
+        elif any(isinstance(node, ast.Div) for each in passed for node in ast.walk(each)):
+            return None  # 2 and 2.0 would share an entry
         elif any(map(may_be_unhashable, (*passed, *found.loads[:1]))):
             return None
         else:

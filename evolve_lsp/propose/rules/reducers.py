@@ -53,7 +53,7 @@ def _flatten(document: Document, function: Function, call: ast.Call, lists: ast.
         clauses = f"for {part} in {document.clause(lists)}"
     if any(isinstance(node, ast.NamedExpr) for node in walk(lists)):
         raise Unwritable  # not allowed in a comprehension's iterable
-    rewrite.replace(call, f"[{item} {clauses} for {item} in {part}]")
+    rewrite.replace(call, rewrite.wrapped(call, "[", [item, clauses, f"for {item} in {part}"], "]"))
     return rewrite
 
 

@@ -8,16 +8,15 @@ from .analysis.effects import is_pure, may_raise_on_purpose, reached_from
 from .analysis.flow import conjuncts, exits, is_caught, leaks
 from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
 from .analysis.index import index_of
-from .analysis.kinds import Kind, kind, may_be_a_list, may_be_none
+from .analysis.kinds import Kind, kind, may_be_a_list, may_be_none, suspected
 from .analysis.loops import changes, loops_around
-from .analysis.ownership import is_private_list, is_watched
+from .analysis.ownership import is_private_list, is_read_later, is_watched
 from .analysis.scopes import assigned_value, called, qualified, variable
 from .analysis.tree import (
     Function,
     inside,
     is_path,
     last_name,
-    lineage,
     method_called,
     names_in,
     occurrences,
@@ -49,6 +48,8 @@ def _batch(
     summary = f"Remove items from {quoted(items)} in one pass, not with a scan for each"
     for loop in loops_around(removal):
         rewrite = Rewrite(document, function, summary)
+        if Kind.LIST not in suspected(items):
+            rewrite.assume("needs a list")
         if not isinstance(loop.node, ast.For) or loop.node.orelse or may_be_none(items, loop.node):
             continue
         if _filter(rewrite, loop.node, removal, items):
@@ -120,7 +121,7 @@ def _tells_equals_apart(test: ast.expr) -> bool:
 
 def _defer(rewrite: Rewrite, loop: ast.For, items: ast.expr) -> bool:
     """Count what is left while the loop runs, and rebuild the list once at the end."""
-    uses = occurrences(items, loop)
+    uses = [use for use in occurrences(items, loop) if use is not _copied(loop.iter)]
     tests = [test for use in uses if (test := membership_test_of(use))]
     calls = [m[1] for use in uses if (m := method_called(use)) and m[0] == "remove"]
     if len(tests) + len(calls) != len(uses) or any(inside(use, loop.iter) for use in uses):
@@ -136,7 +137,6 @@ def _defer(rewrite: Rewrite, loop: ast.For, items: ast.expr) -> bool:
     rewrite.assume(HASHABLE)
     left = rewrite.fresh(f"{last_name(items)}_left")
     counter = rewrite.imported("collections", "Counter")
-    rewrite.before(loop, [f"{left} = {counter}({document.text(items)})"])
     for test in tests:
         comparison = "> 0" if isinstance(test.ops[0], ast.In) else "== 0"
         rewrite.replace(test, f"{left}[{document.code(test.left)}] {comparison}")
@@ -146,11 +146,12 @@ def _defer(rewrite: Rewrite, loop: ast.For, items: ast.expr) -> bool:
         check = [] if _is_checked(call, items) else [f"if {count} == 0:", INDENT + error]
         rewrite.instead(statement_of(call), [*check, f"{count} -= 1"])
     private = is_private_list(items, loop) and not is_caught(loop)
-    if not private or _is_read_later(items, loop):
+    if not private or is_read_later(items, loop):
         is_plain = all(_is_checked(call, items) for call in calls) and _only_removes(loop, calls)
         then_finally(
             rewrite, loop, _rebuilt(rewrite, items, left), always=not private and not is_plain
         )
+    rewrite.before(loop, [f"{left} = {counter}({document.text(items)})"])
     return True
 
 
@@ -184,12 +185,6 @@ def _only_removes(loop: ast.For, calls: list[ast.Call]) -> bool:
         if isinstance(node, ast.Call | ast.Return | ast.Raise | ast.Subscript)
     )
     return all(node in calls for node in risky)
-
-
-def _is_read_later(items: ast.expr, loop: ast.For) -> bool:
-    repeated = any(isinstance(each, ast.For | ast.While) for each in lineage(parent(loop)))
-    outside = [use for use in variable(items).loads if not inside(use, loop)]
-    return repeated or any(use.lineno > loop.lineno for use in outside)
 
 
 def _rebuilt(rewrite: Rewrite, items: ast.expr, left: str) -> list[str]:

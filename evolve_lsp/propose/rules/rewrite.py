@@ -160,6 +160,21 @@ class Rewrite:
             parts = [" ".join(parts)]
         return [head, *(INDENT + part for part in parts), tail]
 
+    def wrapped(self, node: ast.expr, head: str, parts: Sequence[str], tail: str) -> str:
+        """Text to replace a node, spread over several lines if one would be too long."""
+        document = self.document
+        start, end = document.span(node)
+        before = document.source[document.line_start(node.lineno) : start]
+        after = document.source[end : document.source.index("\n", end)]
+        line = head + " ".join(parts) + tail
+        if len((before + line + after).expandtabs(4)) <= LINE_WIDTH:
+            return line
+        margin = "\n" + before[: len(before) - len(before.lstrip())]
+        if len((margin + self.unit + " ".join(parts)).expandtabs(4)) <= LINE_WIDTH:
+            parts = [" ".join(parts)]
+        body = "".join(margin + self.unit + part for part in parts)
+        return f"{head or '('}{body}{margin}{tail or ')'}"
+
     def _indented(self, statement: ast.stmt, lines: Sequence[str]) -> str:
         if not self.document.has_own_lines(statement):
             raise Unwritable

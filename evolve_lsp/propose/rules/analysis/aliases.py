@@ -12,7 +12,7 @@ from .calls import Callee, arguments_for, callees, handed_to
 from .index import attribute_values
 from .kinds import Kind, is_a
 from .scopes import Variable, assigned_value, called, default_of, iterated_by, variable
-from .tree import is_path, lineage, listed, method_called, parent, per_node, walk
+from .tree import lineage, listed, method_called, parent, per_node, returned_by
 
 Path = tuple[str, ...]
 ITEM = "[]"  # any item of a container
@@ -26,7 +26,7 @@ _COPIES = listed(
 )
 _ADDERS = frozenset({"append", "appendleft", "add", "insert", "setdefault"})
 _LONGEST_PATH = 5
-_MOST_VISITS = 2000
+_MOST_VISITS = 300  # after these, paths are no longer told apart
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,18 @@ def key_step(key: ast.expr) -> str:
 
 def slots(node: ast.expr, path: Path) -> set[Slot]:
     """Every slot that `path`, followed from the node's value, may lead to."""
+    known = _known_slots(node)
+    if path not in known:
+        known[path] = _search(node, path)
+    return known[path]
+
+
+@per_node
+def _known_slots(node: ast.expr) -> dict[Path, set[Slot]]:
+    return {}
+
+
+def _search(node: ast.expr, path: Path) -> set[Slot]:
     found: set[Slot] = set()
     pending = [(node, path)]
     visited: set[tuple[ast.expr, Path]] = set()
@@ -189,8 +201,8 @@ def _call_sources(call: ast.Call, path: Path) -> _Sources:
     if name in {"min", "max", "next"} and len(call.args) == 1:
         return [(call.args[0], (ITEM, *path))]
     if is_constructor(call) or is_a(call, Kind.MUTABLE):
-        return _within(handed, path) if len(path) > 1 else []
-    return _within(handed, path)
+        return _held(handed, path) + _within(handed, path) if len(path) > 1 else []
+    return _held(handed, path) + _within(handed, path)
 
 
 def is_constructor(call: ast.Call) -> bool:
@@ -202,14 +214,14 @@ def _returned(use: ast.expr, path: Path) -> _Sources:
     """A callee's result is what it returns, and so may be a part of anything it was handed."""
     found: _Sources = []
     for callee in callees(use):
-        returns = [each.value for each in walk(callee) if isinstance(each, ast.Return)]
-        values = [callee.body] if isinstance(callee, ast.Lambda) else returns
+        values = [callee.body] if isinstance(callee, ast.Lambda) else returned_by(callee)
         found += [(value, path) for value in values if value]
         fresh = all(
             isinstance(v, ast.Dict | ast.List | ast.ListComp | ast.DictComp) for v in values
         )
         if not (fresh and len(path) == 1):
-            found += _within(handed_to(use) if isinstance(use, ast.Call) else [], path)
+            handed = handed_to(use) if isinstance(use, ast.Call) else []
+            found += _held(handed, path) + _within(handed, path)
         for value in values if isinstance(use, ast.Attribute) else ():
             if isinstance(value, ast.Attribute) and isinstance(use, ast.Attribute):
                 found.append((use.value, (step_of(value), *path)))
@@ -265,8 +277,4 @@ def _stored_under(use: ast.expr) -> list[tuple[Path, ast.expr]]:
         use, steps = holder, (*steps, step_of(holder))
         if isinstance(holder.ctx, ast.Store):
             value = assigned_value(holder)
-            return [(steps, value)] if value and (is_path(value) or not _is_leaf(value)) else []
-
-
-def _is_leaf(value: ast.expr) -> bool:
-    return isinstance(value, ast.Constant | ast.JoinedStr)
+            return [(steps, value)] if value else []

@@ -2,9 +2,17 @@
 
 import ast
 
-from .index import CONSTRUCTORS, MUTATORS, decorators, index_of, takes_receiver, words
+from .index import (
+    CONSTRUCTORS,
+    MUTATORS,
+    attribute_values,
+    decorators,
+    index_of,
+    takes_receiver,
+    words,
+)
 from .scopes import called, only_value, parameters, qualified, variable
-from .tree import Function, last_name, listed, parent
+from .tree import Function, inside, last_name, listed, names_in, parent
 
 Callee = Function | ast.Lambda
 
@@ -97,7 +105,7 @@ def _named_by(function: ast.expr) -> list[Callee]:
         is_builtin = function.attr in _PURE_METHODS | MUTATORS and not _is_own(function)
         if is_builtin or qualified(function):
             return []
-        return list(index_of(function).methods.get(function.attr, ()))
+        return _methods(function)
     if not isinstance(function, ast.Name):
         return []
     if isinstance(value := only_value(function), ast.Lambda):
@@ -110,6 +118,31 @@ def _named_by(function: ast.expr) -> list[Callee]:
                 each for each in body if isinstance(each, Function) and each.name in CONSTRUCTORS
             ]
     return []
+
+
+def _methods(function: ast.Attribute) -> list[Callee]:
+    """The file's methods of this name, unless the receiver may well be of a class elsewhere."""
+    methods = index_of(function).methods.get(function.attr, [])
+    if any(map(_is_placeholder, methods)):
+        return []
+    if not _is_own(function):
+        receiver = function.value
+        # A class that calls its own method's name on another object is delegating.
+        if any(inside(function, parent(each)) for each in methods):
+            return []
+        values = attribute_values(receiver) if isinstance(receiver, ast.Attribute) else []
+        if any(called(each) for each in (only_value(receiver) or receiver, *values)):
+            return []
+    return list(methods)
+
+
+def _is_placeholder(method: Function) -> bool:
+    """Whether the method does nothing, and so is there to be overridden."""
+    return all(
+        isinstance(each, ast.Pass | ast.Raise)
+        or (isinstance(each, ast.Expr | ast.Return) and not names_in(each))
+        for each in method.body
+    )
 
 
 def arguments_for(parameter: ast.arg, callee: Callee, use: ast.expr) -> list[ast.expr] | None:

@@ -17,7 +17,7 @@ from .calls import (
 from .index import MUTATORS
 from .kinds import Kind, is_a, kind
 from .scopes import assigned_value, called, only_value, variable
-from .tree import Pause, parent, per_node, walk
+from .tree import Pause, inside, parent, per_node, walk
 
 _CALL_DEPTH = 3
 _MUTATE_FIRST_ARGUMENT = ("heapq.heap", "bisect.insort", "random.shuffle")
@@ -34,8 +34,25 @@ def writes(region: ast.AST) -> list[Access]:
     return list(_writes(region, _CALL_DEPTH))
 
 
+def _with_deferred(region: ast.AST) -> Iterator[ast.AST]:
+    """The region's nodes, and those of lazy values made earlier that it may set running."""
+    regions = [region]
+    for each in regions:
+        for node in walk(each):
+            yield node
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                values = (assigned_value(binding) for binding in variable(node).bindings)
+                lazy = [value for value in values if value and _is_lazy(value)]
+                regions += [v for v in lazy if v not in regions and not inside(v, region)]
+
+
+def _is_lazy(value: ast.expr) -> bool:
+    is_partial = called(value) == "functools.partial"
+    return is_partial or isinstance(value, ast.Lambda) or Kind.ITERATOR in kind(value)
+
+
 def _writes(region: ast.AST, depth: int) -> Iterator[Access]:
-    for node in walk(region):
+    for node in _with_deferred(region):
         yield from (Access(node, slot) for slot in _direct_writes(node))
         if not isinstance(node, ast.expr):
             continue

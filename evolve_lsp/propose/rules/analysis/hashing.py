@@ -5,13 +5,15 @@ import ast
 from .index import decorators, index_of
 from .kinds import Kind, annotated, kind, suspected, uses
 from .scopes import assigned_value, called, iterated_by, variable
-from .tree import Function, last_name, lineage, method_called, parent
+from .tree import Function, last_name, lineage, method_called, names_in, parent, per_node, walk
 
 HASHABLE = "needs hashable items"
 
 
 def may_be_unhashable(item: ast.expr) -> bool:
     """Whether anything in the code suggests that the value can't go in a set."""
+    if any(_handles_type_errors(outer) for outer in lineage(item)):
+        return True  # the usual way to cater for items that can't be hashed or sorted
     if isinstance(item, ast.Tuple):
         return any(map(may_be_unhashable, item.elts))
     if called(item) == "frozenset":
@@ -28,6 +30,13 @@ def may_be_unhashable(item: ast.expr) -> bool:
     if isinstance(item, ast.Call) and _is_unhashable_class(item.func):
         return True
     return bool(suspected(item) & Kind.MUTABLE) or any(map(_has_unhashable_field, uses(item)))
+
+
+@per_node
+def _handles_type_errors(function: ast.AST) -> bool:
+    nodes = walk(function) if isinstance(function, Function) else ()
+    caught = (node.type for node in nodes if isinstance(node, ast.ExceptHandler) and node.type)
+    return any(name.id == "TypeError" for types in caught for name in names_in(types))
 
 
 def may_hold_unhashables(container: ast.expr) -> bool:

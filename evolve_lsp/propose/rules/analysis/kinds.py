@@ -1,6 +1,7 @@
 """Evidence of an expression's type: how it was made, annotated, used and named."""
 
 import ast
+from collections import deque
 from enum import Flag, auto
 from functools import reduce
 from operator import or_
@@ -17,14 +18,17 @@ from .scopes import (
     variable,
 )
 from .tree import (
+    Function,
     function_of,
+    is_generator,
     last_name,
     lineage,
     occurrences,
     parent,
+    per_node,
     preceding,
+    returned_by,
     same,
-    walk,
 )
 
 
@@ -43,6 +47,7 @@ class Kind(Flag):
     RANGE = auto()
     ITERATOR = auto()
     ARRAY = auto()
+    OBJECT = auto()  # none of the containers above
     NONE = auto()
     UNKNOWN = auto()
     SEQUENCE = LIST | TUPLE
@@ -111,8 +116,13 @@ _HINTED_BY_WORD = _table(
 _Seen = frozenset[object]
 
 
-def kind(node: ast.AST, seen: _Seen = frozenset()) -> Kind:
+@per_node
+def kind(node: ast.AST) -> Kind:
     """What the code shows the value to be."""
+    return _kind(node, frozenset())
+
+
+def _kind(node: ast.AST, seen: _Seen) -> Kind:
     if type(node) in _DISPLAYS:
         return _DISPLAYS[type(node)]
     if len(seen) > 6:
@@ -128,13 +138,13 @@ def kind(node: ast.AST, seen: _Seen = frozenset()) -> Kind:
         case ast.Call():
             return _call_kind(node, seen)
         case ast.Subscript(value, ast.Slice()):
-            return kind(value, seen)
+            return _kind(value, seen)
         case ast.IfExp(_, body, orelse):
-            return kind(body, seen) | kind(orelse, seen)
+            return _kind(body, seen) | _kind(orelse, seen)
         case ast.BoolOp(ast.Or(), [*firsts, last]):
-            return (_union([kind(each, seen) for each in firsts]) & ~Kind.NONE) | kind(last, seen)
+            return (_union([_kind(each, seen) for each in firsts]) & ~Kind.NONE) | _kind(last, seen)
         case ast.BinOp(left, _, right):
-            return _result_kind(kind(left, seen), kind(right, seen))
+            return _result_kind(_kind(left, seen), _kind(right, seen))
     return Kind.UNKNOWN
 
 
@@ -175,7 +185,7 @@ def _bound_kind(binding: ast.AST, seen: _Seen) -> Kind:
     if isinstance(holder, ast.AnnAssign) and Kind.UNKNOWN not in annotated(holder.annotation):
         return annotated(holder.annotation)
     if value := assigned_value(binding):
-        return kind(value, seen)
+        return _kind(value, seen)
     items = iterated_by(binding)
     return Kind.NUMBER if items and called(items) == "range" else Kind.UNKNOWN
 
@@ -197,13 +207,15 @@ def annotated(annotation: ast.expr | None) -> Kind:
 
 def _call_kind(call: ast.Call, seen: _Seen) -> Kind:
     name = called(call)
+    if name == "sum" and len(call.args) > 1:
+        return _kind(call.args[1], seen)
     if name in _MADE_BY:
         return _MADE_BY[name]
     if package := {"itertools": Kind.ITERATOR, "numpy": Kind.ARRAY}.get(name.partition(".")[0]):
         return package
     match call.func:
         case ast.Attribute(receiver, "copy") if not qualified(receiver):
-            return kind(receiver, seen)
+            return _kind(receiver, seen)
         case ast.Attribute(receiver, method) if method not in index_of(call).methods:
             return _RETURNED_BY.get(method, Kind.UNKNOWN)
         case ast.Attribute(ast.Name("self"), method):
@@ -218,12 +230,15 @@ def _returned(function: ast.AST, seen: _Seen) -> Kind:
         return Kind.UNKNOWN
     if function in seen:
         return Kind(0)
-    if any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(function)):
+    if is_generator(function):
         return Kind.ITERATOR
-    values = [node.value for node in walk(function) if isinstance(node, ast.Return)]
-    return _union([kind(value, seen | {function}) if value else Kind.NONE for value in values])
+    if sum(isinstance(each, Function) for each in seen) > 1:
+        return Kind.UNKNOWN
+    values = returned_by(function)
+    return _union([_kind(value, seen | {function}) if value else Kind.NONE for value in values])
 
 
+@per_node
 def suspected(node: ast.expr) -> Kind:
     """`kind`, joined by what the value's uses and its name suggest where that leaves it open."""
     found = kind(node)
@@ -235,7 +250,8 @@ def suspected(node: ast.expr) -> Kind:
     for use in uses(node):
         match parent(use):
             case ast.Attribute(_, attribute):
-                found |= _HINTED_BY_METHOD.get(attribute, Kind(0))
+                is_common = any(hasattr(each, attribute) for each in (list, str, dict, set, deque))
+                found |= _HINTED_BY_METHOD.get(attribute, Kind(0) if is_common else Kind.OBJECT)
             case ast.Subscript(container, ast.Constant(str())) if container is use:
                 found |= Kind.DICT
             case ast.Call(_, [first, *_]) as call if first is use and called(call) == "next":

@@ -98,7 +98,14 @@ def _runs_later(node: ast.AST) -> bool:
         if len(node.args.args) != 1 or not iterated_by(node.args.args[0]):
             return True
         return called(parent(node)) in {"map", "filter"} and not _is_consumed(parent(node))
-    return isinstance(node, ast.GeneratorExp) and not _is_consumed(node)
+    return isinstance(node, ast.GeneratorExp) and not _is_consumed(node) and not _pauses(node)
+
+
+def _pauses(node: ast.AST) -> bool:
+    """Whether other code gets a turn here, as it does between a returned generator's items."""
+    if isinstance(node, ast.GeneratorExp) and isinstance(parent(node), ast.Return):
+        return True
+    return isinstance(node, Pause) or bool(getattr(node, "is_async", False))
 
 
 def _is_consumed(iterator: ast.AST) -> bool:
@@ -126,7 +133,7 @@ class Changes:
 def changes(loop: Loop, value: ast.expr, *, keys: Sequence[ast.expr] = ()) -> Changes:
     """What may change a value, or which items it holds, or their keys, during the loop."""
     watched = {access.slot for each in (value, *keys) for access in reads(each)}
-    watched |= slots(value, (ITEM,))
+    watched.update(slots(value, (ITEM,)))
     found = Changes()
     for name in free_names(value):
         source = variable(name)
@@ -154,7 +161,7 @@ def changes_to(region: ast.AST, watched: set[Slot | None], found: Changes) -> Ch
             found.by.append(write.node)
         elif write.slot and any(_may_be_same_list(write, slot) for slot in shared):
             found.rivals += {write.slot.root.name} - set(found.rivals)
-    pauses = [n for n in walk(region) if isinstance(n, Pause) or getattr(n, "is_async", False)]
+    pauses = list(filter(_pauses, walk(region)))
     if pauses and function and (exposed := [slot for slot in shared if slot.path]):
         found.paused = True
         found.by += pauses if any(_looks_live(slot, function) for slot in exposed) else []
@@ -209,6 +216,20 @@ def _looks_live(slot: Slot, function: Function) -> bool:
             if any(inside(each, loop or function_of(call) or call) for each in changed):
                 return True
     return False
+
+
+def counts_up(name: ast.expr) -> bool:
+    """Whether a variable only ever counts up from zero, in `range(n)` or `enumerate(xs)`."""
+    bindings = variable(name).bindings if isinstance(name, ast.Name) else []
+    for binding in bindings:
+        holder = parent(binding)
+        is_index = isinstance(holder, ast.Tuple) and holder.elts[0] is binding
+        source = iterated_by(holder if is_index else binding)
+        if not isinstance(source, ast.Call) or len(source.args) + len(source.keywords) != 1:
+            return False
+        if called(source) != ("enumerate" if is_index else "range"):
+            return False
+    return bool(bindings)
 
 
 def is_repeatable(value: ast.expr) -> bool:

@@ -8,7 +8,17 @@ from .effects import reached_from, reads, writes
 from .index import MUTATORS
 from .kinds import Kind, is_a, kind
 from .scopes import assigned_value, called, is_own, variable
-from .tree import Pause, inside, method_called, parent, same, walk
+from .tree import (
+    LoopStatement,
+    Pause,
+    inside,
+    last_name,
+    lineage,
+    method_called,
+    parent,
+    same,
+    walk,
+)
 
 _LAZY = frozenset({"iter", "map", "filter", "zip", "enumerate", "reversed"})
 
@@ -27,7 +37,7 @@ def is_only_read(use: ast.expr) -> bool:
             return isinstance(parent(holder), ast.For | ast.comprehension | ast.Call)
         case ast.Call():
             chooses = called(holder) in {"min", "max"} and len(holder.args) > 1
-            defaults = getattr(holder.func, "attr", "") == "get"
+            defaults = last_name(holder.func) in {"get", "getattr", "fromkeys", "repeat"}
             copies = getattr(holder.func, "attr", "") in {"extend", "update"}
             reads_it = is_pure_library_call(holder) or called(holder) == "print" or copies
             return reads_it and not chooses and not defaults
@@ -109,11 +119,17 @@ def _is_afterwards(use: ast.Name, statement: ast.stmt) -> bool:
     return True
 
 
+def is_read_later(name: ast.expr, loop: ast.stmt) -> bool:
+    repeated = any(isinstance(each, LoopStatement) for each in lineage(parent(loop)))
+    outside = [use for use in variable(name).loads if not inside(use, loop)]
+    return repeated or any(use.lineno > loop.lineno for use in outside)
+
+
 def is_watched(path: ast.expr, loop: ast.AST) -> bool:
     """Whether anything but the loop's own mentions of `path` may see it while the loop runs."""
     if any(isinstance(node, Pause) for node in walk(loop)):
         return True
-    held = slots(path, (ITEM,))
+    held = set(slots(path, (ITEM,)))
     if isinstance(path, ast.Attribute):
         held |= slots(path.value, (f".{path.attr}",))
     mentions = [node for node in walk(loop) if same(node, path)]

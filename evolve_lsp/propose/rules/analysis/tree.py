@@ -99,6 +99,16 @@ def walk(node: ast.AST) -> Iterator[ast.AST]:
             stack.extend(reversed(list(ast.iter_child_nodes(current))))
 
 
+@per_node
+def returned_by(function: Function) -> list[ast.expr | None]:
+    return [node.value for node in walk(function) if isinstance(node, ast.Return)]
+
+
+@per_node
+def is_generator(function: Function) -> bool:
+    return any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(function))
+
+
 def position(node: ast.AST) -> tuple[int, int]:
     return getattr(node, "lineno", 0), getattr(node, "col_offset", 0)
 
