@@ -88,5 +88,5 @@ def test_arguments_are_relative_to_where_they_were_typed(tmp_path):
 
 
 def test_the_manual_lists_exactly_these_settings():
-    page = (Path(__file__).parents[1] / "docs/settings.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/settings.md").read_text().partition("\n## ")[0]
     assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == {s.name for s in SETTINGS}
