@@ -22,8 +22,11 @@ async def code_actions(
     session: Session, params: types.CodeActionParams
 ) -> list[types.Command | types.CodeAction]:
     wanted = {command for command, kind in ACTION_KINDS.items() if _fits(kind, params.context.only)}
-    document, position = session.documents.get(params.text_document.uri), params.range.start
-    if not (wanted and document and document.target_at(position)):
+    document = session.documents.get(params.text_document.uri)
+    if not (wanted and document):
+        return []
+    position = document.start_of(params.range)
+    if document.target_at(position) is None:
         return []
     found = await survey(session, document)
     target, offset = document.target_at(position), document.offset(position)

@@ -28,6 +28,8 @@ class Abilities:
     """Helix only logs the error that a command returns."""
     ignores_version_zero: bool
     """Neovim applies an edit for version 0 to any later text."""
+    has_vim_lines: bool
+    """Against the protocol, Neovim does not end a line at a stray CR."""
 
 
 def dig(value: Any, path: str) -> Any:
@@ -64,6 +66,7 @@ def abilities_of(initialize_params: object) -> Abilities:
         registers_configuration=declares("workspace.didChangeConfiguration.dynamicRegistration"),
         hides_errors=editor == "helix",
         ignores_version_zero=editor == "neovim",
+        has_vim_lines=editor == "neovim",
     )
 
 

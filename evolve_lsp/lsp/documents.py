@@ -35,7 +35,9 @@ def file_of(uri: str) -> Path | None:
 class Document:
     """`text` and every offset leave out the BOM that some clients send, as a `Source` does."""
 
-    def __init__(self, uri: str, file: Path, version: int, text: bytes, encoding: Encoding) -> None:
+    def __init__(
+        self, uri: str, file: Path, version: int, text: bytes, encoding: Encoding, vim: bool = False
+    ) -> None:
         self.uri = uri
         self.file = file
         self.version = version
@@ -43,6 +45,7 @@ class Document:
         self.watchers: list[Callable[[], None]] = []
         """Called after each single change, and on closing."""
         self._encoding = encoding
+        self._vim = vim
         self._outline: Outline | None = None
         self._set(text)
 
@@ -58,7 +61,7 @@ class Document:
         old, text = self._whole, positions.to_bytes(change.text)
         if isinstance(change, types.TextDocumentContentChangePartial):
             ends = change.range.start, change.range.end
-            start, end = sorted(positions.to_offset(old, one, self._encoding) for one in ends)
+            start, end = sorted(map(self._whole_offset, ends))
             edit = Edit(start, end, text)
         else:
             edit = Edit(0, len(old), text)
@@ -75,14 +78,29 @@ class Document:
         self._tell_watchers()
 
     def offset(self, position: types.Position) -> int:
-        return max(0, positions.to_offset(self._whole, position, self._encoding) - self._skip)
+        return max(0, self._whole_offset(position) - self._skip)
 
     def range(self, start: int, end: int) -> types.Range:
-        return positions.to_range(self._whole, start + self._skip, end + self._skip, self._encoding)
+        return types.Range(self._position(start), self._position(end))
+
+    def start_of(self, selection: types.Range) -> types.Position:
+        """Its first character that is not blank: a selection often takes in the lines above."""
+        start = self.offset(selection.start)
+        selected = self.text[start : self.offset(selection.end)]
+        if not selected.strip():
+            return selection.start
+        return self._position(start + len(selected) - len(selected.lstrip()))
 
     def target_at(self, position: types.Position) -> Target | None:
         outline = self.outline
         return outline.at(self.offset(position)) if outline else None
+
+    def _whole_offset(self, position: types.Position) -> int:
+        return positions.to_offset(self._whole, position, self._encoding, vim=self._vim)
+
+    def _position(self, offset: int) -> types.Position:
+        offset += self._skip
+        return positions.to_position(self._whole, offset, self._encoding, vim=self._vim)
 
     def _set(self, whole: bytes) -> None:
         self._whole = whole
@@ -97,8 +115,9 @@ class Document:
 class Documents:
     """Only those that are local files."""
 
-    def __init__(self, encoding: Encoding) -> None:
+    def __init__(self, encoding: Encoding, vim: bool) -> None:
         self._encoding = encoding
+        self._vim = vim
         self._by_uri: dict[str, Document] = {}
         """The most recently changed comes last."""
         self._opened = asyncio.Event()
@@ -123,7 +142,9 @@ class Documents:
         self._close(item.uri)
         if file := file_of(item.uri):
             text = positions.to_bytes(item.text)
-            self._by_uri[item.uri] = Document(item.uri, file, item.version, text, self._encoding)
+            self._by_uri[item.uri] = Document(
+                item.uri, file, item.version, text, self._encoding, self._vim
+            )
             self._opened.set()
 
     def did_change(self, params: types.DidChangeTextDocumentParams) -> None:

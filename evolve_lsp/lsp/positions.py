@@ -3,12 +3,13 @@
 import re
 from enum import StrEnum
 
-from lsprotocol.types import Position, Range
+from lsprotocol.types import Position
 
-from evolve_lsp.core.text import decode, encode, lines
+from evolve_lsp.core.text import decode, encode
 
 # The other surrogates stand for bytes that are not UTF-8.
 _STRAY_SURROGATE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+_ANY_END, _CRLF, _LF = re.compile(rb"\r\n|\r|\n"), re.compile(rb"\r\n"), re.compile(rb"\n")
 
 
 class Encoding(StrEnum):
@@ -36,27 +37,32 @@ def to_text(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
-def to_offset(text: bytes, position: Position, encoding: Encoding) -> int:
+def to_offset(text: bytes, position: Position, encoding: Encoding, *, vim: bool = False) -> int:
     """A position past the end of its line or of the text means that end."""
-    rows = lines(text)
-    if position.line >= len(rows):
+    line_end = _line_end(text, vim)
+    *above, rest = line_end.split(text, position.line) if position.line else [text]
+    if len(above) < position.line:
         return len(text)
-    row = decode(rows[position.line].rstrip(b"\r\n"))
+    end = line_end.search(rest)
+    row = decode(rest[: end.start() if end else None])
     # No character is narrower than one unit, so this prefix can only be too long.
     count = min(position.character, len(row))
     excess = encoding.width(row[:count]) - position.character
     while excess > 0:
         count -= 1
         excess -= encoding.width(row[count])
-    return sum(map(len, rows[: position.line])) + len(encode(row[:count]))
+    return len(text) - len(rest) + len(encode(row[:count]))
 
 
-def to_position(text: bytes, offset: int, encoding: Encoding) -> Position:
-    rows = lines(text[:offset])
-    if not rows or rows[-1].endswith((b"\r", b"\n")):
-        return Position(len(rows), 0)
-    return Position(len(rows) - 1, encoding.width(decode(rows[-1])))
+def to_position(text: bytes, offset: int, encoding: Encoding, *, vim: bool = False) -> Position:
+    *above, row = _line_end(text, vim).split(text[:offset])
+    return Position(len(above), encoding.width(decode(row)))
 
 
-def to_range(text: bytes, start: int, end: int, encoding: Encoding) -> Range:
-    return Range(to_position(text, start, encoding), to_position(text, end, encoding))
+def _line_end(text: bytes, vim: bool) -> re.Pattern[bytes]:
+    """A Vim buffer has one kind of line end, and any other CR is a character of its line."""
+    if b"\r" not in text:
+        return _LF
+    if not vim or b"\n" not in text:
+        return _ANY_END
+    return _CRLF if text.count(b"\r\n") == text.count(b"\n") else _LF

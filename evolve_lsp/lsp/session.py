@@ -26,7 +26,7 @@ class LiveRun:
 class Session:
     def __init__(self, connection: Connection, abilities: Abilities, params: object) -> None:
         self.client = Client(connection, abilities)
-        self.documents = Documents(abilities.encoding)
+        self.documents = Documents(abilities.encoding, abilities.has_vim_lines)
         self.configuration = Configuration(self.client, dig(params, "initializationOptions"))
         self.workspace = Workspace(params, self.documents, self.configuration)
         self.progress = ProgressBars(self.client)

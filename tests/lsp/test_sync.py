@@ -67,6 +67,29 @@ def test_odd_positions_land_between_characters(text, line, character, encoding, 
     assert positions.to_offset(text, types.Position(line, character), Encoding(encoding)) == offset
 
 
+@pytest.mark.parametrize(
+    ("text", "line", "character", "offset"),
+    [
+        (b"a\rb\ncd\n", 1, 1, 5),
+        (b"a\rb\r\ncd\r\n", 1, 1, 6),
+        (b"a\r\nb\n", 0, 2, 2),
+        (b"a\rb\r", 1, 1, 3),
+    ],
+)
+def test_a_stray_cr_ends_no_line_in_neovim(text, line, character, offset):
+    position = types.Position(line, character)
+    assert positions.to_offset(text, position, Encoding.UTF8, vim=True) == offset
+    assert positions.to_position(text, offset, Encoding.UTF8, vim=True) == position
+
+
+def test_a_selection_starts_at_its_first_character():
+    text = b"class C:\n    x = 1\n\n    def f(self):\n        pass\n"
+    document = Document("", Path("/lib.py"), 0, text, Encoding.UTF8)
+    blank, end = types.Position(2, 0), types.Position(5, 0)
+    assert document.target_at(document.start_of(types.Range(blank, end))).name == "C.f"
+    assert document.start_of(types.Range(blank, blank)) == blank
+
+
 def test_uris():
     for uri in ("file:///no/a%20%C3%A9.py", "file:/no/a é.py", "file://localhost/no/a%20é.py"):
         assert file_of(uri) == Path("/no/a é.py")
