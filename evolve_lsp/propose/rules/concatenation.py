@@ -1,6 +1,7 @@
-"""A string or a list that is copied whole each time it grows."""
+"""A string, tuple or list that is copied whole each time it grows."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,7 @@ from functools import partial
 from .analysis.flow import is_bound_at, is_caught
 from .analysis.kinds import Kind, is_a, kind, suspected
 from .analysis.loops import Loop, changes, loops_around
-from .analysis.ownership import is_private_list, is_tested, is_watched
+from .analysis.ownership import emptiness_test, is_private_list, is_tested, is_watched
 from .analysis.scopes import assigned_value, is_own, variable
 from .analysis.tree import (
     Function,
@@ -23,7 +24,7 @@ from .analysis.tree import (
 )
 from .document import Document
 from .placement import then_finally
-from .rewrite import Opportunity, Rewrite, quoted
+from .rewrite import Opportunity, Rewrite, Unwritable, quoted
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class _Growth:
     target: ast.expr
     added: list[ast.expr]
     at_front: bool = False
+    repeats: bool = False  # what is added is an f-string that starts with the target
 
 
 def _growths(region: ast.AST) -> Iterator[_Growth]:
@@ -47,10 +49,21 @@ def _growths(region: ast.AST) -> Iterator[_Growth]:
                     found = _Growth(node, target, [first, *middle], at_front=True)
                 else:
                     continue
+            case ast.Assign([ast.Name() as target], ast.JoinedStr([first, _, *_]) as value):
+                if not _starts_with_itself(target, first, value):
+                    continue
+                found = _Growth(node, target, [value], repeats=True)
             case _:
                 continue
         if is_path(target) and not any(occurrences(target, each) for each in found.added[1:]):
             yield found
+
+
+def _starts_with_itself(target: ast.Name, first: ast.expr, string: ast.JoinedStr) -> bool:
+    match first:
+        case ast.FormattedValue(old, -1, None) if same(old, target):
+            return is_a(target, Kind.STR) and len(occurrences(target, string)) == 1
+    return False
 
 
 def _terms(value: ast.expr) -> list[ast.expr]:
@@ -102,6 +115,8 @@ def join_strings(document: Document, function: Function) -> Iterator[Opportunity
 def _is_text(growth: _Growth) -> bool:
     if kind(growth.target) in (Kind.STR, Kind.BYTES):
         return True
+    if kind(growth.target) is Kind.TUPLE:
+        return is_own(growth.target) and not variable(growth.target).parameter
     is_open = kind(growth.target) in Kind.STR | Kind.UNKNOWN
     return (
         is_open
@@ -124,11 +139,11 @@ def _is_only_grown(target: ast.expr, loop: Loop, growths: list[_Growth]) -> bool
         return False
     if any(is_caught(each.statement, "TypeError") for each in growths):
         return False  # adding a non-string would fail later, at the join
-    if any(occurrences(target, added) for each in growths for added in each.added):
+    if any(occurrences(target, a) for each in growths if not each.repeats for a in each.added):
         return False
     statements = [each.statement for each in growths]
     uses = occurrences(target, loop.node)
-    if not all(statement_of(use) in statements or is_tested(use) for use in uses):
+    if not all(statement_of(use) in statements or _asks_if_empty(use) for use in uses):
         return False
     if isinstance(target, ast.Name):
         return is_own(target) and is_bound_at(variable(target), loop.anchor)
@@ -136,6 +151,12 @@ def _is_only_grown(target: ast.expr, loop: Loop, growths: list[_Growth]) -> bool
     if not isinstance(target, ast.Attribute) or is_watched(target, loop.node):
         return False
     return set(found.by) <= {*uses, *statements}
+
+
+def _asks_if_empty(use: ast.expr) -> tuple[ast.expr, bool] | None:
+    if is_tested(use):
+        return use, True
+    return emptiness_test(use, "''") if kind(use) is Kind.STR else None
 
 
 def _collect(
@@ -149,17 +170,22 @@ def _collect(
     start = _start(target, loop)
     value = assigned_value(start.targets[0]) if start else None
     if start and value:
-        is_empty = isinstance(value, ast.Constant) and not value.value
+        is_empty = ast.unparse(value) in {"''", "b''", "()"}
         rewrite.replace(start, f"{parts} = [{'' if is_empty else document.code(value)}]")
     for growth in growths:
         added = [
             document.operand(e) if len(growth.added) > 1 else document.code(e) for e in growth.added
         ]
+        if growth.repeats:
+            added = [_without_first_field(added[0], name)]
         rewrite.replace(growth.statement, f"{parts}.append({' + '.join(added)})")
-    for use in filter(is_tested, occurrences(target, loop)):
-        rewrite.replace(use, f"{rewrite.builtin('any')}({parts})")
+    for test, has_text in filter(None, map(_asks_if_empty, occurrences(target, loop))):
+        rewrite.replace(test, f"{'' if has_text else 'not '}{rewrite.builtin('any')}({parts})")
     pieces = f"{rewrite.builtin('reversed')}({parts})" if growths[0].at_front else parts
     joined = f'{"b" if kind(target) is Kind.BYTES else ""}"".join({pieces})'
+    if kind(target) is Kind.TUPLE:
+        chain = rewrite.imported("itertools", "chain")
+        joined = f"{rewrite.builtin('tuple')}({chain}.from_iterable({pieces}))"
     always = not isinstance(target, ast.Name) or is_caught(loop)
     match following(loop):
         case [ast.Return(ast.Name() as result), *_] if same(result, target) and not always:
@@ -169,6 +195,14 @@ def _collect(
     if not value:
         rewrite.before(loop, [f"{parts} = [{name}]"])
     return rewrite
+
+
+def _without_first_field(string: str, name: str) -> str:
+    """The next character must not be a quote, which would join the opening one."""
+    found = re.match(rf"(\w+(?:'+|\"+))\{{{re.escape(name)}\}}(?!['\"])", string)
+    if not found:
+        raise Unwritable
+    return found[1] + string[found.end() :]
 
 
 def _start(target: ast.expr, loop: ast.stmt) -> ast.Assign | None:

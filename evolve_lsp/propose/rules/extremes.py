@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from .analysis.effects import writes
-from .analysis.flow import is_fallback, is_nonempty
+from .analysis.effects import is_pure, writes
+from .analysis.flow import is_bound_at, is_fallback, is_nonempty
 from .analysis.kinds import Kind, is_a
+from .analysis.loops import is_repeatable, loops_around
 from .analysis.ownership import is_private_list, is_tested
 from .analysis.scopes import called, free_variables, is_own, variable
 from .analysis.tree import (
@@ -16,6 +17,7 @@ from .analysis.tree import (
     inside,
     integer,
     is_path,
+    occurrences,
     parent,
     same,
     walk,
@@ -29,6 +31,7 @@ class _Sort:
     items: ast.expr
     key: ast.keyword | None
     descending: bool
+    is_list: bool = False  # known, although the code does not show it
 
 
 def skip_sorting(document: Document, function: Function) -> Iterator[Opportunity]:
@@ -41,12 +44,35 @@ def skip_sorting(document: Document, function: Function) -> Iterator[Opportunity
                     and (sort := _sort(call, items))
                 ):
                     yield partial(_inline, document, function, sort, node)
-            case ast.Assign([ast.Name() as name], ast.Call(_, [items]) as call):
-                if called(call) == "sorted" and (sort := _sort(call, items)):
-                    yield partial(_through_name, document, function, sort, node, name)
+                elif (turned := _turned_round(call)) and (sort := _sorted(turned)):
+                    yield partial(_from_the_back, document, function, sort, node)
+            case ast.Subscript(ast.Subscript() as view, _, ast.Load()):
+                if (turned := _turned_round(view)) and (sort := _sorted(turned)):
+                    yield partial(_from_the_back, document, function, sort, node)
+            case ast.Call(ast.Attribute(call, "pop"), [] | [_]) if sort := _sorted(call):
+                yield partial(_popped, document, function, sort, node)
+            case ast.Assign([ast.Name() as name], call) if sort := _sorted(call):
+                yield partial(_through_name, document, function, sort, node, name)
             case ast.Expr(ast.Call(ast.Attribute(ast.Name() as name, "sort"), []) as call):
                 if is_private_list(name, node) and (sort := _sort(call, name)):
                     yield partial(_through_name, document, function, sort, node, name)
+
+
+def _sorted(call: ast.expr) -> _Sort | None:
+    match call:
+        case ast.Call(_, [items]) if called(call) == "sorted":
+            return _sort(call, items)
+    return None
+
+
+def _turned_round(value: ast.expr) -> ast.expr | None:
+    """The `xs` of `xs[::-1]` or `list(reversed(xs))`."""
+    match value:
+        case ast.Subscript(items, ast.Slice(None, None, step)) if integer(step) == -1:
+            return items
+        case ast.Call(_, [ast.Call(_, [items]) as inner]) if called(value) == "list":
+            return items if called(inner) == "reversed" else None
+    return None
 
 
 def _sort(call: ast.Call, items: ast.expr) -> _Sort | None:
@@ -61,7 +87,7 @@ def _sort(call: ast.Call, items: ast.expr) -> _Sort | None:
 
 
 def _start(document: Document, function: Function, sort: _Sort, index: ast.expr) -> Rewrite:
-    smallest = (integer(index) != -1) != sort.descending
+    smallest = _is_at_the_back(index) == sort.descending
     what = (
         f"{'smallest' if smallest else 'largest'}{' few' if isinstance(index, ast.Slice) else ''}"
     )
@@ -69,6 +95,36 @@ def _start(document: Document, function: Function, sort: _Sort, index: ast.expr)
     return Rewrite(
         document, function, f"Find the {what} of {quoted(sort.items)}{by} without sorting"
     )
+
+
+def _is_at_the_back(index: ast.expr) -> bool:
+    return (integer(index.lower if isinstance(index, ast.Slice) else index) or 0) < 0
+
+
+def _from_the_back(
+    document: Document, function: Function, sort: _Sort, taken: ast.Subscript
+) -> Rewrite | None:
+    """The start of a sorted list that was turned round."""
+    match taken.slice:
+        case ast.Constant(0):
+            count, suffix = 1, "[0]"
+        case ast.Slice(None | ast.Constant(0), ast.Constant(int(count)), None):
+            suffix = ""
+        case _:
+            return None
+    back = ast.Slice(ast.Constant(-count)) if count > 1 else ast.Constant(-1)
+    rewrite = _start(document, function, sort, back)
+    rewrite.replace(taken, _few(rewrite, sort, str(count), last=True) + suffix)
+    return rewrite
+
+
+def _popped(document: Document, function: Function, sort: _Sort, pop: ast.Call) -> Rewrite | None:
+    index = pop.args[0] if pop.args else ast.Constant(-1)
+    if integer(index) not in {0, -1}:
+        return None
+    rewrite = _start(document, function, sort, index)
+    rewrite.replace(pop, _few(rewrite, sort, "1", last=integer(index) == -1) + "[0]")
+    return rewrite
 
 
 def _inline(
@@ -101,11 +157,15 @@ def _through_name(
         uses = [use for use in uses if use.lineno > statement.lineno]
     if not is_own(name) or not all(any(inside(use, each) for each in later) for use in uses):
         return None
+    if occurrences(name, statement.value) and not _is_new_each_turn(name, statement):
+        return None  # the next turn sorts what this one leaves
     ends = [parent(use) for use in uses if not is_tested(use)]
     taken = [e for e in ends if isinstance(e, ast.Subscript) and isinstance(e.ctx, ast.Load)]
     if not taken or len(taken) < len(ends) or any(found.bound_in(each) for each in later):
         return None
     index = taken[0].slice
+    if {integer(each.slice) for each in taken} == {0, -1} and all(e.value in uses for e in taken):
+        return _both_ends(document, function, sort, statement, name)
     if not all(same(each.slice, index) and each.value in uses for each in taken):
         return None
     rewrite = _start(document, function, sort, index)
@@ -131,6 +191,36 @@ def _through_name(
     return rewrite
 
 
+def _is_new_each_turn(name: ast.Name, statement: ast.stmt) -> bool:
+    loops = loops_around(statement)
+    return not loops or is_bound_at(variable(name), statement, within=loops[-1].node)
+
+
+def _both_ends(
+    document: Document, function: Function, sort: _Sort, statement: ast.stmt, name: ast.Name
+) -> Rewrite | None:
+    """A list of the two ends, which is empty when the sorted one would be."""
+    if not is_path(sort.items) or not is_repeatable(sort.items):
+        return None
+    if sort.key and not is_pure(sort.key.value):
+        return None
+    summary = f"Find both ends of {quoted(sort.items)} without sorting"
+    rewrite = Rewrite(document, function, summary)
+    lines = []
+    if not is_a(sort.items, Kind.SEQUENCE):  # it may be an iterator, and is now read twice
+        lines = [f"{name.id} = {rewrite.builtin('list')}({document.text(sort.items)})"]
+        sort = replace(sort, items=name, is_list=True)
+    first, last = (_extreme(rewrite, sort, ast.Constant(index)) for index in (0, -1))
+    parts = [f"[{first}, {last}]", f"if {document.text(sort.items)}", "else []"]
+    line = f"{name.id} = {' '.join(parts)}"
+    if rewrite.fits(statement, line):
+        lines.append(line)
+    else:
+        lines += rewrite.bracketed(statement, f"{name.id} = (", parts, ")")
+    rewrite.instead(statement, lines)
+    return rewrite
+
+
 def _reads_an_object(index: ast.expr, statement: ast.stmt) -> bool:
     """Whether a count such as `self.limit` has time to change before it is used."""
     is_indirect = any(isinstance(node, ast.Attribute | ast.Subscript) for node in walk(index))
@@ -142,7 +232,7 @@ def _arguments(rewrite: Rewrite, sort: _Sort, *, last: bool) -> str:
     items = document.code(sort.items)
     if last:
         # Sorting is stable, so of equal items the last comes last, while `max` takes the first.
-        if not is_a(sort.items, Kind.SEQUENCE | Kind.RANGE | Kind.STR):
+        if not sort.is_list and not is_a(sort.items, Kind.SEQUENCE | Kind.RANGE | Kind.STR):
             items = f"{rewrite.builtin('list')}({items})"
         items = f"{rewrite.builtin('reversed')}({items})"
     return f"{items}, {document.text(sort.key)}" if sort.key else items
@@ -154,6 +244,13 @@ def _extreme(rewrite: Rewrite, sort: _Sort, index: ast.expr) -> str:
     return f"{name}({_arguments(rewrite, sort, last=last)})"
 
 
+def _few(rewrite: Rewrite, sort: _Sort, size: str, *, last: bool) -> str:
+    """The items at one end, from that end inwards."""
+    name = "nlargest" if last != sort.descending else "nsmallest"
+    name = rewrite.imported("heapq", name, bare=False)
+    return f"{name}({size}, {_arguments(rewrite, sort, last=last)})"
+
+
 def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, place: ast.expr) -> str:
     """A list of just the items that `index` takes, or an empty string if there is no quick way."""
     match index:
@@ -162,15 +259,13 @@ def _end(rewrite: Rewrite, sort: _Sort, index: ast.expr, slow: str, place: ast.e
             if (number is None and not is_path(count)) or (number or 0) < 0:
                 return ""
             size = rewrite.document.text(count)
+        case ast.Slice(lower, None, None) if (back := integer(lower) or 0) < 0:
+            return f"{_few(rewrite, sort, str(-back), last=True)}[::-1]"
         case _ if integer(index) in {0, -1}:
             count, number, size = index, 1, "1"
         case _:
             return ""
-    last = integer(index) == -1
-    name = rewrite.imported(
-        "heapq", "nlargest" if last != sort.descending else "nsmallest", bare=False
-    )
-    text = f"{name}({size}, {_arguments(rewrite, sort, last=last)})"
+    text = _few(rewrite, sort, size, last=integer(index) == -1)
     if number is not None:
         return text
     # A slice also takes None, and a negative count.

@@ -10,7 +10,7 @@ from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
 from .analysis.kinds import Kind, is_a, kind, suspected
 from .analysis.loops import changes, counts_up, is_repeatable, loop_in_expression
 from .analysis.scopes import called, free_variables
-from .analysis.tree import Function, is_path, parent, preceding, same, statement_of, walk
+from .analysis.tree import Function, integer, is_path, parent, preceding, same, statement_of, walk
 from .document import Document
 from .mirrors import (
     Change,
@@ -18,6 +18,7 @@ from .mirrors import (
     holds_only_items_of,
     is_drawn_from,
     is_empty_at,
+    is_plain_sequence,
     mirrors,
     singular,
 )
@@ -44,6 +45,13 @@ def use_tables(document: Document, function: Function) -> Iterator[Opportunity]:
             ):
                 if counts_up(end) and is_drawn_from(value, items):
                     yield partial(_use_first_positions, document, function, node, items, end)
+            case ast.Compare(
+                value,
+                [ast.In() | ast.NotIn()],
+                [ast.Subscript(items, ast.Slice(ast.BinOp(at, ast.Add(), step), None, None))],
+            ):
+                if counts_up(at) and integer(step) == 1 and is_drawn_from(value, items):
+                    yield partial(_use_last_positions, document, function, node, items, at)
 
 
 def _scans(function: Function) -> Iterator[tuple[ast.Call, ast.expr, str]]:
@@ -102,8 +110,7 @@ def _count(
     if not exact:
         if suspected(items) & (Kind.STR | Kind.BYTES) or not is_path(items):
             return None
-        types = f"({rewrite.builtin('list')}, {rewrite.builtin('tuple')})"
-        table += [f"if {rewrite.builtin('isinstance')}({document.text(items)}, {types})", "else {}"]
+        table += [f"if {is_plain_sequence(rewrite, items)}", "else {}"]
     mirror.placement.define(rewrite, name, *table)
     for call in calls:
         found = f"{name}[{document.code(call.args[0])}]"
@@ -217,4 +224,25 @@ def _use_first_positions(
     mirror.placement.write(rewrite, name, lines)
     comparison = "<" if isinstance(test.ops[0], ast.In) else ">="
     rewrite.replace(test, f"{name}[{document.code(test.left)}] {comparison} {end.id}")
+    return rewrite
+
+
+def _use_last_positions(
+    document: Document, function: Function, test: ast.Compare, items: ast.expr, at: ast.expr
+) -> Rewrite | None:
+    """`x in xs[i + 1 :]` asks whether the last `x` comes after `i`."""
+    mirror = next(mirrors(document, test, items, set()), None)
+    if mirror is None or not _can_tabulate(items) or may_be_unhashable(test.left):
+        return None
+    summary = f"Look up last positions in {quoted(items)} with a dict, not a scan of the rest"
+    rewrite = Rewrite(document, function, summary)
+    rewrite.assume(HASHABLE)
+    note_pause(rewrite, mirror.changes, quoted(items))
+    name = rewrite.fresh("last_positions")
+    position, item = rewrite.fresh("position", "index"), rewrite.fresh("item", "entry")
+    numbered = f"{rewrite.builtin('enumerate')}({document.code(items)})"
+    table = f"{{{item}: {position} for {position}, {item} in {numbered}}}"
+    mirror.placement.define(rewrite, name, table)
+    comparison = ">" if isinstance(test.ops[0], ast.In) else "<="
+    rewrite.replace(test, f"{name}[{document.code(test.left)}] {comparison} {document.text(at)}")
     return rewrite

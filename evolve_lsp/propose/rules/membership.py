@@ -9,7 +9,15 @@ from .analysis.flow import is_caught
 from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
 from .analysis.kinds import Kind, is_a, kind, suspected, uses
 from .analysis.loops import loops_around
-from .analysis.scopes import Variable, assigned_value, called, free_variables, variable, variables
+from .analysis.scopes import (
+    Variable,
+    assigned_value,
+    called,
+    free_variables,
+    only_value,
+    variable,
+    variables,
+)
 from .analysis.tree import (
     Function,
     function_of,
@@ -21,7 +29,7 @@ from .analysis.tree import (
     walk,
 )
 from .document import Document
-from .mirrors import Change, Mirror, base_list, is_empty_at, mirrors, singular
+from .mirrors import Change, Mirror, base_list, is_empty_at, is_plain_sequence, mirrors, singular
 from .placement import note_pause
 from .rewrite import Opportunity, Rewrite, quoted
 
@@ -120,6 +128,8 @@ def _is_scanned(items: ast.expr) -> bool:
     """Whether the container may well be a list, or something else that `in` has to walk."""
     if isinstance(items, ast.List | ast.Tuple):
         return len(items.elts) >= _FEW and not all(isinstance(e, ast.Constant) for e in items.elts)
+    if isinstance(value := only_value(items), ast.Tuple) and len(value.elts) < _FEW:
+        return any(isinstance(each, ast.Starred) for each in value.elts)
     if _is_values(items) or isinstance(items, ast.GeneratorExp):
         return True
     if kind(items) & (Kind.SET | Kind.ITERATOR) or _copied_table(items):
@@ -196,8 +206,7 @@ def _initial(rewrite: Rewrite, mirror: Mirror, items: ast.expr) -> list[str]:
     if is_list or mirror.updates or not is_path(items):
         return [text]
     original = rewrite.document.text(items)
-    types = f"({rewrite.builtin('list')}, {rewrite.builtin('tuple')})"
-    checks = [f"{rewrite.builtin('isinstance')}({original}, {types})"]
+    checks = [is_plain_sequence(rewrite, items)]
     checks += [f"{original} is not {rival}" for rival in sorted(mirror.changes.rivals)]
     return [text, f"if {' and '.join(checks)}", f"else {original}"]
 

@@ -10,6 +10,7 @@ from .analysis.scopes import assigned_value, is_own, variable
 from .analysis.tree import inside, is_path, last_name, occurrences, preceding, same, statement_of
 from .document import Document
 from .placement import Placement, place_table
+from .rewrite import Rewrite
 
 
 class Change(Enum):
@@ -105,6 +106,12 @@ def _again(document: Document, item: ast.expr) -> str:
     parts = item.elts if isinstance(item, ast.Tuple) else [item]
     is_simple = all(is_path(each) or isinstance(each, ast.Constant) for each in parts)
     return document.code(item) if is_simple else ""
+
+
+def is_plain_sequence(rewrite: Rewrite, items: ast.expr) -> str:
+    """A run-time test. Not `isinstance`: a subclass may have its own `in` or `count`."""
+    types = f"({rewrite.builtin('list')}, {rewrite.builtin('tuple')})"
+    return f"{rewrite.builtin('type')}({rewrite.document.text(items)}) in {types}"
 
 
 def singular(items: ast.expr) -> str:

@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from .analysis.flow import is_caught
-from .analysis.kinds import Kind, may_be_a_list, may_be_none, suspected
+from .analysis.kinds import Kind, is_a, may_be_a_list, may_be_none, suspected
 from .analysis.loops import Loop, changes, loops_around
-from .analysis.ownership import is_private_list, is_read_later, is_tested, is_watched
+from .analysis.ownership import (
+    emptiness_test,
+    is_private_list,
+    is_read_later,
+    is_tested,
+    is_watched,
+)
 from .analysis.scopes import assigned_value, called, variable
 from .analysis.tree import (
     Function,
@@ -68,8 +74,16 @@ def _reads_first(use: ast.expr) -> bool:
     return is_first and isinstance(parent(item), ast.Assign)
 
 
+def _compared_with_empty(use: ast.expr) -> tuple[ast.Compare, bool] | None:
+    """`queue != []`, which would always hold of a deque."""
+    found = emptiness_test(use, "[]")
+    return found if found and found[0].left is use and is_a(use, Kind.LIST) else None
+
+
 def _suits_a_deque(document: Document, use: ast.expr) -> bool:
     if _at_front(document, use) or is_tested(use) or membership_test_of(use):
+        return True
+    if _compared_with_empty(use):
         return True
     if method := method_called(use):
         return method[0] in _SHARED_METHODS or (method[0] == "pop" and not method[1].args)
@@ -204,4 +218,7 @@ def _respell(rewrite: Rewrite, uses: list[ast.expr], name: str) -> list[ast.AST]
                 raise Unwritable
             rewrite.replace(front[0], f"{name}.{front[1]}")
             replaced.append(front[0])
+        elif compared := _compared_with_empty(use):
+            rewrite.replace(compared[0], name if compared[1] else f"not {name}")
+            replaced.append(compared[0])
     return replaced

@@ -146,6 +146,8 @@ def _may_repeat(argument: ast.expr) -> bool:
         ]
         if any(s and (called(s) == "range" or _is_lookup(s)) for s in sources):
             return True
+        if _slice_of(_spelled_out(argument)):
+            return True
         return any(isinstance(assigned_value(each), ast.BinOp) for each in bindings)
     return isinstance(argument, ast.BinOp) or _slice_of(argument) is not None
 
@@ -158,6 +160,24 @@ def _is_lookup(source: ast.expr) -> bool:
         case ast.Call(ast.Attribute(inner, "items"), []):
             return _is_lookup(inner)
     return False
+
+
+def _spelled_out(argument: ast.expr) -> ast.expr:
+    """What a name stands for, also the `rest` of `first, *rest = xs`."""
+    if not isinstance(argument, ast.Name) or len(bindings := variable(argument).bindings) != 1:
+        return argument
+    if isinstance(star := parent(bindings[0]), ast.Starred):
+        match parent(parent(star)):
+            case ast.Assign([ast.Tuple([_, *_, last])], ast.Name() as whole) if last is star:
+                return ast.Subscript(whole, ast.Slice(ast.Constant(1)))
+    value = assigned_value(bindings[0])
+    return value if value and any(map(_slice_of, _summands(value))) else argument
+
+
+def _summands(value: ast.expr) -> list[ast.expr]:
+    if isinstance(value, ast.BinOp) and isinstance(value.op, ast.Add):
+        return [*_summands(value.left), *_summands(value.right)]
+    return [value]
 
 
 def _slice_of(argument: ast.expr) -> ast.Slice | None:
@@ -215,7 +235,9 @@ def _key(rewrite: Rewrite, recursion: _Recursion, *, one_start: bool) -> str | N
     for parameter, passed in recursion.varying.items():
         found, name = variable(parameter), parameter.arg
         changed = [
-            each for each in passed if not (isinstance(each, ast.Name) and variable(each) is found)
+            _spelled_out(each)
+            for each in passed
+            if not (isinstance(each, ast.Name) and variable(each) is found)
         ]
         slices = [
             s
@@ -233,6 +255,9 @@ def _key(rewrite: Rewrite, recursion: _Recursion, *, one_start: bool) -> str | N
             parts.append(f"{rewrite.builtin('len' if by_length else 'tuple')}({name})")
             if not by_length:
                 rewrite.assume(HASHABLE)
+        elif any(_slice_of(p) and last_name(p) == name for e in changed for p in _summands(e)):
+            parts.append(f"{rewrite.builtin('tuple')}({name})")
+            rewrite.assume(HASHABLE)
         elif any(isinstance(node, ast.Div) for each in passed for node in ast.walk(each)):
             return None  # 2 and 2.0 would share an entry
         elif any(map(may_be_unhashable, (*passed, *found.loads[:1]))):

@@ -8,7 +8,7 @@ from .analysis.effects import is_pure, may_raise_on_purpose
 from .analysis.flow import conditions, is_caught
 from .analysis.kinds import Kind, suspected
 from .analysis.loops import loops_around
-from .analysis.ownership import is_tested
+from .analysis.ownership import HAS_ITEMS, is_tested
 from .analysis.scopes import called, free_names, is_own, variable
 from .analysis.tree import (
     Function,
@@ -28,9 +28,6 @@ from .rewrite import Opportunity, Rewrite, Unwritable, quoted
 
 _SHORT_CIRCUITS = frozenset({"any", "all"})
 _REDUCERS = _SHORT_CIRCUITS | {"sum", "min", "max"}
-_HAS_ITEMS: dict[tuple[type[ast.cmpop], int | None], bool] = {
-    (ast.Gt, 0): True, (ast.NotEq, 0): True, (ast.GtE, 1): True, (ast.Eq, 0): False,
-}  # fmt: skip
 
 
 def flatten_sums(document: Document, function: Function) -> Iterator[Opportunity]:
@@ -146,7 +143,7 @@ def _asks_if_any(use: ast.expr) -> tuple[ast.expr, bool] | None:
     test = parent(parent(use))
     if called(parent(use)) != "len" or not isinstance(test, ast.Compare) or len(test.ops) > 1:
         return None
-    wanted = _HAS_ITEMS.get((type(test.ops[0]), integer(test.comparators[0])))
+    wanted = HAS_ITEMS.get((type(test.ops[0]), integer(test.comparators[0])))
     is_operand = isinstance(parent(test), ast.BinOp | ast.Compare | ast.Attribute)
     return None if wanted is None or is_operand else (test, wanted)
 

@@ -9,9 +9,9 @@ from .analysis.flow import conjuncts, exits, is_caught, leaks
 from .analysis.hashing import HASHABLE, may_be_unhashable, may_hold_unhashables
 from .analysis.index import index_of
 from .analysis.kinds import Kind, kind, may_be_a_list, may_be_none, suspected
-from .analysis.loops import changes, loops_around
+from .analysis.loops import changes, is_repeatable, loops_around
 from .analysis.ownership import is_private_list, is_read_later, is_watched
-from .analysis.scopes import assigned_value, called, qualified, variable
+from .analysis.scopes import assigned_value, called, is_own, qualified, variable
 from .analysis.tree import (
     Function,
     inside,
@@ -50,9 +50,11 @@ def _batch(
         rewrite = Rewrite(document, function, summary)
         if Kind.LIST not in suspected(items):
             rewrite.assume("needs a list")
+        if isinstance(loop.node, ast.While) and _remove_all(rewrite, loop.node, removal, items):
+            return rewrite
         if not isinstance(loop.node, ast.For) or loop.node.orelse or may_be_none(items, loop.node):
             continue
-        if _filter(rewrite, loop.node, removal, items):
+        if any(form(rewrite, loop.node, removal, items) for form in (_filter, _filter_selected)):
             return rewrite
         removals = [m[1] for use in occurrences(items, loop.node) if (m := method_called(use))]
         found = changes(loop, items)
@@ -62,6 +64,29 @@ def _batch(
         if not is_watched(items, loop.node) and _defer(rewrite, loop.node, items):
             return rewrite
     return None
+
+
+def _remove_all(rewrite: Rewrite, loop: ast.While, removal: ast.Expr, items: ast.expr) -> bool:
+    """`while x in xs: xs.remove(x)`."""
+    match loop:
+        case ast.While(
+            ast.Compare(value, [ast.In()], [container]), [ast.Expr(ast.Call(_, [removed]))], []
+        ) if loop.body == [removal] and same(container, items) and same(value, removed):
+            pass
+        case _:
+            return False
+    is_fixed = is_path(value) or isinstance(value, ast.Constant)
+    if not is_fixed or occurrences(items, value) or is_caught(loop):
+        return False
+    document, item = rewrite.document, rewrite.fresh("item", "entry")
+    name, text = document.text(items), document.operand(value)
+    # `in` and `remove` go by identity first, which matters for NaN.
+    test = f"{item} != {text}"
+    if not isinstance(value, ast.Constant):
+        test = f"{item} is not {text} and {test}"
+    parts = [item, f"for {item} in {name}", f"if {test}"]
+    rewrite.instead(loop, rewrite.bracketed(loop, f"{name}[:] = [", parts, "]"))
+    return True
 
 
 def _copied(value: ast.expr | None) -> ast.expr | None:
@@ -103,6 +128,33 @@ def _filter(rewrite: Rewrite, loop: ast.For, removal: ast.Expr, items: ast.expr)
     parts = [document.code(removed), f"for {item} in {name}", f"if {document.negated(test)}"]
     head = f"{name} = [" if private and kind(items) is Kind.LIST else f"{name}[:] = ["
     rewrite.instead(loop, rewrite.bracketed(loop, head, parts, "]"))
+    return True
+
+
+def _filter_selected(rewrite: Rewrite, loop: ast.For, removal: ast.Expr, items: ast.expr) -> bool:
+    """`bad = [x for x in xs if test]`, then `for x in bad: xs.remove(x)`."""
+    match [*preceding(loop)[-1:], *loop.body]:
+        case [
+            ast.Assign([name], ast.ListComp(item, [ast.comprehension(target, source, [test], 0)])),
+            ast.Expr(ast.Call(_, [removed])) as only,
+        ] if only is removal and same(name, loop.iter) and same(source, items):
+            pass
+        case _:
+            return False
+    if not (isinstance(item, ast.Name) and same(item, target) and same(removed, loop.target)):
+        return False
+    if leaks(loop.target, loop) or not is_own(name) or same(name, items) or is_caught(loop):
+        return False
+    if not is_pure(test) or not is_repeatable(test) or _tells_equals_apart(test):
+        return False
+    if occurrences(name, test):
+        return False
+    document = rewrite.document
+    text = document.text(items)
+    parts = [item.id, f"for {item.id} in {text}", f"if {document.negated(test)}"]
+    rewrite.instead(loop, rewrite.bracketed(loop, f"{text}[:] = [", parts, "]"))
+    if len(variable(name).loads) == 1:
+        rewrite.instead(statement_of(name), [])
     return True
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from .analysis.scopes import imported_as, lookup, variables
 from .analysis.tree import Function, lineage, statement_of, walk
 from .document import Document
+from .fstrings import fits_in, string_around
 
 LINE_WIDTH = 88
 INDENT = "\0"  # in new lines, one level of the file's own indentation
@@ -82,8 +83,7 @@ class Rewrite:
         return inner or self._lookup(name) is not None
 
     def replace(self, node: ast.expr | ast.stmt, text: str) -> None:
-        # Quoting inside an f-string is restricted, and `{x=}` prints its own source.
-        if any(isinstance(outer, ast.JoinedStr) for outer in list(lineage(node))[1:]):
+        if (string := string_around(node)) and not fits_in(self.document, string, node, text):
             raise Unwritable
         self.replace_span(*self.document.span(node), text, statement_of(node))
 
@@ -167,7 +167,7 @@ class Rewrite:
         before = document.source[document.line_start(node.lineno) : start]
         after = document.source[end : document.source.index("\n", end)]
         line = head + " ".join(parts) + tail
-        if len((before + line + after).expandtabs(4)) <= LINE_WIDTH:
+        if len((before + line + after).expandtabs(4)) <= LINE_WIDTH or string_around(node):
             return line
         margin = "\n" + before[: len(before) - len(before.lstrip())]
         if len((margin + self.unit + " ".join(parts)).expandtabs(4)) <= LINE_WIDTH:

@@ -16,7 +16,7 @@ from .calls import (
 )
 from .index import MUTATORS
 from .kinds import Kind, is_a, kind
-from .scopes import assigned_value, called, only_value, variable
+from .scopes import assigned_value, called, iterated_by, only_value, variable
 from .tree import Pause, inside, parent, per_node, walk
 
 _CALL_DEPTH = 3
@@ -175,7 +175,7 @@ def _looked_into(node: ast.AST) -> list[tuple[ast.expr, Path]]:
             return [(receiver, (key_step(key),))]
         case ast.Call(function) if not callees(node):
             views = isinstance(function, ast.Attribute) and function.attr in _VIEWS
-            keyed = any(k.arg == "key" and isinstance(k.value, ast.Lambda) for k in node.keywords)
+            keyed = any(k.arg == "key" and _shows_what_it_reads(k.value) for k in node.keywords)
             shallow = views or keyed or called(node) in SHALLOW
             return [(each, (ITEM,) if shallow else ANYWHERE) for each in handed_to(node)]
         case ast.FormattedValue(value):
@@ -186,6 +186,11 @@ def _looked_into(node: ast.AST) -> list[tuple[ast.expr, Path]]:
             operands = ast.iter_child_nodes(node)
             return [(each, (ITEM,)) for each in operands if isinstance(each, ast.expr)]
     return []
+
+
+def _shows_what_it_reads(key: ast.expr) -> bool:
+    """Whether a key function is a lambda whose parameter can be traced to the items."""
+    return isinstance(key, ast.Lambda) and any(map(iterated_by, key.args.args[:1]))
 
 
 _VIEWS = frozenset({"items", "keys", "values", "copy"})

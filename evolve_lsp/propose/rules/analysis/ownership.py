@@ -1,6 +1,7 @@
 """Who else can see a value: whether it is only looked at, kept, or handed on."""
 
 import ast
+from collections.abc import Callable
 
 from .aliases import ITEM, slots
 from .calls import is_pure_library_call
@@ -12,6 +13,7 @@ from .tree import (
     LoopStatement,
     Pause,
     inside,
+    integer,
     last_name,
     lineage,
     method_called,
@@ -21,6 +23,10 @@ from .tree import (
 )
 
 _LAZY = frozenset({"iter", "map", "filter", "zip", "enumerate", "reversed"})
+# Whether `len(xs) OPERATOR NUMBER` says that there are items, or that there are none.
+HAS_ITEMS: dict[tuple[type[ast.cmpop], int | None], bool] = {
+    (ast.Gt, 0): True, (ast.NotEq, 0): True, (ast.GtE, 1): True, (ast.Eq, 0): False,
+}  # fmt: skip
 
 
 def is_only_read(use: ast.expr) -> bool:
@@ -43,6 +49,8 @@ def is_only_read(use: ast.expr) -> bool:
             return reads_it and not chooses and not defaults
         case ast.For() | ast.comprehension() | ast.BinOp() | ast.FormattedValue() | ast.Starred():
             return True
+        case ast.Dict(keys, values):
+            return use in values and keys[values.index(use)] is None
         case ast.AugAssign(_, _, value):
             return value is use
     return is_tested(use)
@@ -58,6 +66,20 @@ def is_tested(use: ast.AST) -> bool:
         case ast.BoolOp():
             return is_tested(holder)
     return isinstance(holder, ast.UnaryOp) and isinstance(holder.op, ast.Not)
+
+
+def emptiness_test(use: ast.expr, empty: str) -> tuple[ast.Compare, bool] | None:
+    """`use != empty` or `len(use) > 0` as a condition, and whether it means "has items"."""
+    is_size = called(parent(use)) == "len"
+    subject = parent(use) if is_size else use
+    match test := parent(subject):
+        case ast.Compare(left, [operator], [right]) if left is subject and is_tested(test):
+            if is_size:
+                holds = HAS_ITEMS.get((type(operator), integer(right)))
+                return None if holds is None else (test, holds)
+            if isinstance(operator, ast.Eq | ast.NotEq) and ast.unparse(right) == empty:
+                return test, isinstance(operator, ast.NotEq)
+    return None
 
 
 def is_kept_here(use: ast.expr) -> bool:
@@ -80,7 +102,11 @@ def is_new_list(value: ast.expr | None) -> bool:
 
 
 def is_private_list(name: ast.expr, until: ast.stmt) -> bool:
-    """Whether a name holds a list that nothing else refers to, up to the end of a statement."""
+    return is_private(name, until, is_new_list)
+
+
+def is_private(name: ast.expr, until: ast.stmt, is_new: Callable[[ast.expr | None], bool]) -> bool:
+    """Whether a name holds something that nothing else refers to, up to the end of a statement."""
     if not is_own(name):
         return False
     found = variable(name)
@@ -94,10 +120,10 @@ def is_private_list(name: ast.expr, until: ast.stmt) -> bool:
             return False
         bindings = bindings[1:]
     for binding in bindings:
-        if not is_new_list(assigned_value(binding)) or len(_targets(binding)) > 1:
+        if not is_new(assigned_value(binding)) or len(_targets(binding)) > 1:
             return False
     return all(
-        is_kept_here(use) or isinstance(parent(use), ast.Return) or _is_afterwards(use, until)
+        is_kept_here(use) or isinstance(parent(use), ast.Return) or is_afterwards(use, until)
         for use in found.loads
     )
 
@@ -106,7 +132,7 @@ def _targets(binding: ast.AST) -> list[ast.expr]:
     return getattr(parent(binding), "targets", [])
 
 
-def _is_afterwards(use: ast.Name, statement: ast.stmt) -> bool:
+def is_afterwards(use: ast.Name, statement: ast.stmt) -> bool:
     """Whether a use can only follow the statement, or concern a list made since."""
     if use.lineno <= (statement.end_lineno or statement.lineno):
         return False

@@ -1,0 +1,140 @@
+"""A container that grows by being rebuilt: `{**d, k: v}`, `s | t`, `d[k] = d[k] + [x]`."""
+
+import ast
+from collections.abc import Iterator
+from functools import partial
+
+from .analysis.effects import is_pure
+from .analysis.flow import is_caught
+from .analysis.kinds import Kind, is_a
+from .analysis.loops import loops_around
+from .analysis.ownership import is_afterwards, is_new_list, is_private, is_tested
+from .analysis.scopes import assigned_value, called, is_own, only_value, variable
+from .analysis.tree import Function, inside, occurrences, parent, same, walk
+from .document import Document
+from .membership import membership_test_of
+from .rewrite import Opportunity, Rewrite
+
+_SUMMARY = "Grow {} in place, without rebuilding it each time"
+
+
+def grow_in_place(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        match node:
+            case ast.Assign([ast.Name() as name]) if loops_around(node):
+                yield partial(_grow, document, function, node, name)
+            case ast.Assign([ast.Subscript(ast.Name() as name)]) if loops_around(node):
+                yield partial(_grow_group, document, function, node, name)
+
+
+def _grow(
+    document: Document, function: Function, statement: ast.Assign, name: ast.Name
+) -> Rewrite | None:
+    change = _in_place(document, name, statement.value)
+    if not change or len(occurrences(name, statement.value)) > 1 or is_caught(statement):
+        return None
+    loops = loops_around(statement)
+    if any(loop.items and occurrences(name, loop.items) for loop in loops):
+        return None  # the loop would run on into the new items
+    form, text = change
+    if not is_private(name, loops[-1].anchor, partial(_is_new, form, name)):
+        return None
+    if form is not Kind.LIST and any(map(_is_live_view, variable(name).loads)):
+        return None
+    rewrite = Rewrite(document, function, _SUMMARY.format(f"`{name.id}`"))
+    rewrite.replace(statement, name.id + text)
+    return rewrite
+
+
+def _in_place(document: Document, name: ast.Name, value: ast.expr) -> tuple[Kind, str] | None:
+    """The kind of container, and what to write after its name."""
+    match value:
+        case ast.List([ast.Starred(old), ast.Starred(more)]) if same(old, name):
+            return Kind.LIST, f".extend({document.code(more)})"
+        case ast.List([ast.Starred(old), item]) if same(old, name):
+            return Kind.LIST, f".append({document.code(item)})"
+        case ast.Dict([None, None], [old, more]) if same(old, name):
+            return Kind.DICT, f".update({document.code(more)})"
+        case ast.Dict([None, ast.expr() as key], [old, item]) if same(old, name) and is_pure(key):
+            # An assignment evaluates the value first.
+            if isinstance(key, ast.Constant) or is_pure(item):
+                return Kind.DICT, f"[{document.code(key)}] = {document.code(item)}"
+        case ast.Call(ast.Attribute(old, "union"), [more], []) if same(old, name):
+            return Kind.SET, f".update({document.code(more)})"
+        case ast.BinOp(old, ast.BitOr(), more) if same(old, name):
+            for form in (Kind.SET, Kind.DICT):
+                if is_a(more, form):
+                    return form, f" |= {document.code(more)}"
+    return None
+
+
+def _is_new(form: Kind, name: ast.Name, value: ast.expr | None) -> bool:
+    """Whether the value is a new container of just this builtin type."""
+    if form is Kind.LIST:
+        return value is not None and is_new_list(value) and is_a(value, form)
+    match value:
+        case ast.Call(ast.Attribute(old, "union")) | ast.BinOp(old, ast.BitOr()):
+            return same(old, name)
+        case ast.Set() | ast.SetComp() | ast.Dict() | ast.DictComp():
+            return is_a(value, form)
+    return value is not None and called(value) == ("set" if form is Kind.SET else "dict")
+
+
+def _is_live_view(use: ast.Name) -> bool:
+    """`keys = d.keys()` would now see what is added later."""
+    view = parent(use)
+    if not (isinstance(view, ast.Attribute) and view.attr in {"keys", "values", "items"}):
+        return False
+    return not isinstance(parent(parent(view)), ast.For | ast.comprehension | ast.Call | ast.Return)
+
+
+def _grow_group(
+    document: Document, function: Function, statement: ast.Assign, name: ast.Name
+) -> Rewrite | None:
+    """A dict that starts empty, and whose lists nothing else sees while it is filled."""
+    if not (found := _group_growth(statement)) or is_caught(statement):
+        return None
+    key, item, has_default = found
+    start = only_value(name)
+    if not (is_own(name) and start and len(getattr(parent(start), "targets", ())) <= 1):
+        return None
+    if not (ast.unparse(start) == "{}" or _is_dict_of_lists(start)):
+        return None
+    if not (is_pure(key) and is_pure(item)) or occurrences(name, item) or occurrences(name, key):
+        return None
+    outermost = loops_around(statement)[0].anchor
+    others = (use for use in variable(name).loads if not inside(use, statement))
+    if not all(_holds_no_list(use) or is_afterwards(use, outermost) for use in others):
+        return None
+    rewrite = Rewrite(document, function, _SUMMARY.format(f"each list of `{name.id}`"))
+    group = f".setdefault({document.code(key)}, [])" if has_default else f"[{document.code(key)}]"
+    rewrite.replace(statement, f"{name.id}{group}.append({document.code(item)})")
+    return rewrite
+
+
+def _group_growth(statement: ast.AST) -> tuple[ast.expr, ast.expr, bool] | None:
+    """The key, the item, and whether the key may be new, in `d[k] = d.get(k, []) + [item]`."""
+    match statement:
+        case ast.Assign(
+            [ast.Subscript(table, key) as target], ast.BinOp(old, ast.Add(), ast.List([item]))
+        ) if not isinstance(item, ast.Starred) and not isinstance(key, ast.Slice):
+            default = f"{ast.unparse(table)}.get({ast.unparse(key)}, [])"
+            if same(old, target) or ast.unparse(old) == default:
+                return key, item, not same(old, target)
+    return None
+
+
+def _is_dict_of_lists(value: ast.expr) -> bool:
+    factories = [ast.unparse(each) for each in getattr(value, "args", ())]
+    is_empty = not getattr(value, "keywords", ())
+    return called(value) == "collections.defaultdict" and factories == ["list"] and is_empty
+
+
+def _holds_no_list(use: ast.Name) -> bool:
+    """Whether this use of the dict neither takes a list out nor puts a shared one in."""
+    if membership_test_of(use) or is_tested(use) or isinstance(parent(use), ast.Return):
+        return True
+    entry = parent(use)
+    is_store = isinstance(entry, ast.Subscript) and isinstance(entry.ctx, ast.Store)
+    is_alone = is_store and getattr(parent(entry), "targets", None) == [entry]
+    return is_alone and isinstance(assigned_value(entry), ast.List)

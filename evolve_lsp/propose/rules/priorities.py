@@ -1,0 +1,177 @@
+"""A list that is sorted or searched on every turn, to keep it in order or take its smallest."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from .analysis.effects import is_pure, writes
+from .analysis.flow import is_caught, is_nonempty
+from .analysis.loops import Loop, changes, loops_around
+from .analysis.ownership import is_private_list, is_read_later, is_tested
+from .analysis.scopes import called, free_variables, parameters, variable
+from .analysis.tree import (
+    Function,
+    following,
+    inside,
+    integer,
+    method_called,
+    occurrences,
+    parent,
+    preceding,
+    same,
+    statement_of,
+    walk,
+)
+from .document import Document
+from .mirrors import is_empty_at
+from .rewrite import Opportunity, Rewrite, quoted
+
+
+@dataclass(frozen=True)
+class _Take:
+    """`q.sort()` and `x = q.pop(0)`, or `x = min(q)` and `q.remove(x)`."""
+
+    queue: ast.Name
+    value: ast.Call  # gives the smallest item
+    other: ast.stmt
+    keywords: list[ast.keyword]
+
+
+def keep_in_order(document: Document, function: Function) -> Iterator[Opportunity]:
+    for node in walk(function):
+        if isinstance(node, ast.Expr | ast.Assign) and (take := _take(node)):
+            yield partial(_order_once, document, function, take)
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as items, "sort"), [], [])):
+                yield partial(_insert_in_place, document, function, node, items)
+
+
+def _insert_in_place(
+    document: Document, function: Function, sort: ast.Expr, items: ast.Name
+) -> Rewrite | None:
+    """`xs.append(x)` and `xs.sort()`, where nothing else changes a list that starts empty."""
+    match preceding(sort)[-1:]:
+        case [ast.Expr(ast.Call(ast.Attribute(again, "append"), [item]) as push)]:
+            if not same(again, items) or isinstance(item, ast.Starred) or is_caught(sort):
+                return None
+        case _:
+            return None
+    for loop in loops_around(sort):
+        is_own_list = is_private_list(items, loop.anchor) and is_empty_at(items, loop)
+        if is_own_list and _keeps_its_order(items, loop, None, {push, sort.value}):
+            summary = f"Insert into {quoted(items)} at the right place, without sorting it again"
+            rewrite = Rewrite(document, function, summary)
+            _insort(rewrite, items, push)
+            rewrite.instead(sort, [])
+            return rewrite
+    return None
+
+
+def _insort(rewrite: Rewrite, items: ast.Name, push: ast.Call) -> None:
+    insort = rewrite.imported("bisect", "insort", bare=False)
+    rewrite.replace(push, f"{insort}({items.id}, {rewrite.document.code(push.args[0])})")
+
+
+def _take(statement: ast.stmt) -> _Take | None:
+    match [statement, *following(statement)[:1]]:
+        case [
+            ast.Expr(ast.Call(ast.Attribute(ast.Name() as queue, "sort"), [], keywords)),
+            ast.Assign(_, ast.Call(ast.Attribute(again, "pop"), [index]) as value),
+        ] if same(queue, again) and integer(index) == 0:
+            return _Take(queue, value, statement, keywords)
+        case [
+            ast.Assign([ast.Name() as name], ast.Call(_, [ast.Name() as queue], keywords) as value),
+            ast.Expr(ast.Call(ast.Attribute(again, "remove"), [item])) as removal,
+        ] if called(value) == "min" and same(queue, again) and same(item, name):
+            # With no items, `min` raises ValueError where a heap raises IndexError.
+            return _Take(queue, value, removal, keywords) if is_nonempty(queue, value) else None
+    return None
+
+
+def _order_once(document: Document, function: Function, take: _Take) -> Rewrite | None:
+    queue, loops = take.queue, loops_around(take.other)
+    if not loops or [each.arg for each in take.keywords] not in ([], ["key"]):
+        return None
+    loop = loops[-1]
+    if not is_private_list(queue, loop.anchor) or variable(queue).bound_in(loop.node):
+        return None
+    if is_read_later(queue, loop.anchor) or is_caught(take.value):
+        return None
+    pushes = _pushes(take, loop)
+    key = take.keywords[0].value if take.keywords else None
+    if pushes is None:
+        return None
+    if not _keeps_its_order(queue, loop, key, {take.value, *walk(take.other), *pushes}):
+        return None
+    summary = f"Keep {quoted(queue)} in order as it changes, not with a pass over it on every turn"
+    rewrite = Rewrite(document, function, summary)
+    rewrite.instead(take.other, [])
+    if isinstance(key, ast.Lambda):
+        _use_heap(rewrite, take, loop, key, pushes)
+        return rewrite
+    # Unlike a bare heap, this keeps items that tie in the order in which they came.
+    rewrite.before(loop.anchor, [f"{queue.id}.sort()"])
+    rewrite.replace(take.value, f"{queue.id}.pop(0)")
+    for push in pushes:
+        _insort(rewrite, queue, push)
+    return rewrite
+
+
+def _pushes(take: _Take, loop: Loop) -> list[ast.Call] | None:
+    """The loop's calls of `append`; None if it does anything else but ask for the size."""
+    pushes = []
+    for use in occurrences(take.queue, loop.node):
+        if inside(use, take.value) or inside(use, take.other):
+            continue
+        match method_called(use):
+            case ("append", ast.Call(_, [item]) as call) if not isinstance(item, ast.Starred):
+                if not isinstance(parent(call), ast.Expr):
+                    return None
+                pushes.append(call)
+            case _ if not (is_tested(use) or called(parent(use)) == "len"):
+                return None
+    return pushes
+
+
+def _keeps_its_order(items: ast.Name, loop: Loop, key: ast.expr | None, own: set[ast.AST]) -> bool:
+    """Whether nothing in the loop can change how two waiting items compare."""
+    if key is None:
+        # A comparison may read any part of an item, so only other variables' own items may change.
+        for write in writes(loop.node):
+            slot = write.slot
+            if slot is None or len(slot.path) > 1 or any(s.startswith(".") for s in slot.path):
+                return False
+    elif not _depends_on_the_item_alone(key):
+        return False
+    found = changes(loop, items, keys=[key.body] if isinstance(key, ast.Lambda) else [])
+    return own.issuperset(found.by) and not found.rivals
+
+
+def _depends_on_the_item_alone(key: ast.expr) -> bool:
+    if not isinstance(key, ast.Lambda) or len(parameters(key)) != 1 or not key.args.args:
+        return False
+    return is_pure(key) and not free_variables(key)
+
+
+def _use_heap(
+    rewrite: Rewrite, take: _Take, loop: Loop, key: ast.Lambda, pushes: list[ast.Call]
+) -> None:
+    document, queue = rewrite.document, take.queue.id
+    arrival, item = rewrite.fresh("arrival"), rewrite.fresh("entry", "item")
+    rank = document.substituted(key.body, {variable(key.args.args[0]): item})
+    rank = f"({rank})" if isinstance(key.body, ast.Tuple) and rank[0] != "(" else rank
+    entry = f"({rank}, {rewrite.builtin('next')}({arrival}), {item})"
+    heapify, heappop, heappush = (
+        rewrite.imported("heapq", name, bare=False) for name in ("heapify", "heappop", "heappush")
+    )
+    setup = [
+        f"{arrival} = {rewrite.imported('itertools', 'count', bare=False)}()  # breaks ties",
+        *rewrite.bracketed(loop.anchor, f"{queue} = [", [entry, f"for {item} in {queue}"], "]"),
+        f"{heapify}({queue})",
+    ]
+    rewrite.before(loop.anchor, setup)
+    rewrite.replace(take.value, f"{heappop}({queue})[-1]")
+    for push in pushes:
+        lines = [f"{item} = {document.code(push.args[0])}", f"{heappush}({queue}, {entry})"]
+        rewrite.instead(statement_of(push), lines)
