@@ -15,7 +15,7 @@ demo: $(INSTALLED)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	cp -R examples/billing "$$scratch" && cd "$$scratch/billing" && \
 	"$(BIN)/evolve-lsp" run billing/reminders.py::due_reminders \
-		--model rules --python "$(BIN)/python" --bench "python bench.py" --apply
+		--model rules --python "$(BIN)/python" --apply
 
 test: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2

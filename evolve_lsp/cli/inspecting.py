@@ -32,7 +32,7 @@ def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
     views.header(terminal, record)
     terminal.say()
     for iteration in record.iterations:
-        views.iteration(terminal, record.job.metric, iteration)
+        views.iteration(terminal, record.metric, iteration)
     if record.iterations:
         terminal.say()
     views.result(terminal, record)

@@ -37,11 +37,12 @@ def run_command(argv: Sequence[str]) -> int:
 def _dispatch(argv: Sequence[str]) -> int:
     arguments = build_parser().parse_args(argv)
     # Imported here, so that --help and --version answer at once.
-    from evolve_lsp.cli import evolving, inspecting
+    from evolve_lsp.cli import checking, evolving, inspecting
     from evolve_lsp.cli.terminal import Terminal
 
     handlers = {
         "run": evolving.run,
+        "check": checking.check,
         "context": inspecting.context,
         "status": inspecting.status,
         "stop": inspecting.stop,

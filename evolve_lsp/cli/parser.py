@@ -38,6 +38,15 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("--apply", action="store_true", help="apply the best without asking")
     _add_settings(run)
 
+    check = command("check", "check and measure one rewrite, with no model")
+    check.add_argument("target", metavar="TARGET", help=_TARGET)
+    rewrite = check.add_mutually_exclusive_group(required=True)
+    about = "a new version of the file, or the target with its new imports and helpers; - is stdin"
+    rewrite.add_argument("--candidate", metavar="FILE", help=about)
+    about = "take this revision as the original, and the work tree as the rewrite"
+    rewrite.add_argument("--against", metavar="GIT_REF", help=about)
+    _add_settings(check)
+
     context = command("context", "print what a model would be shown")
     context.add_argument("target", metavar="TARGET", help=_TARGET)
 

@@ -4,7 +4,8 @@ import textwrap
 
 from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
-from evolve_lsp.core.records import Iteration, Metric, RunRecord
+from evolve_lsp.core.records import Iteration, Job, Metric, RunRecord
+from evolve_lsp.core.target import Target
 from evolve_lsp.service import results
 
 _NOTE_LINES = 6
@@ -24,7 +25,7 @@ class LiveView:
         terminal = self._terminal
         match event:
             case events.Started(record, models):
-                self._metric, self._cost = record.job.metric, results.cost_text(record.cost)
+                self._metric, self._cost = record.metric, results.cost_text(record.cost)
                 self._done, self._total = len(record.iterations), record.planned_iterations
                 header(terminal, record)
                 terminal.field("Models", ", ".join(models))
@@ -36,6 +37,7 @@ class LiveView:
             case events.Warned(message):
                 terminal.complain("warning", message)
             case events.BaselineMeasured(baseline):
+                self._metric = baseline.metric
                 terminal.field("Baseline", baseline.summary)
                 terminal.say()
             case events.IterationDone(done, _, cost):
@@ -50,17 +52,21 @@ class LiveView:
 
 
 def header(terminal: Terminal, record: RunRecord) -> None:
-    target, job = record.target, record.job
     terminal.field("Run", record.id)
-    terminal.field(
-        "Target", f"{target.path}::{target.name}, lines {'-'.join(map(str, target.lines))}"
-    )
-    terminal.field("Goal", job.goal)
-    terminal.field("Tests", job.test or "none found")
-    if job.eval or job.bench:
-        terminal.field("Eval" if job.eval else "Bench", job.eval or job.bench or "")
+    terminal.field("Goal", record.job.goal)
+    job(terminal, record.target, record.job, record.metric)
+
+
+def job(terminal: Terminal, target: Target, asked: Job, metric: Metric) -> None:
+    lines = "-".join(map(str, target.lines))
+    terminal.field("Target", f"{target.path}::{target.name}, lines {lines}")
+    terminal.field("Tests", asked.test or "none found")
+    if asked.eval or asked.bench:
+        terminal.field("Eval" if asked.eval else "Bench", asked.eval or asked.bench or "")
     else:
-        terminal.field("Metric", "model-judged" if job.metric is Metric.JUDGE else job.metric)
+        terminal.field("Metric", "model-judged" if metric is Metric.JUDGE else metric)
+    if asked.workload:
+        terminal.field("Workload", asked.workload)
 
 
 def iteration(terminal: Terminal, metric: Metric, one: Iteration) -> None:

@@ -45,7 +45,8 @@ class Reason(StrEnum):
 class Discard(Exception):
     """One candidate failed a check. The note is for the model and the user alike."""
 
-    def __init__(self, reason: Reason, note: str) -> None:
+    def __init__(self, reason: Reason, note: str, counterexample: str | None = None) -> None:
         super().__init__(note)
+        self.counterexample = counterexample
         self.reason = reason
         self.note = note

@@ -169,6 +169,11 @@ class RunRecord:
     cost: Cost
 
     @property
+    def metric(self) -> Metric:
+        """The job's, unless there was nothing to measure and a model judges instead."""
+        return self.baseline.metric if self.baseline else self.job.metric
+
+    @property
     def awaits_decision(self) -> bool:
         return self.best is not None and self.decision is None
 

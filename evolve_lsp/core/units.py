@@ -8,6 +8,13 @@ def duration(seconds: float) -> str:
     return f"{_three_digits(seconds / 1e-9)} ns"
 
 
+def size(count: int) -> str:
+    for unit, step in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
+        if count >= step:
+            return f"{_three_digits(count / step)} {unit}"
+    return f"{count} B"
+
+
 def factor(ratio: float) -> str:
     """As many digits as tell: 1.04x, 3.0x, 24x."""
     digits = 0 if ratio >= 9.95 else 1 if ratio >= 1.995 else 2

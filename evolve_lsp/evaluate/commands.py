@@ -13,7 +13,7 @@ from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.canary import release_canary
 from evolve_lsp.evaluate.copies import Copy
 from evolve_lsp.evaluate.eval_output import NoScore, Printed, read_score
-from evolve_lsp.evaluate.lab import Lab, discard, refusal
+from evolve_lsp.evaluate.lab import Lab, discard
 from evolve_lsp.evaluate.scorer import Calibration
 from evolve_lsp.evaluate.scratch import machine
 
@@ -49,7 +49,7 @@ class _PairedCommand:
         if not result.ok and "No module named" in result.output and lab.toolchain.prefer_copy():
             return await self._on_original()
         if not result.ok:
-            raise refusal(self._role, self.command, result, "It must exit with status 0.")
+            raise lab.refusal(self._role, self.command, result, "It must exit with status 0.")
         return result
 
     def rounds(self, thorough: bool) -> int:
@@ -93,7 +93,7 @@ class BenchScorer:
         briefing = f"A candidate is scored by the wall time of a command. The original: {summary}."
         return Calibration(Metric.TIME, 1.0, summary, briefing)
 
-    async def measure(self, *, thorough: bool) -> Measurement:
+    async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
         pairs = await self._paired.pairs(self._paired.rounds(thorough))
         score = ratio_interval([before.seconds / after.seconds for before, after in pairs])
         before, after = (_typical_time(list(side)) for side in zip(*pairs, strict=True))
@@ -135,7 +135,7 @@ class EvalScorer:
             Metric.EVAL, self._baseline, summary, f"{briefing} {printed[0].notes}".strip()
         )
 
-    async def measure(self, *, thorough: bool) -> Measurement:
+    async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
         if self._repeats_exactly and not thorough:
             async with machine(alone=False):
                 printed = _read(await self._paired.once(self._lab.candidate, hash_seed=1))

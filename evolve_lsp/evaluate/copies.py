@@ -31,8 +31,12 @@ class Copy:
         self._warm_folders = warm_folders
         self._stamps: dict[str, _Stamp] = {}
         self._written: dict[str, bytes] = {}
+        self.dependencies: list[Path] = []
+        """The workspace's own folders that the copy uses."""
+        self.borrowed: dict[Path, Path] = {}
+        """Folders that a sandbox must show elsewhere, by that place."""
 
-    def fill(self, manifest: Manifest, files_from: Path) -> None:
+    def fill(self, manifest: Manifest, files_from: Path, is_mounted: bool) -> None:
         self.root.mkdir(parents=True)
         self.temp.mkdir()
         for path in manifest.folders:
@@ -41,7 +45,11 @@ class Copy:
             with suppress(FileNotFoundError, PermissionError):
                 shutil.copy2(files_from / path, self.root / path)
         for path in manifest.dependencies:
-            (self.root / path).symlink_to(self._workspace / path)
+            self.dependencies.append(self._workspace / path)
+            if is_mounted:  # There the link would lead to itself.
+                (self.root / path).mkdir()
+            else:
+                (self.root / path).symlink_to(self._workspace / path)
         for path in manifest.symlinks:
             (self.root / path).symlink_to(self._destination_of(path))
 
@@ -109,16 +117,24 @@ def _stamp(status: os.stat_result) -> _Stamp:
 
 
 async def make_twins(
-    snapshot: Snapshot, manifest: Manifest, folder: Path, warm_folders: frozenset[str]
+    snapshot: Snapshot,
+    manifest: Manifest,
+    folder: Path,
+    warm_folders: frozenset[str],
+    *,
+    is_mounted: bool = False,
 ) -> tuple[Copy, Copy]:
+    """With `is_mounted`, they are made to be used in the workspace's own place."""
     # Names of equal length, since the size of the environment shifts timings.
     first, second = (Copy(folder / name, snapshot.root, warm_folders) for name in "ab")
     first.twin, second.twin = second, first
-    await asyncio.to_thread(first.fill, manifest, snapshot.root)
+    await asyncio.to_thread(first.fill, manifest, snapshot.root, is_mounted)
     await _add_repository(snapshot.root, first.root, folder / "clone")
+    if is_mounted:
+        first.borrowed = second.borrowed = _borrow_objects(first.root, folder)
 
     def finish() -> None:
-        second.fill(manifest, first.root)
+        second.fill(manifest, first.root, is_mounted)
         if (first.root / ".git").exists():
             shutil.copytree(first.root / ".git", second.root / ".git")
         for copy in (first, second):
@@ -129,6 +145,17 @@ async def make_twins(
 
     await asyncio.to_thread(finish)
     return first, second
+
+
+def _borrow_objects(copy: Path, folder: Path) -> dict[Path, Path]:
+    """The clone reads the workspace's git objects, which the mounted copy will cover."""
+    alternates = copy / ".git/objects/info/alternates"
+    if not alternates.exists():
+        return {}
+    stores = [Path(os.fsdecode(line)) for line in alternates.read_bytes().splitlines()]
+    borrowed = {folder / f"objects-{at}": store for at, store in enumerate(stores)}
+    alternates.write_bytes(b"".join(bytes(place) + b"\n" for place in borrowed))
+    return borrowed
 
 
 async def _add_repository(workspace: Path, copy: Path, staging: Path) -> None:

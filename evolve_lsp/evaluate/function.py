@@ -1,9 +1,11 @@
 """Evaluates rewrites of a function or class, cheapest check first."""
 
 import asyncio
-from dataclasses import replace
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.process import Limits
@@ -11,69 +13,137 @@ from evolve_lsp.core.records import Baseline, Measurement
 from evolve_lsp.core.text import one_line
 from evolve_lsp.evaluate.gate import Gate
 from evolve_lsp.evaluate.lab import Lab
+from evolve_lsp.evaluate.probe import Allowances, Probe, WorkloadFile
 from evolve_lsp.evaluate.scorer import Scorer
+from evolve_lsp.evaluate.scratch import machine
 from evolve_lsp.syntax.context import is_standard, project_imports
 from evolve_lsp.syntax.splice import new_imports
 
 
+@dataclass(frozen=True)
+class Parts:
+    lab: Lab
+    gate: Gate | None
+    probe: Probe
+    allowances: Allowances
+    workload: Callable[[], Awaitable[WorkloadFile | None]]
+    """Called only once the original has passed its checks, since a model may be paid for it."""
+    scorer: Callable[[], Scorer]
+    """Called after the study, which tells whether there is anything to measure."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    evidence: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
 class FunctionEvaluator:
-    def __init__(
-        self, lab: Lab, gate: Gate | None, scorer: Scorer, allow_untested: bool, emit: Emit
-    ) -> None:
-        self._lab = lab
-        self._gate = gate
-        self._scorer = scorer
-        self._allow_untested = allow_untested
+    def __init__(self, parts: Parts, emit: Emit) -> None:
+        self._parts = parts
+        self._lab = parts.lab
         self._emit = emit
-        self._caveats: tuple[str, ...] = ()
+        self._scorer: Scorer
+        self._caveats: list[str] = []
+        self._compares = False
+        self.inputs_compared = 0
+        """In the last check."""
 
     async def prepare(self) -> Baseline:
         await self.prepare_checks()
         self._emit(Working("Measuring the original"))
+        self._scorer = self._parts.scorer()
         found = await self._scorer.prepare()
         briefing = f"The code runs on {self._lab.tools.partition(' (')[0]}. {found.briefing}"
         return Baseline(found.metric, found.score, found.summary, self._lab.digest, briefing)
 
     async def prepare_checks(self) -> None:
         """The part of `prepare` that `verify` needs."""
-        lab = self._lab
+        lab, gate, allowances = self._lab, self._parts.gate, self._parts.allowances
         lab.place(lab.original_text)
         if problem := await self._compile_error():
             raise BadInput(
                 f"{lab.target.path} does not compile with {lab.tools}: {problem}. "
                 "Finish or correct that line, then start again."
             )
-        untested = await self._gate.prepare() if self._gate else "No tests were found"
-        if untested and not self._allow_untested:
+        untested = await gate.prepare() if gate else "No tests were found"
+        unchecked = await self._study()
+        self._compares = unchecked is None
+        if untested and unchecked and not allowances.untested:
             raise BadInput(
-                f"{untested}, so a wrong rewrite would go unnoticed. Add a test that calls it, "
-                "name the command with `test`, or go on at your own risk with `allow-untested`."
+                f"{untested}, and {unchecked}, so a wrong rewrite would go unnoticed. Add a test "
+                "that calls it, name the command with `test`, or go on at your own risk with "
+                "`allow-untested`."
             )
         if untested:
-            self._caveats = (f"{untested}, so the tests say nothing about a rewrite.",)
-            self._emit(Warned(self._caveats[0]))
+            self._caveat(f"{untested}, so the tests say nothing about a rewrite.")
+        if unchecked:
+            rest = "." if untested else ". Only the tests check a rewrite."
+            self._caveat(f"{unchecked[0].upper()}{unchecked[1:]}{rest}")
+
+    def _caveat(self, text: str) -> None:
+        self._caveats.append(text)
+        self._emit(Warned(text))
+
+    async def _study(self) -> str | None:
+        """Returns why behaviour is not compared, if it is not."""
+        parts, name = self._parts, self._lab.target.name
+        workload = await parts.workload()
+        self._emit(Working("Recording and studying the target's calls"))
+        test, within = parts.gate.reaching if parts.gate else (None, self._lab.baseline_limits)
+        async with machine(alone=True):
+            await parts.probe.study(test, within, workload)
+        findings = parts.probe.findings
+        problem = findings.get("workload_problem")
+        if workload and workload.is_users and (problem or findings["obstacle"]):
+            raise BadInput(
+                f"The workload cannot be used: {problem or findings['obstacle']}. Its "
+                f"make_inputs(rng, size) must return (args, kwargs) for a call of {name}."
+            )
+        if problem:
+            self._emit(
+                Warned(f"The model's input generator is not used: {one_line(problem, 200)}.")
+            )
+        if parts.allowances.change:
+            return "behaviour is not compared, because of `allow-change`"
+        if findings["obstacle"]:
+            return f"the behaviour of {name} cannot be compared ({findings['obstacle']})"
+        if not findings["is_steady"]:
+            cause = "time, randomness or I/O"
+            return f"{name} disagrees with itself ({cause}), so its behaviour cannot be compared"
+        return None
 
     async def evaluate(self, text: bytes) -> Measurement:
         await self._check(text, whole=False)
-        return await self._scorer.measure(thorough=False)
+        return await self._scorer.measure(text, thorough=False)
 
     async def confirm(self, text: bytes) -> Measurement:
-        evidence = await self.verify(text)
-        measured = await self._scorer.measure(thorough=True)
-        return replace(
-            measured, notes=self._caveats + measured.notes, evidence=evidence + measured.evidence
-        )
+        checked = await self.verify(text)
+        self._emit(Working("Measuring both versions"))
+        measured = await self._scorer.measure(text, thorough=True)
+        notes = (*self._caveats, *checked.notes, *measured.notes)
+        return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
 
-    async def verify(self, text: bytes) -> tuple[str, ...]:
-        """Every check but the score. Returns the evidence."""
+    async def verify(self, text: bytes) -> Checked:
+        """Every check but the score, on inputs that no earlier check has used."""
         return await self._check(text, whole=True)
 
-    async def _check(self, text: bytes, *, whole: bool) -> tuple[str, ...]:
+    async def _check(self, text: bytes, *, whole: bool) -> Checked:
+        parts, self.inputs_compared = self._parts, 0
         self._lab.place(text)
         if problem := await self._compile_error():
             raise Discard(Reason.INVALID, f"It does not compile: {problem}")
         await asyncio.to_thread(self._check_imports, text)
-        return (await self._gate.check(whole=whole),) if self._gate else ()
+        async with self._lab.turn():
+            report = await parts.probe.ask("examine", text, is_thorough=whole)
+        evidence = [await parts.gate.check(whole=whole)] if parts.gate else []
+        if not self._compares:
+            return Checked(tuple(evidence), ())
+        self.inputs_compared = report["inputs"]
+        origin = parts.probe.findings["origin"]
+        inputs = units.count(self.inputs_compared, "input")
+        evidence.append(f"No difference on {inputs}: {origin}, varied and scaled up.")
+        return Checked(tuple(evidence), tuple(one_line(note, 400) for note in report["notes"]))
 
     async def _compile_error(self) -> str | None:
         lab = self._lab

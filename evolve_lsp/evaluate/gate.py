@@ -8,9 +8,8 @@ from evolve_lsp.core.events import Emit, Working
 from evolve_lsp.core.process import Completed, Limits
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.canary import release_canary
-from evolve_lsp.evaluate.lab import Lab, discard, refusal
+from evolve_lsp.evaluate.lab import Lab, discard
 from evolve_lsp.evaluate.runners import count_passed, failure_note
-from evolve_lsp.evaluate.scratch import machine
 
 _SLOW_SECONDS = 5.0
 _NOTHING_COLLECTED = 5
@@ -34,10 +33,16 @@ class Gate:
         self._emit = emit
         self._whole: _Suite
         self._quick: _Suite
+        self._enters = True
+
+    @property
+    def reaching(self) -> tuple[str | None, Limits]:
+        """The quickest command that calls the target, if any does, and its limits."""
+        return self._quick.command if self._enters else None, self._quick.limits
 
     async def prepare(self) -> str | None:
         """Runs the tests on the original. Returns why they cannot judge the target, if so."""
-        async with machine(alone=False):
+        async with self._lab.turn():
             self._emit(Working("Running the tests on the original"))
             self._whole = self._quick = await self._baseline()
             self._emit(Working("Checking that the tests reach the target"))
@@ -46,6 +51,7 @@ class Gate:
             sighting = await release_canary(self._lab, "test", self._command, self._whole.limits)
             if sighting.mended:
                 self._whole = self._quick = await self._baseline()
+        self._enters = sighting.entered
         if not sighting.entered:
             return f"No test reaches {self._lab.target.name}"
         if not sighting.failed:
@@ -66,7 +72,7 @@ class Gate:
             )
         if not result.ok:
             remedy = "Fix the tests first, or give a command that passes with `test`."
-            raise refusal("test", command, result, remedy)
+            raise lab.refusal("test", command, result, remedy)
         return self._suite(command, result)
 
     def _suite(self, command: str, result: Completed) -> _Suite:
@@ -92,7 +98,7 @@ class Gate:
     async def check(self, *, whole: bool) -> str:
         """Tests the placed candidate, and says what passed."""
         suite = self._whole if whole else self._quick
-        async with machine(alone=False):
+        async with self._lab.turn():
             result = await self._lab.run(self._lab.candidate, suite.command, suite.limits)
         if not result.ok:
             raise discard("test", result, Reason.TESTS, failure_note(result.output))

@@ -3,8 +3,8 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evolve_lsp.core import limits, process
@@ -15,7 +15,8 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.copies import Copy, make_twins
 from evolve_lsp.evaluate.manifest import survey
-from evolve_lsp.evaluate.scratch import Scratch, remove
+from evolve_lsp.evaluate.sandbox import REMEDY, Mounts, Sandbox, SandboxOptions, open_sandbox
+from evolve_lsp.evaluate.scratch import Scratch, machine, remove
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 
 _BASELINE_SECONDS = 1800.0
@@ -27,6 +28,7 @@ class LabOptions:
     timeout: float | None = None
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    sandbox: SandboxOptions = field(default_factory=SandboxOptions)
 
 
 @dataclass
@@ -41,6 +43,9 @@ class Lab:
     scratch: Path
     original: Copy
     candidate: Copy
+    sandbox: Sandbox | None
+    warning: str | None
+    """Why there is no sandbox."""
 
     @property
     def original_text(self) -> bytes:
@@ -71,24 +76,55 @@ class Lab:
         variables: Mapping[str, str] | None = None,
     ) -> Completed:
         """Runs a shell command or an argv in a copy, and leaves the copy as it was."""
+        root = self.root_of(copy)
         if isinstance(command, str):
-            command = process.shell(self._aimed_at(copy, command))
-        env = self.toolchain.environment(process.child_environment(), copy.root)
-        env |= {"TMPDIR": str(copy.temp), "PWD": str(copy.root), **(variables or {})}
+            command = process.shell(self.aimed_at(copy, command))
+        env = self.toolchain.environment(process.child_environment(), root)
+        env |= {"TMPDIR": str(copy.temp), "PWD": str(root), **(variables or {})}
+        if self.sandbox:
+            command = self.sandbox.wrap(command, env, self._mounts(copy))
         result = await process.run(command, copy.root, within, env)
         await asyncio.to_thread(copy.restore)
         # The copy's path means nothing to the user or the model.
-        prefix = bytes(copy.root) + b"/"
+        prefix = bytes(root) + b"/"
         return replace(
             result,
             stdout=result.stdout.replace(prefix, b""),
             stderr=result.stderr.replace(prefix, b""),
         )
 
-    def _aimed_at(self, copy: Copy, command: str) -> str:
+    def root_of(self, copy: Copy) -> Path:
+        """Where a command finds the copy."""
+        return self.snapshot.root if self.sandbox else copy.root
+
+    def _mounts(self, copy: Copy) -> Mounts:
+        writable = [copy.temp, self.scratch / "exchange", *self.toolchain.caches]
+        readable = [*copy.dependencies, *self.toolchain.installed]
+        return Mounts(copy.root, self.snapshot.root, writable, readable, copy.borrowed)
+
+    def aimed_at(self, copy: Copy, command: str) -> str:
         """A command that names the workspace by its path must not run in the user's files."""
-        workspace = re.escape(str(self.snapshot.root))
-        return re.sub(rf"(?<![\w./-]){workspace}(?![\w.-])", lambda _: str(copy.root), command)
+        workspace, root = re.escape(str(self.snapshot.root)), str(self.root_of(copy))
+        return re.sub(rf"(?<![\w./-]){workspace}(?![\w.-])", lambda _: root, command)
+
+    def turn(self) -> AbstractAsyncContextManager[None]:
+        """For running tests. With the network they may share a database, so they go one by one."""
+        return machine(alone=self.options.sandbox.allow_network)
+
+    def refusal(self, role: str, command: str, result: Completed, remedy: str) -> BadInput:
+        """The error for a command that fails on the original. `role` is its setting."""
+        if result.overrun is Overrun.TIME:
+            remedy = "Raise `timeout`, or give a quicker command."
+        elif result.status in (126, 127):
+            remedy = f"A program that it needs was not found: install it, or correct `{role}`."
+        elif "No module named" in result.output:
+            remedy = "Install what is missing, or name the project's interpreter with `python`."
+        if self.sandbox:
+            remedy += f" {REMEDY}"
+        return BadInput(
+            f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
+            f"{tail(result.output)}".rstrip()
+        )
 
     @property
     def baseline_limits(self) -> Limits:
@@ -108,28 +144,18 @@ async def open_lab(
 ) -> AsyncIterator[Lab]:
     scratch = await asyncio.to_thread(Scratch)
     try:
+        (scratch.path / "exchange").mkdir()
+        sandbox, warning = await open_sandbox(options.sandbox, scratch.path)
         tools = await toolchain.start(scratch.path, test)
         ours = (options.output_dir, scratch.path.parent)
         manifest = await survey(snapshot.root, options.include, options.exclude, ours)
-        twins = await make_twins(snapshot, manifest, scratch.path, toolchain.warm_folders)
-        digest = manifest.digest(snapshot)
-        yield Lab(snapshot, target, toolchain, options, tools, digest, scratch.path, *twins)
+        twins = await make_twins(
+            snapshot, manifest, scratch.path, toolchain.warm_folders, is_mounted=bool(sandbox)
+        )
+        parts = (snapshot, target, toolchain, options, tools, manifest.digest(snapshot))
+        yield Lab(*parts, scratch.path, *twins, sandbox, warning)
     finally:
         await asyncio.to_thread(scratch.close)
-
-
-def refusal(role: str, command: str, result: Completed, remedy: str) -> BadInput:
-    """The error for a command that fails on the original. `role` is its setting."""
-    if result.overrun is Overrun.TIME:
-        remedy = "Raise `timeout`, or give a quicker command."
-    elif result.status in (126, 127):
-        remedy = f"A program that it needs was not found: install it, or correct `{role}`."
-    elif "No module named" in result.output:
-        remedy = "Install what is missing, or name the project's interpreter with `python`."
-    return BadInput(
-        f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
-        f"{tail(result.output)}".rstrip()
-    )
 
 
 def discard(role: str, result: Completed, reason: Reason, detail: str) -> Discard:

@@ -18,5 +18,5 @@ class Scorer(Protocol):
     async def prepare(self) -> Calibration:
         """Measures the original."""
 
-    async def measure(self, *, thorough: bool) -> Measurement:
-        """Scores the placed candidate against the original. May raise `Discard`."""
+    async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
+        """Scores the candidate, which is in its copy, against the original. May raise `Discard`."""

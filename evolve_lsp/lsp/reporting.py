@@ -38,6 +38,7 @@ class Reporter:
                 self._log(message, MessageType.Warning)
                 self._client.warn_once(message)
             case events.BaselineMeasured(baseline):
+                self._record = replace(self._record, baseline=baseline)
                 self._send("baseline", results.baseline_json(baseline))
                 self._log(f"Baseline: {baseline.summary}")
             case events.IterationDone(iteration, diff, cost):
@@ -62,7 +63,7 @@ class Reporter:
     def _iteration(self, iteration: Iteration, diff: str) -> None:
         extras = {"diff": diff, "cost_usd": results.cost_json(self._record.cost)}
         self._send("iteration", results.iteration_json(iteration) | extras)
-        outcome = wording.outcome(self._record.job.metric, iteration)
+        outcome = wording.outcome(self._record.metric, iteration)
         first = f"Iteration {iteration.number}, {outcome} ({iteration.model}): {iteration.summary}"
         self._log("\n".join(filter(None, [first, iteration.note, diff])))
         self._advance()

@@ -11,7 +11,7 @@ _LISTED_ITERATIONS = 10
 
 
 def best_gain(record: RunRecord) -> str | None:
-    return wording.gain(record.job.metric, record.best.measurement.score) if record.best else None
+    return wording.gain(record.metric, record.best.measurement.score) if record.best else None
 
 
 def counts(record: RunRecord) -> str:
@@ -22,7 +22,7 @@ def counts(record: RunRecord) -> str:
         parts.append(f"best {best_gain(record)}")
     elif scores:
         leading = max(scores, key=lambda score: score.value)
-        parts.append(f"{wording.gain(record.job.metric, leading)} (unconfirmed)")
+        parts.append(f"{wording.gain(record.metric, leading)} (unconfirmed)")
     return ", ".join([*parts, results.cost_text(record.cost)])
 
 
@@ -70,7 +70,7 @@ def evidence(record: RunRecord) -> str:
     rows += [f"Warning: {warning}" for warning in record.warnings]
     rows += [f"Error: {record.error}"] if record.error else []
     attempts = [
-        one_line(f"{one.number}. {wording.outcome(record.job.metric, one)}. {one.summary}", 100)
+        one_line(f"{one.number}. {wording.outcome(record.metric, one)}. {one.summary}", 100)
         for one in record.iterations[-_LISTED_ITERATIONS:]
     ]
     return "\n".join([*rows, "", *attempts]).rstrip()

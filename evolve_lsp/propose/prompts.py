@@ -67,6 +67,16 @@ class Prompts:
             context=self._context,
         )
 
+    def for_workload(self) -> Prompt:
+        return self._for_adviser(fill("workload", name=self._target.name))
+
+    def for_judge(self, file: bytes) -> Prompt:
+        return self._for_adviser(fill("judge", name=self._target.name, version=self.code(file)))
+
+    def _for_adviser(self, request: str) -> Prompt:
+        system = fill("adviser", kind=self._target.kind)
+        return Prompt(system, self.prefix("Not yet known."), request)
+
     def for_brief(self, brief: Brief) -> Prompt:
         parent = brief.history[brief.parent - 1] if brief.parent else None
         origin = f"Iteration {brief.parent}" if parent else "The original"

@@ -18,6 +18,7 @@ from evolve_lsp.service.history import Versions
 from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.run import Agree
 from evolve_lsp.service.wiring import open_evaluator
+from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.locate import find_again
 from evolve_lsp.syntax.outline import Outline
@@ -79,7 +80,7 @@ async def clear(
             raise Conflict("It is not the confirmed best, and its checks were not agreed to.")
         plan.remember_consent()
     context = await asyncio.to_thread(gather, plan.snapshot, target)
-    async with open_evaluator(plan, context, emit) as evaluator:
+    async with open_evaluator(plan, context, emit, RunFolder(record.folder)) as evaluator:
         await evaluator.prepare_checks()
         try:
             await evaluator.verify(text)

@@ -96,7 +96,10 @@ def make_plan(
     settings = resolved.settings
     toolchain = toolchain_for(root, target, settings.python)
     test = settings.test or toolchain.detect_test()
-    job = Job(settings.goal, _metric(settings), test, settings.eval, settings.bench)
+    commands = (test, settings.eval, settings.bench)
+    job = Job(settings.goal, _metric(settings), *commands, settings.workload)
+    if job.workload:
+        Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
     kept: dict[str, object] = {
         "arguments": _merged(arguments, old_arguments),
         "editor": _merged(editor, old_editor),
@@ -158,6 +161,8 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
         raise BadInput(
             f"The model {paid[0]} needs a key. Set ANTHROPIC_API_KEY, or use the model `rules`."
         )
+    if plan.job.metric is Metric.JUDGE and not paid:
+        raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
     if paid and key and not (key.isascii() and key.isprintable()):
         raise BadInput("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
     warnings = [

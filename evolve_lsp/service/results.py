@@ -42,7 +42,7 @@ def run_json(record: RunRecord) -> Json:
         "baseline": record.baseline and baseline_json(record.baseline),
         "iterations": [iteration_json(iteration) for iteration in record.iterations],
         "best": record.best and best_json(record, record.best),
-        "metric": record.job.metric,
+        "metric": record.metric,
         "decision": record.decision,
         "cost_usd": cost_json(record.cost),
         "error": record.error,
@@ -79,7 +79,7 @@ def best_json(record: RunRecord, best: Best) -> Json:
         "iteration": best.iteration,
         "score": measured.score.value,
         "baseline_score": measured.baseline_score,
-        "speedup": speedup_json(record.job.metric, measured.score),
+        "speedup": speedup_json(record.metric, measured.score),
         "notes": list(measured.notes),
         "evidence": list(measured.evidence),
         "file": str(RunFolder(record.folder).best(record.target)),
@@ -112,8 +112,8 @@ def verdict_text(record: RunRecord) -> str:
     """The result in one phrase."""
     if record.best:
         measured = record.best.measurement
-        gain = wording.gain_with_interval(record.job.metric, measured.score)
-        is_ratio = record.job.metric in (Metric.TIME, Metric.MEMORY)
+        gain = wording.gain_with_interval(record.metric, measured.score)
+        is_ratio = record.metric in (Metric.TIME, Metric.MEMORY)
         return gain if is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
     if leader := unconfirmed_leader(record):
         return f"none confirmed yet; iteration {leader.number} leads"

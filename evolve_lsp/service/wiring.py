@@ -4,48 +4,88 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.events import Emit, Working
+from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.protocols import Arm
-from evolve_lsp.core.records import StopReason
+from evolve_lsp.core.records import Metric, StopReason
 from evolve_lsp.engine.loop import Engine
 from evolve_lsp.engine.proposals import Budget
+from evolve_lsp.evaluate import briefing
 from evolve_lsp.evaluate.commands import BenchScorer, EvalScorer
-from evolve_lsp.evaluate.function import FunctionEvaluator
+from evolve_lsp.evaluate.function import FunctionEvaluator, Parts
 from evolve_lsp.evaluate.gate import Gate
-from evolve_lsp.evaluate.lab import LabOptions, open_lab
+from evolve_lsp.evaluate.judged import JudgeScorer
+from evolve_lsp.evaluate.lab import Lab, LabOptions, open_lab
+from evolve_lsp.evaluate.measured import CallScorer
+from evolve_lsp.evaluate.probe import Allowances, Probe
+from evolve_lsp.evaluate.sandbox import SandboxOptions
 from evolve_lsp.evaluate.scorer import Scorer
+from evolve_lsp.propose.advice import Adviser
 from evolve_lsp.propose.arms import ModelArm, RulesArm
 from evolve_lsp.propose.catalogue import RULES, ModelSpec
 from evolve_lsp.propose.prompts import Prompts
 from evolve_lsp.propose.proposer import CodeProposer, open_models
 from evolve_lsp.service.context import context_page
 from evolve_lsp.service.planning import Plan
+from evolve_lsp.service.workloads import workload_for
+from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
 from evolve_lsp.syntax.context import Context, gather
 
 
 @asynccontextmanager
 async def open_evaluator(
-    plan: Plan, context: Context, emit: Emit
+    plan: Plan,
+    context: Context,
+    emit: Emit,
+    folder: RunFolder | None = None,
+    adviser: Adviser | None = None,
 ) -> AsyncIterator[FunctionEvaluator]:
     settings, job = plan.settings, plan.job
-    if settings.sandbox == "required":
-        raise BadInput("No sandbox is available. Set `sandbox` to auto to use a plain copy.")
-    options = LabOptions(plan.output_dir, settings.timeout, settings.include, settings.exclude)
+    sandbox = SandboxOptions(settings.sandbox, settings.allow_network, settings.writable)
+    options = LabOptions(
+        plan.output_dir, settings.timeout, settings.include, settings.exclude, sandbox
+    )
     rng = random.Random(settings.seed)
     emit(Working("Copying the workspace"))
     async with open_lab(plan.snapshot, plan.target, plan.toolchain, job.test, options) as lab:
+        if lab.warning:
+            emit(Warned(lab.warning))
         gate = Gate(lab, job.test, context.test_files, emit) if job.test else None
-        scorer: Scorer
-        if job.eval:
-            scorer = EvalScorer(lab, job.eval, rng, emit)
-        elif job.bench:
-            scorer = BenchScorer(lab, job.bench, rng, emit)
-        else:
-            raise BadInput("There is nothing to measure. Give a `bench` or an `eval` command.")
-        yield FunctionEvaluator(lab, gate, scorer, settings.allow_untested, emit)
+        allowances = Allowances(
+            settings.allow_cache, settings.allow_change, settings.allow_untested
+        )
+        probe = Probe(lab, allowances, rng)
+
+        def scorer() -> Scorer:
+            if folder and probe.findings["is_measurable"]:
+                page = briefing.workload_page(probe.findings)
+                folder.write(folder.workload_page, page.encode(errors="replace"))
+            return _scorer(plan, lab, probe, adviser, rng, emit)
+
+        workload = partial(workload_for, plan, folder, adviser, emit)
+        yield FunctionEvaluator(Parts(lab, gate, probe, allowances, workload, scorer), emit)
+
+
+def _scorer(
+    plan: Plan, lab: Lab, probe: Probe, adviser: Adviser | None, rng: random.Random, emit: Emit
+) -> Scorer:
+    job = plan.job
+    if job.eval:
+        return EvalScorer(lab, job.eval, rng, emit)
+    if job.bench:
+        return BenchScorer(lab, job.bench, rng, emit)
+    if job.metric is not Metric.JUDGE and probe.findings["is_measurable"]:
+        return CallScorer(probe, job.metric)
+    why = probe.findings["obstacle"] or "every recorded call raises"
+    remedy = "Give a `workload` file, or a `bench` or an `eval` command"
+    if adviser is None:
+        raise BadInput(f"There is nothing to measure in {plan.target.name}: {why}. {remedy}.")
+    if job.metric is not Metric.JUDGE:
+        emit(Warned(f"There is nothing to measure ({why}), so scores are model-judged. {remedy}."))
+    return JudgeScorer(plan.source.text, adviser.judge)
 
 
 async def evolve(
@@ -64,20 +104,19 @@ async def evolve(
         allow_change=settings.allow_change,
         allow_cache=settings.allow_cache,
     )
-    async with (
-        open_models(specs, plan.prices) as models,
-        open_evaluator(plan, context, emit) as evaluator,
-    ):
+    async with open_models(specs, plan.prices) as models:
+        adviser = Adviser(models[0], prompts, store, settings.max_cost) if models else None
         arms: list[Arm] = [ModelArm(model, prompts) for model in models]
         if ModelSpec(RULES) in specs:
             arms.append(RulesArm(original, target))
-        engine = Engine(
-            CodeProposer(arms, original, target),
-            evaluator,
-            store,
-            path=target.path,
-            budget=Budget(settings.iterations, settings.jobs, settings.max_cost, deadline),
-            rng=random.Random(settings.seed),
-            emit=emit,
-        )
-        return await engine.run()
+        async with open_evaluator(plan, context, emit, store.folder, adviser) as evaluator:
+            engine = Engine(
+                CodeProposer(arms, original, target),
+                evaluator,
+                store,
+                path=target.path,
+                budget=Budget(settings.iterations, settings.jobs, settings.max_cost, deadline),
+                rng=random.Random(settings.seed),
+                emit=emit,
+            )
+            return await engine.run()

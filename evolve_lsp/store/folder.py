@@ -29,6 +29,15 @@ class RunFolder:
     def context(self, target: Target) -> Path:
         return self.path / "context" / f"{PurePosixPath(target.path).stem}_{target.name}.md"
 
+    @property
+    def workload(self) -> Path:
+        """The model's `make_inputs`. A resumed run reads it again, so it can be edited."""
+        return self.path / "context" / "workload.py"
+
+    @property
+    def workload_page(self) -> Path:
+        return self.path / "context" / "workload.txt"
+
     def candidate(self, number: int, suffix: str) -> Path:
         return self.path / "candidates" / f"iteration_{number}{suffix}"
 

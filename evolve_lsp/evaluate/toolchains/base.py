@@ -14,6 +14,14 @@ class Toolchain(Protocol):
     def workspace_program(self) -> str | None:
         """A program inside the workspace that `start` would run, for the user's consent."""
 
+    @property
+    def installed(self) -> Sequence[Path]:
+        """Where the tools live. A sandbox keeps these visible."""
+
+    @property
+    def caches(self) -> Sequence[Path]:
+        """Folders outside the workspace that the tools must be able to write to."""
+
     def detect_test(self) -> str | None:
         """The project's test command. Reads files, and runs nothing."""
 
@@ -37,6 +45,15 @@ class Toolchain(Protocol):
 
     def imported_elsewhere(self, marks: Path) -> str | None:
         """Where a watched command got the target's code, if not from the copy."""
+
+    def probe_stub(self, folder: Path) -> bytes:
+        """Takes the place of the target's file, and loads whichever version the probe wants."""
+
+    def probe_argv(self, request: Path, report: Path) -> list[str]:
+        """Carries out the JSON request, and writes the report."""
+
+    def probe_details(self, root: Path) -> dict[str, object]:
+        """What a request must say for this language, with the workspace at `root`."""
 
     def prefer_copy(self) -> bool:
         """Puts the copy ahead of an installed version. False if it is there already."""

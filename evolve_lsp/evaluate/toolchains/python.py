@@ -21,6 +21,10 @@ except (SyntaxError, ValueError) as error:
     text = (getattr(error, "text", None) or "").strip()
     sys.exit("%s%s" % (error, text and ": " + text))
 """
+_STUB = b"""__import__("sys").path.append(%a)
+__import__("evolve_probe.inside.loading").inside.loading.load(globals(), %a)
+"""
+_DRIVER = "import sys; sys.path.append(%a); from evolve_probe.driver.main import main; main()"
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,17 @@ class PythonToolchain:
         is_inside = self._chosen and Path(self._chosen).is_relative_to(self._root)
         return self._chosen if is_inside else None
 
+    @property
+    def installed(self) -> list[Path]:
+        executable = Path(self.interpreter.executable)
+        places = [*self.interpreter.prefixes, *filter(os.path.isabs, self.interpreter.path)]
+        return [self._tools, executable.resolve().parent, *map(Path, places)]
+
+    @property
+    def caches(self) -> list[Path]:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return [home / name for name in ("pip", "uv", "pypoetry") if (home / name).is_dir()]
+
     def detect_test(self) -> str | None:
         prefix = Path(self._chosen).parent.parent if self._chosen else None
         has_pytest = prefix is not None and any(prefix.glob("lib/*/site-packages/pytest"))
@@ -80,11 +95,18 @@ class PythonToolchain:
         self._tools = scratch / "python"
         (self._tools / "bin").mkdir(parents=True)
         shutil.copy(process.PROBES / "startup/sitecustomize.py", self._tools)
+        await self._install_probe()
         for name in ("python", "python3"):
             launcher = self._tools / "bin" / name
             launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(executable)} "$@"\n')
             launcher.chmod(0o755)
         return f"Python {version[0]}.{version[1]} ({executable})"
+
+    async def _install_probe(self) -> None:
+        """Compiled now, since a sandbox will not let it be, and it starts many times."""
+        shutil.copytree(process.PROBES / "calls", self._tools / "evolve_probe")
+        argv = [self.interpreter.executable, "-I", "-S", "-m", "compileall", "-q", "."]
+        await process.run(argv, self._tools, process.Limits(seconds=60))
 
     async def _find_interpreter(self, needs_pytest: bool) -> Interpreter:
         if self._chosen:
@@ -146,6 +168,22 @@ class PythonToolchain:
             return os.fsdecode((marks / "elsewhere").read_bytes())
         # The command shut out our start-up hook, so an installed version would go unseen.
         return None if (marks / "watched").exists() else self.interpreter.packages[self._package]
+
+    def probe_stub(self, folder: Path) -> bytes:
+        return _STUB % (str(self._tools), str(folder / "usual"))
+
+    def probe_argv(self, request: Path, report: Path) -> list[str]:
+        code = _DRIVER % str(self._tools)
+        return [self.interpreter.executable, "-I", "-S", "-c", code, str(request), str(report)]
+
+    def probe_details(self, root: Path) -> dict[str, object]:
+        import_root = os.path.normpath(root / self.import_root)
+        return {
+            "tools": str(self._tools),
+            "python": self.interpreter.executable,
+            "module": self.module,
+            "import_root": import_root,
+        }
 
     def prefer_copy(self) -> bool:
         is_new, self._prefers_copy = not self._prefers_copy, True

@@ -1,0 +1,50 @@
+"""The `check` command."""
+
+import argparse
+import asyncio
+import sys
+from pathlib import Path
+
+from evolve_lsp.cli import selecting, views
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core import wording
+from evolve_lsp.core.source import Source
+from evolve_lsp.service import checking
+from evolve_lsp.service.checking import Check, Verdict
+from evolve_lsp.service.planning import make_plan
+
+_STYLES = {Verdict.BETTER: "bold green", Verdict.NO_GAIN: "bold", Verdict.REJECTED: "bold red"}
+
+
+def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    snapshot, target = selecting.target(arguments, terminal)
+    warnings = []
+    if arguments.against is not None:
+        rewrite = snapshot.read(target.path)
+        snapshot, target = asyncio.run(checking.at_revision(snapshot, target, arguments.against))
+        warnings = asyncio.run(checking.changed_beside(snapshot.root, target, arguments.against))
+    elif arguments.candidate == "-":
+        rewrite = Source.from_disk(sys.stdin.buffer.read(), Path("stdin"))
+    else:
+        rewrite = Source.read(Path(arguments.candidate))
+    plan = make_plan(snapshot, target, selecting.given(arguments))
+    views.job(terminal, target, plan.job, plan.job.metric)
+    with terminal.progress() as advance:
+        view = views.LiveView(terminal, advance)
+        done = asyncio.run(checking.check(plan, rewrite, view, warnings))
+    _show(terminal, done)
+    if terminal.as_json:
+        terminal.json(done.json())
+    return 0 if done.verdict is Verdict.BETTER else 1
+
+
+def _show(terminal: Terminal, done: Check) -> None:
+    reason = f" ({done.discard.reason})" if done.discard else ""
+    terminal.field("Verdict", f"{done.verdict}{reason}", _STYLES[done.verdict])
+    if measured := done.measurement:
+        is_unclear = not measured.is_gain and measured.score.value > measured.baseline_score
+        gain = wording.gain_with_interval(done.metric, measured.score)
+        terminal.field("Gain", "too small to tell from noise" if is_unclear else gain)
+        terminal.field("Checked", "\n".join(measured.evidence))
+    if notes := done.json()["notes"]:
+        terminal.field("Why" if done.discard else "Notes", "\n".join(notes), "yellow")

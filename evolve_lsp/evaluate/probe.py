@@ -1,0 +1,121 @@
+"""Runs the language's probe, which records, compares and times calls of the target."""
+
+import asyncio
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evolve_lsp.core.errors import Discard, Reason, RunFailed
+from evolve_lsp.core.process import Limits, Overrun
+from evolve_lsp.core.text import printable, tail
+from evolve_lsp.evaluate.lab import Lab
+from evolve_lsp.syntax.outline import Outline
+
+Report = dict[str, Any]
+_MOST_CALLERS = 200
+_PATIENCE = 60.0
+_SECONDS = 1800.0
+
+
+@dataclass(frozen=True)
+class Allowances:
+    cache: bool = False
+    change: bool = False
+    untested: bool = False
+
+
+@dataclass(frozen=True)
+class WorkloadFile:
+    """The source of a `make_inputs`."""
+
+    source: str
+    is_users: bool
+
+
+class Probe:
+    def __init__(self, lab: Lab, allowances: Allowances, rng: random.Random) -> None:
+        self._lab = lab
+        self._allowances = allowances
+        self._rng = rng
+        self._folder = lab.exchange("probe")
+        self._test: str | None = None
+        self._patience = lab.options.timeout or _PATIENCE
+        self.findings: Report = {}
+        """What the study of the original found."""
+
+    async def study(self, test: str | None, within: Limits, workload: WorkloadFile | None) -> None:
+        """`test` is a command that calls the target, and `within` its limits."""
+        lab = self._lab
+        if test:
+            self._test = lab.aimed_at(lab.candidate, test)
+            self._patience = max(self._patience, within.seconds)
+            # Whatever was recorded by the deadline is used.
+            await self._run("record", Limits(within.seconds + 5), lab.original_text)
+        callers = await asyncio.to_thread(self._callers)
+        given = workload and vars(workload)
+        self.findings = await self.ask("study", lab.original_text, callers=callers, workload=given)
+
+    def _callers(self) -> Sequence[str]:
+        """The files that mention the target, or what it is nested in."""
+        snapshot, target = self._lab.snapshot, self._lab.target
+        words = [part.encode() for part in target.name.split(".")]
+        found = []
+        for path in snapshot.source_files((f".{target.path.rpartition('.')[2]}",)):
+            file = self._lab.original.root / path
+            if path != target.path and file.is_file() and words[-1] in file.read_bytes():
+                found.append(path)
+            if len(found) == _MOST_CALLERS:
+                break
+        return found
+
+    async def ask(self, command: str, candidate: bytes, **details: object) -> Report:
+        """Raises `Discard` if the probe rejects the candidate."""
+        report = await self._run(command, Limits(_SECONDS), candidate, **details)
+        if rejection := report.get("rejection"):
+            example = rejection["counterexample"] and printable(rejection["counterexample"])
+            raise Discard(Reason(rejection["reason"]), printable(rejection["note"]), example)
+        if failure := report.get("failure"):
+            if command == "study":
+                raise RunFailed(f"evolve-lsp could not study the target's calls: {failure}")
+            raise Discard(Reason.SCORE, f"It could not be compared, since {failure}")
+        return report
+
+    async def _run(self, command: str, within: Limits, text: bytes, **details: object) -> Report:
+        lab, allowances = self._lab, self._allowances
+        request, reply = self._folder / "request.json", self._folder / "report.json"
+        root = lab.root_of(lab.candidate)
+        fields = {
+            "command": command,
+            "seed": self._rng.randrange(2**63),
+            "folder": str(self._folder),
+            "root": str(root),
+            "file": str(root / lab.target.path),
+            "original": self._version("original", lab.original_text),
+            "candidate": self._version("candidate", text),
+            "test": self._test,
+            "patience": self._patience,
+            "allows_cache": allowances.cache,
+            "allows_change": allowances.change,
+        }
+        request.write_text(json.dumps(fields | lab.toolchain.probe_details(root) | details))
+        reply.unlink(missing_ok=True)
+        lab.place(lab.toolchain.probe_stub(self._folder))
+        try:
+            result = await lab.run(lab.candidate, lab.toolchain.probe_argv(request, reply), within)
+        finally:
+            lab.place(text)
+        if result.ok and reply.exists():
+            return dict(json.loads(reply.read_text()))
+        if result.overrun and command in ("examine", "measure"):
+            reason = Reason.TIMEOUT if result.overrun is Overrun.TIME else Reason.BEHAVIOUR
+            raise Discard(reason, f"Comparing it with the original {result.ending}.")
+        return {"failure": f"the probe {result.ending}.\n{tail(result.output, 8)}"}
+
+    def _version(self, name: str, text: bytes) -> tuple[str, int]:
+        """Its file, and the line on which its target starts."""
+        target = self._lab.target
+        file = self._folder / f"{name}.source"
+        file.write_bytes(self._lab.snapshot.read(target.path).on_disk(text))
+        return str(file), Outline(target.path, text).named(target.name)[target.ordinal].lines[0]

@@ -1,0 +1,154 @@
+"""What source code tells about the inputs that it is meant for."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..inputs.domain import Hints
+from .source import FUNCTIONS, Source, walk_all
+
+_OPERATORS: dict[type, Any] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Pow: operator.pow,
+    ast.LShift: operator.lshift,
+}
+_LONGEST_CONSTANT = 40
+_MOST_CONSTANTS = 300
+_IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
+_SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
+
+
+def hints_of(source: Source) -> Hints:
+    nodes = list(walk_all(source.reach))
+    words = source.text_of(source.entry).lower()
+    called = {_callee(node) for node in nodes if isinstance(node, ast.Call)}
+    subscripts = [node for node in nodes if isinstance(node, ast.Subscript)]
+    return Hints(
+        constants=constants(source.reach),
+        expects_order=bool(_IN_ORDER.search(words)) and not called & {"sorted", "sort"},
+        expects_spans=bool(_SPANS.search(words)),
+        expects_rows=any(isinstance(node.value, ast.Subscript) for node in subscripts)
+        or any(type(folded(node.slice)) is int for node in subscripts)
+        or any(map(_unpacks_rows, nodes)),
+        measures_rows=bool(re.search(r"len\(\w[\w.]*\[|zip\(\*", words)),
+        indexes_grid=any(
+            isinstance(node.value, ast.Subscript) and folded(node.slice) is None
+            for node in subscripts
+        ),
+        makes_sets=bool(called & {"set", "frozenset", "keys"})
+        or any(isinstance(node, (ast.Set, ast.SetComp)) for node in nodes),
+        documented_errors=frozenset(re.findall(r"\w+Error", ast.get_docstring(source.entry) or "")),
+    )
+
+
+def _callee(call: ast.Call) -> str:
+    return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
+
+
+def _unpacks_rows(node: ast.AST) -> bool:
+    if isinstance(node, ast.Call):
+        return _callee(node) == "zip" and any(isinstance(each, ast.Starred) for each in node.args)
+    is_loop = isinstance(node, (ast.For, ast.comprehension))
+    if not is_loop or not isinstance(node.target, ast.Tuple):  # type: ignore[attr-defined]
+        return False
+    over = node.iter  # type: ignore[attr-defined]
+    return not isinstance(over, ast.Call) or _callee(over) not in ("enumerate", "zip", "items")
+
+
+def constants(statements: Iterable[ast.stmt]) -> list[Any]:
+    """The numbers and short strings in the code, without those of docstrings and messages."""
+    found: dict[tuple[type, Any], None] = {}
+    for node in _outside_messages(statements):
+        value = folded(node)
+        is_text = isinstance(value, (str, bytes)) and len(value) <= _LONGEST_CONSTANT
+        if is_text or type(value) in (int, float):
+            found[type(value), value] = None
+    return [value for _, value in found][:_MOST_CONSTANTS]
+
+
+def _outside_messages(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+    pending = list(nodes)
+    for node in pending:
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if not is_docstring and not isinstance(node, ast.Raise):
+            yield node
+            pending += ast.iter_child_nodes(node)
+
+
+def folded(node: ast.AST) -> Any:
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        value = folded(node.operand)
+        return -value if type(value) in (int, float) else None
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        left, right = folded(node.left), folded(node.right)
+        is_steep = isinstance(node.op, (ast.Pow, ast.LShift))
+        if type(left) is type(right) is int and (not is_steep or 0 <= right <= 200):
+            return _OPERATORS[type(node.op)](left, right)
+    return None
+
+
+def trees_of(files: Iterable[str]) -> Iterator[ast.Module]:
+    for path in files:
+        try:
+            with open(path, "rb") as file:
+                yield ast.parse(file.read())
+        except (OSError, SyntaxError, ValueError):
+            continue
+
+
+def passed_by_callers(name: str, positions: list[str], trees: Iterable[ast.AST]) -> set[str] | None:
+    """The parameters that some call of that name fills. None if one may fill any."""
+    passed: set[str] = set()
+    for call in (node for node in walk_all(trees) if isinstance(node, ast.Call)):
+        is_partial = _callee(call) == "partial" and name in ast.dump(call)
+        if _callee(call) == name or is_partial:
+            keywords = [keyword.arg for keyword in call.keywords]
+            if None in keywords or any(isinstance(each, ast.Starred) for each in call.args):
+                return None
+            is_bound = positions[:1] in (["self"], ["cls"])
+            passed.update(positions[: len(call.args) + is_bound - is_partial], map(str, keywords))
+    return passed
+
+
+def watched_attributes(source: Source, trees: Iterable[ast.AST]) -> list[str]:
+    """Of a class target, the public attributes that are fields or that other code reads."""
+    if not isinstance(source.entry, ast.ClassDef):
+        return []
+    body = source.entry.body
+    fields = {getattr(each.target, "id", "_") for each in body if isinstance(each, ast.AnnAssign)}
+    stored = {
+        node.attr
+        for node in walk_all(body)
+        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+    }
+    inside = set(map(id, ast.walk(source.entry)))
+    outside = (node for node in walk_all([source.tree, *trees]) if id(node) not in inside)
+    read = {node.attr for node in outside if isinstance(node, ast.Attribute)}
+    has_fields = bool(source.entry.decorator_list or source.entry.bases)
+    names = [name for name in (fields if has_fields else set()) | (stored & read) if name[0] != "_"]
+    methods = [each.name for each in body if isinstance(each, FUNCTIONS)]
+    return sorted(names) + ["__repr__"] * ("__repr__" in methods)
+
+
+def public_methods(source: Source) -> list[tuple[str, str, list[str]]]:
+    """Of a class target: how each is called, its name, and the parameters that it needs."""
+    found = []
+    for each in source.entry.body if isinstance(source.entry, ast.ClassDef) else []:
+        if isinstance(each, FUNCTIONS) and (each.name[0] != "_" or each.name in _PROTOCOL):
+            decorators = [getattr(one, "id", "") for one in each.decorator_list]
+            names = [one.arg for one in (*each.args.posonlyargs, *each.args.args)]
+            needed = names[1 : len(names) - len(each.args.defaults)]
+            if decorators in ([], ["property"]):
+                found.append(("get" if decorators else "method", each.name, needed))
+    return found
+
+
+_PROTOCOL = ("__len__", "__iter__", "__contains__", "__getitem__", "__bool__", "__str__")

@@ -1,0 +1,73 @@
+"""Sizes at which a rewrite changes course. One that no input can reach is lowered instead."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from .hints import folded
+from .source import Source, holds_line, walk_all
+
+LOWERED = 3
+_SMALLEST = 1_000
+
+
+def thresholds(source: Source, known: Collection[Any], unreached: Collection[int]) -> set[int]:
+    """New large numbers that bound a length, or that guard lines which nothing has run."""
+    nodes = list(walk_all(source.own))
+    assigned = {
+        target.id: node.value
+        for node in nodes
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+    def meaning(node: ast.AST) -> ast.AST:
+        return assigned.get(getattr(node, "id", ""), node)
+
+    bounds = [node.upper for node in nodes if isinstance(node, ast.Slice) and node.upper]
+    for node in nodes:
+        sides = _sides(node)
+        if any("id='len'" in ast.dump(meaning(side)) for side in sides):
+            bounds += sides
+        if isinstance(node, ast.If) and any(_follows(node, source, line) for line in unreached):
+            bounds += [side for each in ast.walk(node.test) for side in _sides(each)]
+    numbers = (folded(meaning(each)) for each in bounds)
+    large = {
+        int(each) for each in numbers if type(each) in (int, float) and _SMALLEST <= each < 1e30
+    }
+    return {each for each in large if not {each - 1, each, each + 1} & set(known)}
+
+
+def _sides(node: ast.AST) -> list[ast.expr]:
+    return [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
+
+
+def _follows(branch: ast.If, source: Source, line: int) -> bool:
+    """Whether the line is in the branch, or is what runs when the branch does not return."""
+    ends_early = isinstance(branch.body[-1], ast.Return)
+    return holds_line(branch, line) or (ends_early and line in _next_lines(branch, source))
+
+
+def _next_lines(branch: ast.If, source: Source) -> Iterator[int]:
+    for node in walk_all(source.own):
+        body = getattr(node, "body", None)
+        if isinstance(body, list) and branch in body[:-1]:
+            yield body[body.index(branch) + 1].lineno
+
+
+class Lowering(ast.NodeTransformer):
+    """Replaces those numbers everywhere in the rewrite's own code, so that it stays consistent."""
+
+    def __init__(self, source: Source, numbers: Collection[int]) -> None:
+        self._own = source.own
+        self._numbers = numbers
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        value = folded(node)
+        is_threshold = type(value) in (int, float) and value in self._numbers
+        if is_threshold and any(holds_line(each, node.lineno) for each in self._own):  # type: ignore[attr-defined]
+            return ast.copy_location(ast.Constant(LOWERED), node)
+        return self.generic_visit(node)

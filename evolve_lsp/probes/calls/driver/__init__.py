@@ -1,0 +1,1 @@
+"""Starts a process for each version, and puts the same questions to both."""

@@ -1,0 +1,229 @@
+"""Puts cases to both versions. A difference is made sure of, and shrunk, before it counts."""
+
+from __future__ import annotations
+
+import time
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+from ..inputs.shrinking import smaller
+from ..values import compare, nodes
+from ..values.nodes import Node
+from ..values.render import show_case
+from . import verdicts
+from .sides import Side
+from .stage import Stage
+from .study import Study
+from .task import Task
+from .verdicts import Finding, Report, Rules
+
+_SHRINKING_SECONDS = 1.5
+_REPEATS, _SHUFFLES = 8, 16
+_MOST_OUTSIDERS = 25
+_REMARKS = {
+    compare.ROUNDING: "Floats differ by rounding, within 1e-9",
+    compare.SET_ORDER: "What comes out of a set comes in another order",
+    compare.MESSAGE: "An exception's message differs",
+    compare.EARLIER: "It raises earlier than the original, which raises only when iterated",
+    compare.CONSUMED: "It consumes another amount of an iterator that it is given",
+    verdicts.MEMO: "It leaves a cache of the original's with other contents",
+}
+
+
+class Rejected(Exception):
+    def __init__(self, reason: str, note: str, counterexample: str | None = None) -> None:
+        super().__init__(note)
+        self.report = {"reason": reason, "note": note, "counterexample": counterexample}
+
+
+class Examiner:
+    def __init__(self, task: Task, study: Study, stage: Stage, stack: ExitStack) -> None:
+        self._task = task
+        self._study = study
+        self._stage = stage
+        self._stack = stack
+        self._hash_seed = task.hash_seed()
+        self.before = stack.enter_context(task.side(task.original, stage.place, self._hash_seed))
+        if stage.place:
+            self.before.ready()  # Two runs of the tests may not be able to overlap.
+        self.after = stack.enter_context(task.side(task.candidate, stage.place, self._hash_seed))
+        self._shuffled: Side | None = None
+        self._is_lowered = False
+        request = task.request
+        allows_change = request["allows_change"] or not study.is_steady
+        self._rules = Rules(study.known_paths, request["allows_cache"], allows_change)
+        self._options: dict[str, Any] = {}
+        if request["allows_cache"]:
+            self._options = {"resets": study.known_paths, "times": 1 if stage.place else 2}
+        self.compared: set[int] = set()
+        self.timeouts = 0
+        self._outsiders = 0
+        self.notes: dict[str, str] = {}
+        self._examples: dict[str, str] = {}
+        self.unreached = list(task.candidate.statements)
+
+    def examine(self, cases: list[Node], seconds: float, *, is_recorded: bool = False) -> None:
+        """Raises `Rejected`. `seconds` is what the original may take for each."""
+        for case, job, before, after in self._run(cases, seconds, is_recorded, is_counted=True):
+            finding = self._finding(case, job, before, after)
+            if finding and (excuse := None if is_recorded else self._stage.domain.excuse(case)):
+                self._note(excuse, f"It behaves differently when {excuse}", case)
+            elif finding:
+                raise self._rejection(case, job, finding)
+
+    def lower(self, thresholds: tuple[int, ...]) -> None:
+        """From here on, the rewrite is one whose large sizes are small."""
+        task = self._task
+        side = task.side(task.candidate, self._stage.place, self._hash_seed, lowers=thresholds)
+        self.after = self._stack.enter_context(side)
+        self._is_lowered = True
+
+    def _run(
+        self, cases: list[Node], seconds: float, is_recorded: bool, *, is_counted: bool
+    ) -> list[tuple[Node, dict[str, Any], Report, Report]]:
+        """The cases inside the original's domain, each with its job and both reports."""
+        stage = self._stage
+        jobs = [stage.job(case, "outcome", seconds, **self._options) for case in cases]
+        for job in jobs:
+            job["limit"] = 20_000 + 20 * len(job["case"]) + int(seconds * 1e6)
+        inside, outside = [], []
+        for case, job, report in zip(cases, jobs, self.before.trials(jobs, stage.is_alone)):
+            self.timeouts += report["status"] == "timeout"
+            if report["status"] == "crashed" and not is_recorded and not self._is_expected(report):
+                outside.append((case, job, report))
+            elif "outcome" in report:
+                inside.append((case, job, report))
+        if is_counted and not self._is_lowered:
+            self.compared.update(hash(job["case"]) for _, job, _ in inside)
+            self._compare_failures(outside)
+        wants = self._wants if is_counted else "outcome"
+        afters = self._on_rewrite([_patient(job, report, wants) for _, job, report in inside])
+        return [(*row, after) for row, after in zip(inside, afters) if after["status"] != "skipped"]
+
+    @property
+    def _wants(self) -> str:
+        is_traced = self._task.request["is_thorough"] and self.unreached and not self._is_lowered
+        return "lines" if is_traced else "outcome"
+
+    def _on_rewrite(self, jobs: list[dict[str, Any]]) -> list[Report]:
+        reports = self.after.trials(jobs, self._stage.is_alone, losses=1)
+        seen = {line for report in reports for line in report.get("lines", ())}
+        self.unreached = [lines for lines in self.unreached if seen.isdisjoint(lines)]
+        return reports
+
+    def _is_expected(self, report: Report) -> bool:
+        return report["error"] in self._study.expected_errors
+
+    def _compare_failures(self, rows: list[tuple[Node, dict[str, Any], Report]]) -> None:
+        """Where the original crashes by accident the rewrite is free, but a reviewer is told."""
+        rows = rows[: max(2, _MOST_OUTSIDERS - self._outsiders)]
+        if self._rules.allows_change:
+            return
+        self._outsiders += len(rows)
+        afters = self._on_rewrite([{**job, "wants": self._wants} for _, job, _ in rows])
+        for (case, _, before), after in zip(rows, afters):
+            if after["status"] == "ok" and not self._stage.domain.excuse(case):
+                text = f"It returns a value where the original fails with {before['error']}"
+                self._note("accident", text, case)
+            elif after.get("error") == before["error"]:
+                remarks = verdicts.judge(case, before, after, self._rules)[1]
+                self._remark(remarks & {compare.EARLIER}, case)
+
+    def _finding(
+        self, case: Node, job: dict[str, Any], before: Report, after: Report
+    ) -> Finding | None:
+        finding, remarks = verdicts.judge(case, before, after, self._rules)
+        if finding and finding.reason == "behaviour" and "outcome" in after:
+            patient = _patient(job, before, "outcome")
+            again = self.before.trials([patient] * self._repeats(before), is_alone=True)
+            if not all(verdicts.agree(before, each) for each in again):
+                self._note(
+                    "unsteady", "The original disagrees with itself, so this was left out", case
+                )
+                return None
+            if self._hangs_on_set_order(case, job, before, after):
+                finding, remarks = None, {compare.SET_ORDER}
+        if finding is None:
+            self._remark(remarks, case)
+        return finding
+
+    @staticmethod
+    def _repeats(before: Report) -> int:
+        return _REPEATS if before["seconds"] < 0.002 and len(before["outcome"]) < 20_000 else 1
+
+    def _hangs_on_set_order(
+        self, case: Node, job: dict[str, Any], before: Report, after: Report
+    ) -> bool:
+        """Whether the original could have done the same, had its sets been in another order."""
+        task = self._task
+        has_sets = any(node.kind in nodes.SETS for node in nodes.walk(case))
+        if self._stage.place or not (has_sets or self._stage.hints.makes_sets):
+            return False
+        if self._shuffled is None:
+            side = task.side(task.original, None, self._hash_seed, shuffles_sets=True)
+            self._shuffled = self._stack.enter_context(side)
+        rules = self._rules._replace(any_order=True)
+        is_permutation = verdicts.judge(case, before, after, rules)[0] is None
+        count = _SHUFFLES if self._repeats(before) > 1 else 2
+        patient = _patient(job, before, "outcome")
+        jobs = [{**patient, "shuffle": (seed, not is_permutation)} for seed in range(count)]
+        others = [each for each in self._shuffled.trials(jobs, losses=1) if each["status"] == "ok"]
+        varies = any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
+        if is_permutation or not varies:
+            return varies
+        # Few of the possible orders were tried, so a large case is left undecided.
+        is_matched = any(verdicts.judge(case, each, after, rules)[0] is None for each in others)
+        return is_matched or len({each["outcome"] for each in others}) > min(3, count - 1)
+
+    def _remark(self, remarks: set[str], case: Node) -> None:
+        for remark in remarks:
+            self._note(remark, _REMARKS[remark], case)
+
+    def _note(self, key: str, text: str, case: Node) -> None:
+        """Of several examples, the shortest is kept."""
+        example = show_case(case, self._task.original.entry_name) if nodes.size(case) < 60 else ""
+        if key not in self.notes or 0 < len(example) < len(self._examples.get(key) or "…" * 200):
+            self._examples[key] = example
+            self.notes[key] = f"{text}, as in {example}." if 0 < len(example) < 200 else f"{text}."
+
+    def _rejection(self, case: Node, job: dict[str, Any], finding: Finding) -> Rejected:
+        if finding.reason == "behaviour":
+            case, job, finding = self._shrunk(case, job, finding)
+        lines = [show_case(case, self._task.original.entry_name), finding.text]
+        if finding.reason == "behaviour" and self._is_about_identity(case, job):
+            lines.append("This happens only when equal values are distinct objects.")
+        text = "\n".join(lines)
+        return Rejected(finding.reason, text, text)
+
+    def _shrunk(
+        self, case: Node, job: dict[str, Any], finding: Finding
+    ) -> tuple[Node, dict[str, Any], Finding]:
+        give_up = time.monotonic() + _SHRINKING_SECONDS
+        options = smaller(case, self._stage.domain)
+        while time.monotonic() < give_up:
+            size = len(job["case"])
+            batch = list(islice(options, max(1, min(12, 50_000 // size))))
+            if not batch:
+                break
+            fresh = [each for each in batch if nodes.pack(each) != job["case"]]
+            for row in self._run(fresh, job["seconds"], False, is_counted=False):
+                found = self._finding(*row)
+                if found and found.reason == "behaviour" and not self._stage.domain.excuse(row[0]):
+                    case, job, finding = row[0], row[1], found
+                    options = smaller(case, self._stage.domain)
+                    break
+        return case, job, finding
+
+    def _is_about_identity(self, case: Node, job: dict[str, Any]) -> bool:
+        shared = {**job, "shares_atoms": True, "seconds": 1 + job["seconds"]}
+        [before], [after] = (side.trials([shared]) for side in (self.before, self.after))
+        if "outcome" not in before or "outcome" not in after or "resets" in job:
+            return False
+        return verdicts.judge(case, before, after, self._rules)[0] is None
+
+
+def _patient(job: dict[str, Any], before: Report, wants: str) -> dict[str, Any]:
+    """A rewrite may be much slower on an input before that is held against it here."""
+    seconds = 1.0 + 30 * before["seconds"]
+    return {**job, "wants": wants, "seconds": seconds, "limit": 4 * job["limit"]}

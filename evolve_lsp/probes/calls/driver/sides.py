@@ -1,0 +1,103 @@
+"""A process that has one version loaded, as the driver sees it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import select
+import signal
+import time
+from typing import Any
+
+from .. import channel
+
+_LOG_TAIL = 600
+
+
+class SideFailed(Exception):
+    """Its process ended, or a timed call raised. The text follows "it"."""
+
+    def __init__(self, side: Side, what: str, *, is_late: bool = False) -> None:
+        super().__init__(what)
+        self.side = side
+        self.is_late = is_late
+
+
+class Side:
+    def __init__(self, argv: list[str], env: dict[str, str], prefix: str, patience: float) -> None:
+        """Starts at once. `prefix` leads the names of its two pipes and its log."""
+        self._prefix = prefix
+        self._deadline = time.monotonic() + patience
+        self._status: int | None = None
+        self._imported: tuple[float, int] | None = None
+        for name in (".requests", ".replies"):
+            os.mkfifo(prefix + name)
+        # Open at both ends for now, so that neither process waits for the other to open them.
+        self._requests = os.open(prefix + ".requests", os.O_RDWR)
+        self._replies = os.open(prefix + ".replies", os.O_RDWR)
+        log = (os.POSIX_SPAWN_OPEN, 1, prefix + ".log", os.O_WRONLY | os.O_CREAT, 0o600)
+        actions: list[Any] = [log, (os.POSIX_SPAWN_DUP2, 1, 2)]
+        self._pid = os.posix_spawn(
+            argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=[signal.SIGPIPE]
+        )
+
+    def ready(self) -> tuple[float, int]:
+        """Waits for the import. Returns the seconds and bytes that the version's own code took."""
+        while self._imported is None:
+            if select.select([self._replies], [], [], 0.02)[0]:
+                self._imported = channel.receive(self._replies)[1]
+                self._requests = self._narrowed(self._requests, ".requests", os.O_WRONLY)
+                self._replies = self._narrowed(self._replies, ".replies", os.O_RDONLY)
+            elif self._has_ended(os.WNOHANG):
+                raise SideFailed(self, f"cannot be loaded: {self._last_words()}")
+            elif time.monotonic() > self._deadline:
+                raise SideFailed(self, "does not finish loading", is_late=True)
+        return self._imported
+
+    def _narrowed(self, descriptor: int, name: str, mode: int) -> int:
+        """From here on, the death of the process shows as the end of its pipes."""
+        narrow = os.open(self._prefix + name, mode)
+        os.close(descriptor)
+        return narrow
+
+    def ask(self, *request: Any) -> Any:
+        self.ready()
+        try:
+            channel.send(self._requests, request)
+            is_answer, reply = channel.receive(self._replies)
+        except (EOFError, BrokenPipeError):
+            self._has_ended(0)
+            is_late = self._status in (-signal.SIGPROF, -signal.SIGALRM)
+            what = "does not finish" if is_late else "ends the process"
+            raise SideFailed(self, what, is_late=is_late) from None
+        if not is_answer:
+            raise SideFailed(self, f"raises {reply}")
+        return reply
+
+    def trials(self, jobs: list[Any], is_alone: bool = False, losses: int = 4) -> list[Any]:
+        return list(self.ask("trials", jobs, is_alone, losses)) if jobs else []
+
+    def example(self, function: str, job: Any) -> Any:
+        return self.ask("ask", "examples", function, [job])[0]
+
+    def _has_ended(self, options: int) -> bool:
+        if self._status is None:
+            pid, status = os.waitpid(self._pid, options)
+            self._status = os.waitstatus_to_exitcode(status) if pid else None
+        return self._status is not None
+
+    def _last_words(self) -> str:
+        with open(self._prefix + ".log", "rb") as log:
+            log.seek(max(0, os.path.getsize(log.name) - _LOG_TAIL))
+            lines = log.read().decode(errors="replace").strip().splitlines()
+        return lines[-1] if lines else f"its process ends with status {self._status}"
+
+    def __enter__(self) -> Side:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with contextlib.suppress(OSError):
+            os.killpg(self._pid, signal.SIGKILL)
+        self._has_ended(0)
+        os.close(self._requests)
+        os.close(self._replies)

@@ -1,0 +1,259 @@
+"""Studies the original once: which recorded calls can be made again, and at what size to time."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import subprocess
+from typing import Any
+
+from ..code import hints
+from ..inputs.mutation import Mutator
+from ..values import nodes
+from ..values.nodes import Node
+from ..values.render import show_case, sketch
+from . import recordings, verdicts
+from .recordings import Recorded
+from .sides import Side, SideFailed
+from .sizing import Sizing
+from .stage import ENDLESS, FINITE, Recipe, Seed, Stage, Workload
+from .task import Place, Task
+
+_MOST_LIVE = 3
+_RECORDED_SECONDS = 20.0
+_USABLE = ("ok", "raised", "crashed")
+
+
+class Study:
+    """It is stored in the task's folder, for the commands that follow."""
+
+    def __init__(self) -> None:
+        self.stages: list[Stage] = []
+        self.settings: dict[str, Any] = {}
+        self.defaults: dict[str, Any] = {}
+        self.known_paths: frozenset[str] = frozenset()
+        self.expected_errors: set[str] = set()
+        self.is_steady = True
+        """Whether the original gives the same outcome for the same input."""
+
+    @property
+    def timed(self) -> Stage | None:
+        """The stage that gives the best timing."""
+        usable = [s for s in self.stages if s.workloads or any(e.status == "ok" for e in s.seeds)]
+        grown = [stage for stage in usable if any(each.has_grown for each in stage.workloads)]
+        return next(iter(grown or usable), None)
+
+
+def load(task: Task) -> Study:
+    with open(os.path.join(task.folder, "study"), "rb") as file:
+        study: Study = pickle.load(file)
+    task.settings = study.settings
+    return study
+
+
+def record(task: Task) -> dict[str, Any]:
+    task.set_usual("record")
+    subprocess.run(task.request["test"], shell=True, check=False)
+    return {}
+
+
+def conduct(task: Task) -> dict[str, Any]:
+    student = _Student(task)
+    report = student.run()
+    with open(os.path.join(task.folder, "study"), "wb") as file:
+        pickle.dump(student.study, file)
+    return report
+
+
+class _Student:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.study = Study()
+        self.study.settings = task.settings
+        self._hints = hints.hints_of(task.original)
+        self._trees = list(hints.trees_of(task.request["callers"]))
+        self._seed = task.hash_seed()
+        self._origin = "the tests' calls"
+        self._obstacle = "no test calls it, and its doctests and annotations give no call either"
+        self._report: dict[str, Any] = {"warnings": []}
+
+    def run(self) -> dict[str, Any]:
+        task, study = self._task, self.study
+        task.settings["watched"] = hints.watched_attributes(task.original, self._trees)
+        study.expected_errors = set(self._hints.documented_errors)
+        cases = self._recorded()
+        stranded = [each for each in cases if not each.is_portable]
+        if not self._study_stage(None, [each for each in cases if each.is_portable]):
+            stranded = cases  # They may need what the tests had set up around them.
+        if self._origin == "the tests' calls" and not hints.public_methods(task.original):
+            richest = sorted(stranded, key=lambda each: -recordings.richness(each.case))
+            for each in [one for one in richest if len(one.case.items) == 1][:_MOST_LIVE]:
+                self._study_stage(each.place, [each])
+        seeds = sum(len(stage.seeds) for stage in study.stages)
+        return {
+            **self._report,
+            "seeds": seeds,
+            "origin": self._origin,
+            "obstacle": None if study.stages else self._obstacle,
+            "is_steady": study.is_steady,
+            "is_measurable": study.timed is not None,
+        }
+
+    def _recorded(self) -> list[Recorded]:
+        task = self._task
+        found = recordings.read(task.calls)
+        if not found.cases:
+            self._origin = "calls from its doctests and annotations"
+            try:
+                with task.side(task.original, None, self._seed, mode="record") as side:
+                    side.example("exercise", task.original.entry_name)
+            except SideFailed as failure:
+                self._obstacle = f"it {failure}"
+            found = recordings.read(task.calls)
+        task.settings.update(module=found.module or task.request["module"], path=found.path)
+        if found.cases:
+            self._obstacle = "the calls that were recorded cannot be made again"
+        return found.cases
+
+    def _study_stage(self, place: Place | None, recorded: list[Recorded]) -> bool:
+        task = self._task
+        workload = None if place else task.request["workload"]
+        if not recorded and not workload:
+            return False
+        cases = recordings.varied([each.case for each in recorded])
+        try:
+            with task.side(task.original, place, self._seed) as side:
+                stage = Stage(place, self._hints, self._unvaried(side, cases))
+                self._admit(stage, side, cases)
+                given = self._given_workload(stage, side, workload) if workload else []
+                if not any(seed.status != "crashed" for seed in stage.seeds):
+                    return False
+                self._check_steadiness(stage, side)
+                scaled = Sizing(stage, side).scaled()
+                is_users = bool(given) and task.request["workload"]["is_users"]
+                stage.workloads = given if is_users else [*given, *scaled][:3]
+                self.study.stages.append(stage)
+                if self.study.timed is stage:
+                    self._describe(stage, side)
+        except SideFailed as failure:
+            self._obstacle = f"it {failure}"
+            return False
+        return True
+
+    def _unvaried(self, side: Side, cases: list[Node]) -> set[str]:
+        """The optional parameters that no test and no caller fills."""
+        facts = side.example("describe", None)
+        self.study.known_paths |= frozenset(facts["paths"])
+        self.study.defaults = facts["defaults"]
+        name, trees = self._task.original.entry.name, [self._task.original.tree, *self._trees]
+        passed = hints.passed_by_callers(name, facts["positions"], trees)
+        given = {key for case in cases for key in case.items[0].keys}
+        return set() if passed is None else set(facts["optional"]) - passed - given
+
+    def _admit(self, stage: Stage, side: Side, cases: list[Node]) -> None:
+        """Keeps the cases that the original can be put through again."""
+        stage.take = _take(stage, side, cases)
+        jobs = [stage.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
+        reports = side.trials(jobs, losses=2)
+        for job, report in zip(jobs, reports):
+            if report["status"] in _USABLE:
+                stage.seeds.append(Seed(job["case"], report["seconds"], report["status"]))
+                self.study.expected_errors.update(filter(None, [report["error"]]))
+            elif report["status"] == "blocked":
+                self._obstacle = f"it {report['error']}, which is not safe on generated inputs"
+        source = self._task.original
+        if stage.seeds and source.target is not source.entry:
+            traced = side.trials([{**job, "wants": "lines"} for job in jobs], losses=2)
+            if not any(report.get("lines") for report in traced):
+                self._obstacle = f"calling {source.entry_name} again does not reach it"
+                stage.seeds = []
+
+    def _given_workload(self, stage: Stage, side: Side, workload: dict[str, Any]) -> list[Workload]:
+        origin = "from the workload file" if workload["is_users"] else "from the model's generator"
+        recipe, sizing = Recipe(None, source=workload["source"], origin=origin), Sizing(stage, side)
+        found = sizing.calibrate(recipe, 8, 0.05) or sizing.calibrate(recipe, 100, 0.05)
+        if found is None or not (found.has_grown or workload["is_users"]):
+            self._report["workload_problem"] = sizing.problem.strip() or "its inputs do not grow"
+            return []
+        small = (stage.make(side, recipe, min(size, found.factor), size) for size in (2, 4, 8))
+        if workload["is_users"] or not stage.seeds:
+            self._origin = self._origin if stage.seeds else "the workload's calls"
+            self._admit(stage, side, [case for case in small if isinstance(case, Node)])
+        return [found]
+
+    def _check_steadiness(self, stage: Stage, side: Side) -> None:
+        """Holds the original against itself: in another process, and in another order."""
+        task = self._task
+        quick = [seed for seed in stage.seeds if seed.seconds < 0.05] or stage.seeds[:1]
+        cases = [nodes.unpack(seed.data) for seed in quick]
+        jobs = [stage.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
+        if max(seed.seconds for seed in quick) < 0.005:
+            jobs *= -(-12 // len(jobs))  # A coin may fall the same way twice.
+        with task.side(task.original, stage.place, self._seed) as twin:
+            for stage.is_alone in (False, True):
+                first = side.trials(jobs, stage.is_alone)
+                second = twin.trials(jobs[::-1], stage.is_alone)[::-1]
+                is_steady = all(map(verdicts.agree, first, second))
+                if is_steady:
+                    break
+        if stage.place:
+            stage.is_alone = not _repeats(stage, side, cases[0])
+        if not is_steady:
+            stage.is_alone, self.study.is_steady = False, False
+
+    def _describe(self, stage: Stage, side: Side) -> None:
+        source = self._task.original
+        made = [(w, stage.make(side, w.recipe, w.factor, 0)) for w in stage.workloads]
+        large = [(workload, case) for workload, case in made if isinstance(case, Node)]
+        self._report["workloads"] = [
+            {
+                "call": show_case(case, source.entry_name),
+                "sketch": sketch(case, source.entry_name),
+                "origin": workload.recipe.origin,
+                "seconds": workload.seconds,
+                "has_grown": workload.has_grown,
+            }
+            for workload, case in large
+        ]
+        usual = [seed for seed in stage.seeds if seed.status == "ok"]
+        times = sorted(seed.seconds for seed in usual)
+        self._report["seconds"] = times[len(times) // 2] if times else None
+        cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
+        totals: dict[int, list[float]] = {}
+        for report in side.trials([stage.job(case, "profile", 5.0) for case in cases], losses=1):
+            for line, figures in report.get("profile", {}).items():
+                totals[line] = [a + b for a, b in zip(totals.get(line, (0, 0)), figures)]
+        self._report["profile"] = [
+            (line, hits, seconds, source.lines[line - 1])
+            for line, (hits, seconds) in sorted(totals.items())
+            if hits
+        ]
+        peaks = side.trials([stage.job(case, "memory", 5.0, times=2) for case in cases], losses=1)
+        self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
+
+
+def _take(stage: Stage, side: Side, cases: list[Node]) -> int:
+    jobs = [{**stage.job(case, "outcome", 1.0), "take": ENDLESS} for case in cases[:20]]
+    long = [job for job, report in zip(jobs, side.trials(jobs, losses=1)) if report.get("is_cut")]
+    again = side.trials([{**job, "take": FINITE, "seconds": 0.3} for job in long[:3]], losses=1)
+    is_endless = any(report.get("is_cut", True) for report in again)
+    return ENDLESS if is_endless else FINITE
+
+
+def _repeats(stage: Stage, side: Side, case: Node) -> bool:
+    """Whether objects that stay in the tests' process can be used for a second call."""
+    [once, twice] = side.trials([stage.job(case, "outcome", 5.0, times=n) for n in (1, 2)])
+    return verdicts.repeats(once, twice)
+
+
+def mutator_for(task: Task, study: Study, stage: Stage, constants: list[Any]) -> Mutator:
+    mutator = Mutator(stage.domain, constants, study.defaults, task.rng)
+    # A method that no test calls is given what others were given under the same names.
+    called = {step.tag[1] for step in mutator.steps}
+    for how, name, needed in hints.public_methods(task.original):
+        pools = [stage.domain.pools.get(parameter) for parameter in needed]
+        if name not in called and all(pools):
+            values = [Node("made", (0, None)), *(pool[0] for pool in pools if pool)]
+            step = Node("step", (how, name, len(values), 0), ["self", *needed], values)
+            mutator.steps.append(step)
+    return mutator

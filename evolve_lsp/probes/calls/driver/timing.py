@@ -1,0 +1,211 @@
+"""Measures both versions in fresh pairs of processes, in short slices that take turns."""
+
+from __future__ import annotations
+
+import math
+import os
+import statistics
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from ..values import nodes
+from ..values.nodes import Node
+from ..values.render import show_case, sketch
+from . import study, verdicts
+from .examiner import Rejected
+from .sides import Side, SideFailed
+from .stage import Stage
+from .task import Task
+
+_SLICE_SECONDS = 0.0003
+_MOST_CALLS = 40
+_PAIR_SECONDS = 0.045
+"""Of the original's time, for the large inputs of one pair."""
+_MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 5
+_HOPELESS = 20
+
+
+class Input(NamedTuple):
+    case: Node
+    job: dict[str, Any]
+    seconds: float
+    is_scored: bool
+    """The others are the tests' own calls, which are reported apart."""
+
+
+def measure(task: Task) -> dict[str, Any]:
+    studied = study.load(task)
+    stage = studied.timed
+    assert stage is not None
+    session = _Session(task, studied, stage)
+    pairs = []
+    for number in range(task.request["pairs"]):
+        with session.pair() as sides:
+            pairs.append(session.measure(sides, number))
+    name = task.original.entry_name
+    inputs = [{"call": sketch(i.case, name), "is_scored": i.is_scored} for i in session.inputs]
+    return {"inputs": inputs, "pairs": pairs}
+
+
+class _Session:
+    def __init__(self, task: Task, studied: study.Study, stage: Stage) -> None:
+        self._task = task
+        self._study = studied
+        self._stage = stage
+        self._is_memory = task.request["metric"] == "memory"
+        self.inputs: list[Input] = []
+        self._is_hopeless = False
+
+    @contextmanager
+    def pair(self) -> Iterator[tuple[Side, Side]]:
+        """Both have one hash seed. Which starts first is left to chance, like all else."""
+        task, hash_seed = self._task, self._task.hash_seed()
+        with ExitStack() as stack:
+            sides = {}
+            for at in task.rng.sample((0, 1), 2):
+                source = task.candidate if at else task.original
+                side = task.side(
+                    source, self._stage.place, hash_seed, traces_memory=self._is_memory
+                )
+                sides[at] = stack.enter_context(side)
+                if self._stage.place:
+                    side.ready()
+            try:
+                yield sides[0], sides[1]
+            except SideFailed as failure:
+                if failure.side is not sides[1]:
+                    raise
+                reason = "timeout" if failure.is_late else "score"
+                raise Rejected(reason, f"While it is measured, the rewrite {failure}.") from None
+
+    def measure(self, sides: tuple[Side, Side], number: int) -> dict[str, Any]:
+        imports = [side.ready() for side in sides]
+        if not self.inputs:
+            self.inputs = self._choose_inputs(sides[0])
+        found: dict[str, Any] = {"imports": imports}
+        if self._is_memory or (number == 0 and self._task.request["is_thorough"]):
+            found["bytes"] = self._peaks(sides)
+        if not self._is_memory or number < 3:
+            found.update(self._times(sides, number))
+        return found
+
+    def _choose_inputs(self, side: Side) -> list[Input]:
+        """New for each measurement, so that whoever wrote the rewrite has not seen them."""
+        stage, rng = self._stage, self._task.rng
+        large = []
+        for workload in stage.workloads:
+            wobble = 0.15 / workload.exponent
+            for factor in (workload.factor * (1 + rng.uniform(0, wobble)), workload.factor):
+                case = stage.make(side, workload.recipe, factor, self._task.hash_seed())
+                found = self._timeable(side, [case] if isinstance(case, Node) else [], True)
+                if found:
+                    large += found
+                    break
+        usual = [seed for seed in stage.seeds if seed.status == "ok"]
+        quick = [seed for seed in usual if seed.seconds < 0.01] or usual[:1]
+        seeds = [nodes.unpack(seed.data) for seed in quick[:3]]
+        if not any(workload.has_grown for workload in stage.workloads) and seeds:
+            mutator = study.mutator_for(self._task, self._study, stage, [])
+            near = [mutator.nudged(seed) for seed in seeds for _ in range(4)]
+            fresh = self._timeable(side, near, True, seconds=0.05 + 10 * quick[0].seconds)
+            return large + (fresh[:: len(fresh) // 3 + 1] or self._timeable(side, seeds, True))
+        is_reported = self._task.request["is_thorough"] and quick and quick[0].seconds < 0.01
+        return large + (self._timeable(side, seeds[:2], False) if is_reported else [])
+
+    def _timeable(
+        self, side: Side, cases: list[Node], is_scored: bool, seconds: float = 30.0
+    ) -> list[Input]:
+        stage = self._stage
+        jobs = [
+            stage.job(case, "time", seconds, times=1 if stage.is_alone else 2) for case in cases
+        ]
+        found = []
+        for case, job, report in zip(cases, jobs, side.trials(jobs, stage.is_alone)):
+            if report["status"] == "ok":
+                cost = report["seconds"]
+                # Many copies of a large input would crowd each other out of the cache.
+                most = 1 if stage.is_alone else min(_MOST_CALLS, 1 + 100_000 // len(job["case"]))
+                calls = max(1, min(most, int(_SLICE_SECONDS / cost)))
+                pickles = side.ask("ask", "stopwatch", "survives_pickle", [job])[0] is True
+                job.update(calls=calls, seconds=2 + 100 * cost, pickles=pickles)
+                found.append(Input(case, job, cost, is_scored))
+        return found
+
+    def _peaks(self, sides: tuple[Side, Side]) -> list[list[int]]:
+        """By scored input, the original's peak and the rewrite's."""
+        stage, scored = self._stage, [each for each in self.inputs if each.is_scored]
+        jobs = [
+            {**each.job, "wants": "memory", "seconds": 5 * each.job["seconds"]} for each in scored
+        ]
+        before, after = (side.trials(jobs, stage.is_alone, losses=1) for side in sides)
+        for side, reports in zip(sides, (before, after)):
+            if failed := [report for report in reports if report["status"] != "ok"]:
+                is_late = failed[0]["status"] == "timeout"
+                what = "does not finish" if is_late else f"fails ({failed[0].get('error')})"
+                raise SideFailed(side, what, is_late=is_late)
+        return [[old["bytes"], new["bytes"]] for old, new in zip(before, after)]
+
+    def _times(self, sides: tuple[Side, Side], number: int) -> dict[str, Any]:
+        jobs = [each.job for each in self.inputs]
+        is_checked = number == 0 and self._study.is_steady
+        watched = [{**job, "wants": "outcome", "times": 1} for job in jobs if is_checked]
+        expected = sides[1].trials(watched, self._stage.is_alone, losses=1)
+        for side in sides:
+            side.ask("prepare_timing", jobs, self._warm_up())
+        # On one processor, the two meet the same neighbours and the same clock speed.
+        if sys.platform == "linux":
+            processors = sorted(os.sched_getaffinity(0))
+            for side in sides:
+                side.ask("pin", processors[number % len(processors)])
+        found = {"cold": [self._slices(sides, at, True) for at in range(len(jobs))]}
+        if self._task.request["allows_cache"]:
+            scored = [at for at, each in enumerate(self.inputs) if each.is_scored]
+            found["warm"] = [self._slices(sides, at, False) for at in scored]
+        self._check_results(sides[1], expected)
+        return found
+
+    def _warm_up(self) -> dict[str, Any] | None:
+        stage = self._stage
+        quick = [seed for seed in stage.seeds if seed.status == "ok" and seed.seconds < 0.01]
+        if not quick or stage.is_alone:
+            return None
+        job = stage.job(nodes.unpack(quick[-1].data), "time", 10.0)
+        return {**job, "is_timed": any(each.job["case"] == job["case"] for each in self.inputs)}
+
+    def _slices(self, sides: tuple[Side, Side], at: int, is_cold: bool) -> list[float]:
+        """The original's time, the rewrite's, and the median ratio of neighbouring slices."""
+        timed = self.inputs[at]
+        share = _PAIR_SECONDS / sum(each.is_scored for each in self.inputs)
+        rounds = int(share / (timed.seconds * timed.job["calls"] + len(timed.job["case"]) * 2e-8))
+        rounds = (
+            min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, rounds)) if timed.is_scored else _SMALL_ROUNDS
+        )
+        # The first round is thrown away: it loads code, and shows whether calls leave state.
+        spare = int(timed.seconds < 0.1 or not is_cold)
+        orders = [(0, 1), (1, 0)] * rounds
+        start = self._task.rng.randrange(2)
+        times: list[list[float]] = []
+        for order in (orders * 2)[start : start + spare + (1 if self._is_hopeless else rounds)]:
+            both = {side: self._slice(sides[side], at, is_cold) for side in order}
+            times.append([both[0], both[1]])
+        before, after = (statistics.median(column) for column in zip(*times[spare:]))
+        self._is_hopeless |= after > _HOPELESS * before and after > 0.02
+        logs = [math.log(old / new) for old, new in times[spare:]]
+        return [before, after, math.exp(statistics.median(logs))]
+
+    def _slice(self, side: Side, at: int, is_cold: bool) -> float:
+        seconds = side.ask("slice", at, is_cold, self._stage.is_alone)
+        if isinstance(seconds, dict):
+            raise SideFailed(side, "does not finish", is_late=seconds["status"] == "timeout")
+        return max(1e-9, float(seconds))
+
+    def _check_results(self, side: Side, expected: list[verdicts.Report]) -> None:
+        """A rewrite could tell a timing from a comparison, and skip its work in one."""
+        for at, (timed, before) in enumerate(zip(self.inputs, expected)):
+            after = side.ask("timed_outcome", at, self._stage.is_alone)
+            if "outcome" in before and not verdicts.same_results(timed.case, before, after):
+                call = show_case(timed.case, self._task.original.entry_name)
+                text = f"{call}\nThe rewrite gives another result while it is timed."
+                raise Rejected("behaviour", text, text)

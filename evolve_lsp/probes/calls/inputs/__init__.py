@@ -1,0 +1,1 @@
+"""Makes new inputs from recorded ones. Pure, with the RNG passed in."""

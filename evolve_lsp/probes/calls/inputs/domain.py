@@ -1,0 +1,217 @@
+"""What the recorded calls have in common: the values seen, and the rules that they all keep."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ..values import nodes
+from ..values.compare import key_of
+from ..values.nodes import SEQUENCES, Node
+from .places import Place, places
+
+_POOL = 40
+_LONGEST_ROW = 4
+_COUNTS = ("n", "size", "length", "count", "total", "len", "num")
+Order = tuple[Any, bool]
+"""The field by which a sequence is sorted, None for the items themselves; and if descending."""
+
+
+class Hints(NamedTuple):
+    constants: list[Any]
+    expects_order: bool
+    expects_spans: bool
+    expects_rows: bool
+    measures_rows: bool
+    indexes_grid: bool
+    makes_sets: bool
+    documented_errors: frozenset[str]
+
+
+class Domain:
+    """A rule is assumed only if every recorded call keeps it and the source hints at it too."""
+
+    def __init__(self, seeds: list[Node], hints: Hints, unvaried: Iterable[str] = ()) -> None:
+        self.seeds = seeds
+        self.hints = hints
+        self.unvaried = frozenset(unvaried)
+        self.fields = frozenset(each for each in hints.constants if isinstance(each, str))
+        self.pools: dict[str, list[Any]] = {}
+        seen: dict[str, list[Place]] = defaultdict(list)
+        for seed in seeds:
+            for place in self.places(seed):
+                if len(seen[place.column]) < 10 * _POOL:
+                    seen[place.column].append(place)
+        self.orders: dict[str, Order] = {}
+        self._widths: dict[str, int | str] = {}
+        self._spans: set[str] = set()
+        self._tallies: dict[str, tuple[str, str]] = {}
+        for column, found in seen.items():
+            distinct = {key_of(place.value, 3): place.value for place in found}
+            self.pools[column] = list(distinct.values())[:_POOL]
+            self._learn(column, found)
+
+    def places(self, case: Node) -> Iterator[Place]:
+        return places(case, self.fields)
+
+    def _learn(self, column: str, found: list[Place]) -> None:
+        values = [place.value for place in found]
+        lists = [each for each in values if type(each) is Node and each.kind in SEQUENCES]
+        if all(place.is_collection for place in found) and (order := common_order(lists)):
+            self.orders[column] = order
+        if self.hints.expects_rows and (width := self._width(lists)):
+            self._widths[column] = width
+        if self.hints.expects_spans and len(values) > 1 and all(map(_is_span, values)):
+            self._spans.add(column)
+        if all(type(each) is int for each in values) and any(values):
+            tallies = set.intersection(*map(_tallies, found))
+            name = column.rpartition(".")[2].strip("_").lower()
+            is_named = any(word in _COUNTS for word in name.split("_"))
+            if tallies and (is_named or len(set(values)) > 2):
+                self._tallies[column] = min(tallies)
+
+    def _width(self, tables: list[Node]) -> int | str | None:
+        shapes = [(len(table.items), set(map(_length, table.items))) for table in tables]
+        shapes = [(height, widths) for height, widths in shapes if height]
+        if not shapes or any(len(widths) > 1 or None in widths for _, widths in shapes):
+            return None
+        sizes = [(height, widths.pop() or 0) for height, widths in shapes]
+        is_square = all(height == width for height, width in sizes)
+        if is_square and self.hints.indexes_grid and not self.hints.measures_rows:
+            return "square"
+        is_fixed = len({width for _, width in sizes}) == 1 and sizes[0][1] <= _LONGEST_ROW
+        return sizes[0][1] if is_fixed and not self.hints.measures_rows else "even"
+
+    def repair(self, case: Node) -> list[str]:
+        """Makes the case keep the assumed rules, and says which it broke."""
+        broken, side = [], None
+        for place in list(self.places(case)) if self._widths or self._spans else ():
+            column, value = place.column, place.value
+            if self._widths.get(column) == "square" and _length(value) is not None:
+                side = len(value.items) if side is None else side
+                if value.items and len(value.items) != side:
+                    value.items = [
+                        nodes.copy(value.items[at % len(value.items)]) for at in range(side)
+                    ]
+                    broken.append(f"`{column}` is not of the other matrix's size")
+            if column in self._widths and _even_out(value, self._widths[column]):
+                broken.append(f"the rows of `{column}` have another shape than in the tests")
+            if column in self._spans and _is_pair(value) and not _is_span(value):
+                value.items[:2] = value.items[1::-1]
+                broken.append(f"an interval in `{column}` ends before it starts")
+        return broken + self.keep_order(case) + self.recount(case)
+
+    def keep_order(self, case: Node) -> list[str]:
+        orders = self.orders if self.hints.expects_order else {}
+        return [
+            f"`{place.column}` is not sorted"
+            for place in (list(self.places(case)) if orders else ())
+            if place.column in orders and sort(place.value, orders[place.column])
+        ]
+
+    def recount(self, case: Node) -> list[str]:
+        broken = []
+        for place in self.places(case) if self._tallies else ():
+            if place.column in self._tallies:
+                how, sibling = self._tallies[place.column]
+                tally = _tally(how, place.holder.field(sibling))
+                if tally is not None and tally != place.value:
+                    place.put(tally)
+                    broken.append(f"`{place.column}` is not the {how} of `{sibling}`")
+        return broken
+
+    def excuse(self, case: Node) -> str | None:
+        """Why no caller would make this call, if there is reason to think so."""
+        for step in case.items:
+            if step.tag[0] == "entry" and (names := self.unvaried.intersection(step.keys)):
+                return f"`{min(names)}` is given, which no caller or test does"
+        return next(iter(self.repair(nodes.copy(case))), None)
+
+
+def _sort_key(item: Any, field: Any) -> Any:
+    if field is None:
+        return item if type(item) is not Node else tuple(item.items)
+    return item.field(field) if item.keys else item.items[field]
+
+
+def _keeps(node: Node, order: Order) -> bool:
+    try:
+        keys = [_sort_key(item, order[0]) for item in node.items]
+        return all(b <= a if order[1] else a <= b for a, b in zip(keys, keys[1:]))
+    except (TypeError, AttributeError, IndexError):
+        return False
+
+
+def common_order(sequences: list[Node]) -> Order | None:
+    """An order that all keep, and that at least one shows."""
+    longest = max(sequences, key=lambda node: len(node.items), default=None)
+    if longest is None or len(longest.items) < 2:
+        return None
+    first = longest.items[0]
+    fields = (first.keys or range(len(first.items))) if type(first) is Node else ()
+    for order in ((field, down) for field in (None, *fields) for down in (False, True)):
+        reverse = (order[0], not order[1])
+        if all(_keeps(node, order) for node in sequences) and not all(
+            _keeps(node, reverse) for node in sequences
+        ):
+            return order
+    return None
+
+
+def sort(node: Any, order: Order) -> bool:
+    """Returns whether that changed it."""
+    if type(node) is not Node or node.kind not in SEQUENCES or _keeps(node, order):
+        return False
+    try:
+        node.items = sorted(
+            node.items, key=lambda item: _sort_key(item, order[0]), reverse=order[1]
+        )
+    except (TypeError, AttributeError, IndexError):
+        return False
+    return True
+
+
+def _length(value: Any) -> int | None:
+    return len(value.items) if type(value) is Node and value.kind == "list" else None
+
+
+def _even_out(table: Any, rule: int | str) -> bool:
+    rows = [row for row in getattr(table, "items", ()) if _length(row) is not None]
+    if not rows:
+        return False
+    width = len(rows) if rule == "square" else len(rows[0].items) if rule == "even" else int(rule)
+    spare = [item for row in rows for item in row.items] or [0]
+    uneven = [row for row in rows if len(row.items) != width]
+    for row in uneven:
+        filler = row.items or spare
+        row.items = [filler[at % len(filler)] for at in range(width)]
+    return bool(uneven)
+
+
+def _is_pair(value: Any) -> bool:
+    if type(value) is not Node or len(value.items) != 2 or value.kind == "set":
+        return False
+    first, second = map(type, value.items)
+    return first is second and first.__name__ in ("int", "float", "date", "datetime")
+
+
+def _is_span(value: Any) -> bool:
+    return _is_pair(value) and value.items[0] <= value.items[1]
+
+
+def _tally(how: str, value: Any) -> int | None:
+    if how == "length":
+        is_sized = type(value) is Node and value.kind in nodes.COLLECTIONS
+        return len(value.items) if is_sized else len(value) if type(value) is str else None
+    is_collection = type(value) is Node and value.kind in nodes.COLLECTIONS
+    return sum(value.items) if is_collection and set(map(type, value.items)) <= {int} else None
+
+
+def _tallies(place: Place) -> set[tuple[str, str]]:
+    holder = place.holder
+    ways = ("length", "sum") if holder.kind == "object" else ("length",)
+    siblings = zip(holder.keys, holder.items) if holder.kind in ("step", "object") else ()
+    return {
+        (how, key) for key, value in siblings for how in ways if _tally(how, value) == place.value
+    }

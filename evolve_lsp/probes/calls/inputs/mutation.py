@@ -1,0 +1,284 @@
+"""Edge cases and random variations of recorded calls. Types stay as they were recorded."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any, Callable
+
+from ..values import nodes
+from ..values.nodes import Node, type_of
+from . import atoms
+from .domain import Domain
+from .places import Place
+from .sealed import labels_in, without_labels
+
+_LENGTHS = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12, 20)
+_LONGEST = 60
+_LARGEST_COPY = 200
+Change = Callable[[Place], object]
+
+
+class Mutator:
+    def __init__(
+        self, domain: Domain, constants: list[Any], defaults: dict[str, Any], rng: random.Random
+    ) -> None:
+        self._domain = domain
+        self._constants = constants
+        self._defaults = defaults
+        self._rng = rng
+        self._is_sealed = any(labels_in(domain.places(seed)) for seed in domain.seeds[:10])
+        self.is_calm = False
+        """Set when large numbers turn out to be sizes, on which the original takes too long."""
+        self.steps = [step for seed in domain.seeds for step in seed.items[1:]]
+        """What a case of several steps can be extended with."""
+
+    def edge_cases(self, seeds: list[Node]) -> Iterator[Node]:
+        """Each kind of awkwardness, once for each column. Equal but distinct objects come first."""
+        for seed in self._domain.seeds:
+            yield self._relabelled(nodes.copy(seed), 1000, "··", follows=True)
+        done: set[tuple[str, str]] = set()
+        rounds: list[Iterator[Node]] = []
+        for seed in seeds:
+            for at, place in enumerate(self._domain.places(seed)):
+                part = (place.column, type_of(place.value))
+                is_telling = type(place.value) is not Node or place.value.items
+                if not place.is_sealed and part not in done:
+                    done.update([part] if is_telling else [])
+                    rounds.append(self._each_change(seed, at, self._edge_changes(place)))
+        while rounds:
+            cases = [next(each, None) for each in rounds]
+            rounds = [each for each, case in zip(rounds, cases) if case]
+            yield from filter(None, cases)
+
+    def _each_change(self, seed: Node, at: int, changes: list[Change]) -> Iterator[Node]:
+        for change in changes:
+            case = nodes.copy(seed)
+            change(next(islice(self._domain.places(case), at, None)))
+            self._domain.repair(case)
+            yield case
+
+    def _edge_changes(self, place: Place) -> list[Change]:
+        def select(positions: list[int]) -> Change:
+            return lambda place: _select_copies(place.value, positions)
+
+        def put(value: Any) -> Change:
+            return lambda place: None if self._is_too_large(value) else place.put(value)
+
+        if place.is_collection:
+            every = list(range(len(place.value.items)))
+            picks = [[], every[:1], every * 2, every[::-1], every[:1] * 3, every[1:] + every[:1]]
+            return list(map(select, picks))
+        values = self._constants_like(place.value)[:30]
+        return [put(each) for each in _mingled(self._edges(place), values)]
+
+    def _is_too_large(self, value: Any) -> bool:
+        return self.is_calm and type(value) is int and abs(value) > 24 and self._rng.random() < 0.9
+
+    def _edges(self, place: Place) -> list[Any]:
+        found = atoms.edges(place.value)
+        pool = self._domain.pools.get(place.column, ())
+        if place.column.endswith(("[]", "{}")) and all(
+            type(c) is str and len(c) == 1 for c in pool
+        ):
+            return [
+                each for each in (*found, *atoms.FOREIGN) if type(each) is str and len(each) == 1
+            ]
+        return found
+
+    def _constants_like(self, value: Any) -> list[Any]:
+        kind = type(value)
+        if kind in (int, float):
+            numbers = [c for c in self._constants if type(c) in (int, kind) and abs(c) < 1e100]
+            return [kind(c + step) for c in numbers for step in (0, 1, -1)]
+        return [c for c in self._constants if type(c) is kind]
+
+    def variation(self, seed: Node) -> Node:
+        rng, case = self._rng, nodes.copy(seed)
+        if len(case.items) > 1:
+            self._vary_steps(case)
+        if self._defaults and rng.random() < 0.15:
+            self._give_option(case.items[0])
+        if self._is_sealed and (labels := labels_in(self._domain.places(case))):
+            without_labels(case, {each for each in labels if rng.random() < 0.2}, self._domain)
+        if rng.random() < 0.25:
+            self._redraw_all(case)
+        for _ in range(rng.choice((1, 1, 2, 3))):
+            self._vary(case)
+        if rng.random() < 0.2:
+            shift = rng.choice((1000, 1000, -3, -1000, 2**53, 2**64))
+            mark = rng.choice(("··", *atoms.FOREIGN))
+            self._relabelled(case, shift, mark, follows=rng.random() < 0.6)
+        if rng.random() < 0.9:
+            self._domain.repair(case)
+        self._domain.recount(case)
+        return case
+
+    def scrambled(self, case: Node) -> Node:
+        """A large case, with the disorder, repeats and odd values that scaling does not add."""
+        rng, found = self._rng, self._free_places(case)
+        values = [place for place in found if type(place.value) is not Node]
+        inner = [place for place in values if place.holder.kind != "step"]
+        for place in rng.sample(inner, min(len(inner), 4)):
+            place.put(rng.choice([e for e in self._edges(place) if e not in atoms.HUGE] or [None]))
+        for place in values:
+            if place.holder.kind == "step" and isinstance(place.value, str) and place.value[50:]:
+                place.put(atoms.nearby(place.value, [], rng) + rng.choice(atoms.FOREIGN))
+        for node in (place.value for place in found if place.is_collection):
+            if (count := len(node.items)) > _LENGTHS[-1]:
+                positions = [*range(count), *rng.choices(range(count), k=count // 8)]
+                _select_copies(node, rng.sample(positions, len(positions)))
+        self._domain.repair(case)
+        return case
+
+    def nudged(self, seed: Node) -> Node:
+        """Like the seed, but not the same, so that no table of the tests' answers holds it."""
+        case = nodes.copy(seed)
+        kinds = (int, float, str, bytes)
+        found = [place for place in self._free_places(case) if type(place.value) in kinds]
+        if not found:
+            return self._relabelled(case, self._rng.randint(1, 99), "x", follows=True)
+        for place in self._rng.sample(found, min(2, len(found))):
+            value = place.value
+            is_text = isinstance(value, (str, bytes))
+            place.put(value + value[-1:] if is_text else value + self._rng.randint(1, 9))
+        self._domain.repair(case)
+        return case
+
+    def _free_places(self, case: Node) -> list[Place]:
+        return [place for place in self._domain.places(case) if not place.is_sealed]
+
+    def _vary(self, case: Node) -> None:
+        rng, every = self._rng, list(self._domain.places(case))
+        columns: dict[str, list[Place]] = {}
+        for place in every:
+            if not place.is_sealed:
+                columns.setdefault(place.column, []).append(place)
+        if not columns:
+            return
+        place = rng.choice(columns[rng.choice(list(columns))])
+        if place.is_collection:
+            self._vary_collection(place)
+        elif type(place.value) is Node and not atoms.edges(place.value):
+            self._borrow(place)
+        else:
+            place.put(self._draw(place, [each.value for each in every]))
+
+    def _draw(self, place: Place, others: list[Any]) -> Any:
+        rng, value = self._rng, place.value
+        pool = self._domain.pools.get(place.column, [])
+        is_character = all(type(c) is str and len(c) == 1 for c in pool) and "[" in place.column
+        sources = [
+            [each for each in pool if None in (each, value) or type_of(each) == type_of(value)],
+            [each for each in others[:200] if type_of(each) == type_of(value)],
+            self._edges(place),
+            [] if is_character else self._constants_like(value),
+            [] if is_character else [atoms.nearby(value, self._constants, rng)],
+        ]
+        drawn = rng.choice(rng.choices(sources, (2, 2, 1.5, 1, 4))[0] or [value])
+        return value if self._is_too_large(drawn) else nodes.copy(drawn)
+
+    def _borrow(self, place: Place) -> None:
+        pool = self._domain.pools.get(place.column, [])
+        alike = [each for each in pool if each is None or type_of(each) == type_of(place.value)]
+        donor = self._rng.choice(alike or [place.value])
+        if all(_stands_alone(each, place.holder) for each in (donor, place.value)):
+            place.put(nodes.copy(donor))
+
+    def _vary_collection(self, place: Place) -> None:
+        rng, node = self._rng, place.value
+        how = rng.randrange(6)
+        if how == 0 or not node.items:
+            self._borrow(place)
+        elif how == 1:
+            node.select(rng.choices(range(len(node.items)), k=min(len(node.items) + 1, _LONGEST)))
+        elif how == 2:
+            node.select(rng.sample(range(len(node.items)), len(node.items)))
+        elif how == 3:
+            node.select([at for at in range(len(node.items)) if rng.random() < 0.6])
+        else:
+            _select_copies(node, rng.choices(range(len(node.items)), k=rng.choice(_LENGTHS)))
+
+    def _redraw_all(self, case: Node) -> None:
+        """New contents from a few values a column, so that ties and matches are common."""
+        rng = self._rng
+        for place in self._free_places(case):
+            if place.is_collection and place.value.items and place.column.count("[") < 2:
+                count = rng.choice(_LENGTHS[: -4 if "[" in place.column else None])
+                _select_copies(place.value, rng.choices(range(len(place.value.items)), k=count))
+        found = [place for place in self._free_places(case) if type(place.value) is not Node]
+        others = [place.value for place in found]
+        few: dict[tuple[str, type], list[Any]] = {}
+        for place in found:
+            part = (place.column, type(place.value))
+            if part not in few:
+                count = rng.choice((0, 2, 3, 5, 9))
+                few[part] = [self._draw(place, others) for _ in range(count)]
+            if few[part]:
+                place.put(nodes.copy(rng.choice(few[part])))
+
+    def _give_option(self, step: Node) -> None:
+        name = self._rng.choice(list(self._defaults))
+        options = atoms.edges(self._defaults[name])
+        if name not in step.keys and options[0] is not None:
+            step.keys.append(name)
+            step.items.append(self._rng.choice(options[:8]))
+
+    def _vary_steps(self, case: Node) -> None:
+        rng, first, rest = self._rng, case.items[0], case.items[1:_LONGEST]
+        made = {step.tag[3] for step in case.items}
+        donors = [step for step in self.steps if needs(step) <= {first.tag[3]}]
+        if rng.random() < 0.3:
+            rest = [step for step in rest if rng.random() < 0.7 or not needs(step)]
+        for step in rng.choices(donors, k=rng.choice((0, 1, 3, 8, 15))) if donors else ():
+            extra = nodes.copy(step)
+            extra.tag = (*step.tag[:3], max(made) + 1)
+            rest.insert(rng.randint(0, len(rest)), extra)
+        case.items = [first, *rest]
+
+    def _relabelled(self, case: Node, shift: int, mark: str, *, follows: bool) -> Node:
+        """One renaming throughout, which keeps every structure whole.
+
+        `follows` renames a lone argument too if it matches something, as a start node does.
+        """
+        found = [place for place in self._domain.places(case) if type(place.value) in (int, str)]
+        inner = [place for place in found if place.holder.kind != "step"]
+        labels = {place.value for place in inner if place.is_label or not place.is_sealed}
+        if len(case.items) > 1:
+            labels |= {place.value for place in found if place.holder is not case.items[0]}
+        for place in found:
+            value = place.value
+            is_count = place.is_sealed and place.holder.kind == "object"
+            is_lone = place.holder is case.items[0] and not follows
+            if value in labels and value not in self._domain.fields and not (is_count or is_lone):
+                place.put(value + (shift if type(value) is int else mark))
+        self._domain.recount(case)
+        return case
+
+
+def needs(step: Node) -> set[int]:
+    """The earlier steps whose results it is given."""
+    return {each.tag[0] for each in step.items if type(each) is Node and each.kind == "made"}
+
+
+def _select_copies(node: Node, positions: list[int]) -> None:
+    """A repeated entry is an equal object, not the same one."""
+    node.select(positions)
+    seen: set[int] = set()
+    for at, item in enumerate(node.items):
+        if type(item) is Node and id(item) in seen:
+            node.items[at] = nodes.copy(item) if _stands_alone(item, node) else item
+        seen.add(id(item))
+
+
+def _stands_alone(value: Any, holder: Node) -> bool:
+    """Whether it can be copied or replaced with nothing left pointing at the wrong object."""
+    below = list(islice(nodes.walk(value), _LARGEST_COPY))
+    is_tied = any(node is holder or node.kind == "made" or value in node.items for node in below)
+    return not is_tied and len(below) < _LARGEST_COPY
+
+
+def _mingled(first: list[Any], second: list[Any]) -> list[Any]:
+    pairs = chain.from_iterable(zip(first, second))
+    return [*pairs, *first[len(second) :], *second[len(first) :]]

@@ -1,0 +1,116 @@
+"""Names the places in a case, so that values which play the same part can be pooled.
+
+A column is such a name: `rows[]` for the items of `rows`, `Invoice.number` for a field.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from ..values.nodes import COLLECTIONS, SETS, Node, type_of, walk
+
+_OPEN_KINDS = COLLECTIONS | {"object", "array", "scalar", "series", "frame"}
+_LONGEST_RECORD = 4
+
+
+class Place(NamedTuple):
+    slots: list[Any]
+    at: int
+    column: str
+    holder: Node
+    is_collection: bool
+    """The value is a node whose entries can be added to and taken away."""
+    is_sealed: bool
+    """It belongs to an object whose parts depend on each other."""
+
+    @property
+    def value(self) -> Any:
+        return self.slots[self.at]
+
+    @property
+    def is_label(self) -> bool:
+        return self.slots is self.holder.keys or self.holder.kind in SETS
+
+    def put(self, value: Any) -> None:
+        self.slots[self.at] = value
+
+
+def places(case: Node, fields: Collection[Any]) -> Iterator[Place]:
+    """`fields` are the strings that mark a dictionary as a record when they are among its keys."""
+    pending: list[tuple[Node, str, bool, bool]] = []
+    for step in case.items:
+        pending += [(holder, "", False, False) for holder in (step, step.extra) if holder]
+    seen = set()
+    for holder, column, is_collection, is_sealed in pending:
+        for slots, at, inner in _slots(holder, column, is_collection):
+            value = slots[at]
+            is_open = type(value) is Node and value.kind in _OPEN_KINDS
+            gathers = is_open and _is_collection(value, holder, is_collection, fields)
+            yield Place(slots, at, inner, holder, gathers, is_sealed or _is_private(holder, at))
+            if is_open and id(value) not in seen:
+                seen.add(id(value))
+                pending.append((value, inner, gathers, is_sealed or _is_redundant(value)))
+
+
+def _slots(holder: Node, column: str, is_collection: bool) -> Iterator[tuple[list[Any], int, str]]:
+    positions = range(len(holder.items))
+    if is_collection:
+        if holder.keys:
+            yield from ((holder.keys, at, column + "{}") for at in positions)
+        inner = column + "[]"
+        yield from ((holder.items, at, inner) for at in positions)
+    elif holder.keys:
+        owner = type_of(holder) if holder.kind == "object" and column else column
+        prefix = owner and owner + "."
+        yield from ((holder.items, at, f"{prefix}{holder.keys[at]}") for at in positions)
+    else:
+        yield from ((holder.items, at, f"{column}[{at}]") for at in positions)
+
+
+def _is_collection(node: Node, holder: Node, among_others: bool, fields: Collection[Any]) -> bool:
+    if node.kind == "tuple":
+        is_uniform = len(set(map(type_of, node.items))) <= 1
+        return is_uniform and (holder.kind == "step" or len(node.items) > _LONGEST_RECORD)
+    if node.kind != "dict" or node.tag or not node.keys:
+        return node.kind in COLLECTIONS
+    if not all(type(key) is str for key in node.keys):
+        return True
+    if any(key in fields for key in node.keys):
+        return False
+    if among_others and holder.kind != "dict":
+        return not all(key.isidentifier() for key in node.keys)
+    first, last = holder.items[0], holder.items[-1]
+    is_like_siblings = getattr(first, "keys", 0) == getattr(last, "keys", 1) == node.keys
+    return not (among_others and first is not last and is_like_siblings)
+
+
+def _is_private(holder: Node, at: int) -> bool:
+    """A flag or a counter that only the object's own methods set."""
+    if holder.kind != "object" or "record" in holder.tag[2]:
+        return False
+    return holder.keys[at][:1] == "_" and type(holder.items[at]) is not Node
+
+
+def _is_redundant(node: Node) -> bool:
+    """Whether the object holds the same things in two places, as an index or a graph does."""
+    if node.kind != "object" or "record" in node.tag[2]:
+        return False
+    parts = [item for item in node.items if type(item) is Node and item.kind in COLLECTIONS]
+    earlier: set[Any] = set()
+    for part in parts:
+        contents = _contents(part)
+        inner = (_contents(each) for each in part.items[:50] if type(each) is Node)
+        is_graph = part.kind == "dict" and any(not each.isdisjoint(part.keys) for each in inner)
+        if is_graph or contents & earlier:
+            return True
+        earlier |= contents
+    return False
+
+
+def _contents(root: Node, most: int = 200) -> set[Any]:
+    found: set[Any] = set()
+    for node, _ in zip(walk(root), range(most)):
+        if node.kind != "ref":
+            found.update(node.items[:most], node.keys[:most] if node.kind == "dict" else ())
+    return {each for each in found if each is not None and getattr(each, "kind", "") != "ref"}

@@ -1,0 +1,309 @@
+"""Makes a recorded call larger, in ways that keep what the function relies on.
+
+A collection grows by copies of its own entries. Each copy renames its values in one way across
+all the arguments, so keys that matched still match, and duplicates stay within their copy.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from ..values import nodes
+from ..values.nodes import SEQUENCES, Node
+from . import atoms
+from .domain import Domain, common_order, sort
+from .linked import bridge, bridge_of, free_links, grafted
+from .mutation import needs
+from .places import Place
+
+
+class Growth(NamedTuple):
+    """One way to grow."""
+
+    part: str = ""
+    """Which collections: `outer`, `every` depth, `inner` ones, `links`, `steps` or `rounds`."""
+    renames: str = "all"
+    """Or `keys`, which leaves quantities alone, or `none`."""
+    is_shuffled: bool = False
+    numbers: str = "stay"
+    """Lone numbers may `follow` what they match to its last copy, or grow by the square `root`."""
+    sizes: tuple[str, ...] = ()
+    """Columns of ints that are sizes, and grow in proportion."""
+    is_prime: bool = False
+    text: str = ""
+    """Lone strings `repeat`, or repeat with new `words`."""
+    edge: tuple[Any, Any] | None = None
+    """The edge by which the copies of a graph are joined."""
+    takes_more: bool = False
+    """More is read from an endless result, and the arguments stay."""
+
+    @property
+    def family(self) -> tuple[Any, ...]:
+        part = "steps" if self.part in ("steps", "rounds") else bool(self.part)
+        return part, self.numbers == "root", bool(self.sizes), bool(self.text)
+
+
+def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
+    found = list(domain.places(seed))
+    lone = [place for place in found if place.holder.kind == "step" or _is_setting(place)]
+    ints = tuple(dict.fromkeys(p.column for p in lone if type(p.value) is int and p.value >= 0))
+    has_text = any(type(place.value) in (str, bytes) and place.value for place in lone)
+    collections = [place for place in found if place.is_collection and place.value.items]
+    if len(seed.items) > 1:
+        for part in ("steps", "rounds"):
+            yield from (Growth(part, renames, True) for renames in ("all", "none"))
+        yield Growth("steps", sizes=tuple(c for c in ints if c in seed.items[0].keys))
+    if collections:
+        yield from _of_collections(collections, found, domain, bool(ints))
+    if free_links(seed):
+        yield Growth("links")
+    if has_text:
+        yield from (Growth(text=how) for how in ("repeat", "words"))
+        yield from [Growth("outer", text="words")] * bool(collections)
+    yield from (Growth(sizes=(column,)) for column in ints[:3])
+    yield from [Growth(sizes=ints)] * (len(ints) > 1)
+    yield from [Growth(sizes=ints, is_prime=True)] * (len(ints) == 1 and not collections)
+
+
+def _is_setting(place: Place) -> bool:
+    return place.holder.kind == "object" and not place.is_sealed and place.column.count(".") == 1
+
+
+def _of_collections(
+    collections: list[Place], found: list[Place], domain: Domain, has_ints: bool
+) -> Iterator[Growth]:
+    # Order that every test keeps may be relied on, and small ints may be positions.
+    keeps_order = any(
+        (p.column in domain.orders and (domain.hints.expects_order or len(p.value.items) > 2))
+        or (p.is_sealed and p.value.kind in SEQUENCES)
+        for p in collections
+    )
+    has_fields = any(_is_field(place) and atoms.position(place.value) for place in found)
+    for renames in ("all", "keys", "none") if has_fields else ("all", "none"):
+        yield from (Growth("outer", renames, each) for each in {False, not keeps_order})
+    if any(place.holder.kind == "step" and type(place.value) is not Node for place in found):
+        yield Growth("outer", numbers="follow")
+    if has_ints:
+        yield Growth("outer", is_shuffled=not keeps_order, numbers="root")
+    starts = [place.value for place in found if place.holder.kind == "step"]
+    if edge := bridge_of([place.value for place in collections], starts):
+        yield from (Growth("outer", each, edge=edge) for each in ("keys", "all")[not has_fields :])
+    members = {id(item) for place in collections for item in place.value.items}
+    if any(id(place.value) in members for place in collections):
+        for part in ("every", "inner"):
+            yield from (Growth(part, renames) for renames in ("all", "none"))
+
+
+def _is_field(place: Place) -> bool:
+    return place.holder.kind != "step" and not place.column.endswith(("[]", "{}"))
+
+
+def grown(seed: Node, domain: Domain, growth: Growth, factor: float, salt: int) -> Node:
+    scaler = _Scaler(seed, domain, growth, factor, random.Random(salt))
+    case = scaler.case()
+    domain.keep_order(case)
+    domain.recount(case)
+    return case
+
+
+class _Scaler:
+    def __init__(
+        self, seed: Node, domain: Domain, growth: Growth, factor: float, rng: random.Random
+    ) -> None:
+        self._seed = seed
+        self._growth = growth
+        self._factor = factor
+        self._count = count = max(1, round(factor)) if growth.part or growth.text else 1
+        found = list(domain.places(seed))
+        self._places = {(id(place.slots), place.at): place for place in found}
+        self._collections = {id(place.value) for place in found if place.is_collection}
+        self._renamed = _renamed_values(found, growth, domain, len(seed.items) > 1)
+        self._spans = _spans(self._renamed)
+        # The seed's own copy comes last, so that a search for one of its values goes all the way.
+        rest = range(1, count)
+        self._order = [*rng.sample(rest, len(rest)), 0] if growth.is_shuffled else [0, *rest]
+        self._digits = len(str(count))
+        self._salt = str(rng.randrange(10))
+        self._grown: list[Node] = []
+        self._made: dict[tuple[int, Any], Node] = {}
+
+    def case(self) -> Node:
+        part, steps = self._growth.part, self._seed.items
+        if part == "links":
+            return grafted([self._node(self._seed, copy, 1) for copy in self._order])
+        if part not in ("steps", "rounds"):
+            case = self._node(self._seed, 0, 0)
+            if self._growth.edge:
+                bridge(self._grown, self._growth.edge, self._count, self._rename)
+            return case
+        makers = set().union(*map(needs, steps)) | {steps[0].tag[3]}
+        once = [self._node(step, 0, 0) for step in steps if step.tag[3] in makers]
+        rest = [step for step in steps if step.tag[3] not in makers]
+        pairs = [(step, copy) for step in rest for copy in self._order]
+        if part == "rounds":
+            pairs = [(step, copy) for copy in self._order for step in rest]
+        return Node("case", None, None, once + [self._node(*pair, 1) for pair in pairs])
+
+    def _node(self, node: Node, copy: int, depth: int) -> Node:
+        """`depth` is 0 outside what grows, and counts the collections inside it."""
+        known = self._made.get((id(node), None)) or self._made.get((id(node), copy))
+        if known or node.kind in ("ref", "live", "function", "reduced", "made", "lock"):
+            return known or node
+        is_collection, grows = id(node) in self._collections, self._grows(node, depth)
+        made = Node(node.kind, node.tag, node.keys and list(node.keys), (), node.extra)
+        # What holds the copies is one object for all of them that point back at it.
+        is_single = not depth and (grows or self._holds_collection(node))
+        self._made[id(node), None if is_single else copy] = made
+        below = depth + (grows or (is_collection and depth > 0))
+        entries = [(at, c) for c in (self._order if grows else [copy]) for at in _all(node)]
+        made.items = [self._value(node.items, at, c, below) for at, c in entries]
+        if node.keys and is_collection:
+            made.keys = [self._value(node.keys, at, c, below) for at, c in entries]
+        if node.kind == "step" and node.extra:
+            made.extra = self._node(node.extra, copy, depth)
+        self._grown += [made] * grows
+        if grows and not self._growth.is_shuffled:
+            self._keep_order(node, made)
+        return made
+
+    def _keep_order(self, node: Node, made: Node) -> None:
+        order = node.kind in SEQUENCES and common_order([node])
+        # Records that are renamed keep their order by themselves, and may be parallel to others.
+        if order and (type(node.items[0]) is not Node or self._growth.renames != "all"):
+            sort(made, order)
+
+    def _holds_collection(self, node: Node) -> bool:
+        return any(id(item) in self._collections for item in node.items)
+
+    def _grows(self, node: Node, depth: int) -> bool:
+        part = self._growth.part
+        if id(node) not in self._collections or part in ("", "links"):
+            return False
+        if part == "inner":
+            return not depth and not self._holds_collection(node)
+        # With `every`, each pair of copies is linked: a matrix stays square, and a graph whole.
+        return depth <= (part == "every")
+
+    def _value(self, slots: list[Any], at: int, copy: int, depth: int) -> Any:
+        value = slots[at]
+        if type(value) is Node:
+            return self._node(value, copy, depth)
+        place = self._places.get((id(slots), at))
+        if place is None or value is None or type(value) is bool:
+            return value
+        if not depth:
+            return self._lone(place)
+        return self._rename(value, copy) if place.column in self._renamed.get(value, ()) else value
+
+    def _rename(self, value: Any, copy: int) -> Any:
+        if not copy:
+            return value
+        if isinstance(value, (str, bytes)):
+            mark = f"{self._salt}{copy:0{self._digits}}"
+            if isinstance(value, bytes):
+                return value + mark.encode()
+            return value + (mark.translate(_LETTERS) if value.isalpha() else mark)
+        return atoms.shifted(value, copy, self._spans.get(type(value), 1))
+
+    def _lone(self, place: Place) -> Any:
+        value, growth = place.value, self._growth
+        if place.column in growth.sizes and type(value) is int:
+            size = round(max(value, 1) * self._factor)
+            return _next_prime(size) if growth.is_prime else size
+        if place.is_sealed:
+            return value
+        if growth.text and isinstance(value, (str, bytes)) and self._is_longest(value):
+            return self._text(value)
+        if growth.numbers == "root" and type(value) is int:
+            return round(value * math.sqrt(self._factor))
+        is_matched = growth.numbers == "follow" and value in self._renamed
+        return self._rename(value, self._order[-1]) if is_matched else value
+
+    def _is_longest(self, text: Any) -> bool:
+        """A short string beside a long one is a separator or a key."""
+        texts = (p.value for p in self._places.values() if p.holder.kind == "step")
+        return 2 * len(text) > max((len(t) for t in texts if type(t) is type(text)), default=0)
+
+    def _text(self, text: Any) -> Any:
+        if self._growth.text == "repeat" or isinstance(text, bytes):
+            return text * self._count
+        separator = next((each for each in "\n,; " if each in text.strip()), " ")
+        separator = "" if text.endswith(separator) else separator
+        copies = (
+            _WORD.sub(lambda match: self._rename(match[0], copy), text)  # noqa: B023
+            for copy in self._order
+        )
+        return separator.join(copies)
+
+
+_LETTERS = str.maketrans("0123456789", "aeioulnrst")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+def _all(node: Node) -> range:
+    return range(len(node.items))
+
+
+def _renamed_values(
+    found: list[Place], growth: Growth, domain: Domain, has_steps: bool
+) -> dict[Any, set[str]]:
+    """Each value that differs from copy to copy, with the columns in which it does."""
+    inner = [
+        place
+        for place in found
+        if type(place.value) is not Node and (has_steps or place.holder.kind != "step")
+        if place.value not in domain.fields
+    ]
+    keys = {place.value for place in inner if place.is_label}
+    columns: dict[Any, set[str]] = {}
+    for place in inner:
+        is_quantity = atoms.position(place.value) is not None and place.value not in keys
+        stays = is_quantity and (place.is_sealed or (growth.renames == "keys" and _is_field(place)))
+        # Without new keys, a dictionary or a set cannot grow.
+        if place.value in keys or (growth.renames != "none" and not stays):
+            columns.setdefault(place.value, set()).add(place.column)
+    return columns
+
+
+def _spans(values: Iterable[Any]) -> dict[type, int]:
+    """By type, the shift at which a copy clears the one before it."""
+    spots: dict[type, list[float]] = {}
+    for value in values:
+        if (spot := atoms.position(value)) is not None:
+            spots.setdefault(type(value), []).append(spot)
+    numbers = [*spots.get(int, ()), *spots.get(float, ())]
+    spots.update({kind: numbers for kind in (int, float) if numbers})
+    return {kind: math.floor(max(each) - min(each)) + 1 for kind, each in spots.items()}
+
+
+def _next_prime(number: int) -> int:
+    while number < 10**12 and any(number % d == 0 for d in range(2, math.isqrt(number) + 1)):
+        number += 1
+    return number
+
+
+def length_of(seed: Node, domain: Domain, growth: Growth) -> int:
+    """How long, or how large, the smallest part is that grows: the unit of the factor."""
+    found = list(domain.places(seed))
+    lengths = [max(1, p.value) for p in found if p.column in growth.sizes and type(p.value) is int]
+    if growth.text:
+        lengths.append(
+            max((len(p.value) for p in found if type(p.value) in (str, bytes)), default=1)
+        )
+    if growth.part in ("outer", "every", "inner"):
+        outermost = [p for p in found if p.is_collection and p.value.items]
+        depth = min(p.column.count("[") for p in outermost)
+        lengths += [len(p.value.items) for p in outermost if p.column.count("[") == depth]
+    return min(lengths, default=1)
+
+
+def weight(case: Node) -> int:
+    """Roughly what it costs to build."""
+    return sum(
+        3 + len(node.items) + sum(len(i) // 50 for i in node.items[:5] if type(i) in (str, bytes))
+        for node in nodes.walk(case)
+    )

@@ -1,0 +1,145 @@
+"""Hears what a call does to the world, and stops what could do harm.
+
+Generated inputs reach code that deletes, spawns and connects, and there may be no sandbox.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+import warnings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FORBIDDEN = {
+    event: what
+    for what, events in {
+        "removes or changes files": "os.remove os.rename os.rmdir os.chmod os.chown os.link "
+        "os.symlink os.truncate os.utime os.setxattr os.removexattr shutil.rmtree shutil.move",
+        "starts or signals a process": "os.system os.exec os.fork os.forkpty os.posix_spawn "
+        "os.spawn os.kill os.killpg subprocess.Popen",
+        "uses the network": "socket.connect socket.bind socket.sendto socket.sendmsg "
+        "socket.getaddrinfo socket.gethostbyname",
+        "changes the process's folder or environment": "os.chdir os.putenv os.unsetenv",
+    }.items()
+    for event in events.split()
+}
+_BY_PRODUCTS = ("encountered in", "never awaited", "empty slice", "egrees of freedom")
+
+
+class Blocked(BaseException):
+    pass
+
+
+class Effects:
+    """One for a process, since an audit hook stays for good."""
+
+    is_paused = False
+    """Set while the recorder does its own work inside a watched call."""
+
+    def __init__(self, root: str) -> None:
+        self._root = os.path.realpath(root) + os.sep
+        self._temporary = os.path.realpath(os.environ.get("TMPDIR") or root) + os.sep
+        self._is_listening = self._has_logging = False
+        self._streams: Any = None
+        self._printed = self._complained = io.StringIO()
+        self._logged: list[tuple[str, str]] = []
+        self._warned: set[tuple[str, str]] = set()
+        self._overwritten: dict[str, bytes | None] = {}
+        self._folders: list[str] = []
+        self._written: dict[str, bytes | None] = {}
+        self.blocked: str | None = None
+        """What the call tried to do, also if it caught the exception."""
+        sys.dont_write_bytecode = True
+        sys.addaudithook(self._hear)
+        warnings.simplefilter("always")
+        warnings.showwarning = self._warn
+
+    def __enter__(self) -> None:
+        if not self._has_logging and "logging" in sys.modules:
+            self._take_logging(sys.modules["logging"])
+        self._streams = sys.stdout, sys.stderr
+        sys.stdout, sys.stderr = self._printed, self._complained = io.StringIO(), io.StringIO()
+        self._logged, self._warned, self.blocked = [], set(), None
+        self._is_listening = True
+
+    def __exit__(self, *_: object) -> None:
+        self._is_listening = False
+        sys.stdout, sys.stderr = self._streams
+        self._written = {}
+        while self._overwritten:
+            path, before = self._overwritten.popitem()
+            self._written[path.replace(self._temporary, "").replace(self._root, "")] = _read(path)
+            _put_back(path, before)
+        while self._folders:
+            if os.path.isdir(folder := self._folders.pop()) and not os.listdir(folder):
+                os.rmdir(folder)
+
+    def heard(self) -> dict[str, Any]:
+        """By how a sentence would name it, each kind of effect that the last call had."""
+        kinds = {
+            "prints": self._printed.getvalue(),
+            "prints to stderr": self._complained.getvalue(),
+            "logs": self._logged,
+            "warns": sorted(self._warned),
+            "writes": dict(sorted(self._written.items())),
+        }
+        return {name: value for name, value in kinds.items() if value}
+
+    def _take_logging(self, logging: Any) -> None:
+        def handle(_: Any, record: Any) -> None:
+            if record.pathname.startswith(self._root) and "-packages" not in record.pathname:
+                self._logged.append((record.levelname, record.getMessage()))
+
+        self._has_logging = True
+        logging.Logger.callHandlers = handle
+        logging.root.setLevel(1)
+
+    def _warn(self, message: Any, category: type, *_: Any, **__: Any) -> None:
+        text = str(message)
+        if category is not ResourceWarning and not any(part in text for part in _BY_PRODUCTS):
+            self._warned.add((category.__name__, text))
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if not self._is_listening or self.is_paused:
+            return
+        if event == "open":
+            is_write = arguments[2] & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC)
+            if is_write and not isinstance(arguments[0], int) and arguments[0] != os.devnull:
+                path = self._own(arguments[0])
+                if path not in self._overwritten:
+                    self._overwritten[path] = _read(path)
+        elif event == "os.mkdir" and not os.path.exists(arguments[0]):
+            self._folders.append(self._own(arguments[0]))
+        elif event == "sqlite3.connect" and arguments[0] not in (":memory:", ""):
+            self._block("opens a database")
+        elif event in _FORBIDDEN:
+            self._block(_FORBIDDEN[event])
+
+    def _own(self, name: Any) -> str:
+        path = os.path.realpath(os.fsdecode(name))
+        if not path.startswith((self._root, self._temporary)):
+            self._block("writes outside the project")
+        return path
+
+    def _block(self, what: str) -> None:
+        self.blocked = what
+        raise Blocked(what)
+
+
+def _read(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _put_back(path: str, content: bytes | None) -> None:
+    if content is not None:
+        with open(path, "wb") as file:
+            file.write(content)
+    elif os.path.isfile(path):
+        os.remove(path)

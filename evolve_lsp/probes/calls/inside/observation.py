@@ -1,0 +1,120 @@
+"""Captures all that a case returned and did, for comparison. It never refuses a value."""
+
+from __future__ import annotations
+
+from operator import length_hint
+
+from ..values import classes
+from ..values.build import Made
+from ..values.capture import Capture
+from ..values.table import PLAIN
+from .calling import Drained, Raised, drain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FunctionType
+    from typing import Any
+
+    from ..values.build import Builder, Step
+    from ..values.table import Row, Table
+    from .subject import Subject
+
+
+class Observation(Capture):
+    def __init__(self, subject: Subject, builders: list[Builder], take: int, limit: int) -> None:
+        super().__init__(subject.names, limit)
+        self._subject = subject
+        self._take = take
+        self._parts: list[tuple[int]] = []
+        self._given = {id(each) for one in builders for each in (*one.iterators, *one.functions)}
+        self._given.update(map(id, subject.live))
+        self._named = {id(each) for one in builders for each in one.kept} - self._given
+        # The two versions' processes have different temporary files.
+        self._paths = {
+            str(each): at
+            for at, each in enumerate(subject.live)
+            if isinstance(each, str) or hasattr(type(each), "__fspath__")
+        }
+
+    def add(self, value: Any) -> Any:
+        is_path = type(value) is str or (type(value) not in PLAIN and hasattr(type(value), "parts"))
+        if self._paths and is_path and str(value) in self._paths:
+            return f"<the tests' file {self._paths[str(value)]}>"
+        return super().add(value)
+
+    def take_in(self, steps: list[Step], results: list[Any]) -> None:
+        """May run the target's code, by draining an iterator inside a result."""
+        if not self._paths:
+            self.add = super().add  # type: ignore[method-assign]  # for speed
+        self._parts.append(self.append(self.row("results", None, None, results)))
+        self.flush()
+        arguments = [self.append(self.row("arguments", None, s.names, s.values)) for s in steps]
+        self._parts.append(self.append(("steps", None, None, arguments, None)))
+        state = self._subject.state.changes()
+        self._parts.append(self.append(self.row("state", None, state, state.values())))
+        self.flush()
+
+    def outcome(self, effects: dict[str, Any]) -> Table:
+        """Its root holds the results, the arguments afterwards, the state, and the effects."""
+        heard = self.append(self.row("effects", None, effects, effects.values()))
+        return self.table(("outcome", None, None, [*self._parts, heard], None))
+
+    def describe(self, value: Any) -> Row:
+        kind, subject = type(value), self._subject
+        if path := subject.state.paths.get(id(value)):
+            return self.row("shared", path)
+        if kind is Drained:
+            return self.row("iter", None, None, value.items, value.end)
+        if kind is Raised:
+            return self.row("raised", (type(value.error).__name__,), None, [_message(value.error)])
+        if value is ...:
+            return self.row("opaque", "more")
+        if kind is Made:
+            return self.row("made", (value.step, value.part))
+        if kind is subject.entry:
+            return self._public_view(value)
+        if id(value) in self._named and (place := self.names.of_singleton(value)):
+            return self.row("ref", (*place, ()))
+        return super().describe(value)
+
+    def _public_view(self, instance: Any) -> Row:
+        """A rewritten class may keep its state in any form, so only what others read counts."""
+        view = {}
+        for name in self._subject.config["watched"]:
+            try:
+                view[name] = repr(instance) if name == "__repr__" else getattr(instance, name)
+            except Exception as error:  # noqa: BLE001 - what it raises is its behaviour
+                view[name] = Raised(error)
+        return self.row("object", ("", type(instance).__name__, ""), view, view.values())
+
+    def class_name(self, kind: type) -> tuple[str, str]:
+        return kind.__module__, kind.__qualname__
+
+    def iterator(self, value: Any) -> Row | None:
+        if classes.is_pure_python(type(value)):  # type: ignore[arg-type]
+            return None
+        if id(value) in self._given:
+            return self.row("rest", "iterator", None, [length_hint(value)])
+        return self.describe(drain(value, self._take))
+
+    def function(self, value: FunctionType) -> Row:
+        if id(value) not in self._given:
+            return self.row("opaque", "function")
+        # A callback's effects show in the variables that it holds.
+        held = {name: each for name, each in value.__globals__.items() if name[:2] != "__"}
+        held.update(zip(value.__code__.co_freevars, value.__closure__ or ()))
+        return self.row("function", (value.__name__,), held, held.values())
+
+    def stranger(self, value: Any) -> Row:
+        if type(value).__module__ == "sqlite3" and hasattr(value, "iterdump"):
+            return self.row("reduced", "database", None, [None, list(value.iterdump())])
+        return self.row(
+            "opaque", value.__name__ if isinstance(value, type) else type(value).__name__
+        )
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return str(error)[:300]
+    except Exception:  # noqa: BLE001 - foreign code
+        return ""

@@ -1,0 +1,109 @@
+"""Captures arguments so that another process can build them."""
+
+from __future__ import annotations
+
+import marshal
+import os
+from itertools import islice
+from types import CodeType, FunctionType, SimpleNamespace
+
+from ..values import classes
+from ..values.capture import Capture
+from ..values.table import PLAIN, is_rich_atom
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+    from typing import Any
+
+    from ..values.names import Names
+    from ..values.table import Row, Table
+
+LARGEST = 400_000
+_MOST_DRAINED = 2_000
+_VARIADIC = 0x04
+
+
+class Portable(Capture):
+    def __init__(self, names: Names, *, may_drain: bool = False) -> None:
+        super().__init__(names, LARGEST)
+        self._may_drain = may_drain
+        self._temporary = os.environ.get("TMPDIR") or "\0"
+        self.live: list[Any] = []
+        """What has no copy, and so can be used only in this process."""
+        self.made: Mapping[int, tuple[Any, int, int | None]] = {}
+        """By id, results of earlier steps, each with its step's number and its place in a tuple."""
+
+    def add(self, value: Any) -> Any:
+        kind = type(value)
+        # The tests' temporary files are gone when they end.
+        is_text = kind is str or (kind not in PLAIN and is_rich_atom(value))
+        if is_text and str(value).startswith(self._temporary):
+            return self.append(self.stranger(value))
+        return super().add(value)
+
+    def describe(self, value: Any) -> Row:
+        if made := self.made.get(id(value)):
+            return self.row("made", made[1:])
+        if place := self.names.of_singleton(value):
+            return self.row("ref", (*place, ()))
+        return super().describe(value)
+
+    def iterator(self, value: Any) -> Row | None:
+        if classes.is_pure_python(type(value)):  # type: ignore[arg-type]
+            return None
+        if self._may_drain:
+            return self.row("iter", None, None, islice(value, _MOST_DRAINED))
+        return self.stranger(value)
+
+    def function(self, value: FunctionType) -> Row:
+        used = sorted(names_used(value.__code__) & value.__globals__.keys())
+        tag = (value.__name__, value.__module__, marshal.dumps(value.__code__))
+        rest = (value.__defaults__, value.__kwdefaults__, value.__closure__)
+        return self.row("function", tag, used, [value.__globals__[name] for name in used], rest)
+
+    def stranger(self, value: Any) -> Row:
+        self.live.append(value)
+        return self.row("live", (len(self.live) - 1, type(value).__name__))
+
+    def call(
+        self,
+        tag: tuple[str, str, int],
+        function: Any,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        scope: Mapping[str, Any] | None = None,
+    ) -> Table:
+        """A case of one step. `tag` is how it calls, what it calls, and the step's number."""
+        how, name, number = tag
+        keys = [*parameter_names(function, len(args)), *kwargs]
+        values = [*args, *kwargs.values()]
+        extra = SimpleNamespace(**scope) if scope else None
+        step = self.append(self.row("step", (how, name, len(args), number), keys, values, extra))
+        return self.table(("case", None, None, [step], None))
+
+
+def names_used(code: CodeType) -> set[str]:
+    inner = (names_used(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def plain_function(callee: Any) -> tuple[FunctionType | None, int]:
+    """The function that a call reaches, and how many of its arguments are filled in for it."""
+    filled = int(isinstance(callee, type) or hasattr(callee, "__func__"))
+    callee = callee.__init__ if isinstance(callee, type) else getattr(callee, "__func__", callee)  # type: ignore[misc]
+    while hasattr(callee, "__wrapped__"):
+        callee = callee.__wrapped__
+    return (callee if type(callee) is FunctionType else None), filled
+
+
+def parameter_names(callee: Any, count: int) -> list[str]:
+    """Names for this many positional arguments. Those that `*args` takes share one."""
+    function, filled = plain_function(callee)
+    if function is None:
+        return [f"argument{at}" for at in range(count)]
+    code = function.__code__
+    names = list(code.co_varnames[filled : code.co_argcount])
+    is_variadic = code.co_flags & _VARIADIC
+    rest = code.co_varnames[code.co_argcount + code.co_kwonlyargcount] if is_variadic else "extra"
+    return (names + [rest] * count)[:count]

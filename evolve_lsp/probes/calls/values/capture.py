@@ -1,0 +1,191 @@
+"""Turns objects into a table. It copes with cycles, and with classes that pickle cannot."""
+
+from __future__ import annotations
+
+import copyreg
+import sys
+from collections import defaultdict, deque
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType, SimpleNamespace
+
+from . import arrays, classes
+from .table import PLAIN, is_rich_atom
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from .names import Names
+    from .table import Row, Table
+
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+_LONGEST_RANGE = 100_000
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Capture:
+    """A subclass says what becomes of iterators, functions, and things with no copy."""
+
+    def __init__(self, names: Names, limit: int) -> None:
+        self.names = names
+        self._room = limit
+        self._rows: list[Any] = [None]
+        self._links: dict[int, tuple[int]] = {}
+        # Holding each object also keeps its id from being used again.
+        self._queue: list[tuple[int, Any]] = []
+        self._done = 0
+
+    def table(self, root: Row) -> Table:
+        self.flush()
+        self._rows[0] = root
+        return self._rows
+
+    def flush(self) -> None:
+        """Describes what was added, as it is now."""
+        while self._done < len(self._queue):
+            index, value = self._queue[self._done]
+            self._done += 1
+            self._rows[index] = self.describe(value)
+
+    def add(self, value: Any) -> Any:
+        if type(value) in PLAIN:
+            return value
+        link = self._links.get(id(value))
+        if link is None:
+            if is_rich_atom(value):
+                return value
+            link = self._links[id(value)] = self.append(None)
+            self._queue.append((link[0], value))
+        return link
+
+    def append(self, row: Row | None) -> tuple[int]:
+        self._rows.append(row)
+        return (len(self._rows) - 1,)
+
+    def has(self, value: Any) -> bool:
+        return id(value) in self._links
+
+    def row(
+        self, kind: str, tag: Any, keys: Any = None, items: Iterable[Any] = (), extra: Any = None
+    ) -> Row:
+        members = list(items)
+        self._room -= len(members) + 1
+        if self._room < 0:
+            raise TooLarge
+        add = self.add
+        keys = None if keys is None else [add(key) for key in keys]
+        return kind, tag, keys, [add(member) for member in members], add(extra)
+
+    def describe(self, value: Any) -> Row:
+        kind: Any = type(value)
+        if kind in classes.CONTAINERS:
+            return self._container(value, kind, None)
+        if kind in _VIEWS or (kind is range and len(value[: _LONGEST_RANGE + 1]) <= _LONGEST_RANGE):
+            return self.row("view", kind.__name__, None, value)
+        if kind is CellType:
+            return self.row("cell", None, None, cell_contents(value))
+        return self.by_name(value) or arrays.describe(self, value) or self._instance(value)
+
+    def by_name(self, value: Any) -> Row | None:
+        kind = type(value)
+        if issubclass(kind, (type, ModuleType, FunctionType, BuiltinFunctionType)):
+            place = self.names.of_definition(value)
+            return self.row("ref", (*place, ())) if place else None
+        members = getattr(kind, "_member_map_", None)
+        if isinstance(members, dict) and value._name_ in members:
+            place = self.class_name(kind)
+            tag = place and (place[0], f"{place[1]}.{value._name_}", tuple(members)[:20])
+            return self.row("ref", tag) if tag else self.stranger(value)
+        return None
+
+    def _instance(self, value: Any) -> Row:
+        kind: Any = type(value)
+        if kind is FunctionType:
+            return self.function(value)
+        if issubclass(kind, (type, ModuleType)):
+            return self.stranger(value)
+        if is_iterator(value) and (row := self.iterator(value)):
+            return row
+        base = classes.container_of(kind)
+        is_ours = self.names.is_project(kind.__module__)
+        is_plain = classes.is_pure_python(kind) and (is_ours or not classes.has_own_pickling(kind))
+        if not (base or is_plain or kind is SimpleNamespace):
+            return self.reduced(value)
+        place = self.class_name(kind)
+        if place is None:
+            return self.stranger(value)
+        if base is tuple and isinstance(getattr(kind, "_fields", None), tuple):
+            return self.row("object", (*place, "record frozen"), value._fields, value)
+        return self._container(value, base, place) if base else self._object(value, place)
+
+    def _object(self, value: Any, place: tuple[str, str]) -> Row:
+        kind: Any = type(value)
+        state = classes.state_of(value)
+        fields = classes.fields_of(kind)
+        is_record = kind is SimpleNamespace or all(name.lstrip("_") in fields for name in state)
+        traits = "record " * is_record + "frozen" * classes.is_frozen(kind)
+        return self.row("object", (*place, traits.strip()), state, state.values())
+
+    def _container(self, value: Any, base: Any, place: tuple[str, str] | None) -> Row:
+        state = classes.state_of(value) if place else {}
+        if isinstance(value, defaultdict):
+            state["default_factory"] = value.default_factory
+        if base is deque and value.maxlen is not None:
+            state["maxlen"] = value.maxlen
+        if base is not dict:
+            return self.row(base.__name__, place, None, base.__iter__(value), state or None)
+        keys = list(ordered_base(type(value)).keys(value))
+        items = [dict.__getitem__(value, key) for key in keys]
+        return self.row("dict", place, keys, items, state or None)
+
+    def reduced(self, value: Any) -> Row:
+        """By the recipe that the object gives to pickle."""
+        kind = type(value)
+        if kind.__module__ == "_thread" and kind.__name__ in ("lock", "RLock"):
+            if "unlocked" in repr(value):
+                return self.row("lock", kind.__name__)
+            return self.stranger(value)
+        try:
+            reducer = copyreg.dispatch_table.get(kind)
+            recipe = reducer(value) if reducer else kind.__reduce_ex__(value, 4)  # type: ignore[call-arg]
+        except Exception:  # noqa: BLE001 - foreign code, which may refuse in any way
+            return self.stranger(value)
+        if isinstance(recipe, str):
+            module = getattr(value, "__module__", None) or kind.__module__
+            return self.row("ref", (module, recipe, ()))
+        make, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
+        parts = [make, arguments, state, items and list(items), pairs and list(pairs)]
+        return self.row("reduced", kind.__name__, None, parts)
+
+    def class_name(self, kind: type) -> tuple[str, str] | None:
+        return self.names.of_definition(kind)
+
+    def iterator(self, value: Any) -> Row | None:
+        raise NotImplementedError
+
+    def function(self, value: FunctionType) -> Row:
+        raise NotImplementedError
+
+    def stranger(self, value: Any) -> Row:
+        raise NotImplementedError
+
+
+def is_iterator(value: Any) -> bool:
+    kind = type(value)
+    return hasattr(kind, "__next__") and hasattr(kind, "__iter__") and not hasattr(kind, "read")
+
+
+def ordered_base(kind: type) -> Any:
+    """The class in C that knows the order of such a dictionary."""
+    ordered = sys.modules["collections"].OrderedDict
+    return ordered if issubclass(kind, ordered) else dict
+
+
+def cell_contents(cell: CellType) -> list[Any]:
+    try:
+        return [cell.cell_contents]
+    except ValueError:
+        return []

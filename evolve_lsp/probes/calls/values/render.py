@@ -1,0 +1,148 @@
+"""Writes values and cases as Python, cut to a length that a person reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .nodes import COLLECTIONS, Node, type_of, walk
+
+_BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
+_MOST_ITEMS = 12
+_MOST_STEPS = 12
+_LONGEST_ATOM = 70
+_LONGEST_SKETCH = 24
+
+
+def show(value: Any, width: int = 240) -> str:
+    for depth in (8, 5, 3, 2):
+        text = _show(value, depth, ())
+        if len(text) <= width:
+            return text
+    return text[: width - 1] + "…"
+
+
+def _show(value: Any, depth: int, above: tuple[Node, ...]) -> str:
+    if type(value) is not Node:
+        return _atom(value)
+    if not value.items and (text := _leaf(value)):
+        return text
+    if depth == 0 or value in above:
+        return "…"
+    count = _MOST_ITEMS if len(above) < 3 else 4
+    parts = [_show(item, depth - 1, (*above, value)) for item in value.items[:count]]
+    if value.kind in ("dict", "frame"):
+        keys = (_show(key, depth - 1, above) for key in value.keys)
+        parts = [f"{key}: {part}" for key, part in zip(keys, parts)]
+    elif value.keys:
+        parts = [f"{key}={part}" for key, part in zip(value.keys, parts)]
+    if len(value.items) > count:
+        parts.append(f"… {len(value.items):,} in all")
+    return _wrapped(value, parts)
+
+
+def _wrapped(node: Node, parts: list[str]) -> str:
+    inner, name = ", ".join(parts), type_of(node)
+    if node.kind == "raised":
+        return f"{node.tag[0]}({inner})"
+    if node.kind == "function":
+        return f"<function {node.tag[0]}>"
+    if node.kind == "reduced":
+        return f"<{name} {parts[1]}>"
+    if node.kind == "iter":
+        return f"iter([{inner}])" + (f" and then {show(node.extra)}" if node.extra else "")
+    if name in _BRACKETS and (parts or name != "set"):
+        comma = "," * (name == "tuple" and len(parts) == 1)
+        return f"{_BRACKETS[name][0]}{inner}{comma}{_BRACKETS[name][1]}"
+    if node.kind in ("array", "series"):
+        return f"{node.kind}({inner}, dtype={name.rpartition(' ')[2]})"
+    if node.kind in ("object", "scalar") or not parts:
+        return f"{name}({inner})"
+    return f"{name}({{{inner}}})" if node.keys else f"{name}([{inner}])"
+
+
+def _leaf(node: Node) -> str | None:
+    if node.kind == "ref":
+        return str(node.tag[1] or node.tag[0])
+    if node.kind == "made":
+        return _variable(node.tag[0]) + ("" if node.tag[1] is None else f"[{node.tag[1]}]")
+    if node.kind == "live":
+        return f"<the tests' {node.tag[1]}>"
+    if node.kind == "shared":
+        return f"<the global {node.tag}>"
+    return f"<{node.tag or node.kind}>" if node.kind in ("opaque", "lock", "rest") else None
+
+
+def _atom(value: Any) -> str:
+    if type(value) is int and value.bit_length() > 1000:
+        return f"<an int of {value.bit_length():,} bits>"
+    text = repr(value)
+    if len(text) <= _LONGEST_ATOM:
+        return text
+    length = len(value) if isinstance(value, (str, bytes)) else len(text)
+    return f"{text[:40]}…{text[-12:]} ({length:,} long)"
+
+
+def _variable(step: int) -> str:
+    return f"x{step}" if step else "x"
+
+
+def show_case(case: Node, entry: str) -> str:
+    """`entry` is the name by which the function or class is called."""
+    used = {v.tag[0] for step in case.items for v in step.items if getattr(v, "kind", "") == "made"}
+    lines = []
+    for step in case.items[:_MOST_STEPS]:
+        if step.extra:
+            lines += [f"{name} = {show(v)}" for name, v in zip(step.extra.keys, step.extra.items)]
+        assigned = f"{_variable(step.tag[3])} = " if step.tag[3] in used else ""
+        lines.append(assigned + show_step(step, entry))
+    if len(case.items) > _MOST_STEPS:
+        lines.append(f"… {len(case.items):,} calls in all")
+    return "; ".join(lines)
+
+
+def show_step(step: Node, entry: str) -> str:
+    how, name, positional, _ = step.tag
+    parts = [
+        show(value) if at < positional else f"{key}={show(value)}"
+        for at, (key, value) in enumerate(zip(step.keys, step.items))
+    ]
+    if how == "get":
+        return f"{parts[0]}.{name}"
+    if how == "set":
+        return f"{parts[0]}.{name} = {parts[1]}"
+    if how in ("entry", "static"):
+        callee = f"{entry}.{name}" if name else entry
+    else:
+        callee = parts.pop(0) + (f".{name}" if name else "")
+    return f"{callee}({', '.join(parts)})"
+
+
+def sketch(case: Node, entry: str) -> str:
+    """The call by the sizes of its arguments, where their contents would be too long."""
+    step = case.items[0]
+    named = [*zip(step.keys, step.items), *zip(*_scope(step))]
+    parts = [f"{name}={_sized(value)}" for name, value in named]
+    if case.items[1:]:
+        return f"{entry}({', '.join(parts)}) and {len(case.items) - 1:,} calls that follow"
+    taken = f", read to item {case.tag:,}" if case.tag else ""
+    return f"{entry}({', '.join(parts)}){taken}"
+
+
+def _scope(step: Node) -> tuple[list[str], list[Any]]:
+    return (step.extra.keys, step.extra.items) if step.extra else ([], [])
+
+
+def _sized(value: Any) -> str:
+    if len(text := show(value)) <= _LONGEST_SKETCH and "…" not in text:
+        return text
+    if isinstance(value, (str, bytes)):
+        return f"<{type_of(value)} of {len(value):,}>"
+    if type(value) is not Node:
+        return text[:_LONGEST_SKETCH] + "…"
+    parts = list(walk(value))
+    longest = max(len(part.items) for part in parts)
+    count = len(value.items) if value.kind in COLLECTIONS else longest
+    alike = sum(part.kind == "object" and part.tag == value.tag for part in parts)
+    count = max(count, alike)
+    name = type_of(value).partition(" ")[0]
+    return f"<{name} of {count:,}>" if count > _MOST_ITEMS else f"<{name}>"

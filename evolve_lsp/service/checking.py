@@ -1,0 +1,121 @@
+"""Puts one rewrite through the checks and the measurement of a run, with no model and no store."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+from evolve_lsp.core.errors import BadInput, Discard
+from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
+from evolve_lsp.core.git import git
+from evolve_lsp.core.records import Measurement, Metric
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode
+from evolve_lsp.service import results
+from evolve_lsp.service.planning import Plan
+from evolve_lsp.service.wiring import open_evaluator
+from evolve_lsp.syntax.context import gather
+from evolve_lsp.syntax.outline import Outline
+from evolve_lsp.syntax.splice import fingerprint, splice
+
+_SAME_CODE = "The rewrite is the same code as the original."
+
+
+class Verdict(StrEnum):
+    BETTER = "better"
+    NO_GAIN = "no-gain"
+    REJECTED = "rejected"
+
+
+@dataclass(frozen=True)
+class Check:
+    metric: Metric
+    inputs_compared: int = 0
+    measurement: Measurement | None = None
+    discard: Discard | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.discard:
+            return Verdict.REJECTED
+        return Verdict.BETTER if self.measurement and self.measurement.is_gain else Verdict.NO_GAIN
+
+    def json(self) -> results.Json:
+        measured, discard = self.measurement, self.discard
+        notes = measured.notes if measured else (discard.note,) if discard else (_SAME_CODE,)
+        return {
+            "format": results.FORMAT,
+            "verdict": self.verdict,
+            "reason": discard and discard.reason,
+            "speedup": measured and results.speedup_json(self.metric, measured.score),
+            "counterexample": discard and discard.counterexample,
+            "inputs_compared": self.inputs_compared,
+            "notes": list(notes),
+            "metric": self.metric,
+            "score": measured and measured.score.value,
+            "baseline_score": measured and measured.baseline_score,
+            "evidence": list(measured.evidence if measured else ()),
+            "warnings": [each for each in self.warnings if each not in notes],
+        }
+
+
+async def at_revision(snapshot: Snapshot, target: Target, ref: str) -> tuple[Snapshot, Target]:
+    """The workspace with the target's file as it was at `ref`, and the target in that file."""
+    root, path = snapshot.root, target.path
+    commit = await git(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    if commit is None:
+        raise BadInput(f"git knows no commit {ref} in {root}. Give a branch, a tag or HEAD~1, say.")
+    data = await git(root, "cat-file", "blob", f"{commit.decode().strip()}:./{path}")
+    if data is None:
+        raise BadInput(
+            f"{path} is not in {ref}. Give its earlier version with --candidate instead."
+        )
+    source = Source.from_disk(data, root / path)
+    namesakes = Outline(path, source.text).named(target.name)
+    if not namesakes:
+        raise BadInput(f"{path} has no {target.name} at {ref}. Give a revision that has it.")
+    return snapshot.holding(path, source), namesakes[min(target.ordinal, len(namesakes) - 1)]
+
+
+async def changed_beside(root: Path, target: Target, ref: str) -> list[str]:
+    """A warning if the original will run on other code than it did at `ref`."""
+    pattern = f"*{PurePosixPath(target.path).suffix}"
+    listing = await git(root, "diff", "--name-only", "--relative", "-z", ref, "--", pattern)
+    others = [path for path in os.fsdecode(listing or b"").split("\0")[:-1] if path != target.path]
+    names = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if others[3:] else "")
+    warning = f"Changes since {ref} in {names} apply to both versions, and are not checked."
+    return [warning] if others else []
+
+
+async def check(plan: Plan, rewrite: Source, emit: Emit, warnings: list[str]) -> Check:
+    """`rewrite` is the whole file, or the target with what it adds."""
+    original, target, metric = plan.source.text, plan.target, plan.job.metric
+    if metric is Metric.JUDGE:
+        raise BadInput("`check` asks no model, so `metric` must be time or memory.")
+    told: list[str] = []
+
+    def report(event: Event) -> None:
+        if isinstance(event, Warned):
+            told.append(event.message)
+        emit(event)
+
+    for warning in (*plan.warnings, *warnings):
+        report(Warned(warning))
+    try:
+        text = await asyncio.to_thread(splice, original, target, decode(rewrite.text))
+    except Discard as discard:
+        return Check(metric, discard=discard, warnings=tuple(told))
+    if fingerprint(text, target) == fingerprint(original, target):
+        return Check(metric, warnings=tuple(told))
+    context = await asyncio.to_thread(gather, plan.snapshot, target)
+    async with open_evaluator(plan, context, report) as evaluator:
+        report(BaselineMeasured(await evaluator.prepare()))
+        try:
+            measured = await evaluator.confirm(text)
+        except Discard as discard:
+            return Check(metric, evaluator.inputs_compared, None, discard, tuple(told))
+        return Check(metric, evaluator.inputs_compared, measured, None, tuple(told))

@@ -1,0 +1,41 @@
+"""Finds a run's `make_inputs`: the user's, the one kept with the run, or a new one by a model."""
+
+from pathlib import Path
+
+from evolve_lsp.core.errors import Discard, ModelDown
+from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.records import Metric
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import decode
+from evolve_lsp.evaluate.probe import WorkloadFile
+from evolve_lsp.propose.advice import Adviser
+from evolve_lsp.service.planning import Plan
+from evolve_lsp.store.folder import RunFolder
+
+_NONE_WRITTEN = "# The model wrote no make_inputs. One that you put here is used on resuming.\n"
+
+
+async def workload_for(
+    plan: Plan, folder: RunFolder | None, adviser: Adviser | None, emit: Emit
+) -> WorkloadFile | None:
+    job = plan.job
+    if job.workload:
+        return WorkloadFile(_read(Path(job.workload)), is_users=True)
+    if folder is None or job.bench or job.metric not in (Metric.TIME, Metric.MEMORY):
+        return None
+    if adviser and not folder.workload.exists():
+        emit(Working("Asking for a generator of inputs"))
+        try:
+            source = await adviser.workload()
+        except ModelDown:
+            return None  # The search reports the outage, and a resumed run asks again.
+        except Discard as discard:
+            emit(Warned(f"The model gave no generator of inputs. {discard.note}"))
+            source = _NONE_WRITTEN
+        folder.write(folder.workload, source.encode(errors="replace"))
+    source = _read(folder.workload) if folder.workload.exists() else ""
+    return WorkloadFile(source, is_users=False) if "def make_inputs" in source else None
+
+
+def _read(file: Path) -> str:
+    return decode(Source.read(file).text)

@@ -1,0 +1,95 @@
+"""Small projects with rewrites of one target, read from the text files in `cases/`.
+
+`=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. A rewrite
+starts with `>>> VERDICT: what it is`, and each `| text` line below must be in what is said of it.
+The verdict is `better`, `same` (it passes every check), `no-gain`, or a reason for a discard.
+"""
+
+import json
+import re
+import sys
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core.errors import Discard
+from evolve_lsp.service import targets
+from evolve_lsp.service.planning import Given, make_plan
+from evolve_lsp.service.wiring import open_evaluator
+from evolve_lsp.syntax.context import gather
+from evolve_lsp.syntax.splice import splice
+from tests.support import write
+
+
+@dataclass
+class Rewrite:
+    verdict: str
+    about: str
+    says: list[str]
+    code: str
+
+
+@dataclass
+class Project:
+    name: str
+    target: str
+    settings: dict
+    files: dict[str, str]
+    rewrites: list[Rewrite]
+
+
+def read(name):
+    text = (Path(__file__).parent / "cases" / name).read_text()
+    return [_project(block) for block in re.split(r"(?m)^=== ", text)[1:]]
+
+
+def _project(block):
+    head, *parts = re.split(r"(?m)^(?=--- |>>> )", block)
+    name, target, *settings = head.split()
+    files, rewrites = {}, []
+    for part in parts:
+        title, _, body = part[4:].partition("\n")
+        if part.startswith("---"):
+            files[title] = body
+        else:
+            says = re.findall(r"(?m)^\| (.*)\n", body)
+            rewrites.append(Rewrite(*title.split(": ", 1), says, re.sub(r"(?m)^\| .*\n", "", body)))
+    given = {key: json.loads(value) for key, value in (each.split("=") for each in settings)}
+    if "check.py" in files:
+        given["test"] = "python check.py"
+    return Project(name, target, {"python": sys.executable, "seed": 1, **given}, files, rewrites)
+
+
+@asynccontextmanager
+async def evaluating(project, root, events=None):
+    """Yields a function from a rewrite's code to its verdict and all that is said of it."""
+    write(root, {"pyproject.toml": "", **project.files})
+    snapshot, path, name = targets.snapshot_for(f"lib.py::{project.target}", root)
+    target = targets.find_target(snapshot, path, name)
+    plan = make_plan(snapshot, target, Given(project.settings))
+    emit = ([] if events is None else events).append
+    async with open_evaluator(plan, gather(snapshot, target), emit) as evaluator:
+        await evaluator.prepare()
+
+        async def judge(code, *, is_measured=True):
+            try:
+                text = splice(plan.source.text, target, code)
+                found = await (evaluator.confirm if is_measured else evaluator.verify)(text)
+            except Discard as discard:
+                return discard.reason, discard.note
+            verdict = "same" if not is_measured else "better" if found.is_gain else "no-gain"
+            return verdict, "\n".join((*found.evidence, *found.notes))
+
+        yield judge
+
+
+async def mistakes(project, root):
+    found = []
+    async with evaluating(project, root) as judge:
+        for rewrite in project.rewrites:
+            is_measured = rewrite.verdict in ("better", "no-gain")
+            verdict, said = await judge(rewrite.code, is_measured=is_measured)
+            print(f"{project.name}, {rewrite.about}: {verdict}\n{said}\n")
+            if verdict != rewrite.verdict or not all(each in said for each in rewrite.says):
+                found.append(f"{rewrite.about}: {verdict}, not {rewrite.verdict}\n{said}")
+    return found

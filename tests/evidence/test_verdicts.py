@@ -1,0 +1,24 @@
+import pytest
+
+from tests.evidence.harness import mistakes, read
+
+
+def each_project(name):
+    return pytest.mark.parametrize("project", read(name), ids=lambda project: project.name)
+
+
+@each_project("wrong.txt")
+async def test_a_wrong_rewrite_that_passes_the_tests_is_never_better(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@pytest.mark.evidence
+@each_project("shapes.txt")
+async def test_every_shape_of_target_has_a_better_rewrite(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@pytest.mark.evidence
+@each_project("arrays.txt")
+async def test_arrays_and_frames_are_compared_by_value(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
