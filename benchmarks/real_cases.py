@@ -126,7 +126,7 @@ def prepare(case: Case, folder: Path) -> tuple[Path, Path]:
 
 def check(case: Case, root: Path, rewrite: Path, python: Path) -> dict[str, Any]:
     options = ("--candidate", rewrite, "--python", python, "--test", f"pytest -q {case.tests}")
-    argv = [COMMAND, "check", case.target, *options, "--json"]
+    argv = list(map(str, (COMMAND, "check", case.target, *options, "--json")))
     done = subprocess.run(argv, cwd=root, capture_output=True, text=True)
     return dict(json.loads(done.stdout or json.dumps({"error": done.stderr})))
 

@@ -40,7 +40,8 @@ def starting_with(line):
 
 
 async def test_each_bad_candidate_costs_only_itself(tmp_path):
-    root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE})
+    helper = "from unittest import SkipTest as Skip\n"
+    root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE, "check_lib.py": helper})
     before = user_files(root)
     async with prepared(root, test=None) as evaluator:
         wrong = await discard_of(evaluator, BROKEN)
@@ -49,7 +50,7 @@ async def test_each_bad_candidate_costs_only_itself(tmp_path):
         for line, reason, words in [
             ("nonlocal nothing", Reason.INVALID, "does not compile"),
             ("import requests", Reason.INVALID, "requests"),
-            ("import unittest; raise unittest.SkipTest", Reason.TESTS, "0 of the 1"),
+            ("import check_lib; raise check_lib.Skip", Reason.TESTS, "0 of the 1"),
             ("while len(items) > 9: print('x' * 99999)", Reason.SCORE, "printed more"),
             ("hog = [b'x' * 2**26 for _ in range(99)]", Reason.TESTS, "memory"),
         ]:
@@ -106,9 +107,11 @@ sys.meta_path.append(Finder)
     return root
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
 @pytest.mark.parametrize("how", ["path", "finder", "plain", "not at all"])
-async def test_the_copy_is_tested_however_the_project_is_installed(tmp_path, how):
-    async with prepared(installed(tmp_path, how), "src/lib.py", python=None) as evaluator:
+async def test_the_copy_is_tested_however_the_project_is_installed(tmp_path, how, sandbox):
+    root = installed(tmp_path, how)
+    async with prepared(root, "src/lib.py", python=None, sandbox=sandbox) as evaluator:
         assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
         assert (await evaluator.evaluate(FAST.encode())).is_gain
 

@@ -111,7 +111,7 @@ class Probe:
         if result.overrun and command in ("examine", "measure"):
             reason = Reason.TIMEOUT if result.overrun is Overrun.TIME else Reason.BEHAVIOUR
             raise Discard(reason, f"Comparing it with the original {result.ending}.")
-        return {"failure": f"the probe {result.ending}.\n{tail(result.output, 8)}"}
+        return {"failure": f"the probe {result.ending}.\n{tail(result.output, 20)}"}
 
     def _version(self, name: str, text: bytes) -> tuple[str, int]:
         """Its file, and the line on which its target starts."""

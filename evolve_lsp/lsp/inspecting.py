@@ -3,6 +3,7 @@
 import asyncio
 
 from evolve_lsp.core.records import Decision, State
+from evolve_lsp.core.source import Source
 from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.arguments import RunArgument, StatusArgument
 from evolve_lsp.lsp.positions import to_text
@@ -30,7 +31,9 @@ async def stop(session: Session, argument: RunArgument) -> Json:
 
 
 async def reject(session: Session, argument: RunArgument) -> Json:
-    record = await history.decide(await session.workspace.find(argument.run), Decision.REJECTED)
+    record = await session.workspace.find(argument.run)
+    document = session.documents.by_file().get((record.root / record.target.path).resolve())
+    record = await history.decide(record, Decision.REJECTED, document and Source(document.text))
     session.client.show(f"Rejected {record.id}. Its candidates stay in {record.folder}.")
     session.client.refresh()
     return results.run_json(record)

@@ -61,7 +61,7 @@ class Standing:
                 types.Command(f"Preview best ({gain})", Command.SHOW_DIFF, arguments=[best]),
                 types.Command(f"Apply best ({gain})", Command.APPLY, arguments=[best]),
             ]
-        if record.awaits_decision:
+        if record.awaits_decision or self.is_undone:
             offers.append(types.Command("Reject", Command.REJECT, arguments=[run]))
         return offers
 

@@ -16,6 +16,7 @@ from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
 from evolve_lsp.store.shelf import Shelf
 from evolve_lsp.store.writer import RunWriter
+from evolve_lsp.syntax.outline import Outline
 
 _STOP_SECONDS = 30
 
@@ -115,10 +116,22 @@ async def stop(record: RunRecord) -> RunRecord:
         return reader.record()
 
 
-async def decide(record: RunRecord, decision: Decision) -> RunRecord:
-    """Stops the run first: a decided run has nothing more to offer."""
+def _is_undone(record: RunRecord, now: Source | None) -> bool:
+    file = record.root / record.target.path
+    if now is None and not file.is_file():
+        return False
+    with RunReader(RunFolder(record.folder)) as reader:
+        before = with_line_ends(record.target.text_in(reader.original().text))
+    text = (now or Source.read(file)).text
+    namesakes = Outline(record.target.path, text).named(record.target.name)
+    return any(with_line_ends(each.text_in(text)) == before for each in namesakes)
+
+
+async def decide(record: RunRecord, decision: Decision, now: Source | None = None) -> RunRecord:
+    """Stops the run first. `now` is the file as the user sees it, if that is not as saved."""
     record = await stop(record)
-    if record.decision is Decision.APPLIED and decision is Decision.REJECTED:
+    is_reversal = record.decision is Decision.APPLIED and decision is Decision.REJECTED
+    if is_reversal and not _is_undone(record, now):
         raise Conflict(f"Run {record.id} was already applied. Undo that in your editor or in git.")
     with RunWriter(RunFolder(record.folder)) as writer:
         writer.decide(decision)

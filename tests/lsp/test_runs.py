@@ -15,6 +15,7 @@ from tests.stand_in import Say, fenced
 # For runs that end before anything is proposed: a model's SDK is slow to import.
 NO_MODEL = SETTINGS | {"models": ["rules"]}
 DETECTED = {name: value for name, value in NO_MODEL.items() if name != "test"}
+UNCONFINED = DETECTED | {"sandbox": "off"}
 QUESTION = "window/showMessageRequest"
 
 
@@ -35,7 +36,7 @@ def test_start_watch_preview_edit_and_apply(connect, project, held):
     run = editor.choose(buffer, "Evolve this function")["run"]
     assert editor.all("evolve/event") == []
     first = editor.event(run, "iteration")
-    assert (first["outcome"], first["reason"]) == ("discarded", "tests")
+    assert (first["outcome"], first["reason"]) == ("discarded", "behaviour")
     assert "+    return list(items)" in first["diff"]
     editor.next("window/logMessage", lambda log: "+    return list(items)" in log["message"])
     assert editor.titles(buffer) == ["Stop evolving"]
@@ -169,7 +170,7 @@ def marking(project):
 
 def test_a_command_of_the_repository_is_agreed_to_once(connect, project):
     mark, command = marking(project)
-    editor = connect(project, options=DETECTED)
+    editor = connect(project, options=UNCONFINED)
     buffer = editor.open(project / "lib.py")
     assert editor.titles(buffer) == ["Evolve this function"]
 
@@ -189,7 +190,7 @@ def test_a_command_of_the_repository_is_agreed_to_once(connect, project):
 
 def test_a_client_that_cannot_ask_has_the_command_in_the_title(connect, project):
     mark, command = marking(project)
-    editor = connect(project, options=DETECTED, capabilities=BARE)
+    editor = connect(project, options=UNCONFINED, capabilities=BARE)
     buffer = editor.open(project / "lib.py")
     [action] = editor.actions(buffer)
     assert action["title"] == f"Evolve this function (runs `{command}`)"

@@ -41,7 +41,7 @@ def mark(name: str, text: str = "") -> None:
 
 
 def redirected(spec: ModuleSpec, origin: str) -> ModuleSpec | None:
-    if spec.name == MODULE and "-packages" in origin and not is_within(origin, COPY):
+    if spec.name == MODULE and "-packages" in origin and "-packages" not in FILE:
         mark("elsewhere", origin)
     moved = in_copy(origin)
     if moved == origin:

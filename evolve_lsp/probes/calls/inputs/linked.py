@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
-from ..values.nodes import Node, walk
+from ..values.nodes import COLLECTIONS, Node, walk
 
 _BACKWARD = ("parent", "prev", "previous", "up")
 
@@ -54,12 +54,16 @@ def _edges(node: Node) -> list[tuple[Any, Any]]:
     if node.kind != "dict" and all(getattr(row, "kind", "") == "tuple" for row in node.items):
         pairs = [(row.items[0], row.items[1]) for row in node.items if row.items[1:]]
         rows = dict(pairs)
+    elif node.kind != "dict" and not all(label in rows for _, label in pairs):
+        return []  # A table of numbers, of which some happen to be row numbers.
     return [(a, b) for a, b in pairs if a != b and type(b) in (int, str) and b in rows]
 
 
 def _rows(node: Node) -> dict[Any, Node]:
     keys = node.keys or range(len(node.items))
-    return {key: row for key, row in zip(keys, node.items) if type(row) is Node}
+    return {
+        key: row for key, row in zip(keys, node.items) if getattr(row, "kind", "") in COLLECTIONS
+    }
 
 
 def _mentions(row: Node) -> list[Any]:

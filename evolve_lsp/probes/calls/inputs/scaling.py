@@ -49,7 +49,13 @@ class Growth(NamedTuple):
 
 def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
     found = list(domain.places(seed))
-    lone = [place for place in found if place.holder.kind == "step" or _is_setting(place)]
+    arguments = {id(each) for step in seed.items for each in (step, *step.items, step.extra)}
+    lone = [
+        place
+        for place in found
+        if id(place.holder) in arguments and place.holder.kind in ("step", "object")
+        if not place.is_sealed
+    ]
     ints = tuple(dict.fromkeys(p.column for p in lone if type(p.value) is int and p.value >= 0))
     has_text = any(type(place.value) in (str, bytes) and place.value for place in lone)
     collections = [place for place in found if place.is_collection and place.value.items]
@@ -69,10 +75,6 @@ def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
     yield from [Growth(sizes=ints, is_prime=True)] * (len(ints) == 1 and not collections)
 
 
-def _is_setting(place: Place) -> bool:
-    return place.holder.kind == "object" and not place.is_sealed and place.column.count(".") == 1
-
-
 def _of_collections(
     collections: list[Place], found: list[Place], domain: Domain, has_ints: bool
 ) -> Iterator[Growth]:
@@ -90,7 +92,8 @@ def _of_collections(
     if has_ints:
         yield Growth("outer", is_shuffled=not keeps_order, numbers="root")
     starts = [place.value for place in found if place.holder.kind == "step"]
-    if edge := bridge_of([place.value for place in collections], starts):
+    graphs = [p.value for p in collections if p.value.keys or not domain.hints.indexes_grid]
+    if edge := bridge_of(graphs, starts):
         yield from (Growth("outer", each, edge=edge) for each in ("keys", "all")[not has_fields :])
     members = {id(item) for place in collections for item in place.value.items}
     if any(id(place.value) in members for place in collections):
@@ -154,7 +157,8 @@ class _Scaler:
         if known or node.kind in ("ref", "live", "function", "reduced", "made", "lock"):
             return known or node
         is_collection, grows = id(node) in self._collections, self._grows(node, depth)
-        made = Node(node.kind, node.tag, node.keys and list(node.keys), (), node.extra)
+        keys = None if node.keys is None else list(node.keys)
+        made = Node(node.kind, node.tag, keys, (), node.extra)
         # What holds the copies is one object for all of them that point back at it.
         is_single = not depth and (grows or self._holds_collection(node))
         self._made[id(node), None if is_single else copy] = made

@@ -67,7 +67,7 @@ def copy(root: Value) -> Value:
         return twins[id(value)][1] if type(value) is Node else value
 
     for node, made in twins.values():
-        made.keys = node.keys and [twin(key) for key in node.keys]
+        made.keys = None if node.keys is None else [twin(key) for key in node.keys]
         made.items = [twins[id(each)][1] if type(each) is Node else each for each in node.items]
         made.extra = twin(node.extra)
     return cast(Value, twin(root))

@@ -1,5 +1,7 @@
 """Splicing for Python: read the reply, pick what it needs, and place that in the file."""
 
+import builtins
+
 from evolve_lsp.core.errors import Conflict
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import encode, with_line_ends
@@ -7,7 +9,7 @@ from evolve_lsp.syntax.languages.python.change import Change, change_between
 from evolve_lsp.syntax.languages.python.import_edits import import_order
 from evolve_lsp.syntax.languages.python.imports import top_imports
 from evolve_lsp.syntax.languages.python.interface import check_complete, header, invalid
-from evolve_lsp.syntax.languages.python.layout import Module, Statement, module_of
+from evolve_lsp.syntax.languages.python.layout import Statement, module_of
 from evolve_lsp.syntax.languages.python.names import binders, first_names, names_in
 from evolve_lsp.syntax.languages.python.needs import NameTaken, needed
 from evolve_lsp.syntax.languages.python.placing import place
@@ -86,17 +88,23 @@ def rebase(
             f"The rewrite adds {taken.name}, and {target.path} now uses that name for something "
             "else. Rename that, or start a new run."
         ) from None
-    if name := _removed_name(before, module, old, change):
-        raise Conflict(
-            f"The rewrite uses {name}, which is no longer in {target.path}. "
-            "Put it back, or start a new run."
-        )
+    for name in sorted(_new_names(old, change)):
+        was_bound, is_bound = (bool(binders(each.body, name)) for each in (before, module))
+        if was_bound and not is_bound:
+            raise Conflict(
+                f"The rewrite uses {name}, which is no longer in {target.path}. "
+                "Put it back, or start a new run."
+            )
+        if is_bound and not was_bound and hasattr(builtins, name):
+            raise Conflict(
+                f"The rewrite uses the built-in {name}, and {target.path} now uses that name for "
+                "something else. Rename that, or start a new run."
+            )
     return place(module, old, change)
 
 
-def _removed_name(before: Module, now: Module, old: Statement, change: Change) -> str | None:
+def _new_names(old: Statement, change: Change) -> set[str]:
+    """Those that the rewrite takes from the file or the built-ins, and the original did not."""
     users = [names_in(change.definition), *(helper.names for helper in change.helpers)]
     wanted = first_names(chain for names in users for chain in names.now | names.later)
-    wanted -= first_names(names_in(old.text).used) | {each.name for each in change.imports}
-    gone = (name for name in wanted if binders(before.body, name) and not binders(now.body, name))
-    return min(gone, default=None)
+    return wanted - first_names(names_in(old.text).used) - {each.name for each in change.imports}
