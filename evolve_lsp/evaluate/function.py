@@ -43,7 +43,7 @@ class FunctionEvaluator:
         self._parts = parts
         self._lab = parts.lab
         self._emit = emit
-        self._scorer: Scorer
+        self.scorer: Scorer
         self._caveats: list[str] = []
         self._compares = False
         self.inputs_compared = 0
@@ -52,8 +52,8 @@ class FunctionEvaluator:
     async def prepare(self) -> Baseline:
         await self.prepare_checks()
         self._emit(Working("Measuring the original"))
-        self._scorer = self._parts.scorer()
-        found = await self._scorer.prepare()
+        self.scorer = self._parts.scorer()
+        found = await self.scorer.prepare()
         briefing = f"The code runs on {self._lab.tools.partition(' (')[0]}. {found.briefing}"
         return Baseline(found.metric, found.score, found.summary, self._lab.digest, briefing)
 
@@ -115,12 +115,12 @@ class FunctionEvaluator:
 
     async def evaluate(self, text: bytes) -> Measurement:
         await self._check(text, whole=False)
-        return await self._scorer.measure(text, thorough=False)
+        return await self.scorer.measure(text, thorough=False)
 
     async def confirm(self, text: bytes) -> Measurement:
         checked = await self.verify(text)
         self._emit(Working("Measuring both versions"))
-        measured = await self._scorer.measure(text, thorough=True)
+        measured = await self.scorer.measure(text, thorough=True)
         notes = (*self._caveats, *checked.notes, *measured.notes)
         return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
 

@@ -33,7 +33,8 @@ async def stop(session: Session, argument: RunArgument) -> Json:
 async def reject(session: Session, argument: RunArgument) -> Json:
     record = await session.workspace.find(argument.run)
     document = session.documents.by_file().get((record.root / record.target.path).resolve())
-    record = await history.decide(record, Decision.REJECTED, document and Source(document.text))
+    now = Source(document.text) if document else None
+    record = await history.decide(record, Decision.REJECTED, now)
     session.client.show(f"Rejected {record.id}. Its candidates stay in {record.folder}.")
     session.client.refresh()
     return results.run_json(record)

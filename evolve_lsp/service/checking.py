@@ -13,13 +13,12 @@ from evolve_lsp.core.records import Measurement, Metric
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import decode
 from evolve_lsp.service import results
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.wiring import open_evaluator
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.outline import Outline
-from evolve_lsp.syntax.splice import fingerprint, splice
+from evolve_lsp.syntax.splice import fingerprint, verbatim
 
 _SAME_CODE = "The rewrite is the same code as the original."
 
@@ -91,8 +90,10 @@ async def changed_beside(root: Path, target: Target, ref: str) -> list[str]:
     return [warning] if others else []
 
 
-async def check(plan: Plan, rewrite: Source, emit: Emit, warnings: list[str]) -> Check:
-    """`rewrite` is the whole file, or the target with what it adds."""
+async def check(
+    plan: Plan, rewrite: Source, emit: Emit, warnings: list[str], *, is_file: bool
+) -> Check:
+    """`rewrite` is the whole file or, unless `is_file`, it may be the target with what it adds."""
     original, target, metric = plan.source.text, plan.target, plan.job.metric
     if metric is Metric.JUDGE:
         raise BadInput("`check` asks no model, so `metric` must be time or memory.")
@@ -106,7 +107,7 @@ async def check(plan: Plan, rewrite: Source, emit: Emit, warnings: list[str]) ->
     for warning in (*plan.warnings, *warnings):
         report(Warned(warning))
     try:
-        text = await asyncio.to_thread(splice, original, target, decode(rewrite.text))
+        text = await asyncio.to_thread(verbatim, original, target, rewrite.text, is_file=is_file)
     except Discard as discard:
         return Check(metric, discard=discard, warnings=tuple(told))
     if fingerprint(text, target) == fingerprint(original, target):

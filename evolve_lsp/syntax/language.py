@@ -69,6 +69,7 @@ class Language:
     flaw: Callable[[bytes, Target], Flaw | None]
 
     splice: Callable[[bytes, Target, bytes, bytes | None], bytes]
+    verbatim: Callable[[bytes, Target, bytes, bool], bytes]
     excerpt: Callable[[bytes, Target, bytes], bytes]
     rebase: Callable[[bytes, Target, bytes, bytes, Target], bytes]
     """Its last argument is the target in the current file."""

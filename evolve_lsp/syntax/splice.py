@@ -26,6 +26,14 @@ def splice(original: bytes, target: Target, code: str, parent: bytes | None = No
     return for_target(target).splice(original, target, text, parent)
 
 
+def verbatim(original: bytes, target: Target, code: bytes, *, is_file: bool = False) -> bytes:
+    """As `splice`, for code that will be merged as it is: a whole file is returned unchanged.
+
+    Raises `Discard` where `splice` would drop something, or put something back.
+    """
+    return for_target(target).verbatim(original, target, with_line_ends(code), is_file)
+
+
 def excerpt(original: bytes, target: Target, candidate: bytes) -> str:
     """The candidate's new imports, new helpers and target, which `splice` turns back into it."""
     return decode(for_target(target).excerpt(original, target, candidate))

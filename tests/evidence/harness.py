@@ -17,7 +17,7 @@ from evolve_lsp.service import targets
 from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.wiring import open_evaluator
 from evolve_lsp.syntax.context import gather
-from evolve_lsp.syntax.splice import splice
+from evolve_lsp.syntax.splice import verbatim
 from tests.support import write
 
 
@@ -73,7 +73,7 @@ async def evaluating(project, root, events=None):
 
         async def judge(code, *, is_measured=True):
             try:
-                text = splice(plan.source.text, target, code)
+                text = verbatim(plan.source.text, target, code.encode())
                 found = await (evaluator.confirm if is_measured else evaluator.verify)(text)
             except Discard as discard:
                 return discard.reason, discard.note

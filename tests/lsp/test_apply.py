@@ -220,3 +220,22 @@ def test_a_client_without_extras_is_told_where_things_are(connect, finished):
     assert editor.hover(buffer, "unique")["contents"]["kind"] == "plaintext"
     assert f"evolve-lsp apply {run}" in refusal(editor, run)
     assert not [one for one in editor.received if "id" in one and "method" in one]
+
+
+def test_an_undone_result_can_be_rejected(connect, finished):
+    project, run = finished
+    editor = connect(project)
+    buffer = editor.open(project / "lib.py")
+    editor.choose(buffer, "Apply best")
+    with pytest.raises(Refused, match="already applied"):
+        editor.execute("evolve.reject", {"run": run})
+    undo(editor, buffer)
+    assert editor.choose(buffer, "Reject")["decision"] == "rejected"
+
+
+def test_a_built_in_that_was_given_another_meaning_is_a_conflict(connect, finished):
+    project, run = finished
+    editor = connect(project)
+    buffer = editor.open(project / "lib.py")
+    editor.type(buffer, "list = tuple\n", before="def unique")
+    assert "the built-in list" in refusal(editor, run)

@@ -216,7 +216,11 @@ class _Student:
             for workload, case in large
         ]
         usual = [seed for seed in stage.seeds if seed.status == "ok"]
-        times = sorted(seed.seconds for seed in usual)
+        jobs = [
+            stage.job(nodes.unpack(s.data), "time", 1.0, times=3) for s in usual if s.seconds < 0.01
+        ]
+        warm = [each["seconds"] for each in side.trials(jobs[:15]) if each["status"] == "ok"]
+        times = sorted(warm or [seed.seconds for seed in usual])
         self._report["seconds"] = times[len(times) // 2] if times else None
         cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
         totals: dict[int, list[float]] = {}

@@ -10,6 +10,7 @@ from evolve_lsp.syntax.languages.python import (
     imports,
     project,
     splice,
+    verbatim,
 )
 
 PYTHON = Language(
@@ -22,6 +23,7 @@ PYTHON = Language(
     is_stub=definitions.is_stub,
     flaw=definitions.flaw,
     splice=splice.splice,
+    verbatim=verbatim.verbatim,
     excerpt=splice.excerpt,
     rebase=splice.rebase,
     own_spans=splice.own_spans,
