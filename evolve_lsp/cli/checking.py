@@ -18,11 +18,11 @@ _STYLES = {Verdict.BETTER: "bold green", Verdict.NO_GAIN: "bold", Verdict.REJECT
 
 def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
     snapshot, target = selecting.target(arguments, terminal)
-    warnings, is_file = [], arguments.against is not None
-    if is_file:
+    changed = None
+    if arguments.against is not None:
         rewrite = snapshot.read(target.path)
         snapshot, target = asyncio.run(checking.at_revision(snapshot, target, arguments.against))
-        warnings = asyncio.run(checking.changed_beside(snapshot.root, target, arguments.against))
+        changed = asyncio.run(checking.changed_beside(snapshot.root, target, arguments.against))
     elif arguments.candidate == "-":
         rewrite = Source.from_disk(sys.stdin.buffer.read(), Path("stdin"))
     else:
@@ -31,7 +31,7 @@ def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
     views.job(terminal, target, plan.job, plan.job.metric)
     with terminal.progress() as advance:
         view = views.LiveView(terminal, advance)
-        done = asyncio.run(checking.check(plan, rewrite, view, warnings, is_file=is_file))
+        done = asyncio.run(checking.check(plan, rewrite, view, changed))
     _show(terminal, done)
     if terminal.as_json:
         terminal.json(done.json())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path, PurePosixPath
 
-from evolve_lsp.core.errors import BadInput, Discard
+from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
 from evolve_lsp.core.records import Measurement, Metric
@@ -16,7 +16,7 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.service import results
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.wiring import open_evaluator
-from evolve_lsp.syntax.context import gather
+from evolve_lsp.syntax.context import Context, gather
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import fingerprint, verbatim
 
@@ -81,19 +81,17 @@ async def at_revision(snapshot: Snapshot, target: Target, ref: str) -> tuple[Sna
 
 
 async def changed_beside(root: Path, target: Target, ref: str) -> list[str]:
-    """A warning if the original will run on other code than it did at `ref`."""
+    """The other source files that differ from `ref`."""
     pattern = f"*{PurePosixPath(target.path).suffix}"
     listing = await git(root, "diff", "--name-only", "--relative", "-z", ref, "--", pattern)
-    others = [path for path in os.fsdecode(listing or b"").split("\0")[:-1] if path != target.path]
-    names = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if others[3:] else "")
-    warning = f"Changes since {ref} in {names} apply to both versions, and are not checked."
-    return [warning] if others else []
+    return [path for path in os.fsdecode(listing or b"").split("\0")[:-1] if path != target.path]
 
 
-async def check(
-    plan: Plan, rewrite: Source, emit: Emit, warnings: list[str], *, is_file: bool
-) -> Check:
-    """`rewrite` is the whole file or, unless `is_file`, it may be the target with what it adds."""
+async def check(plan: Plan, rewrite: Source, emit: Emit, changed: list[str] | None = None) -> Check:
+    """`rewrite` is the whole file, or the target with what it adds.
+
+    With `changed`, it is the work tree's file, and those are the others that changed with it.
+    """
     original, target, metric = plan.source.text, plan.target, plan.job.metric
     if metric is Metric.JUDGE:
         raise BadInput("`check` asks no model, so `metric` must be time or memory.")
@@ -104,15 +102,16 @@ async def check(
             told.append(event.message)
         emit(event)
 
-    for warning in (*plan.warnings, *warnings):
+    for warning in (*plan.warnings, *_unchecked(changed or [])):
         report(Warned(warning))
+    context = await asyncio.to_thread(gather, plan.snapshot, target)
     try:
-        text = await asyncio.to_thread(verbatim, original, target, rewrite.text, is_file=is_file)
+        _check_dependencies(context, changed or [])
+        text = verbatim(original, target, rewrite.text, is_file=changed is not None)
     except Discard as discard:
         return Check(metric, discard=discard, warnings=tuple(told))
     if fingerprint(text, target) == fingerprint(original, target):
         return Check(metric, warnings=tuple(told))
-    context = await asyncio.to_thread(gather, plan.snapshot, target)
     async with open_evaluator(plan, context, report) as evaluator:
         report(BaselineMeasured(await evaluator.prepare()))
         try:
@@ -120,3 +119,19 @@ async def check(
         except Discard as discard:
             return Check(metric, evaluator.inputs_compared, None, discard, tuple(told))
         return Check(metric, evaluator.inputs_compared, measured, None, tuple(told))
+
+
+def _unchecked(changed: list[str]) -> list[str]:
+    names = ", ".join(changed[:3]) + (f" and {len(changed) - 3} more" if changed[3:] else "")
+    return [f"The changes in {names} apply to both versions, and are not checked."] * bool(changed)
+
+
+def _check_dependencies(context: Context, changed: list[str]) -> None:
+    """The original would run on the new helper too, so a fault in that would not show."""
+    for piece in (*context.pieces, *context.left_out):
+        if piece.path in changed and piece.role in ("constant", "type", "helper"):
+            raise Discard(
+                Reason.INVALID,
+                f"{piece.path} changed too, and the target depends on it. Check one change at a "
+                "time, or give the target alone with --candidate.",
+            )

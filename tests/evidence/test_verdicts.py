@@ -22,3 +22,15 @@ async def test_every_shape_of_target_has_a_better_rewrite(project, tmp_path):
 @each_project("arrays.txt")
 async def test_arrays_and_frames_are_compared_by_value(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
+
+
+@pytest.mark.evidence
+@each_project("subtle.txt")
+async def test_a_difference_on_an_unusual_input_is_found(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@pytest.mark.evidence
+@each_project("fixtures.txt")
+async def test_mocks_files_and_invariants_do_not_stand_in_the_way(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []

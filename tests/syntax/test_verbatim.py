@@ -45,6 +45,7 @@ def test_a_whole_file_stays_as_it_is_and_a_fragment_is_spliced():
         NEW.replace("LIMIT = 3", "LIMIT = 4"),
         NEW.replace("return 0", "return 2"),
         NEW.replace("    @staticmethod\n", ""),
+        NEW.replace("import os", "import os\nfrom math import pi as LIMIT"),
         NEW.partition("def last")[0],
         "def size():\n    return 1\n\nprint(size())\n",
     ],

@@ -7,6 +7,7 @@ State that this misses is found when the rewrite runs.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -61,6 +62,7 @@ _ATTRIBUTES = {
     ),
     **dict.fromkeys("read_text read_bytes write_text write_bytes touch unlink".split(), FILES),
 }
+_LOCK = re.compile(r"(?i)(?<![bc])lock|mutex|semaphore")
 _CACHES = ("functools.lru_cache", "functools.cache", "functools.cached_property")
 _MUTATORS = frozenset(
     "add append appendleft clear extend insert pop popitem remove setdefault update discard "
@@ -80,7 +82,16 @@ def objection(candidate: Source, *, allows_state: bool) -> str | None:
         if use not in before and use.kind not in kinds and not (allows_state and use.kind == STATE):
             remedy = " Only `allow-cache` permits that." if use.kind == STATE else ""
             return f"It {use.kind} (`{use.name}`), which the original does not.{remedy}"
+    if _takes_lock([candidate.original.target]) and not _takes_lock(candidate.reach):
+        return "It no longer takes the lock that the original takes."
     return None
+
+
+def _takes_lock(statements: list[ast.stmt]) -> bool:
+    nodes = list(walk_all(statements))
+    held = [ast.unparse(node.context_expr) for node in nodes if isinstance(node, ast.withitem)]
+    is_acquired = any(getattr(node, "attr", "") == "acquire" for node in nodes)
+    return is_acquired or any(_LOCK.search(each) for each in held)
 
 
 class _Uses:

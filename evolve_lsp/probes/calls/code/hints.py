@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import operator
 import re
 from collections.abc import Iterable, Iterator
@@ -43,8 +44,29 @@ def hints_of(source: Source) -> Hints:
         ),
         makes_sets=bool(called & {"set", "frozenset", "keys"})
         or any(isinstance(node, (ast.Set, ast.SetComp)) for node in nodes),
+        caught=tuple(sorted(set(_caught(nodes)))),
+        gets=frozenset(
+            str(folded(node.args[0]))
+            for node in nodes
+            if isinstance(node, ast.Call) and _callee(node) == "get" and node.args
+        ),
+        iterables=frozenset(
+            node.arg
+            for node in ast.walk(source.entry)
+            if isinstance(node, ast.arg) and node.annotation
+            if re.match(r"'?(\w+\.)*Iterable\b", ast.unparse(node.annotation))
+        ),
         documented_errors=frozenset(re.findall(r"\w+Error", ast.get_docstring(source.entry) or "")),
     )
+
+
+def _caught(nodes: list[ast.AST]) -> Iterator[str]:
+    for handler in (node for node in nodes if isinstance(node, ast.ExceptHandler)):
+        names = [
+            getattr(each, "id", "")
+            for each in ast.walk(handler.type or ast.Name("Exception", ast.Load()))
+        ]
+        yield from (name for name in names if name and hasattr(builtins, name))
 
 
 def _callee(call: ast.Call) -> str:

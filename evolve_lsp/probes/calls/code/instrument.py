@@ -19,7 +19,11 @@ def compiled(
     tree = ast.parse(source.text)
     if lowers:
         Lowering(source, lowers).visit(tree)
-    entry = entry_of(chain_to(tree, source.line))
+    chain = chain_to(tree, source.line)
+    entry = entry_of(chain)
+    for owner in chain[: chain.index(entry)][-1:]:
+        first = owner.decorator_list[0] if owner.decorator_list else owner
+        owner.decorator_list.insert(0, _placed(_hook("hold_owner"), first))
     known = {ast.dump(each) for each in source.original.entry.decorator_list}
     decorators = entry.decorator_list
     added = [at for at, each in enumerate(decorators) if ast.dump(each) not in known]

@@ -1,4 +1,4 @@
-"""Sizes at which a rewrite changes course. One that no input can reach is lowered instead."""
+"""Sizes at which a version changes course. One that no input can reach is lowered instead."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def thresholds(source: Source, known: Collection[Any], unreached: Collection[int
     nodes = list(walk_all(source.own))
     assigned = {
         target.id: node.value
-        for node in nodes
+        for node in walk_all(source.reach)
         if isinstance(node, ast.Assign)
         for target in node.targets
         if isinstance(target, ast.Name)
@@ -59,15 +59,17 @@ def _next_lines(branch: ast.If, source: Source) -> Iterator[int]:
 
 
 class Lowering(ast.NodeTransformer):
-    """Replaces those numbers everywhere in the rewrite's own code, so that it stays consistent."""
+    """Replaces those numbers in all that the target reaches, so that it stays consistent."""
 
     def __init__(self, source: Source, numbers: Collection[int]) -> None:
-        self._own = source.own
+        self._own = source.reach
         self._numbers = numbers
 
     def visit(self, node: ast.AST) -> ast.AST:
         value = folded(node)
-        is_threshold = type(value) in (int, float) and value in self._numbers
-        if is_threshold and any(holds_line(each, node.lineno) for each in self._own):  # type: ignore[attr-defined]
-            return ast.copy_location(ast.Constant(LOWERED), node)
+        is_number = type(value) in (int, float) and isinstance(node, ast.expr)
+        # One version may say `> 1000` where the other says `>= 1001`.
+        offsets = [value - each for each in self._numbers if is_number and abs(value - each) <= 1]
+        if offsets and any(holds_line(each, getattr(node, "lineno", 0)) for each in self._own):
+            return ast.copy_location(ast.Constant(LOWERED + int(min(offsets, key=abs))), node)
         return self.generic_visit(node)

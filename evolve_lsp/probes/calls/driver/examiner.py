@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
+from ..code.source import Source
 from ..inputs.shrinking import smaller
 from ..values import compare, nodes
 from ..values.nodes import Node
@@ -21,6 +22,8 @@ from .verdicts import Finding, Report, Rules
 _SHRINKING_SECONDS = 1.5
 _REPEATS, _SHUFFLES = 8, 16
 _MOST_OUTSIDERS = 25
+_MOST_TIMEOUTS = 4
+_LARGEST_TRACED = 5_000
 _REMARKS = {
     compare.ROUNDING: "Floats differ by rounding, within 1e-9",
     compare.SET_ORDER: "What comes out of a set comes in another order",
@@ -44,72 +47,86 @@ class Examiner:
         self._stage = stage
         self._stack = stack
         self._hash_seed = task.hash_seed()
-        self.before = stack.enter_context(task.side(task.original, stage.place, self._hash_seed))
-        if stage.place:
-            self.before.ready()  # Two runs of the tests may not be able to overlap.
-        self.after = stack.enter_context(task.side(task.candidate, stage.place, self._hash_seed))
+        self.before = self._start(task.original, {})
+        self.after = self._start(task.candidate, {})
         self._shuffled: Side | None = None
-        self._is_lowered = False
+        self._variant: dict[str, Any] = {}
+        self._is_counting = True
         request = task.request
-        allows_change = request["allows_change"] or not study.is_steady
-        self._rules = Rules(study.known_paths, request["allows_cache"], allows_change)
+        self.compares = study.is_steady and not request["allows_change"]
+        self._rules = Rules(study.known_paths, request["allows_cache"], not self.compares)
         self._options: dict[str, Any] = {}
         if request["allows_cache"]:
             self._options = {"resets": study.known_paths, "times": 1 if stage.place else 2}
         self.compared: set[int] = set()
-        self.timeouts = 0
         self._outsiders = 0
         self.notes: dict[str, str] = {}
         self._examples: dict[str, str] = {}
-        self.unreached = list(task.candidate.statements)
+        self.unreached = [list(each.statements) for each in (task.original, task.candidate)]
+        """The statements that no input has run yet, of the original and of the rewrite."""
 
-    def examine(self, cases: list[Node], seconds: float, *, is_recorded: bool = False) -> None:
-        """Raises `Rejected`. `seconds` is what the original may take for each."""
-        for case, job, before, after in self._run(cases, seconds, is_recorded, is_counted=True):
+    def _start(self, source: Source, options: dict[str, Any]) -> Side:
+        place = self._stage.place
+        side = self._stack.enter_context(self._task.side(source, place, self._hash_seed, **options))
+        if place:
+            side.ready()  # Two runs of the tests may not be able to overlap.
+        return side
+
+    def replace(self, original: dict[str, Any], candidate: dict[str, Any] | None = None) -> None:
+        """Goes on with a variant of the original, and perhaps of the rewrite."""
+        self.before = self._start(self._task.original, original)
+        self._variant, self._shuffled = original, None
+        if candidate:
+            self.after = self._start(self._task.candidate, candidate)
+            self._is_counting = False
+
+    def examine(
+        self, cases: list[Node], seconds: float, *, is_recorded: bool = False
+    ) -> list[Node]:
+        """Raises `Rejected`. Returns the cases on which the original took more than `seconds`."""
+        rows, too_slow = self._run(cases, seconds, is_recorded, is_counted=self._is_counting)
+        for case, job, before, after in rows:
             finding = self._finding(case, job, before, after)
             if finding and (excuse := None if is_recorded else self._stage.domain.excuse(case)):
                 self._note(excuse, f"It behaves differently when {excuse}", case)
             elif finding:
                 raise self._rejection(case, job, finding)
-
-    def lower(self, thresholds: tuple[int, ...]) -> None:
-        """From here on, the rewrite is one whose large sizes are small."""
-        task = self._task
-        side = task.side(task.candidate, self._stage.place, self._hash_seed, lowers=thresholds)
-        self.after = self._stack.enter_context(side)
-        self._is_lowered = True
+        return too_slow
 
     def _run(
         self, cases: list[Node], seconds: float, is_recorded: bool, *, is_counted: bool
-    ) -> list[tuple[Node, dict[str, Any], Report, Report]]:
+    ) -> tuple[list[tuple[Node, dict[str, Any], Report, Report]], list[Node]]:
         """The cases inside the original's domain, each with its job and both reports."""
         stage = self._stage
         jobs = [stage.job(case, "outcome", seconds, **self._options) for case in cases]
         for job in jobs:
             job["limit"] = 20_000 + 20 * len(job["case"]) + int(seconds * 1e6)
-        inside, outside = [], []
-        for case, job, report in zip(cases, jobs, self.before.trials(jobs, stage.is_alone)):
-            self.timeouts += report["status"] == "timeout"
+        inside, outside, too_slow = [], [], []
+        is_small = all(len(job["case"]) < _LARGEST_TRACED for job in jobs) and seconds < 0.1
+        befores = self._trials(0, jobs, traces=is_counted and (is_small or is_recorded))
+        for case, job, report in zip(cases, jobs, befores):
             if report["status"] == "crashed" and not is_recorded and not self._is_expected(report):
                 outside.append((case, job, report))
             elif "outcome" in report:
                 inside.append((case, job, report))
-        if is_counted and not self._is_lowered:
+            elif report["status"] in ("timeout", "large"):
+                too_slow.append(case)
+        if is_counted:
             self.compared.update(hash(job["case"]) for _, job, _ in inside)
             self._compare_failures(outside)
-        wants = self._wants if is_counted else "outcome"
-        afters = self._on_rewrite([_patient(job, report, wants) for _, job, report in inside])
-        return [(*row, after) for row, after in zip(inside, afters) if after["status"] != "skipped"]
+        afters = self._trials(1, [_patient(job, report) for _, job, report in inside], is_counted)
+        pairs = zip(inside, afters)
+        return [(*row, after) for row, after in pairs if after["status"] != "skipped"], too_slow
 
-    @property
-    def _wants(self) -> str:
-        is_traced = self._task.request["is_thorough"] and self.unreached and not self._is_lowered
-        return "lines" if is_traced else "outcome"
-
-    def _on_rewrite(self, jobs: list[dict[str, Any]]) -> list[Report]:
-        reports = self.after.trials(jobs, self._stage.is_alone, losses=1)
+    def _trials(self, which: int, jobs: list[dict[str, Any]], traces: bool) -> list[Report]:
+        """On the original (0) or the rewrite (1). It is traced while it has lines to reach."""
+        unseen = {line for lines in self.unreached[which] for line in lines}
+        if traces and unseen and self.compares and self._task.request["is_thorough"]:
+            jobs = [{**job, "wants": "lines", "unseen": unseen} for job in jobs]
+        side, losses = (self.after, 1) if which else (self.before, _MOST_TIMEOUTS)
+        reports = side.trials(jobs, self._stage.is_alone, losses)
         seen = {line for report in reports for line in report.get("lines", ())}
-        self.unreached = [lines for lines in self.unreached if seen.isdisjoint(lines)]
+        self.unreached[which] = [each for each in self.unreached[which] if seen.isdisjoint(each)]
         return reports
 
     def _is_expected(self, report: Report) -> bool:
@@ -121,7 +138,7 @@ class Examiner:
         if self._rules.allows_change:
             return
         self._outsiders += len(rows)
-        afters = self._on_rewrite([{**job, "wants": self._wants} for _, job, _ in rows])
+        afters = self._trials(1, [job for _, job, _ in rows], traces=True)
         for (case, _, before), after in zip(rows, afters):
             if after["status"] == "ok" and not self._stage.domain.excuse(case):
                 text = f"It returns a value where the original fails with {before['error']}"
@@ -134,8 +151,10 @@ class Examiner:
         self, case: Node, job: dict[str, Any], before: Report, after: Report
     ) -> Finding | None:
         finding, remarks = verdicts.judge(case, before, after, self._rules)
+        if finding and self._is_impossible(case, job, before):
+            return None
         if finding and finding.reason == "behaviour" and "outcome" in after:
-            patient = _patient(job, before, "outcome")
+            patient = _patient(job, before)
             again = self.before.trials([patient] * self._repeats(before), is_alone=True)
             if not all(verdicts.agree(before, each) for each in again):
                 self._note(
@@ -147,6 +166,14 @@ class Examiner:
         if finding is None:
             self._remark(remarks, case)
         return finding
+
+    def _is_impossible(self, case: Node, job: dict[str, Any], before: Report) -> bool:
+        """Whether it holds an object that its constructor would refuse, or would put in order."""
+        checked = self._stage.constructible
+        if not any(n.kind == "object" and n.tag[1] in checked for n in nodes.walk(case)):
+            return False
+        [found] = self.before.ask("ask", "validity", "misfits", [_patient(job, before)])
+        return not checked.isdisjoint(found.get("classes", ()))
 
     @staticmethod
     def _repeats(before: Report) -> int:
@@ -161,12 +188,11 @@ class Examiner:
         if self._stage.place or not (has_sets or self._stage.hints.makes_sets):
             return False
         if self._shuffled is None:
-            side = task.side(task.original, None, self._hash_seed, shuffles_sets=True)
-            self._shuffled = self._stack.enter_context(side)
+            self._shuffled = self._start(task.original, {**self._variant, "shuffles_sets": True})
         rules = self._rules._replace(any_order=True)
         is_permutation = verdicts.judge(case, before, after, rules)[0] is None
         count = _SHUFFLES if self._repeats(before) > 1 else 2
-        patient = _patient(job, before, "outcome")
+        patient = _patient(job, before)
         jobs = [{**patient, "shuffle": (seed, not is_permutation)} for seed in range(count)]
         others = [each for each in self._shuffled.trials(jobs, losses=1) if each["status"] == "ok"]
         varies = any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
@@ -207,7 +233,7 @@ class Examiner:
             if not batch:
                 break
             fresh = [each for each in batch if nodes.pack(each) != job["case"]]
-            for row in self._run(fresh, job["seconds"], False, is_counted=False):
+            for row in self._run(fresh, job["seconds"], False, is_counted=False)[0]:
                 found = self._finding(*row)
                 if found and found.reason == "behaviour" and not self._stage.domain.excuse(row[0]):
                     case, job, finding = row[0], row[1], found
@@ -223,7 +249,7 @@ class Examiner:
         return verdicts.judge(case, before, after, self._rules)[0] is None
 
 
-def _patient(job: dict[str, Any], before: Report, wants: str) -> dict[str, Any]:
+def _patient(job: dict[str, Any], before: Report) -> dict[str, Any]:
     """A rewrite may be much slower on an input before that is held against it here."""
     seconds = 1.0 + 30 * before["seconds"]
-    return {**job, "wants": wants, "seconds": seconds, "limit": 4 * job["limit"]}
+    return {**job, "seconds": seconds, "limit": 4 * job["limit"]}

@@ -20,6 +20,8 @@ class Recorded(NamedTuple):
     case: Node
     place: Place
     is_portable: bool
+    by_history: Node | None = None
+    """The same call, with a `self` that is made by calling its methods."""
 
 
 class Recordings(NamedTuple):
@@ -67,11 +69,23 @@ def _joined(entries: list[dict[str, Any]]) -> list[Recorded]:
     cases = []
     for group in {id(group): group for group in group_of.values()}.values():
         group.sort(key=lambda step: step.tag[3])
-        place = starts[group[0].tag[3]]["place"]
-        cases.append(Recorded(Node("case", None, None, group), place, True))
-    for each in (*cases, *lone):
+        start, case = starts[group[0].tag[3]], Node("case", None, None, group)
+        _renumber(group)
+        cases.append(Recorded(case, start["place"], True, _by_history(case, start["history"])))
+    for each in lone:
         _renumber(each.case.items)
     return cases + lone
+
+
+def _by_history(case: Node, history: tuple[Any, list[bytes]] | None) -> Node | None:
+    if not history or not history[1]:
+        return None
+    steps = [nodes.unpack(data).items[0] for data in history[1]]
+    first, *rest = (Node("call", each.tag[1:3], each.keys, each.items) for each in steps)
+    case = nodes.copy(case)
+    parts = [first, Node("list", None, None, rest)]
+    case.items[0].items[0] = Node("history", history[0], ["made", "calls"], parts)
+    return case
 
 
 def _renumber(steps: list[Node]) -> None:

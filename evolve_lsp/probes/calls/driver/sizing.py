@@ -75,7 +75,8 @@ class Sizing:
         slowest = max(times.values(), default=0.0)
         costs = self._costs([c for c in cases if isinstance(c, Node)], max(0.012, 3 * slowest))
         valid = [(cost, at) for at, cost in enumerate(costs) if cost is not None]
-        valid.sort(key=lambda pair: (-pair[0], pair[1]))
+        # At this size, work that grows with the number of distinct values hardly shows yet.
+        valid.sort(key=lambda pair: -pair[0] / (1 + recipes[pair[1]].growth.only_repeats))
         return [(recipes[at], times.get(recipes[at].seed or b"", slowest)) for _, at in valid]
 
     def calibrate(self, recipe: Recipe, factor: float, seconds: float) -> Workload | None:

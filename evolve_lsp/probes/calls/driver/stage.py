@@ -51,6 +51,8 @@ class Stage:
         self.take = FINITE
         self.is_alone = False
         """Calls leave state that cannot be undone, so each needs a fork of its own."""
+        self.constructible: set[str] = set()
+        """Classes whose recorded objects are all just what their constructor makes."""
         self.workloads: list[Workload] = []
         self.recipes: list[Recipe] = []
         """All that gave a valid case, the costliest first."""

@@ -83,7 +83,8 @@ class _Student:
         study.expected_errors = set(self._hints.documented_errors)
         cases = self._recorded()
         stranded = [each for each in cases if not each.is_portable]
-        if not self._study_stage(None, [each for each in cases if each.is_portable]):
+        self._study_stage(None, [each for each in cases if each.is_portable])
+        if study.timed is None:
             stranded = cases  # They may need what the tests had set up around them.
         if self._origin == "the tests' calls" and not hints.public_methods(task.original):
             richest = sorted(stranded, key=lambda each: -recordings.richness(each.case))
@@ -115,19 +116,22 @@ class _Student:
             self._obstacle = "the calls that were recorded cannot be made again"
         return found.cases
 
-    def _study_stage(self, place: Place | None, recorded: list[Recorded]) -> bool:
+    def _study_stage(self, place: Place | None, recorded: list[Recorded]) -> None:
         task = self._task
         workload = None if place else task.request["workload"]
         if not recorded and not workload:
-            return False
+            return
         cases = recordings.varied([each.case for each in recorded])
         try:
             with task.side(task.original, place, self._seed) as side:
                 stage = Stage(place, self._hints, self._unvaried(side, cases))
+                if not place:
+                    cases = _with_histories(stage, side, cases, recorded)
                 self._admit(stage, side, cases)
                 given = self._given_workload(stage, side, workload) if workload else []
                 if not any(seed.status != "crashed" for seed in stage.seeds):
-                    return False
+                    return
+                stage.constructible = _constructible(stage, side)
                 self._check_steadiness(stage, side)
                 scaled = Sizing(stage, side).scaled()
                 is_users = bool(given) and task.request["workload"]["is_users"]
@@ -137,8 +141,6 @@ class _Student:
                     self._describe(stage, side)
         except SideFailed as failure:
             self._obstacle = f"it {failure}"
-            return False
-        return True
 
     def _unvaried(self, side: Side, cases: list[Node]) -> set[str]:
         """The optional parameters that no test and no caller fills."""
@@ -234,6 +236,30 @@ class _Student:
         ]
         peaks = side.trials([stage.job(case, "memory", 5.0, times=2) for case in cases], losses=1)
         self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
+
+
+def _with_histories(
+    stage: Stage, side: Side, cases: list[Node], recorded: list[Recorded]
+) -> list[Node]:
+    """Each case with `self` made by its own methods, where that gives just the same outcome."""
+    others = {id(each.case): each.by_history for each in recorded if each.by_history}
+    pairs = [(case, others[id(case)]) for case in cases if id(case) in others]
+    jobs = [stage.job(case, "outcome", 1.0) for pair in pairs for case in pair]
+    reports = side.trials(jobs, losses=2)
+    same = {
+        id(case): other
+        for (case, other), first, second in zip(pairs, reports[::2], reports[1::2])
+        if "outcome" in first and verdicts.agree(first, second)
+    }
+    return [same.get(id(case), case) for case in cases]
+
+
+def _constructible(stage: Stage, side: Side) -> set[str]:
+    cases = [nodes.unpack(seed.data) for seed in stage.seeds if seed.status == "ok"][:10]
+    classes = {node.tag[1] for case in cases for node in nodes.walk(case) if node.kind == "object"}
+    jobs = [stage.job(case, "outcome", 1.0) for case in cases] if classes else []
+    reports = side.ask("ask", "validity", "misfits", jobs)
+    return classes.difference(*(each.get("classes", classes) for each in reports))
 
 
 def _take(stage: Stage, side: Side, cases: list[Node]) -> int:

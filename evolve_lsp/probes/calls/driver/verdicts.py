@@ -62,6 +62,13 @@ def same_results(case: Node, watched: Report, timed: Any) -> bool:
     return comparison.difference(results, nodes.unpack(timed)) is None
 
 
+def same_returns(first: Report, second: Report) -> bool:
+    if "outcome" not in first or "outcome" not in second:
+        return False
+    old, new = (nodes.unpack(each["outcome"]).items[0] for each in (first, second))
+    return Comparison().difference(old, new) is None
+
+
 def _floor(case: Node) -> float:
     floats = (abs(v) for n in nodes.walk(case) for v in n.items if type(v) is float and v == v)
     return _CANCELLATION * min(1e12, max(floats, default=0.0))
@@ -145,7 +152,9 @@ class _Judgement:
             values = [side.field(path) for side in (old, new)]
             if is_in_both and not self.comparison.difference(*values):
                 continue
-            if is_memo(path) or (path.startswith("a default") and path not in new.keys):
+            is_table = "dict" in map(_kind, values) or path.startswith("the cache of")
+            is_default = path.startswith("a default") and path not in new.keys
+            if is_table and (is_memo(path) or is_default):
                 self.comparison.remarks.add(MEMO)
                 continue
             was, now = (

@@ -17,9 +17,23 @@ from ..values.nodes import Node
 HUGE = (2**31, 2**53 + 1, 2**64 + 1, -(2**63) - 1, 10**30)
 _SMALL = (0, 1, -1, 2, -2, 3, -7, 10)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.5, 0.1, -3.75, 1e-6, 1e6)
-FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "\u00a0")
-_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", *FOREIGN)
-_STRINGS = ("", " ", "a", "A", "aa", "ab", "a b", " a  b ", "a\nb\n", "0", "-1", "Straße é日😀")
+FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
+_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
+_STRINGS = (
+    "",
+    " ",
+    "a",
+    "A",
+    "aa",
+    "ab",
+    "a b",
+    " a  b ",
+    "a\nb\n",
+    "a\r\nb\rc",
+    "0",
+    "-1",
+    "Straße é日😀",
+)
 _NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 
 

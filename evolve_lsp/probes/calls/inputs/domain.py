@@ -27,6 +27,12 @@ class Hints(NamedTuple):
     indexes_grid: bool
     makes_sets: bool
     documented_errors: frozenset[str]
+    caught: tuple[str, ...] = ()
+    """The built-in exceptions that it handles."""
+    gets: frozenset[str] = frozenset()
+    """Keys that it looks up with `get`."""
+    iterables: frozenset[str] = frozenset()
+    """Parameters that are annotated as `Iterable`."""
 
 
 class Domain:
@@ -68,7 +74,7 @@ class Domain:
             tallies = set.intersection(*map(_tallies, found))
             name = column.rpartition(".")[2].strip("_").lower()
             is_named = any(word in _COUNTS for word in name.split("_"))
-            if tallies and (is_named or len(set(values)) > 2):
+            if tallies and (is_named or found[0].is_sealed or len(set(values)) > 2):
                 self._tallies[column] = min(tallies)
 
     def _width(self, tables: list[Node]) -> int | str | None:

@@ -27,7 +27,7 @@ def free_links(root: Node) -> list[tuple[Node, int]]:
     ]
 
 
-def grafted(copies: list[Node]) -> Node:
+def grafted(copies: list[Node], is_chain: bool) -> Node:
     """The first case, with the structures of the others hung below its own, level by level."""
     case, *others = copies
     free = free_links(case)
@@ -35,7 +35,7 @@ def grafted(copies: list[Node]) -> Node:
     for done, other in enumerate(others):
         head = next(node for node in walk(other) if node.kind == "object" and node.tag[1] == kind)
         if done < len(free):
-            holder, at = free[done]
+            holder, at = free[-1 if is_chain else done]
             free += free_links(head)
             holder.items[at] = head
     return case
@@ -73,7 +73,11 @@ def _mentions(row: Node) -> list[Any]:
 
 
 def bridge(
-    collections: list[Node], edge: tuple[Any, Any], count: int, rename: Callable[[Any, int], Any]
+    collections: list[Node],
+    edge: tuple[Any, Any],
+    count: int,
+    fan: int,
+    rename: Callable[[Any, int], Any],
 ) -> None:
     """Joins the copies of a graph into a tree of copies, by repeating one edge between them.
 
@@ -83,7 +87,7 @@ def bridge(
         rows = _rows(node)
         pairs = {tuple(row.items[:2]): row for row in rows.values() if row.kind == "tuple"}
         for child in range(1, count):
-            ends = list(zip(edge, ((child - 1) // 2, child)))
+            ends = list(zip(edge, ((child - 1) // fan, child)))
             for (a, here), (b, there) in (ends, ends[::-1]):
                 start, old, new = rename(a, here), rename(b, here), rename(b, there)
                 if node.kind != "dict" and (pair := pairs.get((start, old))):

@@ -17,6 +17,7 @@ from .sealed import labels_in, without_labels
 _LENGTHS = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12, 20)
 _LONGEST = 60
 _LARGEST_COPY = 200
+_LARGEST_OFFSET = 10**9
 Change = Callable[[Place], object]
 
 
@@ -29,8 +30,8 @@ class Mutator:
         self._defaults = defaults
         self._rng = rng
         self._is_sealed = any(labels_in(domain.places(seed)) for seed in domain.seeds[:10])
-        self.is_calm = False
-        """Set when large numbers turn out to be sizes, on which the original takes too long."""
+        self._limits: dict[str, int] = {}
+        """By column, the number above which the original was found to take too long."""
         self.steps = [step for seed in domain.seeds for step in seed.items[1:]]
         """What a case of several steps can be extended with."""
 
@@ -64,7 +65,7 @@ class Mutator:
             return lambda place: _select_copies(place.value, positions)
 
         def put(value: Any) -> Change:
-            return lambda place: None if self._is_too_large(value) else place.put(value)
+            return lambda place: place.put(self._within_limit(place, value))
 
         if place.is_collection:
             every = list(range(len(place.value.items)))
@@ -73,8 +74,17 @@ class Mutator:
         values = self._constants_like(place.value)[:30]
         return [put(each) for each in _mingled(self._edges(place), values)]
 
-    def _is_too_large(self, value: Any) -> bool:
-        return self.is_calm and type(value) is int and abs(value) > 24 and self._rng.random() < 0.9
+    def avoid(self, too_slow: list[Node]) -> None:
+        """Takes the largest number of each such case for a size."""
+        for case in too_slow:
+            ints = [place for place in self._domain.places(case) if type(place.value) is int]
+            if largest := max(ints, key=lambda place: abs(place.value), default=None):
+                limit = max(20, min(abs(largest.value) // 2, 10**5))
+                self._limits[largest.column] = min(limit, self._limits.get(largest.column, limit))
+
+    def _within_limit(self, place: Place, value: Any) -> Any:
+        limit = self._limits.get(place.column)
+        return value % limit if limit and type(value) is int and abs(value) > limit else value
 
     def _edges(self, place: Place) -> list[Any]:
         found = atoms.edges(place.value)
@@ -96,6 +106,8 @@ class Mutator:
 
     def variation(self, seed: Node) -> Node:
         rng, case = self._rng, nodes.copy(seed)
+        if len(case.items) > 1 and rng.random() < 0.3:
+            return self._crowded(case)
         if len(case.items) > 1:
             self._vary_steps(case)
         if self._defaults and rng.random() < 0.15:
@@ -119,11 +131,11 @@ class Mutator:
         """A large case, with the disorder, repeats and odd values that scaling does not add."""
         rng, found = self._rng, self._free_places(case)
         values = [place for place in found if type(place.value) is not Node]
-        inner = [place for place in values if place.holder.kind != "step"]
+        inner = [p for p in values if p.holder.kind not in ("step", "file", "stream")]
         for place in rng.sample(inner, min(len(inner), 4)):
             place.put(rng.choice([e for e in self._edges(place) if e not in atoms.HUGE] or [None]))
         for place in values:
-            if place.holder.kind == "step" and isinstance(place.value, str) and place.value[50:]:
+            if isinstance(place.value, str) and place.value[50:] and "[]" not in place.column:
                 place.put(atoms.nearby(place.value, [], rng) + rng.choice(atoms.FOREIGN))
         for node in (place.value for place in found if place.is_collection):
             if (count := len(node.items)) > _LENGTHS[-1]:
@@ -177,7 +189,7 @@ class Mutator:
             [] if is_character else [atoms.nearby(value, self._constants, rng)],
         ]
         drawn = rng.choice(rng.choices(sources, (2, 2, 1.5, 1, 4))[0] or [value])
-        return value if self._is_too_large(drawn) else nodes.copy(drawn)
+        return self._within_limit(place, nodes.copy(drawn))
 
     def _borrow(self, place: Place) -> None:
         pool = self._domain.pools.get(place.column, [])
@@ -192,7 +204,8 @@ class Mutator:
         if how == 0 or not node.items:
             self._borrow(place)
         elif how == 1:
-            node.select(rng.choices(range(len(node.items)), k=min(len(node.items) + 1, _LONGEST)))
+            positions = range(min(len(node.items), _LONGEST))
+            _select_copies(node, [*positions, rng.choice(positions)])
         elif how == 2:
             node.select(rng.sample(range(len(node.items)), len(node.items)))
         elif how == 3:
@@ -218,6 +231,22 @@ class Mutator:
             if few[part]:
                 place.put(nodes.copy(rng.choice(few[part])))
 
+    def _crowded(self, case: Node) -> Node:
+        """Many calls on few values, with small settings, so that capacities are reached."""
+        rng = self._rng
+        for _ in range(3):
+            self._vary_steps(case)
+        for name, default in self._defaults.items():
+            if type(default) is int and name not in case.items[0].keys:
+                case.items[0].keys.append(name)
+                case.items[0].items.append(default)
+        for place in self._free_places(case):
+            if place.holder is case.items[0] and type(place.value) is int:
+                place.put(rng.randint(1, 3))
+            elif place.holder.kind == "step" and type(place.value) in (int, str):
+                place.put(rng.choice("abcd") if type(place.value) is str else rng.randrange(4))
+        return case
+
     def _give_option(self, step: Node) -> None:
         name = self._rng.choice(list(self._defaults))
         options = atoms.edges(self._defaults[name])
@@ -242,7 +271,12 @@ class Mutator:
 
         `follows` renames a lone argument too if it matches something, as a start node does.
         """
-        found = [place for place in self._domain.places(case) if type(place.value) in (int, str)]
+        found = [
+            place
+            for place in self._domain.places(case)
+            if type(place.value) in (int, float, str)
+            and place.holder.kind not in ("file", "stream")
+        ]
         inner = [place for place in found if place.holder.kind != "step"]
         labels = {place.value for place in inner if place.is_label or not place.is_sealed}
         if len(case.items) > 1:
@@ -252,7 +286,12 @@ class Mutator:
             is_count = place.is_sealed and place.holder.kind == "object"
             is_lone = place.holder is case.items[0] and not follows
             if value in labels and value not in self._domain.fields and not (is_count or is_lone):
-                place.put(value + (shift if type(value) is int else mark))
+                step = (
+                    max(-_LARGEST_OFFSET, min(shift, _LARGEST_OFFSET))
+                    if type(value) is float
+                    else shift
+                )
+                place.put(self._within_limit(place, value + (mark if type(value) is str else step)))
         self._domain.recount(case)
         return case
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from ..values.nodes import COLLECTIONS, SETS, Node, type_of, walk
 
 _OPEN_KINDS = COLLECTIONS | {"object", "array", "scalar", "series", "frame"}
+_OPEN_KINDS |= {"history", "call", "mock", "file", "stream"}
 _LONGEST_RECORD = 4
 
 
@@ -61,7 +62,7 @@ def _slots(holder: Node, column: str, is_collection: bool) -> Iterator[tuple[lis
         inner = column + "[]"
         yield from ((holder.items, at, inner) for at in positions)
     elif holder.keys:
-        owner = type_of(holder) if holder.kind == "object" and column else column
+        owner = type_of(holder) if holder.kind in ("object", "call") and column else column
         prefix = owner and owner + "."
         yield from ((holder.items, at, f"{prefix}{holder.keys[at]}") for at in positions)
     else:
@@ -89,7 +90,9 @@ def _is_private(holder: Node, at: int) -> bool:
     """A flag or a counter that only the object's own methods set."""
     if holder.kind != "object" or "record" in holder.tag[2]:
         return False
-    return holder.keys[at][:1] == "_" and type(holder.items[at]) is not Node
+    name, value = holder.keys[at], holder.items[at]
+    is_derived = name not in holder.tag[3] and (name[:1] == "_" or type(value) in (int, float))
+    return is_derived and type(value) is not Node
 
 
 def _is_redundant(node: Node) -> bool:

@@ -9,10 +9,11 @@ from __future__ import annotations
 import math
 import random
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..values import nodes
+from ..values.compare import key_of
 from ..values.nodes import SEQUENCES, Node
 from . import atoms
 from .domain import Domain, common_order, sort
@@ -30,16 +31,24 @@ class Growth(NamedTuple):
     """Or `keys`, which leaves quantities alone, or `none`."""
     is_shuffled: bool = False
     numbers: str = "stay"
-    """Lone numbers may `follow` what they match to its last copy, or grow by the square `root`."""
+    """Lone values may `follow` what they match to its last copy, `miss`, or grow by the `root`."""
+    is_distinct: bool = False
+    """Repeats are left out, since the first one often ends the work."""
     sizes: tuple[str, ...] = ()
     """Columns of ints that are sizes, and grow in proportion."""
     is_prime: bool = False
     text: str = ""
-    """Lone strings `repeat`, or repeat with new `words`."""
+    """Lone strings `repeat`, repeat with new `words`, or do that to the `rows` below a header."""
     edge: tuple[Any, Any] | None = None
     """The edge by which the copies of a graph are joined."""
+    is_chain: bool = False
+    """Copies of a graph or a tree are joined in a line, to make it deep."""
     takes_more: bool = False
     """More is read from an endless result, and the arguments stay."""
+
+    @property
+    def only_repeats(self) -> bool:
+        return self.renames == "none" or self.text == "repeat"
 
     @property
     def family(self) -> tuple[Any, ...]:
@@ -53,7 +62,9 @@ def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
     lone = [
         place
         for place in found
-        if id(place.holder) in arguments and place.holder.kind in ("step", "object")
+        if (id(place.holder) in arguments and place.holder.kind in ("step", "object"))
+        or place.holder.kind in ("file", "stream")
+        or place.column.startswith("__init__.")
         if not place.is_sealed
     ]
     ints = tuple(dict.fromkeys(p.column for p in lone if type(p.value) is int and p.value >= 0))
@@ -68,7 +79,7 @@ def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
     if free_links(seed):
         yield Growth("links")
     if has_text:
-        yield from (Growth(text=how) for how in ("repeat", "words"))
+        yield from (Growth(text=how) for how in ("repeat", "words", "rows"))
         yield from [Growth("outer", text="words")] * bool(collections)
     yield from (Growth(sizes=(column,)) for column in ints[:3])
     yield from [Growth(sizes=ints)] * (len(ints) > 1)
@@ -88,7 +99,9 @@ def _of_collections(
     for renames in ("all", "keys", "none") if has_fields else ("all", "none"):
         yield from (Growth("outer", renames, each) for each in {False, not keeps_order})
     if any(place.holder.kind == "step" and type(place.value) is not Node for place in found):
-        yield Growth("outer", numbers="follow")
+        yield from (Growth("outer", numbers=how) for how in ("follow", "miss"))
+    if any(len(_distinct(place.value)) < len(place.value.items) for place in collections):
+        yield Growth("outer", is_shuffled=not keeps_order, is_distinct=True)
     if has_ints:
         yield Growth("outer", is_shuffled=not keeps_order, numbers="root")
     starts = [place.value for place in found if place.holder.kind == "step"]
@@ -120,6 +133,7 @@ class _Scaler:
         self._seed = seed
         self._growth = growth
         self._factor = factor
+        self._keywords = set(_WORD.findall(" ".join(domain.fields)))
         self._count = count = max(1, round(factor)) if growth.part or growth.text else 1
         found = list(domain.places(seed))
         self._places = {(id(place.slots), place.at): place for place in found}
@@ -137,11 +151,13 @@ class _Scaler:
     def case(self) -> Node:
         part, steps = self._growth.part, self._seed.items
         if part == "links":
-            return grafted([self._node(self._seed, copy, 1) for copy in self._order])
+            copies = [self._node(self._seed, copy, 1) for copy in self._order]
+            return grafted(copies, self._growth.is_chain)
         if part not in ("steps", "rounds"):
             case = self._node(self._seed, 0, 0)
             if self._growth.edge:
-                bridge(self._grown, self._growth.edge, self._count, self._rename)
+                fan = 1 if self._growth.is_chain else 2
+                bridge(self._grown, self._growth.edge, self._count, fan, self._rename)
             return case
         makers = set().union(*map(needs, steps)) | {steps[0].tag[3]}
         once = [self._node(step, 0, 0) for step in steps if step.tag[3] in makers]
@@ -163,7 +179,9 @@ class _Scaler:
         is_single = not depth and (grows or self._holds_collection(node))
         self._made[id(node), None if is_single else copy] = made
         below = depth + (grows or (is_collection and depth > 0))
-        entries = [(at, c) for c in (self._order if grows else [copy]) for at in _all(node)]
+        is_thinned = grows and self._growth.is_distinct
+        positions = _distinct(node) if is_thinned else range(len(node.items))
+        entries = [(at, c) for c in (self._order if grows else [copy]) for at in positions]
         made.items = [self._value(node.items, at, c, below) for at, c in entries]
         if node.keys and is_collection:
             made.keys = [self._value(node.keys, at, c, below) for at, c in entries]
@@ -224,6 +242,12 @@ class _Scaler:
             return self._text(value)
         if growth.numbers == "root" and type(value) is int:
             return round(value * math.sqrt(self._factor))
+        if growth.numbers == "miss" and place.holder.kind == "step":
+            return (
+                value + "?"
+                if type(value) is str
+                else atoms.shifted(value, 3 * self._count, self._spans.get(type(value), 1))
+            )
         is_matched = growth.numbers == "follow" and value in self._renamed
         return self._rename(value, self._order[-1]) if is_matched else value
 
@@ -235,21 +259,28 @@ class _Scaler:
     def _text(self, text: Any) -> Any:
         if self._growth.text == "repeat" or isinstance(text, bytes):
             return text * self._count
+        header = "".join(text.splitlines(keepends=True)[: self._growth.text == "rows"])
+        body = text[len(header) :]
         separator = next((each for each in "\n,; " if each in text.strip()), " ")
-        separator = "" if text.endswith(separator) else separator
-        copies = (
-            _WORD.sub(lambda match: self._rename(match[0], copy), text)  # noqa: B023
-            for copy in self._order
-        )
-        return separator.join(copies)
+        separator = "" if body.endswith(separator) else separator
+        return header + separator.join(self._reworded(body, copy) for copy in self._order)
+
+    def _reworded(self, text: str, copy: int) -> str:
+        def word(match: re.Match[str]) -> str:
+            return str(match[0] if match[0] in self._keywords else self._rename(match[0], copy))
+
+        return _WORD.sub(word, text)
 
 
 _LETTERS = str.maketrans("0123456789", "aeioulnrst")
-_WORD = re.compile(r"[^\W\d_]{2,}")
+_WORD = re.compile(r"[^\W\d_]+")
 
 
-def _all(node: Node) -> range:
-    return range(len(node.items))
+def _distinct(node: Node) -> Sequence[int]:
+    """The position of each entry that is the first of its kind."""
+    if node.kind not in SEQUENCES:
+        return range(len(node.items))
+    return sorted({key_of(item): at for at, item in reversed(list(enumerate(node.items)))}.values())
 
 
 def _renamed_values(
@@ -308,6 +339,6 @@ def length_of(seed: Node, domain: Domain, growth: Growth) -> int:
 def weight(case: Node) -> int:
     """Roughly what it costs to build."""
     return sum(
-        3 + len(node.items) + sum(len(i) // 50 for i in node.items[:5] if type(i) in (str, bytes))
+        3 + len(node.items) + sum(len(i) // 10 for i in node.items[:5] if type(i) in (str, bytes))
         for node in nodes.walk(case)
     )

@@ -28,6 +28,8 @@ class Version:
         self.entry: Any = None
         """The function or class through which the target is called."""
         self.wrap: Callable[[Any], Any] = lambda entry: entry
+        self.hold_owner: Callable[[Any], Any] = lambda owner: owner
+        """Is given the class of which the entry is a method."""
         self.as_set: Callable[[Any], Any] = lambda members: members
         self.import_seconds = 0.0
         """Spent in the target's definition and in what the rewrite adds."""
@@ -35,8 +37,8 @@ class Version:
         self._began = (0.0, 0)
 
     def hold(self, entry: Any) -> Any:
-        self.entry = entry
-        return self.wrap(entry)
+        self.entry = _remembering(entry) if self.config.get("remembers") else entry
+        return self.wrap(self.entry)
 
     def begin(self) -> None:
         self._began = (perf_counter(), _traced_bytes())
@@ -44,6 +46,19 @@ class Version:
     def end(self) -> None:
         self.import_seconds += perf_counter() - self._began[0]
         self.import_bytes += _traced_bytes() - self._began[1]
+
+
+def _remembering(function: Any) -> Any:
+    answers: dict[str, Any] = {}
+
+    def remembering(*args: Any, **kwargs: Any) -> Any:
+        key = repr((args, kwargs))
+        answer = answers[key] if key in answers else function(*args, **kwargs)
+        if type(answer) in (int, float, bool, str):
+            answers[key] = answer
+        return answer
+
+    return remembering
 
 
 def _traced_bytes() -> int:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import io
 from operator import length_hint
+from types import AsyncGeneratorType
 
-from ..values import classes
+from ..values import classes, props
 from ..values.build import Made
 from ..values.capture import Capture
+from ..values.names import attributes
 from ..values.table import PLAIN
 from .calling import Drained, Raised, drain
 
@@ -35,17 +38,20 @@ class Observation(Capture):
             for at, each in enumerate(subject.live)
             if isinstance(each, str) or hasattr(type(each), "__fspath__")
         }
+        self._has_files = any(one.has_files for one in builders)
+        if not self._paths and not self._has_files:
+            self.add = super().add  # type: ignore[method-assign]  # for speed
 
     def add(self, value: Any) -> Any:
         is_path = type(value) is str or (type(value) not in PLAIN and hasattr(type(value), "parts"))
-        if self._paths and is_path and str(value) in self._paths:
+        if is_path and str(value) in self._paths:
             return f"<the tests' file {self._paths[str(value)]}>"
+        if is_path and self._has_files and props.given_folder() in str(value):
+            return str(value).replace(props.given_folder(), "")
         return super().add(value)
 
     def take_in(self, steps: list[Step], results: list[Any]) -> None:
         """May run the target's code, by draining an iterator inside a result."""
-        if not self._paths:
-            self.add = super().add  # type: ignore[method-assign]  # for speed
         self._parts.append(self.append(self.row("results", None, None, results)))
         self.flush()
         arguments = [self.append(self.row("arguments", None, s.names, s.values)) for s in steps]
@@ -66,7 +72,19 @@ class Observation(Capture):
         if kind is Drained:
             return self.row("iter", None, None, value.items, value.end)
         if kind is Raised:
-            return self.row("raised", (type(value.error).__name__,), None, [_message(value.error)])
+            error = value.error
+            fields = {
+                n: v for n, v in attributes(error).items() if n[0] != "_" and type(v) is not str
+            }
+            return self.row(
+                "raised", (type(error).__name__,), None, [_message(error)], fields or None
+            )
+        if props.is_mock(value):
+            return self.row("mock", "Mock", ["calls"], [props.commands_to(value)])
+        if kind in (io.StringIO, io.BytesIO):
+            return self.row("stream", None, None, [props.stream_contents(value)])
+        if kind is AsyncGeneratorType:
+            return self.row("opaque", "async iterator")
         if value is ...:
             return self.row("opaque", "more")
         if kind is Made:
@@ -107,7 +125,12 @@ class Observation(Capture):
 
     def stranger(self, value: Any) -> Row:
         if type(value).__module__ == "sqlite3" and hasattr(value, "iterdump"):
-            return self.row("reduced", "database", None, [None, list(value.iterdump())])
+            return self.row(
+                "reduced",
+                "database",
+                None,
+                [None, (list(value.iterdump()), {"is_uncommitted": value.in_transaction})],
+            )
         return self.row(
             "opaque", value.__name__ if isinstance(value, type) else type(value).__name__
         )
@@ -115,6 +138,6 @@ class Observation(Capture):
 
 def _message(error: BaseException) -> str:
     try:
-        return str(error)[:300]
+        return (str(error.args[0]) if len(error.args) == 1 else str(error))[:300]
     except Exception:  # noqa: BLE001 - foreign code
         return ""

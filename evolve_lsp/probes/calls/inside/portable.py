@@ -5,11 +5,12 @@ from __future__ import annotations
 import marshal
 import os
 from itertools import islice
-from types import CodeType, FunctionType, SimpleNamespace
+from types import AsyncGeneratorType, CodeType, FunctionType, SimpleNamespace
 
-from ..values import classes
-from ..values.capture import Capture
-from ..values.table import PLAIN, is_rich_atom
+from ..values import classes, props
+from ..values.capture import Capture, is_iterator
+from ..values.table import PLAIN
+from .calling import settle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,18 +36,36 @@ class Portable(Capture):
         """By id, results of earlier steps, each with its step's number and its place in a tuple."""
 
     def add(self, value: Any) -> Any:
-        kind = type(value)
         # The tests' temporary files are gone when they end.
-        is_text = kind is str or (kind not in PLAIN and is_rich_atom(value))
-        if is_text and str(value).startswith(self._temporary):
-            return self.append(self.stranger(value))
+        if _is_path(value) and str(value).startswith(self._temporary):
+            return self._file(value) or self.append(self.stranger(value))
         return super().add(value)
+
+    def _file(self, path: Any) -> tuple[int] | None:
+        contents = props.file_contents(str(path))
+        if contents is None and (os.path.exists(path) or not os.path.isdir(os.path.dirname(path))):
+            return None
+        tag = (type(path) is str, os.path.basename(path))
+        return self.append(("file", tag, None, [contents], None))
+
+    def _argument(self, value: Any) -> Any:
+        """A data file that it names is part of the input."""
+        name = str(value) if _is_path(value) else ""
+        is_data = "." in name[-6:] and not name.endswith(".py") and props.file_contents(name)
+        return self._file(value) if is_data else self.add(value)
 
     def describe(self, value: Any) -> Row:
         if made := self.made.get(id(value)):
             return self.row("made", made[1:])
+        if props.is_mock(value):
+            kind, settings = props.mock_settings(value)
+            return self.row("mock", kind, settings, settings.values())
         if place := self.names.of_singleton(value):
             return self.row("ref", (*place, ()))
+        if (contents := props.stream_contents(value)) is not None and _is_at_start(value):
+            return self.row("stream", None, None, [contents])
+        if type(value) is AsyncGeneratorType and self._may_drain:
+            return self.row("iter", "async", None, settle(value, _MOST_DRAINED).items)
         return super().describe(value)
 
     def iterator(self, value: Any) -> Row | None:
@@ -79,8 +98,25 @@ class Portable(Capture):
         keys = [*parameter_names(function, len(args)), *kwargs]
         values = [*args, *kwargs.values()]
         extra = SimpleNamespace(**scope) if scope else None
-        step = self.append(self.row("step", (how, name, len(args), number), keys, values, extra))
+        items = list(map(self._argument, values))
+        step = self.append(("step", (how, name, len(args), number), keys, items, self.add(extra)))
         return self.table(("case", None, None, [step], None))
+
+
+def _is_path(value: Any) -> bool:
+    kind = type(value)
+    return kind is str or (kind not in PLAIN and kind.__name__ == "PosixPath")
+
+
+def _is_at_start(stream: Any) -> bool:
+    try:
+        return bool(stream.tell() == 0)
+    except OSError:
+        return False
+
+
+def is_drainable(value: Any) -> bool:
+    return is_iterator(value) or type(value) is AsyncGeneratorType
 
 
 def names_used(code: CodeType) -> set[str]:

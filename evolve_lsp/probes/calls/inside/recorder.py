@@ -15,12 +15,13 @@ from typing import Any, Callable
 
 from .. import channel
 from ..values import table
-from ..values.capture import TooLarge, is_iterator
+from ..values.capture import TooLarge
 from ..values.names import Names
 from .effects import Effects
 from .forks import each_in_fork
+from .histories import Historian
 from .loading import Version
-from .portable import Portable, names_used
+from .portable import Portable, is_drainable, names_used
 from .state import State, is_memo
 
 _ALWAYS = 300
@@ -49,7 +50,10 @@ class Recorder:
         self._calls_by_test: dict[str, int] = {}
         self._made: dict[int, tuple[Any, int, int | None]] = {}
         self._steps_on: dict[int, int] = {}
+        self._historian = Historian(self._names)
         version.wrap = self._wrap
+        if config["mode"] == "record":
+            version.hold_owner = self._historian.watch
         # Each level of a recursion now takes two frames.
         sys.setrecursionlimit(sys.getrecursionlimit() * 2)
         with tokenize.open(config["source"]) as source:
@@ -165,7 +169,11 @@ class Recorder:
             return None
         self._recorded += 1
         tag = (how, name, self._recorded)
-        self._write(place, lambda capture: self._capture(capture, tag, function, args, kwargs))
+        history = self._historian.of(args[0]) if how == "entry" and args else None
+        self._write(
+            {"place": place, "history": history},
+            lambda capture: self._capture(capture, tag, function, args, kwargs),
+        )
         return tag[2]
 
     def _is_sampled(self, number_in_test: int) -> bool:
@@ -201,7 +209,7 @@ class Recorder:
             if not is_memo(name) and (name in paths or not self._names.of_definition(scope[name]))
         }
 
-    def _write(self, place: tuple[str, int], capturing: Callable[[Portable], bytes]) -> None:
+    def _write(self, facts: dict[str, Any], capturing: Callable[[Portable], bytes]) -> None:
         capture = Portable(self._names)
         data, is_portable = capturing(capture), not capture.live
 
@@ -211,12 +219,12 @@ class Recorder:
             return None if again.live else data
 
         # In a fork, an iterator can be read to its end without the tests noticing.
-        if capture.live and all(map(is_iterator, capture.live)):
+        if capture.live and all(map(is_drainable, capture.live)):
             [copied] = each_in_fork(drained, [None], seconds=2.0)
             if isinstance(copied, bytes):
                 data, is_portable = copied, True
         module = self._names.importable(self._version.scope["__name__"])
-        entry = {"case": data, "place": place, "portable": is_portable, "module": module}
+        entry = {"case": data, **facts, "portable": is_portable, "module": module}
         path = os.path.join(self._config["calls"], f"{os.getpid()}-{id(self)}")
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         try:

@@ -37,6 +37,7 @@ class Stopwatch:
         if not job["pickles"]:
             return lambda: subject.build(job)[1]
         builder, steps = subject.build(job)
+        subject.state.restore()
         return cloner(steps, builder.kept)
 
     def warm_up(self, job: dict[str, Any]) -> None:
@@ -100,7 +101,7 @@ def outcome_of(subject: Subject, job: dict[str, Any], steps: list[Step]) -> byte
     allow(job["seconds"])
     results = perform(subject.entry, steps, job["take"])
     allow(0)
-    observation = Observation(subject, [], job["take"], sys.maxsize)
+    observation = Observation(subject, [subject.build(job)[0]], job["take"], sys.maxsize)
     return table.dumps(observation.table(observation.row("results", None, None, results)))
 
 

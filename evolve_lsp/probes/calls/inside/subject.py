@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 HOUSEKEEPING_SECONDS = 30.0
 _LARGEST_OUTCOME = 4_000_000
+_HISTORY_SECONDS = 0.05
 
 
 class Subject:
@@ -42,7 +43,6 @@ class Subject:
         self.names = names
         self.live = live
         self.state = State(version.scope, self.entry, names)
-        self._unseen = set(self.config["lines"])
 
     @cached_property
     def effects(self) -> Effects:
@@ -66,8 +66,8 @@ class Subject:
     def trial(self, job: dict[str, Any]) -> dict[str, Any]:
         """Calls it under watch. `job["wants"]` says what to find out."""
         try:
-            built = [self.build(job) for _ in range(job.get("times", 1))]
-        except Exception as error:  # noqa: BLE001 - foreign code, on generated data
+            built = self._built(job)
+        except (Exception, Blocked) as error:  # noqa: BLE001 - foreign code, on generated data
             return {"status": "unbuildable", "error": repr(error)}
         try:
             with self.effects:
@@ -75,13 +75,28 @@ class Subject:
         except (Blocked, TooLarge):
             report = {"status": "large"}
         finally:
-            # A cache that is allowed stays filled, so that a stale answer shows.
-            self.state.restore(job["resets"].__contains__ if "resets" in job else bool)
+            self._reset(job)
         if self.effects.blocked:
             return {"status": "blocked", "error": self.effects.blocked}
         if observation := report.pop("observation", None):
             report["outcome"] = table.dumps(observation.outcome(self.effects.heard()))
         return report
+
+    def _reset(self, job: dict[str, Any]) -> None:
+        # A cache that is allowed stays filled, so that a stale answer shows.
+        self.state.restore(job["resets"].__contains__ if "resets" in job else bool)
+
+    def _built(self, job: dict[str, Any]) -> list[tuple[Builder, list[Step]]]:
+        times = job.get("times", 1)
+        if b"history" not in job["case"]:
+            return [self.build(job) for _ in range(times)]
+        # Building it runs the project's code on generated values, like any call.
+        allow(times * (_HISTORY_SECONDS + job["seconds"]))
+        try:
+            with self.effects:
+                return [self.build(job) for _ in range(times)]
+        finally:
+            self._reset(job)
 
     def _attempt(self, job: dict[str, Any], built: list[Any]) -> dict[str, Any]:
         wants, take = job["wants"], job["take"]
@@ -92,7 +107,7 @@ class Subject:
                 self.state.restore()
             self.enter(steps)
             allow(job["seconds"])
-            with _Watch(self, wants, report):
+            with _Watch(self, job, report):
                 started = perf_counter()
                 results += perform(self.entry, steps, take, keep=wants in ("outcome", "lines"))
                 times.append(perf_counter() - started)
@@ -115,20 +130,27 @@ class Subject:
             "is_cut": any(type(each) is Drained and each.end is ... for each in results),
         }
 
-    def tracer(self, wants: str, report: dict[str, Any]) -> Callable[..., Any] | None:
+    def tracer(self, job: dict[str, Any], report: dict[str, Any]) -> Callable[..., Any] | None:
         from . import tracing
 
-        if wants == "profile":
-            return tracing.profiler(self.config["file"], self.config["lines"], report)
-        return tracing.coverage(self.config["file"], self._unseen, report) if self._unseen else None
+        file, lines = self.config["file"], self.config["lines"]
+        if job["wants"] == "profile":
+            return tracing.profiler(file, lines, report)
+        if job["wants"] == "branches":
+            return tracing.branches(file, report)
+        # The jobs of a batch share this set, so tracing ends when the last line has run.
+        unseen = job.setdefault("unseen", set(lines))
+        return tracing.coverage(file, unseen, report) if unseen else None
 
 
 class _Watch:
     """Traces lines or allocations while the calls run."""
 
-    def __init__(self, subject: Subject, wants: str, report: dict[str, Any]) -> None:
+    def __init__(self, subject: Subject, job: dict[str, Any], report: dict[str, Any]) -> None:
         self._report = report
-        self._tracer = subject.tracer(wants, report) if wants in ("lines", "profile") else None
+        wants = job["wants"]
+        is_traced = wants in ("lines", "profile", "branches")
+        self._tracer = subject.tracer(job, report) if is_traced else None
         self._allocations = __import__("_tracemalloc") if wants == "memory" else None
 
     def __enter__(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from time import perf_counter
 
 TYPE_CHECKING = False
@@ -34,6 +35,29 @@ def coverage(file: str, unseen: set[int], report: dict[str, Any]) -> Callable[..
         code = frame.f_code
         is_wanted = code.co_filename == file and not unseen.isdisjoint(_lines_of(code, known))
         return on_line if is_wanted else None
+
+    return on_call
+
+
+def branches(file: str, report: dict[str, Any]) -> Callable[..., Any]:
+    """Fills `report["branches"]` with each step from one instruction to the next."""
+    taken = report.setdefault("branches", set())
+    sys._getframe().f_trace_opcodes = True  # Python 3.12 needs this before tracing starts.
+
+    def on_call(frame: FrameType, event: str, _: Any) -> Any:
+        code, last = frame.f_code, frame.f_lasti
+
+        def on_instruction(frame: FrameType, event: str, _: Any) -> Any:
+            nonlocal last
+            if event == "opcode":
+                taken.add((code.co_firstlineno, code.co_name, last, frame.f_lasti))
+                last = frame.f_lasti
+            return on_instruction
+
+        if code.co_filename != file:
+            return None
+        frame.f_trace_opcodes = True
+        return on_instruction
 
     return on_call
 

@@ -1,4 +1,4 @@
-"""Turns a table into new objects. No constructor of the project runs."""
+"""Turns a table into new objects. Only a history runs code of the project."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from types import CellType, FunctionType
 
-from . import arrays, classes
+from . import arrays, classes, props
 from .capture import ordered_base
 from .names import resolve
 
@@ -52,6 +52,8 @@ class Builder:
         self.kept: list[Any] = []
         """What was looked up and not built."""
         self.functions: list[Any] = []
+        self.objects: list[Any] = []
+        self.has_files = False
         self.iterators: list[Any] = []
         self.set_type: Any = None
         """Takes the place of `set` and `frozenset`."""
@@ -96,8 +98,17 @@ class Builder:
         if kind in ("ref", "live"):
             self.kept.append(resolve(*tag[:2]) if kind == "ref" else self._live[tag[0]])
             return self.kept[-1]
+        if kind in props.KINDS:
+            self.has_files |= kind == "file"
+            return props.build(kind, tag, keys, items)
+        if kind in ("call", "history"):
+            return (
+                Step(("method", *tag, 0), keys, items, None)
+                if kind == "call"
+                else _lived(tag, *items)
+            )
         if kind == "iter":
-            self.iterators.append(iter(items))
+            self.iterators.append(props.async_items(items) if tag else iter(items))
             return self.iterators[-1]
         if kind == "view":
             return _view(tag, items)
@@ -137,6 +148,7 @@ class Builder:
         new = object.__new__ if classes.is_pure_python(kind) else kind.__new__
         made = self._built[index] = new(kind)
         _set_state(made, dict(zip(keys, self._all(items))))
+        self.objects.append(made)
         return made
 
     def _function(self, index: int, tag: Any, keys: list[str], items: list[Any], extra: Any) -> Any:
@@ -162,6 +174,17 @@ class Builder:
         for key, value in pairs or ():
             made[key] = value
         return made
+
+
+def _lived(place: tuple[str, str], first: Step, calls: list[Step]) -> Any:
+    """An object with this history. A call that it refuses is one that a caller could make too."""
+    made = resolve(*place)(*first.args, **first.kwargs)
+    for call in calls:
+        try:
+            getattr(made, call.name)(*call.args, **call.kwargs)
+        except (ValueError, LookupError):
+            continue
+    return made
 
 
 def _set_state(made: Any, state: dict[str, Any]) -> None:

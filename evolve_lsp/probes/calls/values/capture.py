@@ -127,7 +127,8 @@ class Capture:
         fields = classes.fields_of(kind)
         is_record = kind is SimpleNamespace or all(name.lstrip("_") in fields for name in state)
         traits = "record " * is_record + "frozen" * classes.is_frozen(kind)
-        return self.row("object", (*place, traits.strip()), state, state.values())
+        free = tuple(name for name in state if is_record or name.lstrip("_") in fields)
+        return self.row("object", (*place, traits.strip(), free), state, state.values())
 
     def _container(self, value: Any, base: Any, place: tuple[str, str] | None) -> Row:
         state = classes.state_of(value) if place else {}
@@ -174,8 +175,7 @@ class Capture:
 
 
 def is_iterator(value: Any) -> bool:
-    kind = type(value)
-    return hasattr(kind, "__next__") and hasattr(kind, "__iter__") and not hasattr(kind, "read")
+    return classes.is_iterator(type(value))  # type: ignore[arg-type]
 
 
 def ordered_base(kind: type) -> Any:

@@ -36,6 +36,13 @@ def is_pure_python(kind: type) -> bool:
 
 
 @cache
+def is_iterator(kind: type) -> bool:
+    """Files and mocks have the methods too."""
+    names = {name for base in kind.__mro__ for name in vars(base)}
+    return {"__next__", "__iter__"} <= names and not names & {"read", "mock_calls"}
+
+
+@cache
 def slots_of(kind: type) -> dict[str, Any]:
     return {
         name: member

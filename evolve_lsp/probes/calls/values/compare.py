@@ -117,7 +117,7 @@ class Comparison:
 
     def _children(self, old: Node, new: Node, path: str) -> list[tuple[Any, Any, str]]:
         if old.kind in ("rest", "raised"):
-            return []
+            return [(old.extra, new.extra, path)]
         pairs = []
         for at, (first, second) in enumerate(zip(old.items, new.items)):
             if old.kind in ("dict", "frame"):

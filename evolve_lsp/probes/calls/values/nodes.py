@@ -110,8 +110,12 @@ def type_of(value: Any) -> str:
         return str(value.tag[1].rpartition(".")[0] if value.tag[2] else "reference")
     if value.kind in ("view", "reduced", "opaque", "scalar"):
         return str(value.tag)
+    if value.kind in ("call", "history"):
+        return str(value.tag[0] if value.kind == "call" else value.tag[1])
     if value.kind in ("array", "series"):
         return f"{value.kind} of {value.tag[0] if value.kind == 'array' else value.tag}"
+    if value.kind == "iter":
+        return "iterator"
     if value.tag and (value.kind == "object" or value.kind in COLLECTIONS):
         return str(value.tag[1].rpartition(".")[2])
-    return "iterator" if value.kind == "iter" else value.kind
+    return value.kind

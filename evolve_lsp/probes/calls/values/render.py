@@ -28,6 +28,10 @@ def _show(value: Any, depth: int, above: tuple[Node, ...]) -> str:
         return text
     if depth == 0 or value in above:
         return "…"
+    if value.kind == "history":
+        made, calls = (_show(each, depth, (*above, value)) for each in value.items)
+        made = type_of(value) + made.removeprefix("__init__")
+        return f"<{made} after {calls[1:-1]}>" if value.items[1].items else made
     count = _MOST_ITEMS if len(above) < 3 else 4
     parts = [_show(item, depth - 1, (*above, value)) for item in value.items[:count]]
     if value.kind in ("dict", "frame"):
@@ -43,7 +47,9 @@ def _show(value: Any, depth: int, above: tuple[Node, ...]) -> str:
 def _wrapped(node: Node, parts: list[str]) -> str:
     inner, name = ", ".join(parts), type_of(node)
     if node.kind == "raised":
-        return f"{node.tag[0]}({inner})"
+        return f"{node.tag[0]}({inner})" + (f" with {show(node.extra)}" if node.extra else "")
+    if node.kind == "file":
+        return f"<{node.tag[1]} holding {inner}>"
     if node.kind == "function":
         return f"<function {node.tag[0]}>"
     if node.kind == "reduced":
@@ -55,7 +61,7 @@ def _wrapped(node: Node, parts: list[str]) -> str:
         return f"{_BRACKETS[name][0]}{inner}{comma}{_BRACKETS[name][1]}"
     if node.kind in ("array", "series"):
         return f"{node.kind}({inner}, dtype={name.rpartition(' ')[2]})"
-    if node.kind in ("object", "scalar") or not parts:
+    if node.kind in ("object", "scalar", "call", "mock", "stream") or not (parts or node.tag):
         return f"{name}({inner})"
     return f"{name}({{{inner}}})" if node.keys else f"{name}([{inner}])"
 
@@ -67,6 +73,8 @@ def _leaf(node: Node) -> str | None:
         return _variable(node.tag[0]) + ("" if node.tag[1] is None else f"[{node.tag[1]}]")
     if node.kind == "live":
         return f"<the tests' {node.tag[1]}>"
+    if node.kind == "failing":
+        return f"<a function that raises {node.tag}>"
     if node.kind == "shared":
         return f"<the global {node.tag}>"
     return f"<{node.tag or node.kind}>" if node.kind in ("opaque", "lock", "rest") else None
@@ -139,6 +147,8 @@ def _sized(value: Any) -> str:
         return f"<{type_of(value)} of {len(value):,}>"
     if type(value) is not Node:
         return text[:_LONGEST_SKETCH] + "…"
+    if value.kind in ("file", "stream"):
+        return f"<{value.kind} of {len(value.items[0] or ''):,}>"
     parts = list(walk(value))
     longest = max(len(part.items) for part in parts)
     count = len(value.items) if value.kind in COLLECTIONS else longest

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.languages.python.grammar import shape
+from evolve_lsp.syntax.languages.python.imports import top_imports
 from evolve_lsp.syntax.languages.python.interface import decorator_shapes, invalid, quoted
 from evolve_lsp.syntax.languages.python.layout import Module, Statement, module_of
-from evolve_lsp.syntax.languages.python.names import binders
+from evolve_lsp.syntax.languages.python.names import binders, first_names, names_in
 from evolve_lsp.syntax.languages.python.splice import splice
 
 _MAIN_GUARD = re.compile(rb"if\W+__name__\s*==")
@@ -28,6 +29,7 @@ def verbatim(original: bytes, target: Target, code: bytes, is_file: bool) -> byt
         return spliced
     if lost:
         raise invalid(f"{quoted(lost[0].code())} is gone, which is a change outside {target.name}.")
+    _check_imports(old, given, before)
     namesakes = given.namesakes(target.name)
     if len(namesakes) != len(old.namesakes(target.name)):
         return spliced
@@ -35,6 +37,15 @@ def verbatim(original: bytes, target: Target, code: bytes, is_file: bool) -> byt
     if not all(each in kept for each in decorator_shapes(old.find(target))):
         raise invalid(f"A decorator of {target.name} is gone. Keep them all.")
     return code
+
+
+def _check_imports(old: Module, given: Module, others: list[Statement]) -> None:
+    """What the rest of the file uses must still be imported, and from the same place."""
+    used = first_names(chain for each in others for chain in names_in(each.text).used)
+    before, after = ({each.name: each for each in top_imports(side)} for side in (old, given))
+    for name in sorted(used):
+        if before.get(name) != after.get(name):
+            raise invalid(f"The import of {name} changed, and other code in the file uses it.")
 
 
 def _around(statements: list[Statement], target: Target) -> list[Statement]:

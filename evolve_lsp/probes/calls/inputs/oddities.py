@@ -1,0 +1,61 @@
+"""Inputs of a kind that no test gives. Each counts only if the original provides for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ..values import nodes
+from ..values.nodes import Node, type_of
+from .domain import Domain
+from .places import Place
+
+_DROPPED = object()
+
+
+class Oddity(NamedTuple):
+    case: Node
+    is_foreseen: bool
+    """The source says that it is allowed, although no branch depends on it."""
+    usual: Node | None = None
+    """A case for which the original must give the same result, if it allows this one."""
+
+
+def oddities(seeds: list[Node], domain: Domain) -> Iterator[Oddity]:
+    done = set()
+    for seed in seeds:
+        for at, place in enumerate(domain.places(seed)):
+            part = (place.column, type_of(place.value), place.at == len(place.slots) - 1)
+            if place.is_sealed or place.is_label or part in done:
+                continue
+            done.add(part)
+            for value in _odd_values(place, domain):
+                case = nodes.copy(seed)
+                twin = next(islice(domain.places(case), at, None))
+                if value is _DROPPED:
+                    twin.holder.select([n for n in range(len(twin.slots)) if n != twin.at])
+                else:
+                    twin.put(value)
+                is_optional = value is _DROPPED and place.holder.keys[place.at] in domain.hints.gets
+                yield Oddity(case, is_optional)
+            if place.is_collection and place.column in domain.hints.iterables:
+                case = nodes.copy(seed)
+                twin = next(islice(domain.places(case), at, None))
+                twin.put(Node("iter", None, None, twin.value.keys or twin.value.items))
+                yield Oddity(case, True, seed)
+
+
+def _odd_values(place: Place, domain: Domain) -> list[Any]:
+    value = place.value
+    kind = getattr(value, "kind", None)
+    if kind == "function" or (kind == "ref" and not value.tag[2]):
+        return [None, *(Node("failing", name) for name in domain.hints.caught)]
+    if kind in ("made", "history", "call") or place.column in ("self", "cls"):
+        return []
+    others = [None, "x", 7, 1.5, True, Node("list", None, None, [1]), Node("dict", None, [], [])]
+    found = [each for each in others if type_of(each) != type_of(value)]
+    if type(value) is float:
+        found += [float("nan"), float("inf")]
+    is_record = place.holder.kind == "dict" and not place.column.endswith("[]")
+    return [*found, _DROPPED] if is_record else found
