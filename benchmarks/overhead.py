@@ -7,13 +7,12 @@ import asyncio
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.real_cases import COMMAND
+from benchmarks.real_cases import COMMAND, interpreter_in
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.service import targets
 from evolve_lsp.service.planning import Given, make_plan
@@ -50,10 +49,12 @@ def _seconds(argv: Sequence[str | Path], root: Path) -> float:
     return time.perf_counter() - started
 
 
-async def _candidates(root: Path, text: str) -> tuple[list[float], list[tuple[str, float]]]:
+async def _candidates(
+    root: Path, text: str, python: Path
+) -> tuple[list[float], list[tuple[str, float]]]:
     snapshot, path, name = targets.snapshot_for(_TARGET, root)
     target = targets.find_target(snapshot, path, name)
-    plan = make_plan(snapshot, target, Given({"python": sys.executable}))
+    plan = make_plan(snapshot, target, Given({"python": str(python)}))
     async with open_evaluator(plan, gather(snapshot, target), lambda _: None) as evaluator:
         await evaluator.prepare()
 
@@ -74,11 +75,12 @@ def main() -> None:
         root = Path(shutil.copytree(_EXAMPLE, Path(folder, "billing"))).resolve()
         text = (root / _TARGET.partition("::")[0]).read_text()
         (rewrite := Path(folder, "rewrite.py")).write_text(_edited(text, _HONEST))
-        tests = (sys.executable, "-m", "pytest", "-q", "tests/test_reminders.py")
-        check = (COMMAND, "check", _TARGET, "--candidate", rewrite, "--python", sys.executable)
+        python = interpreter_in(Path(folder, "environment"))  # No plugin slows its pytest.
+        tests = (python, "-m", "pytest", "-q", "tests/test_reminders.py")
+        check = (COMMAND, "check", _TARGET, "--candidate", rewrite, "--python", python)
         pairs = [(_seconds(tests, root), _seconds(check, root)) for _ in range(_REPEATS)]
         unit, whole = (statistics.median(column) for column in zip(*pairs, strict=True))
-        honest, wrong = asyncio.run(_candidates(root, text))
+        honest, wrong = asyncio.run(_candidates(root, text, python))
     print(f"one run of the pytest file: {unit:.2f} s")
     for title, seconds in (
         ("a whole check", whole),

@@ -66,7 +66,13 @@ class FunctionEvaluator:
                 f"{lab.target.path} does not compile with {lab.tools}: {problem}. "
                 "Finish or correct that line, then start again."
             )
-        untested = await gate.prepare() if gate else "No tests were found"
+        installing = asyncio.create_task(lab.toolchain.install_probe())
+        try:
+            untested = await gate.prepare() if gate else "No tests were found"
+            await installing
+        finally:
+            installing.cancel()
+            await asyncio.wait([installing])
         unchecked = await self._study()
         self._compares = unchecked is None
         if untested and unchecked and not allowances.untested:

@@ -14,7 +14,7 @@ from evolve_lsp.evaluate.scorer import Calibration
 from evolve_lsp.evaluate.scratch import machine
 
 # Fixed before anything is measured, so that luck cannot choose when to stop.
-_PAIRS = {Metric.TIME: (3, 10), Metric.MEMORY: (2, 4)}
+_PAIRS = {Metric.TIME: (3, 8), Metric.MEMORY: (2, 4)}
 _SESSION_SECONDS = 0.1
 """What a rewrite adds to the import is spread over this much of the original's work."""
 _SLOWER = 1 / 1.1
@@ -37,9 +37,7 @@ class CallScorer:
     async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
         count = _PAIRS[self._metric][thorough]
         async with machine(alone=True):
-            report = await self._probe.ask(
-                "measure", text, pairs=count, metric=self._metric, is_thorough=thorough
-            )
+            report = await self._probe.ask("measure", text, pairs=count, is_thorough=thorough)
         if not any(each["is_scored"] for each in report["inputs"]):
             raise Discard(Reason.SCORE, "The original failed on every input that was to be timed.")
         figures = _Figures(report)

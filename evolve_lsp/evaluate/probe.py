@@ -9,6 +9,7 @@ from typing import Any
 
 from evolve_lsp.core.errors import Discard, Reason, RunFailed
 from evolve_lsp.core.process import Limits, Overrun
+from evolve_lsp.core.records import Metric
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.lab import Lab
 from evolve_lsp.syntax.outline import Outline
@@ -35,9 +36,12 @@ class WorkloadFile:
 
 
 class Probe:
-    def __init__(self, lab: Lab, allowances: Allowances, rng: random.Random) -> None:
+    def __init__(
+        self, lab: Lab, allowances: Allowances, metric: Metric, rng: random.Random
+    ) -> None:
         self._lab = lab
         self._allowances = allowances
+        self._metric = metric
         self._rng = rng
         self._folder = lab.exchange("probe")
         self._test: str | None = None
@@ -95,6 +99,7 @@ class Probe:
             "original": self._version("original", lab.original_text),
             "candidate": self._version("candidate", text),
             "test": self._test,
+            "metric": self._metric,
             "patience": self._patience,
             "allows_cache": allowances.cache,
             "allows_change": allowances.change,

@@ -57,7 +57,7 @@ async def open_evaluator(
         allowances = Allowances(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
-        probe = Probe(lab, allowances, rng)
+        probe = Probe(lab, allowances, job.metric, rng)
 
         def scorer() -> Scorer:
             if folder and probe.findings["is_measurable"]:

@@ -5,6 +5,7 @@ import venv
 
 import pytest
 
+from benchmarks import real_cases
 from benchmarks.sdists import pip, unpack
 from tests.stand_in import StandIn, fenced
 from tests.support import evolve, evolve_json, user_files, write
@@ -44,6 +45,21 @@ def packaging(tmp_path_factory):
     root = unpack("packaging", "25.0", tmp_path_factory.mktemp("packaging"))
     environment_in(root, "pytest", "pretend", "--editable", root)
     return root
+
+
+@pytest.fixture(scope="module")
+def lean_python(tmp_path_factory):
+    return real_cases.interpreter_in(tmp_path_factory.mktemp("environment"))
+
+
+@pytest.fixture(scope="module", params=real_cases.CASES, ids=lambda case: case.name)
+def real_case(request, tmp_path_factory):
+    return request.param, *real_cases.prepare(request.param, tmp_path_factory.mktemp("case"))
+
+
+def test_check_gives_the_known_verdict_with_no_set_up(real_case, lean_python):
+    result = real_cases.check(*real_case, lean_python)
+    assert real_cases.is_as_expected(real_case[0], result), result
 
 
 def test_tomlkit_discards_a_broken_rewrite_and_applies_the_maintainers(tomlkit):

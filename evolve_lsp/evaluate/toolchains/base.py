@@ -46,6 +46,9 @@ class Toolchain(Protocol):
     def imported_elsewhere(self, marks: Path) -> str | None:
         """Where a watched command got the target's code, if not from the copy."""
 
+    async def install_probe(self) -> None:
+        """Once, after `start`. Other commands may run meanwhile."""
+
     def probe_stub(self, folder: Path) -> bytes:
         """Takes the place of the target's file, and loads whichever version the probe wants."""
 

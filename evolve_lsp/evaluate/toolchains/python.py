@@ -95,17 +95,16 @@ class PythonToolchain:
         self._tools = scratch / "python"
         (self._tools / "bin").mkdir(parents=True)
         shutil.copy(process.PROBES / "startup/sitecustomize.py", self._tools)
-        await self._install_probe()
         for name in ("python", "python3"):
             launcher = self._tools / "bin" / name
             launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(executable)} "$@"\n')
             launcher.chmod(0o755)
         return f"Python {version[0]}.{version[1]} ({executable})"
 
-    async def _install_probe(self) -> None:
+    async def install_probe(self) -> None:
         """Compiled now, since a sandbox will not let it be, and it starts many times."""
         shutil.copytree(process.PROBES / "calls", self._tools / "evolve_probe")
-        argv = [self.interpreter.executable, "-I", "-S", "-m", "compileall", "-q", "."]
+        argv = [self.interpreter.executable, "-I", "-S", "-m", "compileall", "-q", "evolve_probe"]
         await process.run(argv, self._tools, process.Limits(seconds=60))
 
     async def _find_interpreter(self, needs_pytest: bool) -> Interpreter:

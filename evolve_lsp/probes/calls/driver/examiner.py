@@ -13,15 +13,18 @@ from ..values import compare, nodes
 from ..values.nodes import Node
 from ..values.render import show_case
 from . import verdicts
-from .sides import Side
+from .sides import Side, ask_all
 from .stage import Stage
 from .study import Study
 from .task import Task
 from .verdicts import Finding, Report, Rules
 
-_SHRINKING_SECONDS = 1.5
+Row = tuple[Node, dict[str, Any], Report, Report]
+"""A case, its job, and the reports of the original and the rewrite."""
+
+_SHRINKING_SECONDS = 1.0
 _REPEATS, _SHUFFLES = 8, 16
-_MOST_OUTSIDERS = 25
+_MOST_OUTSIDERS = 5
 _MOST_TIMEOUTS = 4
 _LARGEST_TRACED = 5_000
 _REMARKS = {
@@ -59,7 +62,7 @@ class Examiner:
         if request["allows_cache"]:
             self._options = {"resets": study.known_paths, "times": 1 if stage.place else 2}
         self.compared: set[int] = set()
-        self._outsiders = 0
+        self._takes_turns = stage.place is not None
         self.notes: dict[str, str] = {}
         self._examples: dict[str, str] = {}
         self.unreached = [list(each.statements) for each in (task.original, task.candidate)]
@@ -95,36 +98,54 @@ class Examiner:
 
     def _run(
         self, cases: list[Node], seconds: float, is_recorded: bool, *, is_counted: bool
-    ) -> tuple[list[tuple[Node, dict[str, Any], Report, Report]], list[Node]]:
+    ) -> tuple[list[Row], list[Node]]:
         """The cases inside the original's domain, each with its job and both reports."""
         stage = self._stage
         jobs = [stage.job(case, "outcome", seconds, **self._options) for case in cases]
         for job in jobs:
             job["limit"] = 20_000 + 20 * len(job["case"]) + int(seconds * 1e6)
         inside, outside, too_slow = [], [], []
-        is_small = all(len(job["case"]) < _LARGEST_TRACED for job in jobs) and seconds < 0.1
-        befores = self._trials(0, jobs, traces=is_counted and (is_small or is_recorded))
-        for case, job, report in zip(cases, jobs, befores):
-            if report["status"] == "crashed" and not is_recorded and not self._is_expected(report):
-                outside.append((case, job, report))
-            elif "outcome" in report:
-                inside.append((case, job, report))
-            elif report["status"] in ("timeout", "large"):
+        for row in zip(cases, jobs, *self._on_both(jobs, is_counted)):
+            case, _, before, _ = row
+            if before["status"] == "crashed" and not is_recorded and not self._is_expected(before):
+                outside.append(row)
+            elif "outcome" in before:
+                inside.append(row)
+            elif before["status"] in ("timeout", "large"):
                 too_slow.append(case)
         if is_counted:
-            self.compared.update(hash(job["case"]) for _, job, _ in inside)
+            self.compared.update(hash(row[1]["case"]) for row in inside)
             self._compare_failures(outside)
-        afters = self._trials(1, [_patient(job, report) for _, job, report in inside], is_counted)
-        pairs = zip(inside, afters)
-        return [(*row, after) for row, after in pairs if after["status"] != "skipped"], too_slow
+        # The rewrite had only the original's time. It gets more before that is held against it.
+        late = [row for row in inside if row[3]["status"] in ("timeout", "skipped", "large")]
+        patient = self._traced(1, [_patient(job, before) for _, job, before, _ in late])
+        again = self._noted(1, self.after.trials(patient, stage.is_alone, losses=1))
+        rows = [row for row in inside if row[3]["status"] not in ("timeout", "skipped", "large")]
+        rows += [
+            (*row[:3], after) for row, after in zip(late, again) if after["status"] != "skipped"
+        ]
+        return rows, too_slow
 
-    def _trials(self, which: int, jobs: list[dict[str, Any]], traces: bool) -> list[Report]:
-        """On the original (0) or the rewrite (1). It is traced while it has lines to reach."""
+    def _on_both(self, jobs: list[dict[str, Any]], traces: bool) -> list[list[Report]]:
+        """At the same time, unless the two could meet in a file."""
+        is_small = all(len(job["case"]) < _LARGEST_TRACED and job["seconds"] < 0.1 for job in jobs)
+        batches = [self._traced(0, jobs) if traces and is_small else jobs, self._traced(1, jobs)]
+        requests = [("trials", batch, self._stage.is_alone, _MOST_TIMEOUTS) for batch in batches]
+        sides = (self.before, self.after)
+        found = [] if self._takes_turns else ask_all(sides, requests)
+        self._takes_turns |= any(each.get("writes") for reports in found for each in reports)
+        if self._takes_turns:
+            found = [side.ask(*request) for side, request in zip(sides, requests)]
+        return [self._noted(which, reports) for which, reports in enumerate(found)]
+
+    def _traced(self, which: int, jobs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """For the original (0) or the rewrite (1), while it has lines to reach."""
         unseen = {line for lines in self.unreached[which] for line in lines}
-        if traces and unseen and self.compares and self._task.request["is_thorough"]:
-            jobs = [{**job, "wants": "lines", "unseen": unseen} for job in jobs]
-        side, losses = (self.after, 1) if which else (self.before, _MOST_TIMEOUTS)
-        reports = side.trials(jobs, self._stage.is_alone, losses)
+        is_wanted = self._is_counting and self.compares and self._task.request["is_thorough"]
+        extra = {"wants": "lines", "unseen": unseen} if unseen and is_wanted else {}
+        return [{**job, **extra} for job in jobs]
+
+    def _noted(self, which: int, reports: list[Report]) -> list[Report]:
         seen = {line for report in reports for line in report.get("lines", ())}
         self.unreached[which] = [each for each in self.unreached[which] if seen.isdisjoint(each)]
         return reports
@@ -132,14 +153,9 @@ class Examiner:
     def _is_expected(self, report: Report) -> bool:
         return report["error"] in self._study.expected_errors
 
-    def _compare_failures(self, rows: list[tuple[Node, dict[str, Any], Report]]) -> None:
+    def _compare_failures(self, rows: list[Row]) -> None:
         """Where the original crashes by accident the rewrite is free, but a reviewer is told."""
-        rows = rows[: max(2, _MOST_OUTSIDERS - self._outsiders)]
-        if self._rules.allows_change:
-            return
-        self._outsiders += len(rows)
-        afters = self._trials(1, [job for _, job, _ in rows], traces=True)
-        for (case, _, before), after in zip(rows, afters):
+        for case, _, before, after in rows[:_MOST_OUTSIDERS] if self.compares else ():
             if after["status"] == "ok" and not self._stage.domain.excuse(case):
                 text = f"It returns a value where the original fails with {before['error']}"
                 self._note("accident", text, case)

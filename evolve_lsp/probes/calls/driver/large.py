@@ -13,7 +13,7 @@ from .examiner import Examiner
 from .stage import Recipe, Stage, Workload
 from .task import Task
 
-_BIG_SECONDS, _BIG_WEIGHT = 0.02, 30_000
+_BIG_SECONDS, _BIG_WEIGHT = 0.015, 20_000
 _FACTORS = (2.0, 3.0, 5.0, 9.0, 17.0, 33.0)
 _MOST_THRESHOLDS = 4
 _PAST_THE_RECURSION_LIMIT = 1_100
@@ -36,16 +36,17 @@ class LargeInputs:
 
     def try_other_sizes(self) -> None:
         stage, rng = self._stage, self._task.rng
-        recipes = stage.recipes[: 24 if self._is_thorough else 6]
+        recipes = stage.recipes[: 12 if self._is_thorough else 4]
         recipes += [each.recipe for each in stage.workloads] * 2
         self._try([(each, rng.choice(_FACTORS)) for each in recipes], 0.02, most=5_000)
         if not self._is_thorough:
             return
         big = [(each.recipe, _big_factor(each)) for each in stage.workloads[:1]]
+        big = [pair for pair in big if pair[1] > 1.5 * stage.workloads[0].factor]
         self._try(big, 0.5 + 10 * max((each.seconds for each in stage.workloads), default=0.0))
         linked = [each for each in stage.recipes if each.growth.edge or each.growth.part == "links"]
         chains = [each._replace(growth=each.growth._replace(is_chain=True)) for each in linked[:1]]
-        self._try([(each, _PAST_THE_RECURSION_LIMIT) for each in chains], 1.0, most=_BIG_WEIGHT)
+        self._try([(each, _PAST_THE_RECURSION_LIMIT) for each in chains], 1.0, most=2 * _BIG_WEIGHT)
 
     def _try(self, sizes: list[tuple[Recipe, float]], seconds: float, most: int = 0) -> None:
         cases = []
@@ -64,9 +65,14 @@ class LargeInputs:
         shared = sorted({each for each in known if each >= 8})[-1:] * self._is_thorough
         for number in [*numbers[-_MOST_THRESHOLDS:], *shared]:
             before = len(self._examiner.compared)
-            self._try_past(number)
-            if len(self._examiner.compared) > before:
+            is_covered = number in shared and self._is_below_workload(number)
+            if not is_covered:
+                self._try_past(number)
+            if is_covered or len(self._examiner.compared) > before:
                 self.passed.add(number)
+
+    def _is_below_workload(self, number: int) -> bool:
+        return any(w.factor * self._unit(w.recipe) > number for w in self._stage.workloads)
 
     def _try_past(self, number: int) -> None:
         seconds, heaviest = (3.0, 1_200_000) if self._is_thorough else (0.5, 60_000)
@@ -116,7 +122,7 @@ def _is_numeric(workload: Workload) -> bool:
 
 def _big_factor(workload: Workload) -> float:
     """Well above the timed size, but still quick. A number alone costs nothing to build."""
-    seconds = 5 * _BIG_SECONDS if _is_numeric(workload) else _BIG_SECONDS
+    seconds = 8 * _BIG_SECONDS if _is_numeric(workload) else _BIG_SECONDS
     by_time = max(1.0, seconds / workload.seconds) ** (1 / workload.exponent)
     by_weight = max(1.0, _BIG_WEIGHT / workload.weight)
     if workload.recipe.growth.part == "every":

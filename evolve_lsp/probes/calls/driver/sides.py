@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from .. import channel
@@ -61,11 +62,19 @@ class Side:
         return narrow
 
     def ask(self, *request: Any) -> Any:
+        self.post(*request)
+        return self.collect()
+
+    def post(self, *request: Any) -> None:
+        """Lets it work while the driver does something else. `collect` must follow."""
         self.ready()
-        try:
+        with contextlib.suppress(BrokenPipeError):
             channel.send(self._requests, request)
+
+    def collect(self) -> Any:
+        try:
             is_answer, reply = channel.receive(self._replies)
-        except (EOFError, BrokenPipeError):
+        except EOFError:
             self._has_ended(0)
             is_late = self._status in (-signal.SIGPROF, -signal.SIGALRM)
             what = "does not finish" if is_late else "ends the process"
@@ -101,3 +110,10 @@ class Side:
         self._has_ended(0)
         os.close(self._requests)
         os.close(self._replies)
+
+
+def ask_all(sides: Sequence[Side], requests: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """Each its own request, at the same time."""
+    for side, request in zip(sides, requests):
+        side.post(*request)
+    return [side.collect() for side in sides]

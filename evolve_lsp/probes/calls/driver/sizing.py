@@ -50,6 +50,8 @@ class Sizing:
             # A graph that keeps its degree is more like real ones than one with all linked.
             if recipe.growth.part == "every" and any(each.recipe.growth.edge for each in kept):
                 continue
+            if sum(each.recipe.growth.family == recipe.growth.family for each in kept) == 2:
+                continue
             found = self.calibrate(recipe, 1.0, max(0.03, 5 * seconds))
             if found:
                 (kept if found.has_grown else flat).append(found)

@@ -38,7 +38,7 @@ class SmallInputs:
         usual = [seed for seed in quick if seed.status == "ok"] or quick
         self._seeds = recordings.varied([self._shortened(nodes.unpack(s.data)) for s in usual])
         self._seconds = 0.015 + 3 * quickest
-        self._budget = 0.7 if self._is_thorough else 0.25
+        self._budget = 0.5 if self._is_thorough else 0.15
 
     def _shortened(self, case: Node) -> Node:
         if nodes.size(case) > _LARGEST_SEED:
@@ -53,7 +53,7 @@ class SmallInputs:
         seeds, mutator = self._seeds, self._mutator
         edges, variations = (700, 900) if self._is_thorough else (250, 150)
         twins = islice(collisions(seeds[:5], self._stage.domain, self._new), _BATCH)
-        self._try_each(chain(mutator.edge_cases(seeds), twins), edges)
+        self._try_each(mutator.edge_cases(seeds), edges)
         self._try_each(twins, _BATCH)
         choices = [*seeds, *seeds[:5] * (len(seeds) // 5)]
         varied = (mutator.variation(self._rng.choice(choices)) for _ in range(variations))
@@ -79,7 +79,7 @@ class SmallInputs:
         for at in spots:
             for values in (range(dense), _awkward_numbers(self._rng) if is_numeric else ()):
                 cases = (_with_argument(seed, at, value) for value in values)
-                give_up = time.monotonic() + 3 * self._budget
+                give_up = time.monotonic() + 4 * self._budget
                 while time.monotonic() < give_up and (batch := list(islice(cases, _BATCH))):
                     if self._examiner.examine(batch, self._seconds):
                         break

@@ -226,7 +226,9 @@ class _Student:
         self._report["seconds"] = times[len(times) // 2] if times else None
         cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
         totals: dict[int, list[float]] = {}
-        for report in side.trials([stage.job(case, "profile", 5.0) for case in cases], losses=1):
+        for report in side.trials(
+            [stage.job(case, "profile", 5.0) for case in cases[:2]], losses=1
+        ):
             for line, figures in report.get("profile", {}).items():
                 totals[line] = [a + b for a, b in zip(totals.get(line, (0, 0)), figures)]
         self._report["profile"] = [
@@ -234,7 +236,8 @@ class _Student:
             for line, (hits, seconds) in sorted(totals.items())
             if hits
         ]
-        peaks = side.trials([stage.job(case, "memory", 5.0, times=2) for case in cases], losses=1)
+        weighed = cases if self._task.request["metric"] == "memory" else []
+        peaks = side.trials([stage.job(c, "memory", 5.0, times=2) for c in weighed], losses=1)
         self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
 
 

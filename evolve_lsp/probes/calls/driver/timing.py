@@ -15,15 +15,15 @@ from ..values.nodes import Node
 from ..values.render import show_case, sketch
 from . import study, verdicts
 from .examiner import Rejected
-from .sides import Side, SideFailed
+from .sides import Side, SideFailed, ask_all
 from .stage import Stage
 from .task import Task
 
 _SLICE_SECONDS = 0.0003
 _MOST_CALLS = 40
-_PAIR_SECONDS = 0.045
+_PAIR_SECONDS = 0.036
 """Of the original's time, for the large inputs of one pair."""
-_MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 5
+_MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
 _HOPELESS = 20
 
 
@@ -139,7 +139,7 @@ class _Session:
         jobs = [
             {**each.job, "wants": "memory", "seconds": 5 * each.job["seconds"]} for each in scored
         ]
-        before, after = (side.trials(jobs, stage.is_alone, losses=1) for side in sides)
+        before, after = ask_all(sides, [("trials", jobs, stage.is_alone, 1)] * 2)
         for side, reports in zip(sides, (before, after)):
             if failed := [report for report in reports if report["status"] != "ok"]:
                 is_late = failed[0]["status"] == "timeout"
@@ -152,8 +152,7 @@ class _Session:
         is_checked = number == 0 and self._study.is_steady
         watched = [{**job, "wants": "outcome", "times": 1} for job in jobs if is_checked]
         expected = sides[1].trials(watched, self._stage.is_alone, losses=1)
-        for side in sides:
-            side.ask("prepare_timing", jobs, self._warm_up())
+        ask_all(sides, [("prepare_timing", jobs, self._warm_up())] * 2)
         # On one processor, the two meet the same neighbours and the same clock speed.
         if sys.platform == "linux":
             processors = sorted(os.sched_getaffinity(0))

@@ -79,7 +79,9 @@ class Subject:
         if self.effects.blocked:
             return {"status": "blocked", "error": self.effects.blocked}
         if observation := report.pop("observation", None):
-            report["outcome"] = table.dumps(observation.outcome(self.effects.heard()))
+            effects = self.effects.heard()
+            report["outcome"] = table.dumps(observation.outcome(effects))
+            report["writes"] = "writes" in effects
         return report
 
     def _reset(self, job: dict[str, Any]) -> None:
