@@ -74,6 +74,7 @@ def test_against_takes_the_revision_as_the_original(root):
     assert "knows no commit nowhere" in evolve(root, *CHECK, "--against", "nowhere").stderr
 
 
+@pytest.mark.evidence
 def test_the_users_workload_is_what_is_timed_and_compared(root):
     source = (
         "def make_inputs(rng, size):\n    return ([[rng.random()] for _ in range(size)],), {}\n"
@@ -83,6 +84,7 @@ def test_the_users_workload_is_what_is_timed_and_compared(root):
     assert "unhashable type: 'list'" in result["counterexample"]
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -98,6 +100,7 @@ def test_a_workload_that_does_not_work_is_refused(root, source, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
+@pytest.mark.evidence
 def test_generated_inputs_cannot_make_the_original_delete_a_file(root):
     kept = write(root.parent, {"kept.txt": "mine"}) / "kept.txt"
     body = f"    if not items:\n        os.remove({str(kept)!r})\n    return list(items)\n"

@@ -3,9 +3,12 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.stand_in import StandIn, fenced
 from tests.support import BROKEN, FAST, evolve, evolve_json, make_project
 
+pytestmark = pytest.mark.evidence
 RUN = ["run", "lib.py::unique", "--python", sys.executable, "--test", "python check.py"]
 MODEL = ["--model", "anthropic:haiku", "--jobs", 1]
 GENERATOR = """\
