@@ -92,7 +92,8 @@ def _gaps(task: Task, examiners: list[Examiner], compared: int) -> list[str]:
         (("original", task.original), ("rewrite", task.candidate))
     ):
         if lines := set.intersection(*(set(each.unreached[at]) for each in examiners)):
-            notes.append(f"No compared input reaches the {whose}'s {_quoted(source, lines)}.")
+            which = "compared" if at else "small"
+            notes.append(f"No {which} input reaches the {whose}'s {_quoted(source, lines)}.")
     if compared < _FEW_INPUTS:
         notes.append("Its arguments could hardly be varied, so the comparison says little.")
     return notes

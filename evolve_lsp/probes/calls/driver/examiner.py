@@ -26,7 +26,7 @@ _SHRINKING_SECONDS = 1.0
 _REPEATS, _SHUFFLES = 8, 16
 _MOST_OUTSIDERS = 5
 _MOST_TIMEOUTS = 4
-_LARGEST_TRACED = 5_000
+_LARGEST_TRACED = 30_000
 _REMARKS = {
     compare.ROUNDING: "Floats differ by rounding, within 1e-9",
     compare.SET_ORDER: "What comes out of a set comes in another order",
@@ -103,6 +103,7 @@ class Examiner:
         stage = self._stage
         jobs = [stage.job(case, "outcome", seconds, **self._options) for case in cases]
         for job in jobs:
+            job["is_recorded"] = is_recorded
             job["limit"] = 20_000 + 20 * len(job["case"]) + int(seconds * 1e6)
         inside, outside, too_slow = [], [], []
         for row in zip(cases, jobs, *self._on_both(jobs, is_counted)):
@@ -128,8 +129,10 @@ class Examiner:
 
     def _on_both(self, jobs: list[dict[str, Any]], traces: bool) -> list[list[Report]]:
         """At the same time, unless the two could meet in a file."""
-        is_small = all(len(job["case"]) < _LARGEST_TRACED and job["seconds"] < 0.1 for job in jobs)
-        batches = [self._traced(0, jobs) if traces and is_small else jobs, self._traced(1, jobs)]
+        # Tracing would make the original run out of time on a large input.
+        pairs = zip(jobs, self._traced(0, jobs))
+        originals = [traced if _is_small(job) else job for job, traced in pairs]
+        batches = [originals if traces else jobs, self._traced(1, jobs)]
         requests = [("trials", batch, self._stage.is_alone, _MOST_TIMEOUTS) for batch in batches]
         sides = (self.before, self.after)
         found = [] if self._takes_turns else ask_all(sides, requests)
@@ -210,13 +213,16 @@ class Examiner:
         count = _SHUFFLES if self._repeats(before) > 1 else 2
         patient = _patient(job, before)
         jobs = [{**patient, "shuffle": (seed, not is_permutation)} for seed in range(count)]
-        others = [each for each in self._shuffled.trials(jobs, losses=1) if each["status"] == "ok"]
-        varies = any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
-        if is_permutation or not varies:
-            return varies
-        # Few of the possible orders were tried, so a large case is left undecided.
-        is_matched = any(verdicts.judge(case, each, after, rules)[0] is None for each in others)
-        return is_matched or len({each["outcome"] for each in others}) > min(3, count - 1)
+        control, *others = self._shuffled.trials([patient, *jobs], losses=1)
+        if not verdicts.agree(before, control):
+            return False
+        others = [each for each in others if each["status"] == "ok"]
+        if is_permutation:
+            return any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
+        changed = [each for each in others if verdicts.judge(case, before, each, rules)[0]]
+        is_matched = any(verdicts.judge(case, each, after, rules)[0] is None for each in changed)
+        # If nearly every order gives another outcome, the few that were tried settle nothing.
+        return is_matched or len({each["outcome"] for each in changed}) >= min(4, count)
 
     def _remark(self, remarks: set[str], case: Node) -> None:
         for remark in remarks:
@@ -263,6 +269,10 @@ class Examiner:
         if "outcome" not in before or "outcome" not in after or "resets" in job:
             return False
         return verdicts.judge(case, before, after, self._rules)[0] is None
+
+
+def _is_small(job: dict[str, Any]) -> bool:
+    return bool(job["is_recorded"] or (len(job["case"]) < _LARGEST_TRACED and job["seconds"] < 0.1))
 
 
 def _patient(job: dict[str, Any], before: Report) -> dict[str, Any]:

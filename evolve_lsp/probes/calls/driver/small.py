@@ -53,20 +53,23 @@ class SmallInputs:
         seeds, mutator = self._seeds, self._mutator
         edges, variations = (700, 900) if self._is_thorough else (250, 150)
         twins = islice(collisions(seeds[:5], self._stage.domain, self._new), _BATCH)
-        self._try_each(mutator.edge_cases(seeds), edges)
+        mutator.avoid(self._examiner.examine(mutator.relabellings(), 2 * self._seconds))
+        self._try_each(mutator.edge_cases(seeds), edges, least=edges if self._is_thorough else 0)
         self._try_each(twins, _BATCH)
         choices = [*seeds, *seeds[:5] * (len(seeds) // 5)]
         varied = (mutator.variation(self._rng.choice(choices)) for _ in range(variations))
         self._try_each(varied, variations)
 
-    def _try_each(self, cases: Iterator[Node], most: int) -> None:
-        """A quarter of them are tried however busy the machine is, unless the original is slow."""
+    def _try_each(self, cases: Iterator[Node], most: int, least: int = 0) -> None:
+        """A quarter, or `least`, are tried even on a busy machine, unless the original is slow."""
         started, done = time.monotonic(), 0
         size = max(4, min(_BATCH, int(1 / self._seconds)))
         while done < most and (batch := list(islice(cases, size))):
             self._mutator.avoid(self._examiner.examine(batch, self._seconds))
             done += len(batch)
-            if time.monotonic() - started > self._budget * (1 if done >= most / 4 else 6):
+            if time.monotonic() - started > self._budget * (
+                1 if done >= max(least, most / 4) else 8
+            ):
                 break
 
     def try_numbers(self) -> None:

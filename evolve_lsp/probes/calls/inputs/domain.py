@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..values import nodes
 from ..values.compare import key_of
 from ..values.nodes import SEQUENCES, Node
-from .places import Place, places
+from .places import Place, places, sealed_parts
 
 _POOL = 40
 _LONGEST_ROW = 4
@@ -43,6 +43,7 @@ class Domain:
         self.hints = hints
         self.unvaried = frozenset(unvaried)
         self.fields = frozenset(each for each in hints.constants if isinstance(each, str))
+        self._sealed = sealed_parts(seeds)
         self.pools: dict[str, list[Any]] = {}
         seen: dict[str, list[Place]] = defaultdict(list)
         for seed in seeds:
@@ -59,7 +60,7 @@ class Domain:
             self._learn(column, found)
 
     def places(self, case: Node) -> Iterator[Place]:
-        return places(case, self.fields)
+        return places(case, self.fields, self._sealed)
 
     def _learn(self, column: str, found: list[Place]) -> None:
         values = [place.value for place in found]
@@ -74,7 +75,7 @@ class Domain:
             tallies = set.intersection(*map(_tallies, found))
             name = column.rpartition(".")[2].strip("_").lower()
             is_named = any(word in _COUNTS for word in name.split("_"))
-            if tallies and (is_named or found[0].is_sealed or len(set(values)) > 2):
+            if tallies and (is_named or _is_derived(found[0]) or len(set(values)) > 2):
                 self._tallies[column] = min(tallies)
 
     def _width(self, tables: list[Node]) -> int | str | None:
@@ -204,6 +205,11 @@ def _is_pair(value: Any) -> bool:
 
 def _is_span(value: Any) -> bool:
     return _is_pair(value) and value.items[0] <= value.items[1]
+
+
+def _is_derived(place: Place) -> bool:
+    holder = place.holder
+    return holder.kind == "object" and holder.keys[place.at] not in (*holder.tag, ())[3]
 
 
 def _tally(how: str, value: Any) -> int | None:

@@ -35,10 +35,13 @@ class Mutator:
         self.steps = [step for seed in domain.seeds for step in seed.items[1:]]
         """What a case of several steps can be extended with."""
 
+    def relabellings(self) -> list[Node]:
+        """Each recorded call with values that Python does not share, as it does small ints."""
+        seeds = map(nodes.copy, self._domain.seeds)
+        return [self._relabelled(seed, 1000, "··", follows=True) for seed in seeds]
+
     def edge_cases(self, seeds: list[Node]) -> Iterator[Node]:
-        """Each kind of awkwardness, once for each column. Equal but distinct objects come first."""
-        for seed in self._domain.seeds:
-            yield self._relabelled(nodes.copy(seed), 1000, "··", follows=True)
+        """Each kind of awkwardness, once for each column."""
         done: set[tuple[str, str]] = set()
         rounds: list[Iterator[Node]] = []
         for seed in seeds:

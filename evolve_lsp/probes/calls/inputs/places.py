@@ -6,6 +6,7 @@ A column is such a name: `rows[]` for the items of `rows`, `Invoice.number` for 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..values.nodes import COLLECTIONS, SETS, Node, type_of, walk
@@ -13,6 +14,7 @@ from ..values.nodes import COLLECTIONS, SETS, Node, type_of, walk
 _OPEN_KINDS = COLLECTIONS | {"object", "array", "scalar", "series", "frame"}
 _OPEN_KINDS |= {"history", "call", "mock", "file", "stream"}
 _LONGEST_RECORD = 4
+_MOST_NODES = 500
 
 
 class Place(NamedTuple):
@@ -37,8 +39,11 @@ class Place(NamedTuple):
         self.slots[self.at] = value
 
 
-def places(case: Node, fields: Collection[Any]) -> Iterator[Place]:
-    """`fields` are the strings that mark a dictionary as a record when they are among its keys."""
+def places(case: Node, fields: Collection[Any], sealed: Collection[str]) -> Iterator[Place]:
+    """`fields` are the strings that mark a dictionary as a record when they are among its keys.
+
+    `sealed` is what `sealed_parts` gives.
+    """
     pending: list[tuple[Node, str, bool, bool]] = []
     for step in case.items:
         pending += [(holder, "", False, False) for holder in (step, step.extra) if holder]
@@ -48,10 +53,11 @@ def places(case: Node, fields: Collection[Any]) -> Iterator[Place]:
             value = slots[at]
             is_open = type(value) is Node and value.kind in _OPEN_KINDS
             gathers = is_open and _is_collection(value, holder, is_collection, fields)
-            yield Place(slots, at, inner, holder, gathers, is_sealed or _is_private(holder, at))
+            yield Place(slots, at, inner, holder, gathers, is_sealed or inner in sealed)
             if is_open and id(value) not in seen:
                 seen.add(id(value))
-                pending.append((value, inner, gathers, is_sealed or _is_redundant(value)))
+                is_closed = value.kind == "object" and type_of(value) in sealed
+                pending.append((value, inner, gathers, is_sealed or is_closed))
 
 
 def _slots(holder: Node, column: str, is_collection: bool) -> Iterator[tuple[list[Any], int, str]]:
@@ -86,19 +92,28 @@ def _is_collection(node: Node, holder: Node, among_others: bool, fields: Collect
     return not (among_others and first is not last and is_like_siblings)
 
 
-def _is_private(holder: Node, at: int) -> bool:
-    """A flag or a counter that only the object's own methods set."""
-    if holder.kind != "object" or "record" in holder.tag[2]:
-        return False
-    name, value = holder.keys[at], holder.items[at]
-    is_derived = name not in holder.tag[3] and (name[:1] == "_" or type(value) in (int, float))
-    return is_derived and type(value) is not Node
+def sealed_parts(seeds: list[Node]) -> frozenset[str]:
+    """The classes whose parts depend on each other, and the attributes that only a class sets."""
+    objects = [
+        node
+        for seed in seeds
+        for node in islice(walk(seed), _MOST_NODES)
+        if node.kind == "object" and "record" not in node.tag[2]
+    ]
+    by_class: dict[str, list[Node]] = {}
+    values: dict[str, set[Any]] = {}
+    for node in objects:
+        by_class.setdefault(type_of(node), []).append(node)
+        for name, value in zip(node.keys, node.items):
+            if type(value) is not Node and name not in node.tag[3]:
+                values.setdefault(f"{type_of(node)}.{name}", set()).add(value)
+    classes = {name for name, found in by_class.items() if any(map(_is_redundant, found[:40]))}
+    # One that the constructor does not take is data only if it is public and the tests vary it.
+    return frozenset(classes | {c for c, seen in values.items() if "._" in c or len(seen) == 1})
 
 
 def _is_redundant(node: Node) -> bool:
     """Whether the object holds the same things in two places, as an index or a graph does."""
-    if node.kind != "object" or "record" in node.tag[2]:
-        return False
     parts = [item for item in node.items if type(item) is Node and item.kind in COLLECTIONS]
     earlier: set[Any] = set()
     for part in parts:

@@ -31,7 +31,7 @@ class Observation(Capture):
         self._parts: list[tuple[int]] = []
         self._given = {id(each) for one in builders for each in (*one.iterators, *one.functions)}
         self._given.update(map(id, subject.live))
-        self._named = {id(each) for one in builders for each in one.kept} - self._given
+        self._named = {key: tag for one in builders for key, tag in one.names.items()}
         # The two versions' processes have different temporary files.
         self._paths = {
             str(each): at
@@ -91,8 +91,8 @@ class Observation(Capture):
             return self.row("made", (value.step, value.part))
         if kind is subject.entry:
             return self._public_view(value)
-        if id(value) in self._named and (place := self.names.of_singleton(value)):
-            return self.row("ref", (*place, ()))
+        if tag := self._named.get(id(value)):
+            return self.row("ref", tag)
         return super().describe(value)
 
     def _public_view(self, instance: Any) -> Row:

@@ -84,6 +84,9 @@ class State:
         if not self._names.is_project(function.__module__):
             return []
         found = self._add_namespace(f"{path}.", None, function.__dict__)
+        # A decorator from elsewhere may finish its wrapper on the first call, and for good.
+        if function.__globals__.get("__name__") != self._module:
+            self._namespaces.pop()
         defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         found += [(f"a default argument of {path}", value) for value in defaults]
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):

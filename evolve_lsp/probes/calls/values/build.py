@@ -51,6 +51,8 @@ class Builder:
         self._built: dict[int, Any] = {}
         self.kept: list[Any] = []
         """What was looked up and not built."""
+        self.names: dict[int, Any] = {}
+        """By id, the name under which each of those was found."""
         self.functions: list[Any] = []
         self.objects: list[Any] = []
         self.has_files = False
@@ -97,6 +99,8 @@ class Builder:
             return Step(tag, keys, items, self._one(extra))
         if kind in ("ref", "live"):
             self.kept.append(resolve(*tag[:2]) if kind == "ref" else self._live[tag[0]])
+            if kind == "ref":
+                self.names[id(self.kept[-1])] = tag
             return self.kept[-1]
         if kind in props.KINDS:
             self.has_files |= kind == "file"
