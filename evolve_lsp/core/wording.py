@@ -26,7 +26,9 @@ def gain_with_interval(metric: Metric, score: Score) -> str:
     if score.low == score.high or metric is Metric.JUDGE:
         return gain(metric, score)
     show = units.factor if metric in _COMPARATIVES else "{:.6g}".format
-    return f"{gain(metric, score)} (95% interval {show(score.low)} to {show(score.high)})"
+    is_loss = metric in _COMPARATIVES and score.high < 1
+    low, high = (1 / score.high, 1 / score.low) if is_loss else (score.low, score.high)
+    return f"{gain(metric, score)} (95% interval {show(low)} to {show(high)})"
 
 
 def outcome(metric: Metric, iteration: Iteration) -> str:

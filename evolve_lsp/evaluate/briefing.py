@@ -12,10 +12,10 @@ def summary(findings: Report, metric: Metric) -> str:
     large = [each["seconds"] for each in findings["workloads"] if each["has_grown"]]
     if metric is Metric.MEMORY:
         return f"a peak of {units.size(findings['bytes'])} in one call"
-    parts = [f"{units.duration(max(large))} a call at the large size"] if large else []
-    if findings["seconds"]:
-        parts.append(f"{units.duration(findings['seconds'])} at the tests' size")
-    return ", ".join(parts)
+    if large:
+        return f"{units.duration(max(large))} a call at the large size"
+    seconds = findings["seconds"] or findings["workloads"][0]["seconds"]
+    return f"about {units.duration(seconds)} a call, on inputs that could not be made to cost more"
 
 
 def for_model(findings: Report, metric: Metric) -> str:
@@ -30,9 +30,7 @@ def _workloads(findings: Report) -> list[str]:
         f"\n    {one_line(each['call'], 600)}"
         for each in findings["workloads"]
     ]
-    small = (
-        findings["seconds"] and f"{units.duration(findings['seconds'])} for a call of the tests'"
-    )
+    small = findings["seconds"] and f"about {units.duration(findings['seconds'])} for a small call"
     return [*rows, small] if small else rows
 
 

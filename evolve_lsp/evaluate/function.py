@@ -116,7 +116,7 @@ class FunctionEvaluator:
             return f"the behaviour of {name} cannot be compared ({findings['obstacle']})"
         if not findings["is_steady"]:
             cause = "time, randomness or I/O"
-            return f"{name} disagrees with itself ({cause}), so its behaviour cannot be compared"
+            return f"the original disagrees with itself ({cause}), so behaviour cannot be compared"
         return None
 
     async def evaluate(self, text: bytes) -> Measurement:

@@ -40,14 +40,15 @@ class CallScorer:
             report = await self._probe.ask("measure", text, pairs=count, is_thorough=thorough)
         if not any(each["is_scored"] for each in report["inputs"]):
             raise Discard(Reason.SCORE, "The original failed on every input that was to be timed.")
-        figures = _Figures(report)
+        figures = _Figures(report, self._probe.findings["is_recorded"])
         return figures.of_memory() if self._metric is Metric.MEMORY else figures.of_time()
 
 
 class _Figures:
     """Each pair gives, by input, the original's time, the rewrite's, and their ratio."""
 
-    def __init__(self, report: Report) -> None:
+    def __init__(self, report: Report, is_tested: bool) -> None:
+        self._small_size = "the tests' size" if is_tested else "a small size"
         self._inputs = report["inputs"]
         self._pairs = report["pairs"]
         self._timed = [pair for pair in self._pairs if "cold" in pair]
@@ -82,7 +83,7 @@ class _Figures:
         evidence = [f"{self._times([at])} for {self._call(at)}." for at in self._scored]
         if self._small:
             gain = wording.gain(Metric.TIME, self._speed(self._small))
-            evidence.append(f"At the tests' size: {self._times(self._small)}, {gain}.")
+            evidence.append(f"At {self._small_size}: {self._times(self._small)}, {gain}.")
         evidence.append(f"Timed in {len(self._timed)} fresh pairs of processes, taking turns.")
         if "warm" in self._timed[0]:
             warm = self._speed(self._scored, "warm", imports=True)
@@ -96,7 +97,7 @@ class _Figures:
         return Measurement(score, 1.0, score.low > SMALLEST_GAIN, tuple(notes), tuple(evidence))
 
     def _slower_inputs(self) -> list[str]:
-        groups = [("on small inputs, such as the tests'", self._small)] * bool(self._small)
+        groups = [("on small inputs", self._small)] * bool(self._small)
         if len(self._scored) > 1:
             groups += [(f"for {self._call(at)}", [at]) for at in self._scored]
         speeds = ((where, self._speed(inputs)) for where, inputs in groups)

@@ -115,6 +115,8 @@ async def open_sandbox(options: SandboxOptions, scratch: Path) -> tuple[Sandbox 
     """The sandbox, or a warning that there is none."""
     if options.mode == "off":
         return None, _no_sandbox("`sandbox` is off")
+    if missing := [path for path in options.writable if not os.access(path, os.F_OK)]:
+        raise BadInput(f"`writable` names {missing[0]}, which does not exist. Create it first.")
     program = shutil.which("bwrap")
     problem = "bubblewrap is not installed"
     if program:

@@ -40,6 +40,10 @@ def examine(task: Task) -> dict[str, Any]:
     notes = {key: note for each in examiners[::-1] for key, note in each.notes.items()}
     compared = sum(len(each.compared) for each in examiners)
     gaps = _gaps(task, examiners, compared) if examiners and request["is_thorough"] else []
+    if any(stage.mutes for stage in stages):
+        gaps.append(
+            "What it prints, logs or writes varies by itself, so that text is not compared."
+        )
     return {"inputs": compared, "notes": [*notes.values(), *gaps]}
 
 

@@ -88,12 +88,17 @@ class Examiner:
     ) -> list[Node]:
         """Raises `Rejected`. Returns the cases on which the original took more than `seconds`."""
         rows, too_slow = self._run(cases, seconds, is_recorded, is_counted=self._is_counting)
+        obscure: tuple[Node, dict[str, Any], Finding] | None = None
         for case, job, before, after in rows:
             finding = self._finding(case, job, before, after)
             if finding and (excuse := None if is_recorded else self._stage.domain.excuse(case)):
                 self._note(excuse, f"It behaves differently when {excuse}", case)
+            elif finding and finding.is_alias:
+                obscure = obscure or (case, job, finding)
             elif finding:
                 raise self._rejection(case, job, finding)
+        if obscure:
+            raise self._rejection(*obscure)
         return too_slow
 
     def _run(
@@ -257,7 +262,10 @@ class Examiner:
             fresh = [each for each in batch if nodes.pack(each) != job["case"]]
             for row in self._run(fresh, job["seconds"], False, is_counted=False)[0]:
                 found = self._finding(*row)
-                if found and found.reason == "behaviour" and not self._stage.domain.excuse(row[0]):
+                is_as_clear = (
+                    found and found.reason == "behaviour" and found.is_alias <= finding.is_alias
+                )
+                if found and is_as_clear and not self._stage.domain.excuse(row[0]):
                     case, job, finding = row[0], row[1], found
                     options = smaller(case, self._stage.domain)
                     break

@@ -51,6 +51,8 @@ class Stage:
         self.take = FINITE
         self.is_alone = False
         """Calls leave state that cannot be undone, so each needs a fork of its own."""
+        self.mutes = False
+        """What it prints, logs or writes differs from call to call, so only the fact counts."""
         self.constructible: set[str] = set()
         """Classes whose recorded objects are all just what their constructor makes."""
         self.workloads: list[Workload] = []
@@ -77,6 +79,7 @@ class Stage:
             "wants": wants,
             "seconds": seconds,
             "take": take,
+            "mutes": self.mutes,
             **options,
         }
 

@@ -19,6 +19,7 @@ from .sizing import Sizing
 from .stage import ENDLESS, FINITE, Recipe, Seed, Stage, Workload
 from .task import Place, Task
 
+_RECORDED = "the tests' calls"
 _MOST_LIVE = 3
 _RECORDED_SECONDS = 20.0
 _USABLE = ("ok", "raised", "crashed")
@@ -73,9 +74,9 @@ class _Student:
         self._hints = hints.hints_of(task.original)
         self._trees = list(hints.trees_of(task.request["callers"]))
         self._seed = task.hash_seed()
-        self._origin = "the tests' calls"
+        self._origin = _RECORDED
         self._obstacle = "no test calls it, and its doctests and annotations give no call either"
-        self._report: dict[str, Any] = {"warnings": []}
+        self._report: dict[str, Any] = {}
 
     def run(self) -> dict[str, Any]:
         task, study = self._task, self.study
@@ -86,7 +87,7 @@ class _Student:
         self._study_stage(None, [each for each in cases if each.is_portable])
         if study.timed is None:
             stranded = cases  # They may need what the tests had set up around them.
-        if self._origin == "the tests' calls" and not hints.public_methods(task.original):
+        if self._origin == _RECORDED and not hints.public_methods(task.original):
             richest = sorted(stranded, key=lambda each: -recordings.richness(each.case))
             for each in [one for one in richest if len(one.case.items) == 1][:_MOST_LIVE]:
                 self._study_stage(each.place, [each])
@@ -95,6 +96,7 @@ class _Student:
             **self._report,
             "seeds": seeds,
             "origin": self._origin,
+            "is_recorded": self._origin == _RECORDED,
             "obstacle": None if study.stages else self._obstacle,
             "is_steady": study.is_steady,
             "is_measurable": study.timed is not None,
@@ -135,7 +137,9 @@ class _Student:
                 self._check_steadiness(stage, side)
                 scaled = Sizing(stage, side).scaled()
                 is_users = bool(given) and task.request["workload"]["is_users"]
-                stage.workloads = given if is_users else [*given, *scaled][:3]
+                # For a class, a workload only constructs, so the calls of its methods stay.
+                is_enough = is_users and not hints.public_methods(task.original)
+                stage.workloads = given if is_enough else [*given, *scaled][:3]
                 self.study.stages.append(stage)
                 if self.study.timed is stage:
                     self._describe(stage, side)
@@ -192,7 +196,8 @@ class _Student:
         if max(seed.seconds for seed in quick) < 0.005:
             jobs *= -(-12 // len(jobs))  # A coin may fall the same way twice.
         with task.side(task.original, stage.place, self._seed) as twin:
-            for stage.is_alone in (False, True):
+            for stage.is_alone, stage.mutes in ((False, False), (True, False), (False, True)):
+                jobs = [{**job, "mutes": stage.mutes} for job in jobs]
                 first = side.trials(jobs, stage.is_alone)
                 second = twin.trials(jobs[::-1], stage.is_alone)[::-1]
                 is_steady = all(map(verdicts.agree, first, second))
@@ -201,7 +206,7 @@ class _Student:
         if stage.place:
             stage.is_alone = not _repeats(stage, side, cases[0])
         if not is_steady:
-            stage.is_alone, self.study.is_steady = False, False
+            stage.is_alone = stage.mutes = self.study.is_steady = False
 
     def _describe(self, stage: Stage, side: Side) -> None:
         source = self._task.original

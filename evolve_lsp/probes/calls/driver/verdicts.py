@@ -27,6 +27,8 @@ class Finding(NamedTuple):
     reason: str
     """`behaviour`, `unsafe` or `timeout`."""
     text: str
+    is_alias: bool = False
+    """The values are equal, which makes it harder to see than any other difference."""
 
 
 class Rules(NamedTuple):
@@ -123,7 +125,8 @@ class _Judgement:
     def _new_files(self) -> Finding | None:
         old, new = (side[3].field("writes") for side in (self._old, self._new))
         if new and not old:
-            return Finding("unsafe", f"The rewrite writes {new.keys[0]}. The original does not.")
+            what = new.keys[0] if type(new) is Node else "a file"
+            return Finding("unsafe", f"The rewrite writes {what}. The original does not.")
         return None
 
     def _results(self, results: list[tuple[Any, Any]]) -> Finding | None:
@@ -141,6 +144,12 @@ class _Judgement:
                 if difference := self.comparison.difference(old, new):
                     if difference.kind == "attribute":
                         return _keeps_state(f"a new attribute of `{name}{difference.path}`")
+                    if difference.kind == "alias":
+                        text = (
+                            "The values are equal, but only one version shares an object between "
+                            f"`{name}{difference.path}` and its result or another argument."
+                        )
+                        return Finding("behaviour", text, is_alias=True)
                     was, now = (f"leaves `{name}` as {show(each)}" for each in (old, new))
                     return _differs(difference, was, now)
         return None
@@ -197,7 +206,7 @@ def _differs(difference: Difference | None, was: str, now: str, lead: str = "") 
     lines = [f"{lead}The original {was}.", f"The rewrite {now}."]
     if difference and (detail := _detail(difference, is_hidden="…" in was + now or was == now)):
         lines.append(detail)
-    return Finding("behaviour", "\n".join(lines))
+    return Finding("behaviour", "\n".join(lines), bool(difference and difference.kind == "alias"))
 
 
 def _detail(difference: Difference, *, is_hidden: bool) -> str | None:

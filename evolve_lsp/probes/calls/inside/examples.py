@@ -53,7 +53,7 @@ def from_workload(subject: Subject, job: dict[str, Any]) -> dict[str, Any]:
     except (Exception, SystemExit, Blocked) as error:  # noqa: BLE001 - foreign code
         return {"error": f"{type(error).__name__}: {error}"}
     if capture.live:
-        kind = type(capture.live[0]).__name__
+        kind = getattr(capture.live[0], "__qualname__", type(capture.live[0]).__name__)
         return {"error": f"it gives a {kind}, which cannot be copied to another process"}
     return {"case": table.dumps(rows)}
 

@@ -68,6 +68,13 @@ class Portable(Capture):
             return self.row("iter", "async", None, settle(value, _MOST_DRAINED).items)
         return super().describe(value)
 
+    def class_name(self, kind: type) -> tuple[str, str]:
+        """A class that cannot be imported stays in this process, but its objects are copied."""
+        place = self.names.of_definition(kind)
+        if place is None and not any(each is kind for each in self.live):
+            self.live.append(kind)
+        return place or ("", kind.__qualname__)
+
     def iterator(self, value: Any) -> Row | None:
         if classes.is_pure_python(type(value)):  # type: ignore[arg-type]
             return None

@@ -80,6 +80,8 @@ class Subject:
             return {"status": "blocked", "error": self.effects.blocked}
         if observation := report.pop("observation", None):
             effects = self.effects.heard()
+            if job["mutes"]:
+                effects = dict.fromkeys(effects, "something")
             report["outcome"] = table.dumps(observation.outcome(effects))
             report["writes"] = "writes" in effects
         return report

@@ -94,11 +94,19 @@ class Builder:
             made = self._leaf(kind, tag, keys and self._all(keys), self._all(items), extra)
         return self._built.setdefault(index, made)
 
+    def _find(self, module: str, path: str) -> Any:
+        """No module means a class that only the tests' process has, or a member of one."""
+        if module:
+            return resolve(module, path)
+        known = {each.__qualname__: each for each in self._live if isinstance(each, type)}
+        owner, _, member = path.rpartition(".")
+        return known[path] if path in known else getattr(known[owner], member)
+
     def _leaf(self, kind: str, tag: Any, keys: Any, items: list[Any], extra: Any) -> Any:
         if kind == "step":
             return Step(tag, keys, items, self._one(extra))
         if kind in ("ref", "live"):
-            self.kept.append(resolve(*tag[:2]) if kind == "ref" else self._live[tag[0]])
+            self.kept.append(self._find(*tag[:2]) if kind == "ref" else self._live[tag[0]])
             if kind == "ref":
                 self.names[id(self.kept[-1])] = tag
             return self.kept[-1]
@@ -125,7 +133,7 @@ class Builder:
     def _container(
         self, index: int, base: Any, tag: Any, keys: Any, items: list[Any], extra: Any
     ) -> Any:
-        kind = resolve(*tag) if tag else base
+        kind = self._find(*tag) if tag else base
         if self.set_type and kind in (set, frozenset):
             kind = self.set_type[kind]
         if base in (tuple, frozenset):
@@ -146,7 +154,7 @@ class Builder:
         return made
 
     def _object(self, index: int, tag: Any, keys: list[str], items: list[Any]) -> Any:
-        kind = resolve(*tag[:2])
+        kind = self._find(*tag[:2])
         if issubclass(kind, tuple):
             return tuple.__new__(kind, self._all(items))
         new = object.__new__ if classes.is_pure_python(kind) else kind.__new__

@@ -97,8 +97,7 @@ class Capture:
         members = getattr(kind, "_member_map_", None)
         if isinstance(members, dict) and value._name_ in members:
             place = self.class_name(kind)
-            tag = place and (place[0], f"{place[1]}.{value._name_}", tuple(members)[:20])
-            return self.row("ref", tag) if tag else self.stranger(value)
+            return self.row("ref", (place[0], f"{place[1]}.{value._name_}", tuple(members)[:20]))
         return None
 
     def _instance(self, value: Any) -> Row:
@@ -115,8 +114,6 @@ class Capture:
         if not (base or is_plain or kind is SimpleNamespace):
             return self.reduced(value)
         place = self.class_name(kind)
-        if place is None:
-            return self.stranger(value)
         if base is tuple and isinstance(getattr(kind, "_fields", None), tuple):
             return self.row("object", (*place, "record frozen"), value._fields, value)
         return self._container(value, base, place) if base else self._object(value, place)
@@ -161,8 +158,8 @@ class Capture:
         parts = [make, arguments, state, items and list(items), pairs and list(pairs)]
         return self.row("reduced", kind.__name__, None, parts)
 
-    def class_name(self, kind: type) -> tuple[str, str] | None:
-        return self.names.of_definition(kind)
+    def class_name(self, kind: type) -> tuple[str, str]:
+        raise NotImplementedError
 
     def iterator(self, value: Any) -> Row | None:
         raise NotImplementedError

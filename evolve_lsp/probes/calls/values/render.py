@@ -131,7 +131,7 @@ def sketch(case: Node, entry: str) -> str:
     named = [*zip(step.keys, step.items), *zip(*_scope(step))]
     parts = [f"{name}={_sized(value)}" for name, value in named]
     if case.items[1:]:
-        return f"{entry}({', '.join(parts)}) and {len(case.items) - 1:,} calls that follow"
+        return f"{entry}({', '.join(parts)}) and what follows, {len(case.items):,} calls in all"
     taken = f", read to item {case.tag:,}" if case.tag else ""
     return f"{entry}({', '.join(parts)}){taken}"
 
