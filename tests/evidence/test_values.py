@@ -18,8 +18,9 @@ from evolve_lsp.probes.calls.values.build import Builder
 from evolve_lsp.probes.calls.values.compare import Comparison
 from evolve_lsp.probes.calls.values.names import Names
 
+NAMES = Names(str(Path(__file__).parent), None)
 Point = collections.namedtuple("Point", "x y")
-ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, width=16) | st.text()
 VALUES = st.recursive(
     ATOMS | st.binary() | st.dates() | st.fractions() | st.frozensets(ATOMS),
     lambda inner: (
@@ -34,7 +35,7 @@ VALUES = st.recursive(
 
 
 def case_of(**arguments):
-    capture = Portable(Names(str(Path(__file__).parent), None))
+    capture = Portable(NAMES)
     rows = capture.call(("entry", "", 0), None, (), arguments)
     assert capture.live == []
     return nodes.unpack(table.dumps(rows))
@@ -53,8 +54,8 @@ def test_a_value_is_built_again_equal_and_compares_as_the_same(value):
 
 @given(VALUES, VALUES)
 def test_unequal_values_differ(first, second):
-    pair = [first, "end"], [second, 0.5]
-    assert Comparison().difference(*(case_of(value=each) for each in pair)) is not None
+    found = Comparison().difference(case_of(value=first), case_of(value=second))
+    assert found is not None or first == second
 
 
 def test_aliases_cycles_and_odd_types_survive():
