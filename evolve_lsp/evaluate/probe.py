@@ -46,6 +46,8 @@ class Probe:
         self._folder = lab.exchange("probe")
         self._test: str | None = None
         self._patience = lab.options.timeout or _PATIENCE
+        self.profiles = False
+        """Whether the study takes a line profile, which only a run has a use for."""
         self.findings: Report = {}
         """What the study of the original found."""
 
@@ -100,6 +102,7 @@ class Probe:
             "candidate": self._version("candidate", text),
             "test": self._test,
             "metric": self._metric,
+            "profiles": self.profiles,
             "patience": self._patience,
             "allows_cache": allowances.cache,
             "allows_change": allowances.change,

@@ -58,6 +58,7 @@ async def open_evaluator(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
         probe = Probe(lab, allowances, job.metric, rng)
+        probe.profiles = folder is not None
 
         def scorer() -> Scorer:
             if folder and probe.findings["is_measurable"]:

@@ -206,7 +206,10 @@ class Examiner:
     def _hangs_on_set_order(
         self, case: Node, job: dict[str, Any], before: Report, after: Report
     ) -> bool:
-        """Whether the original could have done the same, had its sets been in another order."""
+        """Whether the original's own outcome changes with the order of its sets.
+
+        A set of numbers has one order everywhere, so it excuses a new order and nothing else.
+        """
         task = self._task
         has_sets = any(node.kind in nodes.SETS for node in nodes.walk(case))
         if self._stage.place or not (has_sets or self._stage.hints.makes_sets):
@@ -222,12 +225,7 @@ class Examiner:
         if not verdicts.agree(before, control):
             return False
         others = [each for each in others if each["status"] == "ok"]
-        if is_permutation:
-            return any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
-        changed = [each for each in others if verdicts.judge(case, before, each, rules)[0]]
-        is_matched = any(verdicts.judge(case, each, after, rules)[0] is None for each in changed)
-        # If nearly every order gives another outcome, the few that were tried settle nothing.
-        return is_matched or len({each["outcome"] for each in changed}) >= min(4, count)
+        return any(verdicts.judge(case, before, each, self._rules)[0] for each in others)
 
     def _remark(self, remarks: set[str], case: Node) -> None:
         for remark in remarks:

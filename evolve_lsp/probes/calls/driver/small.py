@@ -38,7 +38,7 @@ class SmallInputs:
         usual = [seed for seed in quick if seed.status == "ok"] or quick
         self._seeds = recordings.varied([self._shortened(nodes.unpack(s.data)) for s in usual])
         self._seconds = 0.015 + 3 * quickest
-        self._budget = 0.5 if self._is_thorough else 0.15
+        self._budget = 0.35 if self._is_thorough else 0.15
 
     def _shortened(self, case: Node) -> Node:
         if nodes.size(case) > _LARGEST_SEED:
@@ -56,6 +56,7 @@ class SmallInputs:
         mutator.avoid(self._examiner.examine(mutator.relabellings(), 2 * self._seconds))
         self._try_each(mutator.edge_cases(seeds), edges, least=edges if self._is_thorough else 0)
         self._try_each(twins, _BATCH)
+        self._try_each(mutator.boundaries(seeds[:6]), edges // 4, least=edges // 4)
         choices = [*seeds, *seeds[:5] * (len(seeds) // 5)]
         varied = (mutator.variation(self._rng.choice(choices)) for _ in range(variations))
         self._try_each(varied, variations)
@@ -68,7 +69,7 @@ class SmallInputs:
             self._mutator.avoid(self._examiner.examine(batch, self._seconds))
             done += len(batch)
             if time.monotonic() - started > self._budget * (
-                1 if done >= max(least, most / 4) else 8
+                1 if done >= max(least, most / 4) else 12
             ):
                 break
 
@@ -82,7 +83,7 @@ class SmallInputs:
         for at in spots:
             for values in (range(dense), _awkward_numbers(self._rng) if is_numeric else ()):
                 cases = (_with_argument(seed, at, value) for value in values)
-                give_up = time.monotonic() + 4 * self._budget
+                give_up = time.monotonic() + 6 * self._budget
                 while time.monotonic() < give_up and (batch := list(islice(cases, _BATCH))):
                     if self._examiner.examine(batch, self._seconds):
                         break

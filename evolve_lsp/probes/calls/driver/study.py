@@ -230,10 +230,9 @@ class _Student:
         times = sorted(warm or [seed.seconds for seed in usual])
         self._report["seconds"] = times[len(times) // 2] if times else None
         cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
+        profiled = cases[:2] if self._task.request["profiles"] else []
         totals: dict[int, list[float]] = {}
-        for report in side.trials(
-            [stage.job(case, "profile", 5.0) for case in cases[:2]], losses=1
-        ):
+        for report in side.trials([stage.job(case, "profile", 5.0) for case in profiled], losses=1):
             for line, figures in report.get("profile", {}).items():
                 totals[line] = [a + b for a, b in zip(totals.get(line, (0, 0)), figures)]
         self._report["profile"] = [

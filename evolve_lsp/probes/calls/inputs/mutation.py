@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 from itertools import chain, islice
+from operator import methodcaller
 from typing import Any, Callable
 
 from ..values import nodes
@@ -55,6 +56,17 @@ class Mutator:
             cases = [next(each, None) for each in rounds]
             rounds = [each for each, case in zip(rounds, cases) if case]
             yield from filter(None, cases)
+
+    def boundaries(self, seeds: list[Node]) -> Iterator[Node]:
+        """Each number of the source in each place, since few places bring it to its comparison."""
+        numbers = [c for c in self._constants if type(c) in (int, float) and c not in (1, -1)]
+        numbers = [each for each in numbers if abs(each) < 1e100]
+        for number in sorted(numbers, key=lambda each: each == 0):
+            for seed in seeds:
+                for at, place in enumerate(islice(self._domain.places(seed), _LONGEST)):
+                    if type(place.value) in (type(number), float) and not place.is_sealed:
+                        value = self._within_limit(place, type(place.value)(number))
+                        yield from self._each_change(seed, at, [methodcaller("put", value)])
 
     def _each_change(self, seed: Node, at: int, changes: list[Change]) -> Iterator[Node]:
         for change in changes:

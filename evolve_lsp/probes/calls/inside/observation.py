@@ -83,6 +83,8 @@ class Observation(Capture):
             return self.row("mock", "Mock", ["calls"], [props.commands_to(value)])
         if kind in (io.StringIO, io.BytesIO):
             return self.row("stream", None, None, [props.stream_contents(value)])
+        if kind.__module__ == "builtins" and kind.__base__ in (set, frozenset):
+            return self._container(value, kind.__base__, None)  # One that is shuffled.
         if kind is AsyncGeneratorType:
             return self.row("opaque", "async iterator")
         if value is ...:
