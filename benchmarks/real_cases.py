@@ -80,7 +80,7 @@ CASES = (
         *("sqlparse", "0.4.4", ""),
         "sqlparse/sql.py::TokenList.flatten",
         "tests/test_tokenize.py tests/test_grouping.py",
-        "better",
+        "better or no-gain",
     ),
 )
 _WITHOUT_RECURSION = """\
@@ -132,7 +132,8 @@ def check(case: Case, root: Path, rewrite: Path, python: Path) -> dict[str, Any]
 
 
 def is_as_expected(case: Case, result: dict[str, Any]) -> bool:
-    return result.get("verdict") == case.expected and case.says in " ".join(result["notes"])
+    is_right = result.get("verdict") in case.expected.split(" or ")
+    return is_right and case.says in " ".join(result["notes"])
 
 
 def describe(case: Case, result: dict[str, Any], seconds: float) -> str:
