@@ -53,7 +53,7 @@ class _Figures:
         self._pairs = report["pairs"]
         self._timed = [pair for pair in self._pairs if "cold" in pair]
         self._scored = [at for at, each in enumerate(self._inputs) if each["is_scored"]]
-        self._small = [at for at, each in enumerate(self._inputs) if not each["is_scored"]]
+        self._small = [at for at, each in enumerate(self._inputs) if each["is_small"]]
         extras = [pair["imports"][1][0] - pair["imports"][0][0] for pair in self._pairs]
         self._import_seconds = max(0.0, statistics.median(extras))
 
@@ -98,8 +98,9 @@ class _Figures:
 
     def _slower_inputs(self) -> list[str]:
         groups = [("on small inputs", self._small)] * bool(self._small)
-        if len(self._scored) > 1:
-            groups += [(f"for {self._call(at)}", [at]) for at in self._scored]
+        large = [at for at in range(len(self._inputs)) if at not in self._small]
+        if len(large) > 1:
+            groups += [(f"for {self._call(at)}", [at]) for at in large]
         speeds = ((where, self._speed(inputs)) for where, inputs in groups)
         return [
             f"It is {wording.gain(Metric.TIME, speed)} {where}."

@@ -16,7 +16,7 @@ from ..values.render import show_case, sketch
 from . import study, verdicts
 from .examiner import Rejected
 from .sides import Side, SideFailed, ask_all
-from .stage import Stage
+from .stage import Stage, Workload
 from .task import Task
 
 _SLICE_SECONDS = 0.0003
@@ -25,6 +25,7 @@ _PAIR_SECONDS = 0.036
 """Of the original's time, for the large inputs of one pair."""
 _MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
 _HOPELESS = 20
+_SHORTCUT = 20
 
 
 class Input(NamedTuple):
@@ -32,7 +33,8 @@ class Input(NamedTuple):
     job: dict[str, Any]
     seconds: float
     is_scored: bool
-    """The others are the tests' own calls, which are reported apart."""
+    is_small: bool = False
+    """One of the tests' own calls, which are reported apart."""
 
 
 def measure(task: Task) -> dict[str, Any]:
@@ -45,8 +47,19 @@ def measure(task: Task) -> dict[str, Any]:
         with session.pair() as sides:
             pairs.append(session.measure(sides, number))
     name = task.original.entry_name
-    inputs = [{"call": sketch(i.case, name), "is_scored": i.is_scored} for i in session.inputs]
+    inputs = [
+        {"call": sketch(i.case, name), "is_scored": i.is_scored, "is_small": i.is_small}
+        for i in session.inputs
+    ]
     return {"inputs": inputs, "pairs": pairs}
+
+
+def _is_shortcut(workload: Workload, others: list[Workload]) -> bool:
+    """Whether the original leaves early on it. A loss there is a note, and no part of the score."""
+    family = workload.recipe.growth.family
+    alike = [w for w in others if w.recipe.seed and w.recipe.growth.family == family]
+    costliest = max((each.seconds / each.weight for each in alike), default=0.0)
+    return bool(workload.recipe.seed) and _SHORTCUT * workload.seconds / workload.weight < costliest
 
 
 class _Session:
@@ -99,10 +112,12 @@ class _Session:
             wobble = 0.15 / workload.exponent
             for factor in (workload.factor * (1 + rng.uniform(0, wobble)), workload.factor):
                 case = stage.make(side, workload.recipe, factor, self._task.hash_seed())
-                found = self._timeable(side, [case] if isinstance(case, Node) else [], True)
+                cases = [case] if isinstance(case, Node) else []
+                found = self._timeable(side, cases, not _is_shortcut(workload, stage.workloads))
                 if found:
                     large += found
                     break
+        large.sort(key=lambda each: not each.is_scored)
         usual = [seed for seed in stage.seeds if seed.status == "ok"]
         quick = [seed for seed in usual if seed.seconds < 0.01] or usual[:1]
         seeds = [nodes.unpack(seed.data) for seed in quick[:3]]
@@ -112,7 +127,8 @@ class _Session:
             fresh = self._timeable(side, near, True, seconds=0.05 + 10 * quick[0].seconds)
             return large + (fresh[:: len(fresh) // 3 + 1] or self._timeable(side, seeds, True))
         is_reported = self._task.request["is_thorough"] and quick and quick[0].seconds < 0.01
-        return large + (self._timeable(side, seeds[:2], False) if is_reported else [])
+        small = self._timeable(side, seeds[:2], False) if is_reported else []
+        return large + [each._replace(is_small=True) for each in small]
 
     def _timeable(
         self, side: Side, cases: list[Node], is_scored: bool, seconds: float = 30.0
