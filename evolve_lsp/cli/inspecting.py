@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import sys
+from pathlib import Path
 
 from evolve_lsp.cli import selecting, views
 from evolve_lsp.cli.terminal import Terminal
@@ -66,6 +67,34 @@ def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
     else:
         sys.stdout.buffer.write(shown.patch())
     return 0
+
+
+def report(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from evolve_lsp.service.report import save_report  # Jinja and Pygments are slow to import.
+
+    record = selecting.run(arguments)
+    file = asyncio.run(save_report(record, markdown=arguments.markdown))
+    if arguments.output:
+        file = _copy(file, Path(arguments.output), record)
+    if terminal.as_json:
+        terminal.json({"format": results.FORMAT, "run": record.id, "file": str(file)})
+    elif arguments.output or (sys.stdout.isatty() and not arguments.markdown):
+        terminal.say(f"The report is in {file}")
+    else:
+        sys.stdout.buffer.write(file.read_bytes())
+    return 0
+
+
+def _copy(file: Path, destination: Path, record: RunRecord) -> Path:
+    if destination.resolve() == (record.root / record.target.path).resolve():
+        raise BadInput(f"{destination} is the run's source file. Name another for the report.")
+    try:
+        destination.write_bytes(file.read_bytes())
+    except OSError as error:
+        raise BadInput(
+            f"Cannot write {destination}: {error.strerror}. Name another file, or use {file}."
+        ) from None
+    return destination.absolute()
 
 
 def apply(arguments: argparse.Namespace, terminal: Terminal) -> int:

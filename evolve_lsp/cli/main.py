@@ -49,6 +49,7 @@ def _dispatch(argv: Sequence[str]) -> int:
         "diff": inspecting.diff,
         "apply": inspecting.apply,
         "reject": inspecting.reject,
+        "report": inspecting.report,
     }
     if arguments.command not in handlers:
         raise BadInput("`serve` takes no other arguments. Give settings through your editor.")

@@ -56,11 +56,15 @@ def build_parser() -> argparse.ArgumentParser:
         "diff": "print the best candidate's diff",
         "apply": "put the best candidate into its file",
         "reject": "decline a run's result",
+        "report": "write a run's report as one HTML page",
     }.items():
         sub = command(name, about)
         sub.add_argument("run", metavar="RUN", nargs="?", help="default: the newest")
         if name in ("diff", "apply"):
             sub.add_argument("--iteration", type=int, metavar="N", help="in place of the best")
+        if name == "report":
+            sub.add_argument("--markdown", action="store_true", help="a pull-request description")
+            sub.add_argument("-o", "--output", metavar="FILE", help="default: in the run's folder")
         _add_settings(sub, only="output-dir")
 
     commands.add_parser("serve", help="run the language server on stdio")

@@ -14,6 +14,11 @@ class Metric(StrEnum):
     JUDGE = "judge"
     EVAL = "eval"
 
+    @property
+    def is_ratio(self) -> bool:
+        """Whether a score is the original's figure over the candidate's."""
+        return self in (Metric.TIME, Metric.MEMORY)
+
 
 class Operator(StrEnum):
     DIFF = "diff"
@@ -142,6 +147,8 @@ class Job:
     eval: str | None = None
     bench: str | None = None
     workload: str | None = None
+    allowances: tuple[str, ...] = ()
+    """The `allow-` settings that loosen its checks."""
 
 
 @dataclass(frozen=True)

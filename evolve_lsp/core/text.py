@@ -3,6 +3,7 @@
 import difflib
 import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -57,6 +58,12 @@ def line_edits(old: bytes, new: bytes) -> list[Edit]:
         for tag, i1, i2, j1, j2 in difflib.SequenceMatcher(None, lines(old), after).get_opcodes()
         if tag != "equal"
     ]
+
+
+def first_difference(old: bytes, new: bytes) -> int:
+    """The first line that differs, counted from 0."""
+    pairs = enumerate(zip_longest(lines(old), lines(new)))
+    return next((number for number, (before, after) in pairs if before != after), 0)
 
 
 def changed_lines(old: bytes, new: bytes) -> int:

@@ -22,13 +22,18 @@ def gain(metric: Metric, score: Score) -> str:
     return "no clear change"
 
 
-def gain_with_interval(metric: Metric, score: Score) -> str:
+def interval(metric: Metric, score: Score) -> str | None:
     if score.low == score.high or metric is Metric.JUDGE:
-        return gain(metric, score)
-    show = units.factor if metric in _COMPARATIVES else "{:.6g}".format
-    is_loss = metric in _COMPARATIVES and score.high < 1
+        return None
+    show = units.factor if metric.is_ratio else "{:.6g}".format
+    is_loss = metric.is_ratio and score.high < 1
     low, high = (1 / score.high, 1 / score.low) if is_loss else (score.low, score.high)
-    return f"{gain(metric, score)} (95% interval {show(low)} to {show(high)})"
+    return f"95% interval {show(low)} to {show(high)}"
+
+
+def gain_with_interval(metric: Metric, score: Score) -> str:
+    bounds = interval(metric, score)
+    return gain(metric, score) + (f" ({bounds})" if bounds else "")
 
 
 def outcome(metric: Metric, iteration: Iteration) -> str:

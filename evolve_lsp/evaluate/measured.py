@@ -58,7 +58,7 @@ class _Figures:
         self._import_seconds = max(0.0, statistics.median(extras))
 
     def _call(self, at: int) -> str:
-        return one_line(self._inputs[at]["call"], 160)
+        return f"`{one_line(self._inputs[at]['call'], 160)}`"
 
     def _speed(self, inputs: Sequence[int], state: str = "cold", imports: bool = False) -> Score:
         ratios = []

@@ -28,7 +28,7 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
             continue
         status = {"run": standing.record.id, "show": True}
         commands = [types.Command(inert(standing.label()), Command.STATUS, arguments=[status])]
-        commands += standing.commands()
+        commands += standing.commands(beside_label=True)
         if standing.is_resumable:
             where = (found.project, document, standing.target, standing, header.start)
             commands += await start_commands(session, *where)

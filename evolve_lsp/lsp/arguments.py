@@ -83,6 +83,17 @@ class StatusArgument:
         return cls(None if fields.get("run") is None else _run(fields), _flag(fields, "show"))
 
 
+@dataclass(frozen=True)
+class ReportArgument:
+    run: str | None
+    """None means the newest."""
+    markdown: bool
+
+    @classmethod
+    def parse(cls, fields: Fields) -> Self:
+        return cls(None if fields.get("run") is None else _run(fields), _flag(fields, "markdown"))
+
+
 def _run(fields: Fields) -> str:
     run = fields.get("run")
     if not isinstance(run, str):

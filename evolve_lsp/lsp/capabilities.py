@@ -24,6 +24,8 @@ class Abilities:
     refreshes_hints: bool
     gives_configuration: bool
     registers_configuration: bool
+    announces_end: bool
+    """A plugin tells the user that a run has ended, with its own buttons or keys."""
     hides_errors: bool
     """Helix only logs the error that a command returns."""
     ignores_version_zero: bool
@@ -64,6 +66,7 @@ def abilities_of(initialize_params: object) -> Abilities:
         refreshes_hints=declares("workspace.inlayHint.refreshSupport"),
         gives_configuration=declares("workspace.configuration"),
         registers_configuration=declares("workspace.didChangeConfiguration.dynamicRegistration"),
+        announces_end=declares("experimental.evolve.announcesEnd"),
         hides_errors=editor == "helix",
         ignores_version_zero=editor == "neovim",
         has_vim_lines=editor == "neovim",

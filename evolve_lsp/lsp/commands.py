@@ -9,7 +9,14 @@ from pygls.exceptions import JsonRpcException
 
 from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
 from evolve_lsp.lsp import applying, inspecting, starting
-from evolve_lsp.lsp.arguments import Fields, RunArgument, StartArgument, StatusArgument, fields_of
+from evolve_lsp.lsp.arguments import (
+    Fields,
+    ReportArgument,
+    RunArgument,
+    StartArgument,
+    StatusArgument,
+    fields_of,
+)
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.names import Command
 from evolve_lsp.lsp.session import Session
@@ -50,8 +57,10 @@ _COMMANDS: dict[str, Operation] = {
     Command.APPLY: _declare(RunArgument.parse, applying.apply),
     Command.REJECT: _declare(RunArgument.parse, inspecting.reject),
     Command.STATUS: _declare(StatusArgument.parse, inspecting.status),
+    Command.REPORT: _declare(ReportArgument.parse, inspecting.report),
 }
 candidate = _declare(RunArgument.parse, inspecting.candidate)
+runs = _declare(dict, inspecting.runs)
 
 
 async def execute(session: Session, params: types.ExecuteCommandParams) -> Json:

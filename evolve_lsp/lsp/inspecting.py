@@ -4,8 +4,9 @@ import asyncio
 
 from evolve_lsp.core.records import Decision, State
 from evolve_lsp.core.source import Source
-from evolve_lsp.lsp import summaries
-from evolve_lsp.lsp.arguments import RunArgument, StatusArgument
+from evolve_lsp.core.text import first_difference
+from evolve_lsp.lsp import listing, summaries
+from evolve_lsp.lsp.arguments import ReportArgument, RunArgument, StatusArgument
 from evolve_lsp.lsp.positions import to_text
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.service import history, results
@@ -53,9 +54,22 @@ async def show_diff(session: Session, argument: RunArgument) -> Json:
 async def candidate(session: Session, argument: RunArgument) -> Json:
     record = await session.workspace.find(argument.run)
     shown = await asyncio.to_thread(history.versions, record, argument.iteration)
-    return {
+    buffers = session.workspace.buffers()
+    return await asyncio.to_thread(listing.candidate_row, record, shown.iteration, buffers) | {
         "original": to_text(shown.original.text),
         "modified": to_text(shown.modified),
-        "iteration": shown.iteration.number,
-        "uri": (record.root / shown.path).as_uri(),
+        "line": first_difference(shown.original.text, shown.modified),
     }
+
+
+async def runs(session: Session, _: object) -> Json:
+    await session.workspace.look_everywhere()
+    records, buffers = await session.workspace.records(), session.workspace.buffers()
+    return {"runs": await asyncio.to_thread(lambda: [listing.run_row(r, buffers) for r in records])}
+
+
+async def report(session: Session, argument: ReportArgument) -> Json:
+    from evolve_lsp.service.report import save_report  # Jinja and Pygments are slow to import.
+
+    record = await session.workspace.find(argument.run)
+    return {"uri": (await save_report(record, markdown=argument.markdown)).as_uri()}

@@ -5,6 +5,7 @@ from enum import StrEnum
 SETTINGS_SECTION = "evolve"
 EVENT_NOTIFICATION = "evolve/event"
 CANDIDATE_REQUEST = "evolve/candidate"
+RUNS_REQUEST = "evolve/runs"
 
 
 class Command(StrEnum):
@@ -14,6 +15,7 @@ class Command(StrEnum):
     APPLY = "evolve.apply"
     REJECT = "evolve.reject"
     STATUS = "evolve.status"
+    REPORT = "evolve.report"
 
 
 ACTION_KINDS = {

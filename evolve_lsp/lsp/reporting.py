@@ -7,7 +7,7 @@ from lsprotocol.types import MessageType
 from evolve_lsp.core import events, wording
 from evolve_lsp.core.records import Iteration, RunRecord, State
 from evolve_lsp.lsp import summaries
-from evolve_lsp.lsp.client import Client
+from evolve_lsp.lsp.client import Client, inert
 from evolve_lsp.lsp.names import EVENT_NOTIFICATION
 from evolve_lsp.lsp.positions import to_text
 from evolve_lsp.lsp.progress import Progress
@@ -69,12 +69,14 @@ class Reporter:
         self._advance()
 
     def _finished(self, record: RunRecord) -> None:
-        ending = summaries.ending(record)
+        self._record, ending = record, summaries.ending(record)
         level = MessageType.Error if record.state is State.FAILED else MessageType.Info
         self._progress.end(summaries.label(record))
         self._log(ending, level)
-        self._client.show(ending, level)
-        self._send("finished", results.run_json(record))
+        if not self._client.can.announces_end:
+            choice = " Preview, apply or reject it in the code actions." * record.awaits_decision
+            self._client.show(ending + choice, level)
+        self._send("finished", results.run_json(record) | {"message": inert(ending)})
 
     def _advance(self, step: str | None = None) -> None:
         record = self._record
@@ -83,7 +85,8 @@ class Reporter:
 
     def _send(self, kind: str, fields: results.Json) -> None:
         where = {"run": self._record.id, "type": kind, "uri": self._uri}
-        self._client.notify(EVENT_NOTIFICATION, fields | where)
+        label = {"run_label": inert(summaries.label(self._record))}
+        self._client.notify(EVENT_NOTIFICATION, fields | where | label)
         self._client.refresh()
 
     def _log(self, message: str, level: MessageType = MessageType.Info) -> None:

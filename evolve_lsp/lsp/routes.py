@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from evolve_lsp.lsp import actions, annotations, commands
 from evolve_lsp.lsp.connection import Handler
-from evolve_lsp.lsp.names import CANDIDATE_REQUEST
+from evolve_lsp.lsp.names import CANDIDATE_REQUEST, RUNS_REQUEST
 from evolve_lsp.lsp.session import Session
 
 
@@ -25,4 +25,5 @@ def routes(session: Session) -> dict[str, Handler]:
         types.TEXT_DOCUMENT_HOVER: partial(annotations.hover, session),
         types.WORKSPACE_EXECUTE_COMMAND: partial(commands.execute, session),
         CANDIDATE_REQUEST: partial(commands.candidate, session),
+        RUNS_REQUEST: partial(commands.runs, session),
     }

@@ -44,22 +44,24 @@ class Standing:
 
     def label(self) -> str:
         if self.is_undone:
-            return "Evolved, but the result is not in this text"
+            return summaries.undone_label(self.record)
         has_changed = not self.fits and (self.is_running or self.record.awaits_decision)
         return summaries.label(self.record) + (" (edited since)" if has_changed else "")
 
-    def commands(self) -> list[types.Command]:
+    def commands(self, *, beside_label: bool = False) -> list[types.Command]:
+        """Beside the label, which says what is going on, the titles are short."""
         record, offers = self.record, []
         run: dict[str, object] = {"run": record.id}
         if self.is_running:
-            offers.append(types.Command("Stop evolving", Command.STOP, arguments=[run]))
+            title = "Stop" if beside_label else "Stop evolving"
+            offers.append(types.Command(title, Command.STOP, arguments=[run]))
         if record.best and (record.awaits_decision or self.is_undone):
             # In mid-run, a new best must not take the place of the one that the title names.
             best = run | {"iteration": record.best.iteration} if self.is_running else run
-            gain = summaries.best_gain(record)
+            gain = "" if beside_label else f" ({summaries.best_gain(record)})"
             offers += [
-                types.Command(f"Preview best ({gain})", Command.SHOW_DIFF, arguments=[best]),
-                types.Command(f"Apply best ({gain})", Command.APPLY, arguments=[best]),
+                types.Command(f"Preview best{gain}", Command.SHOW_DIFF, arguments=[best]),
+                types.Command(f"Apply best{gain}", Command.APPLY, arguments=[best]),
             ]
         if record.awaits_decision or self.is_undone:
             offers.append(types.Command("Reject", Command.REJECT, arguments=[run]))

@@ -31,10 +31,16 @@ def label(record: RunRecord) -> str:
         return f"Evolving {counts(record)}"
     if record.decision is Decision.APPLIED:
         return "Evolved and applied"
+    if record.decision is Decision.REJECTED:
+        return "Rejected"
     if record.state is State.FINISHED:
         gain = best_gain(record) or results.verdict_text(record)
         return f"Evolved: {gain}, {results.cost_text(record.cost)}"
     return f"Evolving {record.state} at {counts(record)}"
+
+
+def undone_label(record: RunRecord) -> str:
+    return f"Evolved: {best_gain(record) or 'applied'}, but not in this text"
 
 
 def heading(record: RunRecord, models: Sequence[str]) -> str:
@@ -49,8 +55,7 @@ def ending(record: RunRecord) -> str:
         return f"Evolving {name} failed. {record.error}"
     cost = results.cost_text(record.cost)
     how = "" if record.state is State.FINISHED else f" ({record.state})"
-    choice = " Preview, apply or reject it in the code actions." if record.awaits_decision else ""
-    return f"{name}: {results.verdict_text(record)}{how}, cost {cost}.{choice}"
+    return f"{name}: {results.verdict_text(record)}{how}, cost {cost}."
 
 
 def evidence(record: RunRecord) -> str:

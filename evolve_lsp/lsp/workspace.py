@@ -69,7 +69,7 @@ class Workspace:
     async def find(self, run: str | None) -> RunRecord:
         """The run of that id, else the newest, whichever process made it."""
         if run is None or not self._shelf_with(run):
-            await self._look_everywhere()
+            await self.look_everywhere()
         if run is not None and (shelf := self._shelf_with(run)):
             return await asyncio.to_thread(shelf.get, run)
         records = await self.records()
@@ -83,7 +83,8 @@ class Workspace:
     def _shelf_with(self, run: str) -> Shelf | None:
         return next((shelf for shelf in self._shelves.values() if shelf.has(run)), None)
 
-    async def _look_everywhere(self) -> None:
+    async def look_everywhere(self) -> None:
+        """Finds the shelves of every folder and open file."""
         files = [*(folder / OUTPUT_FOLDER for folder in self._folders), *self._documents.by_file()]
         await asyncio.gather(*map(self.project_of, files))
 

@@ -116,7 +116,8 @@ async def stop(record: RunRecord) -> RunRecord:
         return reader.record()
 
 
-def _is_undone(record: RunRecord, now: Source | None) -> bool:
+def is_undone(record: RunRecord, now: Source | None) -> bool:
+    """Whether the target's text is the original again, in `now` or else on disk."""
     file = record.root / record.target.path
     if now is None and not file.is_file():
         return False
@@ -131,7 +132,7 @@ async def decide(record: RunRecord, decision: Decision, now: Source | None = Non
     """Stops the run first. `now` is the file as the user sees it, if that is not as saved."""
     record = await stop(record)
     is_reversal = record.decision is Decision.APPLIED and decision is Decision.REJECTED
-    if is_reversal and not _is_undone(record, now):
+    if is_reversal and not is_undone(record, now):
         raise Conflict(f"Run {record.id} was already applied. Undo that in your editor or in git.")
     with RunWriter(RunFolder(record.folder)) as writer:
         writer.decide(decision)

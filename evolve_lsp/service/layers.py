@@ -28,6 +28,8 @@ class Layer:
     values: Mapping[str, Any]
     from_repository: bool = False
     warnings: tuple[str, ...] = ()
+    is_fallback: bool = False
+    """It counts as detection, so any file beats it."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +80,9 @@ def user_file() -> Path:
 
 
 def resolve(root: Path, given: Sequence[Layer]) -> Resolved:
-    """Earlier layers win; then come the workspace's file and the user's."""
+    """Earlier layers win; then come the workspace's file, the user's, and the fallbacks."""
     layers = [*given, _workspace_layer(root), _file_layer(user_file(), root)]
+    layers.sort(key=lambda layer: layer.is_fallback)
     warnings = [warning for layer in layers for warning in layer.warnings]
     settings, from_repository = Settings(), set[str]()
     for layer in reversed(layers):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,6 +29,9 @@ from evolve_lsp.syntax.locate import check_evolvable
 from evolve_lsp.syntax.outline import Outline
 
 _MEMORY_GOAL = re.compile(r"\b(memory|allocat\w+|RAM)\b", re.IGNORECASE)
+_ORIGINS = ("arguments", "editor_workspace", "editor", "selection")
+"""The names under which a run keeps the layers that it was given."""
+_ALLOWANCES = ("allow-untested", "allow-cache", "allow-change")
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,19 @@ class Given:
     cwd: Path | None = None
     """What paths and commands in the arguments are relative to, if not the root."""
 
-    def layers(self, root: Path) -> tuple[Layer, Layer]:
+    def layers(self, root: Path) -> tuple[Layer, ...]:
+        """One for each of `_ORIGINS`."""
+        editor = dict(self.editor)
+        shared, selected = editor.pop("fromWorkspace", None) or {}, editor.pop("selectedPython", "")
+        if not isinstance(shared, dict):
+            raise BadInput("`fromWorkspace` in the editor's settings must hold settings by name.")
+        workspace = read_layer("the workspace's editor settings", shared, root, root)
+        selection = read_layer("the editor's selection", {"python": selected}, root, root)
         return (
             read_layer("the arguments", self.arguments, root, self.cwd or root),
-            read_layer("the editor's settings", self.editor, root, root),
+            replace(workspace, from_repository=True),
+            read_layer("the editor's settings", editor, root, root),
+            replace(selection, from_repository=True, is_fallback=True),
         )
 
 
@@ -90,20 +102,16 @@ def make_plan(
     """`snapshot` must hold the target's file. `inherit` lends the settings it was given."""
     root = snapshot.root
     check_evolvable(Outline(target.path, snapshot.read(target.path).text), target)
-    arguments, editor = given.layers(root)
-    old_arguments, old_editor = _inherited(inherit, root)
-    resolved = resolve(root, [arguments, old_arguments, editor, old_editor])
+    layers, kept = _with_inherited(given.layers(root), inherit, root)
+    resolved = resolve(root, layers)
     settings = resolved.settings
     toolchain = toolchain_for(root, target, settings.python)
     test = settings.test or toolchain.detect_test()
     commands = (test, settings.eval, settings.bench)
-    job = Job(settings.goal, _metric(settings), *commands, settings.workload)
+    allowed = tuple(name for name in _ALLOWANCES if getattr(settings, name.replace("-", "_")))
+    job = Job(settings.goal, _metric(settings), *commands, settings.workload, allowed)
     if job.workload:
         Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
-    kept: dict[str, object] = {
-        "arguments": _merged(arguments, old_arguments),
-        "editor": _merged(editor, old_editor),
-    }
     unvouched = _unvouched(resolved, test, toolchain)
     return Plan(snapshot, target, settings, job, toolchain, resolved.warnings, unvouched, kept)
 
@@ -113,20 +121,25 @@ def signature_of(kept_settings: Mapping[str, object]) -> str:
     return json.dumps(kept_settings, sort_keys=True)
 
 
-def _inherited(record: RunRecord | None, root: Path) -> list[Layer]:
+def _with_inherited(
+    given: Sequence[Layer], record: RunRecord | None, root: Path
+) -> tuple[list[Layer], dict[str, object]]:
+    """Each layer followed by the earlier run's of the same origin, and what to keep of them."""
     stored = record.settings if record else {}
     is_foreign = bool(record and consent.missing(root, [signature_of(stored)]))
-    layers = []
-    for part in (stored.get("arguments"), stored.get("editor")):
-        layer = read_layer("the earlier run", part if isinstance(part, dict) else {}, root, root)
-        layers.append(replace(layer, from_repository=is_foreign))
-    return layers
+    layers, kept = [], dict[str, object]()
+    for origin, new in zip(_ORIGINS, given, strict=True):
+        part = stored.get(origin)
+        old = read_layer("the earlier run", part if isinstance(part, dict) else {}, root, root)
+        is_untrusted = is_foreign or new.from_repository
+        layers += [new, replace(old, from_repository=is_untrusted, is_fallback=new.is_fallback)]
+        kept[origin] = _merged(new.values, {} if is_foreign else old.values)
+    return layers, kept
 
 
-def _merged(new: Layer, old: Layer) -> dict[str, object]:
-    replaced = {"eval", "bench"} if new.values.keys() & {"eval", "bench"} else set()
-    inherited = {} if old.from_repository else old.values
-    return {name: inherited[name] for name in inherited.keys() - replaced} | dict(new.values)
+def _merged(new: Mapping[str, object], old: Mapping[str, object]) -> dict[str, object]:
+    replaced = {"eval", "bench"} if new.keys() & {"eval", "bench"} else set()
+    return {name: old[name] for name in old.keys() - replaced} | dict(new)
 
 
 def _metric(settings: Settings) -> Metric:

@@ -39,6 +39,8 @@ def run_json(record: RunRecord) -> Json:
         "folder": str(record.folder),
         "target": target_json(record.target),
         "goal": record.job.goal,
+        "started_at": record.started_at,
+        "planned_iterations": record.planned_iterations,
         "baseline": record.baseline and baseline_json(record.baseline),
         "iterations": [iteration_json(iteration) for iteration in record.iterations],
         "best": record.best and best_json(record, record.best),
@@ -113,8 +115,7 @@ def verdict_text(record: RunRecord) -> str:
     if record.best:
         measured = record.best.measurement
         gain = wording.gain_with_interval(record.metric, measured.score)
-        is_ratio = record.metric in (Metric.TIME, Metric.MEMORY)
-        return gain if is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
+        return gain if record.metric.is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
     if leader := unconfirmed_leader(record):
         return f"none confirmed yet; iteration {leader.number} leads"
     return "no measurable gain" if record.iterations else "nothing was tried"

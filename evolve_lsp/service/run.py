@@ -65,7 +65,8 @@ def resumable(plan: Plan, start: Start) -> tuple[RunRecord | None, str | None]:
     last = earlier[0]
     if start is Start.USUAL and not (last.is_unfinished and last.iterations):
         return None, None
-    what = "the target's text has" if last.job == plan.job else "the goal, metric or commands have"
+    changed = [name for name, value in vars(plan.job).items() if vars(last.job)[name] != value]
+    what = f"its {' and '.join(changed)}" if changed else "the target's text"
     return None, f"Run {last.id} is not resumed, since {what} changed. This is a new run."
 
 

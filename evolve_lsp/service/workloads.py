@@ -4,7 +4,6 @@ from pathlib import Path
 
 from evolve_lsp.core.errors import Discard, ModelDown
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.core.records import Metric
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode
 from evolve_lsp.evaluate.probe import WorkloadFile
@@ -20,8 +19,8 @@ async def workload_for(
 ) -> WorkloadFile | None:
     job = plan.job
     if job.workload:
-        return WorkloadFile(_read(Path(job.workload)), is_users=True)
-    if folder is None or job.bench or job.metric not in (Metric.TIME, Metric.MEMORY):
+        return WorkloadFile(decode(Source.read(Path(job.workload)).text), is_users=True)
+    if folder is None or job.bench or not job.metric.is_ratio:
         return None
     if adviser and not folder.workload.exists():
         emit(Working("Asking for a generator of inputs"))
@@ -33,9 +32,5 @@ async def workload_for(
             emit(Warned(f"The model gave no generator of inputs. {discard.note}"))
             source = _NONE_WRITTEN
         folder.write(folder.workload, source.encode(errors="replace"))
-    source = _read(folder.workload) if folder.workload.exists() else ""
-    return WorkloadFile(source, is_users=False) if "def make_inputs" in source else None
-
-
-def _read(file: Path) -> str:
-    return decode(Source.read(file).text)
+    generator = folder.generator()
+    return WorkloadFile(generator, is_users=False) if generator else None

@@ -6,7 +6,9 @@ import time
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,17 @@ class RunFolder:
         """The model's `make_inputs`. A resumed run reads it again, so it can be edited."""
         return self.path / "context" / "workload.py"
 
+    def generator(self) -> str | None:
+        """The text of `workload`, if it has a `make_inputs`."""
+        source = decode(Source.read(self.workload).text) if self.workload.exists() else ""
+        return source if "def make_inputs" in source else None
+
     @property
     def workload_page(self) -> Path:
         return self.path / "context" / "workload.txt"
+
+    def report(self, suffix: str) -> Path:
+        return self.path / f"report{suffix}"
 
     def candidate(self, number: int, suffix: str) -> Path:
         return self.path / "candidates" / f"iteration_{number}{suffix}"

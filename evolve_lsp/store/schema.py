@@ -73,7 +73,8 @@ def target_from(fields: dict[str, Any]) -> Target:
 
 
 def job_from(fields: dict[str, Any]) -> Job:
-    return replace(Job(**fields), metric=Metric(fields["metric"]))
+    job = Job(**fields)
+    return replace(job, metric=Metric(job.metric), allowances=tuple(job.allowances))
 
 
 def baseline_from(fields: dict[str, Any] | None) -> Baseline | None:

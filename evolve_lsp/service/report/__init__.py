@@ -1,0 +1,18 @@
+"""A run as a page for a reviewer: HTML to read, or Markdown for a pull request."""
+
+import asyncio
+from pathlib import Path
+
+from evolve_lsp.core.records import RunRecord
+from evolve_lsp.service.report.description import as_markdown
+from evolve_lsp.service.report.findings import gather
+from evolve_lsp.service.report.page import as_html
+from evolve_lsp.store.folder import RunFolder
+
+
+async def save_report(record: RunRecord, *, markdown: bool) -> Path:
+    folder = RunFolder(record.folder)
+    file = folder.report(".md" if markdown else ".html")
+    text = await asyncio.to_thread(as_markdown if markdown else as_html, await gather(record))
+    folder.write(file, text.encode())
+    return file

@@ -1,0 +1,81 @@
+"""The `check` command that measures a run's best again."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core.git import git
+from evolve_lsp.core.records import Metric, RunRecord
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import with_line_ends
+from evolve_lsp.store.folder import RunFolder
+from evolve_lsp.syntax.outline import Outline
+
+_COMMITS_SEARCHED = 20
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """Commands to run in the project's root."""
+
+    before_applying: str
+    after_applying: str | None
+    """None unless a commit holds the original file."""
+    caveat: str
+
+
+async def reproduction(record: RunRecord, original: Source, rewrite: bytes) -> Reproduction | None:
+    if record.metric is Metric.JUDGE:
+        return None
+    folder, target = RunFolder(record.folder), record.target
+    has_namesakes = len(Outline(target.path, original.text).named(target.name)) > 1
+
+    def command(line: int, *rewrite: str) -> str:
+        place = f":{line}" if has_namesakes else f"::{target.name}"
+        return shlex.join(["evolve-lsp", "check", target.path + place, *rewrite, *_flags(record)])
+
+    after = None
+    if commit := await _commit_with(record, original):
+        rewritten = Outline(target.path, rewrite).named(target.name)
+        after = command(rewritten[target.ordinal].lines[0], "--against", commit)
+    before = command(target.lines[0], "--candidate", _relative(folder.best(target), record))
+    return Reproduction(before, after, _caveat(record, folder))
+
+
+def _flags(record: RunRecord) -> list[str]:
+    job = record.job
+    values = {
+        "test": job.test,
+        "eval": job.eval,
+        "bench": job.bench,
+        "workload": job.workload and _relative(Path(job.workload), record),
+        "metric": Metric.MEMORY if record.metric is Metric.MEMORY else None,
+    }
+    pairs = [word for name, value in values.items() if value for word in (f"--{name}", value)]
+    return [*pairs, *(f"--{name}" for name in job.allowances)]
+
+
+def _relative(file: Path, record: RunRecord) -> str:
+    return os.path.relpath(file, record.root)
+
+
+async def _commit_with(record: RunRecord, original: Source) -> str | None:
+    """The newest that changed the target's file to what the run started from."""
+    root, path = record.root, record.target.path
+    log = await git(
+        root, "--literal-pathspecs", "log", f"-{_COMMITS_SEARCHED}", "--format=%h", "--", path
+    )
+    for commit in (log or b"").decode().split():
+        data = await git(root, "cat-file", "blob", f"{commit}:./{path}")
+        if data is not None and with_line_ends(data) == with_line_ends(original.on_disk()):
+            return commit
+    return None
+
+
+def _caveat(record: RunRecord, folder: RunFolder) -> str:
+    caveat = "It asks no model, and measures afresh, so its figure may differ a little."
+    if folder.generator() and not record.job.workload:
+        file = _relative(folder.workload, record)
+        caveat += f" It leaves out the input generator that a model wrote for the run, `{file}`."
+    return caveat

@@ -1,0 +1,125 @@
+"""Two versions of a file as rows of a table, coloured by syntax, with what differs marked."""
+
+import difflib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+
+from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
+
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, lines, printable
+
+_CONTEXT_LINES = 3
+_SHOWN_WHOLE = 60
+"""A target of up to this many lines is shown with nothing left out."""
+_LONGEST_MARKED = 400
+_ALIKE = 0.5
+_WORD = re.compile(r"\w+|\s+|.")
+_STYLES = {
+    Comment: "comment",
+    String: "string",
+    Number: "number",
+    Keyword: "keyword",
+    Operator.Word: "keyword",
+    Name.Function: "name",
+    Name.Class: "name",
+}
+
+Pair = tuple[int | None, int | None, bool]
+"""A line of each version, counted from 0, and whether they differ."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    number: int
+    spans: list[tuple[str, str]]
+    """Text with its CSS classes."""
+
+
+@dataclass(frozen=True)
+class Row:
+    old: Cell | None
+    new: Cell | None
+    is_changed: bool
+
+
+def hunks(target: Target, old: bytes, new: bytes) -> list[list[Row]]:
+    before, after = lines(old), lines(new)
+    pairs = list(_pairs(before, after))
+    first, last = (
+        next(at for at, pair in enumerate(pairs) if pair[0] == line - 1) for line in target.lines
+    )
+    shown = {
+        near
+        for at, pair in enumerate(pairs)
+        if pair[2]
+        for near in range(max(0, at - _CONTEXT_LINES), min(len(pairs), at + _CONTEXT_LINES + 1))
+    }
+    if target.lines[1] - target.lines[0] < _SHOWN_WHOLE:
+        shown.update(range(first, last + 1))
+    found = []
+    for _, run in groupby(enumerate(sorted(shown)), key=lambda item: item[1] - item[0]):
+        places = [at for _, at in run]
+        # Lexing starts at the target's top, since a hunk may begin inside a string.
+        start = min(first, places[0])
+        rows = _rows(pairs[start : places[-1] + 1], before, after, target.language)
+        found.append(rows[places[0] - start :])
+    return found
+
+
+def _pairs(before: list[bytes], after: list[bytes]) -> Iterator[Pair]:
+    for tag, i1, i2, j1, j2 in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        for old, new in zip_longest(range(i1, i2), range(j1, j2)):
+            yield old, new, tag != "equal"
+
+
+def _rows(pairs: list[Pair], before: list[bytes], after: list[bytes], language: str) -> list[Row]:
+    olds = _styled({old: before[old] for old, _, _ in pairs if old is not None}, language)
+    news = _styled({new: after[new] for _, new, _ in pairs if new is not None}, language)
+    rows = []
+    for old, new, is_changed in pairs:
+        if is_changed and old is not None and new is not None:
+            _mark(olds[old], news[new])
+        left = None if old is None else _cell(old, olds[old])
+        right = None if new is None else _cell(new, news[new])
+        rows.append(Row(left, right, is_changed))
+    return rows
+
+
+def _styled(rows: dict[int, bytes], language: str) -> dict[int, list[tuple[str, str]]]:
+    """Each line as its words, with their styles."""
+    text = "".join(printable(decode(row.rstrip(b"\r\n"))) + "\n" for row in rows.values())
+    styled: list[list[tuple[str, str]]] = [[]]
+    for _, kind, token in get_lexer_by_name(language).get_tokens_unprocessed(text):
+        style = next(
+            (name for family, name in _STYLES.items() if is_token_subtype(kind, family)), ""
+        )
+        for index, part in enumerate(token.split("\n")):
+            styled += [[]] if index else []
+            styled[-1] += [(word, style) for word in _WORD.findall(part)]
+    return dict(zip(rows, styled, strict=False))
+
+
+def _mark(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> None:
+    """Marks the words that differ, if the two lines have enough in common for that to help."""
+    if len(old) + len(new) > _LONGEST_MARKED:
+        return
+    places = [[at for at, (word, _) in enumerate(side) if word.strip()] for side in (old, new)]
+    matcher = difflib.SequenceMatcher(
+        None, [old[at][0] for at in places[0]], [new[at][0] for at in places[1]]
+    )
+    if matcher.ratio() < _ALIKE:
+        return
+    for tag, i1, i2, j1, j2 in matcher.get_opcodes():
+        for side, changed in ((old, places[0][i1:i2]), (new, places[1][j1:j2])):
+            if tag != "equal" and changed:
+                for at in range(changed[0], changed[-1] + 1):
+                    side[at] = (side[at][0], f"{side[at][1]} differs".strip())
+
+
+def _cell(index: int, words: list[tuple[str, str]]) -> Cell:
+    runs = groupby(words, key=lambda word: word[1])
+    return Cell(index + 1, [("".join(text for text, _ in run), style) for style, run in runs])
