@@ -2,13 +2,28 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 NVIM_BIN ?= $(CURDIR)/.tools/nvim/bin/nvim
+CODE_SERVER_BIN ?= $(CURDIR)/.tools/code-server/bin/code-server
+EXTENSION := editors/vscode
+NODE_MODULES := $(EXTENSION)/node_modules/.installed
+VSIX := dist/evolve-lsp.vsix
 
-.PHONY: demo test test-editors test-evidence test-real lint bench
+.PHONY: demo test test-editors test-neovim test-vscode test-evidence test-real lint vsix bench
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --editable '.[dev]'
 	touch $@
+
+$(NODE_MODULES): $(EXTENSION)/package-lock.json
+	cd $(EXTENSION) && npm ci --loglevel error
+	touch $@
+
+# The VS Code extension. Needs Node.js 20.19 or newer.
+vsix: $(VSIX)
+
+$(VSIX): $(NODE_MODULES) $(wildcard $(addprefix $(EXTENSION)/,src/* media/* *.json README.md))
+	mkdir -p $(@D)
+	cd $(EXTENSION) && npm run --silent package -- --out "$(CURDIR)/$@"
 
 # On a scratch copy, so that the example stays slow.
 demo: $(INSTALLED)
@@ -20,10 +35,22 @@ demo: $(INSTALLED)
 test: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2
 
-# Real editors. Neovim comes from conda-forge unless NVIM_BIN names one (0.11 or newer).
-test-editors: $(INSTALLED)
+test-editors: test-neovim test-vscode
+
+# Real Neovim, from conda-forge unless NVIM_BIN names one (0.11 or newer).
+test-neovim: $(INSTALLED)
 	test -x "$(NVIM_BIN)" || micromamba create --yes --quiet -p .tools/nvim -c conda-forge nvim=0.11
-	NVIM_BIN="$(NVIM_BIN)" .venv/bin/python -m pytest -q -m editors tests/editors
+	NVIM_BIN="$(NVIM_BIN)" .venv/bin/python -m pytest -q -m editors tests/editors \
+		--ignore tests/editors/vscode
+
+# Real VS Code: code-server, from conda-forge unless CODE_SERVER_BIN names one, shown in Chromium.
+test-vscode: $(INSTALLED) $(VSIX)
+	test -x "$(CODE_SERVER_BIN)" || \
+		micromamba create --yes --quiet -p .tools/code-server -c conda-forge code-server=4.114.0
+	command -v chromium >/dev/null || { sudo=$$(test "$$(id -u)" = 0 || echo sudo); \
+		$$sudo apt-get update -qq && $$sudo apt-get install -qq --yes --no-install-recommends chromium; }
+	CODE_SERVER_BIN="$(CODE_SERVER_BIN)" .venv/bin/python tests/editors/vscode/offline.py \
+		.venv/bin/python -m pytest -q -m editors tests/editors/vscode
 
 # An honest and a wrong rewrite for every shape of target, each really measured.
 test-evidence: $(INSTALLED)
@@ -39,8 +66,9 @@ bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.timing
 	.venv/bin/python -m benchmarks.overhead
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) $(NODE_MODULES)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+	cd $(EXTENSION) && npm run --silent lint

@@ -1,0 +1,105 @@
+/** A language client, with the places where VS Code does better than plain LSP. */
+
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+
+import { reporting } from "./errors";
+import { LANGUAGES, SECTION } from "./manifest";
+import { ProgressBars } from "./progress";
+import type { Choice, StartArgument } from "./protocol";
+import { settingsFor } from "./settings";
+
+/** The server's commands that the extension carries out in its own way. */
+export type Overrides = Partial<Record<string, (choice: Choice) => Promise<void>>>;
+
+export class EvolveClient extends lsp.LanguageClient {
+  constructor(server: lsp.Executable, log: vscode.LogOutputChannel, overrides: Overrides) {
+    const bars = new ProgressBars((token) => {
+      void this.sendNotification(lsp.WorkDoneProgressCancelNotification.type, { token });
+    });
+    super(SECTION, "Evolve", server, {
+      documentSelector: LANGUAGES.map((language) => ({ scheme: "file", language })),
+      outputChannel: log,
+      revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
+      middleware: {
+        executeCommand: (command, args: unknown[]) =>
+          reporting<unknown>(
+            () =>
+              overrides[command]?.(args[0] as Choice) ??
+              this.sendRequest(lsp.ExecuteCommandRequest.type, { command, arguments: args }),
+          ),
+        handleWorkDoneProgress: (token, value, next) => {
+          bars.update(token, value);
+          if (value.kind === "end") {
+            next(token, value); // Lets the client forget the token.
+          }
+        },
+        provideCodeActions: async (document, range, context, token, next) =>
+          (await next(document, range, context, token))?.flatMap(withGoalAction),
+        // The hint repeats the lens, for editors that have none.
+        provideInlayHints: () => [],
+        workspace: {
+          configuration: ({ items }) =>
+            Promise.all(
+              items.map(({ scopeUri }) =>
+                settingsFor(scopeUri ? vscode.Uri.parse(scopeUri) : undefined),
+              ),
+            ),
+          // The client would push the section as it is, with defaults and workspace values mixed in.
+          didChangeConfiguration: () =>
+            this.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings: {} }),
+        },
+      },
+    });
+    this.onRequest(lsp.ShowMessageRequest.type, ask);
+    this.onDidChangeState(({ newState }) => {
+      if (newState !== lsp.State.Running) {
+        bars.endAll();
+      }
+    });
+  }
+
+  protected override fillInitializeParams(params: lsp.InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { evolve: { announcesEnd: true } };
+  }
+
+  refreshLenses(): void {
+    const lenses = this.getFeature(lsp.CodeLensRequest.method);
+    for (const { document } of vscode.window.visibleTextEditors) {
+      lenses.getProvider(document)?.onDidChangeCodeLensEmitter.fire();
+    }
+  }
+}
+
+/** The argument of a code action that starts a new run. */
+export function newRunOf(command: vscode.Command | undefined): StartArgument | undefined {
+  const argument = command?.arguments?.[0] as StartArgument | undefined;
+  return command?.command === "evolve.start" && !argument?.resume ? argument : undefined;
+}
+
+function withGoalAction(
+  action: vscode.Command | vscode.CodeAction,
+): (vscode.Command | vscode.CodeAction)[] {
+  const start = action instanceof vscode.CodeAction && newRunOf(action.command);
+  if (!start) {
+    return [action];
+  }
+  const withGoal = new vscode.CodeAction("Evolve with a goal…", action.kind);
+  withGoal.command = { title: withGoal.title, command: "evolveLsp.startWithGoal" };
+  return [action, withGoal];
+}
+
+/** A dialog, since a notification cuts a long command short, and fades while the run waits. */
+async function ask({
+  message,
+  actions = [],
+}: lsp.ShowMessageRequestParams): Promise<lsp.MessageActionItem | null> {
+  const buttons = actions.map(({ title }) => ({ title, isCloseAffordance: title === "Cancel" }));
+  const chosen = await vscode.window.showWarningMessage(
+    "Evolve needs your permission",
+    { modal: true, detail: message },
+    ...buttons,
+  );
+  return actions.find(({ title }) => title === chosen?.title) ?? null;
+}

@@ -1,0 +1,88 @@
+/** Applying and rejecting, and the notification that asks for one of the two. */
+
+import * as vscode from "vscode";
+
+import { fetchCandidate } from "./candidates";
+import { offer } from "./errors";
+import { inWorkspace } from "./files";
+import type { Previews } from "./previews";
+import type { Choice, Finished } from "./protocol";
+import type { Runs } from "./runs";
+import type { Server } from "./server";
+
+export class Decisions {
+  /** Deciding stops a live run, and that end is no news. */
+  private readonly underWay = new Set<string>();
+
+  constructor(
+    private readonly server: Server,
+    private readonly runs: Runs,
+    private readonly previews: Previews,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  /** The server makes the edit, or says why not. The user ends up where Undo takes it back. */
+  apply(choice: Choice): Promise<void> {
+    return this.deciding(choice.run, async () => {
+      const { uri, line } = await fetchCandidate(this.server, choice);
+      const document = await vscode.workspace.openTextDocument(await inWorkspace(uri));
+      const { applied, pending } = await this.server.execute("evolve.apply", choice);
+      if (applied || pending) {
+        const editor = editorOf(document);
+        const selection = editor ? undefined : new vscode.Range(line, 0, line, 0);
+        await vscode.window.showTextDocument(document, {
+          viewColumn: editor?.viewColumn,
+          selection,
+        });
+        await this.previews.close({ run: choice.run });
+      }
+    });
+  }
+
+  reject({ run }: Choice): Promise<void> {
+    return this.deciding(run, async () => {
+      await this.server.execute("evolve.reject", { run });
+      await this.previews.close({ run });
+    });
+  }
+
+  announce({ run, state, best, decision, message }: Finished): void {
+    if (this.underWay.has(run) || decision) {
+      return;
+    }
+    const { showErrorMessage, showInformationMessage } = vscode.window;
+    const show = state === "failed" ? showErrorMessage : showInformationMessage;
+    if (best) {
+      // The buttons may outlast a resumed run's new best, and must mean what the message says.
+      const choice = { run, iteration: best.iteration };
+      offer(show, message, {
+        Preview: () => this.previews.show(choice),
+        Apply: () => this.apply(choice),
+        Reject: () => this.reject(choice),
+      });
+    } else if (state === "failed") {
+      offer(show, message, { "Show log": () => this.log.show() });
+    } else {
+      offer(show, message, {
+        "Show runs": () => vscode.commands.executeCommand("evolveLsp.runs.focus"),
+      });
+    }
+  }
+
+  private async deciding(run: string, work: () => Promise<void>): Promise<void> {
+    if (this.underWay.has(run)) {
+      return; // A double click.
+    }
+    this.underWay.add(run);
+    try {
+      await work();
+    } finally {
+      this.underWay.delete(run);
+      this.runs.refreshSoon();
+    }
+  }
+}
+
+function editorOf(document: vscode.TextDocument): vscode.TextEditor | undefined {
+  return vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+}

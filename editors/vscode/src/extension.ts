@@ -1,0 +1,54 @@
+/** Puts the parts together. The server decides and words everything; the extension shows it. */
+
+import * as vscode from "vscode";
+
+import { provideCandidates } from "./candidates";
+import { registerCommands } from "./commands";
+import { Decisions } from "./decisions";
+import { PATH_SETTING } from "./locate";
+import { LANGUAGES } from "./manifest";
+import { Previews } from "./previews";
+import { Runs } from "./runs";
+import { Server } from "./server";
+import { createView } from "./view";
+
+let stopServer: (() => Promise<void>) | undefined;
+
+export function activate({ secrets, subscriptions }: vscode.ExtensionContext): void {
+  const log = vscode.window.createOutputChannel("Evolve", { log: true });
+  const server = new Server(secrets, log);
+  const runs = new Runs(server, log);
+  const previews = new Previews(server, runs);
+  const decisions = new Decisions(server, runs, previews, log);
+
+  server.overrides["evolve.showDiff"] = (choice) => previews.show(choice);
+  server.overrides["evolve.apply"] = (choice) => decisions.apply(choice);
+  server.overrides["evolve.reject"] = (choice) => decisions.reject(choice);
+
+  subscriptions.push(
+    runs,
+    previews,
+    provideCandidates(server),
+    createView(runs),
+    registerCommands({ server, runs, previews, decisions, secrets, log }),
+    server.onEvent((event) => {
+      if (event.type === "finished") {
+        decisions.announce(event);
+      }
+    }),
+    secrets.onDidChange(() => server.restartWhenIdle()),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration(PATH_SETTING)) {
+        server.restartWhenIdle();
+      }
+    }),
+  );
+  void vscode.commands.executeCommand("setContext", "evolveLsp.languages", LANGUAGES);
+  void server.restart();
+  // The log is not among the subscriptions, since the server still writes to it while it stops.
+  stopServer = () => server.stop().finally(() => log.dispose());
+}
+
+export async function deactivate(): Promise<void> {
+  await stopServer?.();
+}

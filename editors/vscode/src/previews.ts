@@ -1,0 +1,133 @@
+/** Side-by-side diffs of candidates, and which buttons their titles have. */
+
+import * as vscode from "vscode";
+
+import { choiceOf, fetchCandidate, uriOf } from "./candidates";
+import type { Candidate, Choice } from "./protocol";
+import type { Runs } from "./runs";
+import type { Server } from "./server";
+import { inert } from "./text";
+
+interface OpenPreview extends Required<Choice> {
+  tab: vscode.Tab;
+  uri: vscode.Uri;
+}
+
+export class Previews implements vscode.Disposable {
+  private readonly reasons = vscode.languages.createDiagnosticCollection("evolve");
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly server: Server,
+    private readonly runs: Runs,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      this.reasons,
+      runs.onDidChange(() => this.updateButtons()),
+      vscode.window.tabGroups.onDidChangeTabs(({ opened, closed }) => {
+        if (opened.length + closed.length > 0) {
+          this.updateButtons();
+          this.forgetReasons(closed);
+        }
+      }),
+    );
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  async show(choice: Choice): Promise<void> {
+    const candidate = await fetchCandidate(this.server, choice);
+    const modified = uriOf(choice.run, candidate, "modified");
+    const selection = new vscode.Range(candidate.line, 0, candidate.line, 0);
+    this.runs.refreshSoon();
+    await vscode.commands.executeCommand(
+      "vscode.diff",
+      uriOf(choice.run, candidate, "original"),
+      modified,
+      inert(`${candidate.name}: iteration ${candidate.iteration}, ${candidate.label}`),
+      { selection } satisfies vscode.TextDocumentShowOptions,
+    );
+    if (candidate.outcome === "discarded") {
+      await this.showReason(modified, candidate, selection);
+    }
+  }
+
+  /** Puts the run's next or previous candidate in the place of this one. */
+  async step(from: Choice, direction: 1 | -1): Promise<void> {
+    const iteration = this.neighbour(from, direction);
+    if (iteration !== undefined) {
+      await this.show({ run: from.run, iteration });
+      await this.close(from);
+    }
+  }
+
+  /** Without `iteration`, all of the run's previews. */
+  async close({ run, iteration }: Choice): Promise<void> {
+    const tabs = openPreviews()
+      .filter((one) => one.run === run && (iteration ?? one.iteration) === one.iteration)
+      .map((one) => one.tab);
+    await vscode.window.tabGroups.close(tabs);
+  }
+
+  /** A problem's peek is the one way to put several lines of plain text inside an editor. */
+  private async showReason(uri: vscode.Uri, one: Candidate, where: vscode.Range): Promise<void> {
+    const message = [one.label, one.note].filter(Boolean).join("\n");
+    this.reasons.set(uri, [
+      new vscode.Diagnostic(where, message, vscode.DiagnosticSeverity.Warning),
+    ]);
+    if (activePreview()?.uri.toString() === uri.toString()) {
+      await vscode.commands.executeCommand("editor.action.marker.next");
+    }
+  }
+
+  private forgetReasons(closed: readonly vscode.Tab[]): void {
+    for (const { uri } of closed.flatMap((tab) => previewIn(tab) ?? [])) {
+      this.reasons.delete(uri);
+    }
+  }
+
+  private neighbour({ run, iteration = 0 }: Choice, direction: 1 | -1): number | undefined {
+    const beyond = (this.runs.get(run)?.iterations ?? [])
+      .filter((one) => one.has_candidate && Math.sign(one.iteration - iteration) === direction)
+      .map((one) => one.iteration)
+      .sort((a, b) => (a - b) * direction);
+    return beyond[0];
+  }
+
+  /** Lists of paths, not flags, so that two previews side by side each get their own buttons. */
+  private updateButtons(): void {
+    const tests: Record<string, (preview: OpenPreview) => boolean | undefined> = {
+      acceptable: ({ run, iteration }) =>
+        this.runs.get(run)?.iterations.find((one) => one.iteration === iteration)?.can_apply,
+      rejectable: ({ run }) => this.runs.get(run)?.can_reject,
+      withPrevious: (preview) => this.neighbour(preview, -1) !== undefined,
+      withNext: (preview) => this.neighbour(preview, 1) !== undefined,
+    };
+    const previews = openPreviews();
+    for (const [name, holds] of Object.entries(tests)) {
+      const paths = previews.filter(holds).map(({ uri }) => uri.path);
+      void vscode.commands.executeCommand("setContext", `evolveLsp.${name}`, paths);
+    }
+  }
+}
+
+export function activePreview(): OpenPreview | undefined {
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  return tab && previewIn(tab);
+}
+
+function openPreviews(): OpenPreview[] {
+  return vscode.window.tabGroups.all
+    .flatMap((group) => group.tabs)
+    .flatMap((tab) => previewIn(tab) ?? []);
+}
+
+function previewIn(tab: vscode.Tab): OpenPreview | undefined {
+  if (!(tab.input instanceof vscode.TabInputTextDiff)) {
+    return undefined;
+  }
+  const choice = choiceOf(tab.input.modified);
+  return choice && { ...choice, tab, uri: tab.input.modified };
+}

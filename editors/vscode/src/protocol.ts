@@ -1,0 +1,82 @@
+/** What the server adds to LSP, as far as the extension uses it. See docs/editors.md. */
+
+import { NotificationType, RequestType } from "vscode-languageclient/node";
+
+export interface Iteration {
+  iteration: number;
+  outcome: "kept" | "discarded";
+  label: string;
+  summary: string;
+  note: string | null;
+  model: string;
+  has_candidate: boolean;
+  is_best: boolean;
+  can_apply: boolean;
+}
+
+/** What `evolve-lsp status --json` prints. */
+export interface RunStatus {
+  run: string;
+  state: "running" | "finished" | "stopped" | "failed" | "interrupted";
+  decision: "applied" | "rejected" | null;
+  target: { path: string; name: string; lines: [number, number] };
+  goal: string;
+  baseline: { summary: string } | null;
+  best: { iteration: number; notes: string[]; evidence: string[] } | null;
+  error: string | null;
+  warnings: string[];
+}
+
+export interface Run extends RunStatus {
+  uri: string;
+  started_at: number;
+  label: string;
+  verdict: string;
+  can_stop: boolean;
+  can_reject: boolean;
+  iterations: Iteration[];
+}
+
+export interface Candidate extends Iteration {
+  original: string;
+  modified: string;
+  uri: string;
+  name: string;
+  line: number;
+}
+
+/** Without `iteration`, the run's best. */
+export interface Choice {
+  run: string;
+  iteration?: number;
+}
+
+export interface StartArgument {
+  uri: string;
+  position: { line: number; character: number };
+  resume?: boolean;
+  goal?: string;
+  iterations?: number;
+  test?: string;
+}
+
+export interface Finished extends RunStatus {
+  type: "finished";
+  message: string;
+}
+
+export type RunEvent =
+  Finished | { type: "started" | "baseline" | "iteration" | "unconfirmed" | "best"; run: string };
+
+/** Each command's one argument, and its result. */
+export interface Commands {
+  "evolve.start": [StartArgument, { run: string }];
+  "evolve.stop": [Choice, RunStatus];
+  "evolve.apply": [Choice, { applied: boolean; pending?: boolean }];
+  "evolve.reject": [Choice, RunStatus];
+  "evolve.report": [{ run: string; markdown: boolean }, { uri: string }];
+}
+
+export const RUNS = new RequestType<object, { runs: Run[] }, void>("evolve/runs");
+export const CANDIDATE = new RequestType<Choice, Candidate, void>("evolve/candidate");
+export const EVENT = new NotificationType<RunEvent>("evolve/event");

@@ -1,0 +1,105 @@
+/** The workspace's runs, as the server last listed them. */
+
+import * as vscode from "vscode";
+
+import { messageOf } from "./errors";
+import { type Run, RUNS } from "./protocol";
+import type { Server } from "./server";
+import { inert } from "./text";
+
+/** Events come in bursts, and each listing holds every run. */
+const GATHER_MILLISECONDS = 150;
+
+export class Runs implements vscode.Disposable {
+  /** Newest first. */
+  all: readonly Run[] = [];
+
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changes.event;
+
+  private latest = Promise.resolve();
+  private timer: NodeJS.Timeout | undefined;
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly server: Server,
+    private readonly log: vscode.LogOutputChannel,
+  ) {
+    const soon = () => this.refreshSoon();
+    this.subscriptions = vscode.Disposable.from(
+      server.onEvent(soon),
+      server.onDidChangeState(soon),
+      vscode.workspace.onDidChangeWorkspaceFolders(soon),
+    );
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    this.subscriptions.dispose();
+  }
+
+  get(id: string): Run | undefined {
+    return this.all.find((run) => run.run === id);
+  }
+
+  refreshSoon(): void {
+    this.timer ??= setTimeout(() => {
+      void this.latest.then(() => {
+        this.timer = undefined;
+        return this.refresh();
+      });
+    }, GATHER_MILLISECONDS);
+  }
+
+  /** One listing at a time, so that an older one cannot overtake a newer. */
+  refresh(): Promise<void> {
+    this.latest = this.latest
+      .then(() => this.load())
+      .catch((error: unknown) => this.log.warn(`The runs were not listed: ${messageOf(error)}`));
+    return this.latest;
+  }
+
+  /** The only run that fits, or the one that the user picks. */
+  async pick(verb: string, fits: (run: Run) => boolean): Promise<Run | undefined> {
+    await this.server.client();
+    await this.refresh();
+    const runs = this.all.filter(fits);
+    if (runs.length === 0) {
+      void vscode.window.showInformationMessage(`There is no run to ${verb}.`);
+    }
+    if (runs.length <= 1) {
+      return runs[0];
+    }
+    const items = runs.map((run) => ({
+      run,
+      label: inert(run.target.name),
+      description: inert(run.label),
+      detail: inert(origin(run)),
+    }));
+    const options = { title: `Choose the run to ${verb}`, matchOnDetail: true };
+    return (await vscode.window.showQuickPick(items, options))?.run;
+  }
+
+  private async load(): Promise<void> {
+    const client = await this.server.running();
+    const runs = client ? (await client.sendRequest(RUNS, {})).runs : [];
+    if (JSON.stringify(runs) !== JSON.stringify(this.all)) {
+      this.all = runs;
+      this.changes.fire();
+      client?.refreshLenses(); // The server is not told of a run from the command line.
+    }
+  }
+}
+
+/** The file and the time, which tell runs of one name apart. */
+export function origin(run: Run): string {
+  const started = new Date(run.started_at * 1000).toLocaleString(vscode.env.language, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
+  return `${vscode.workspace.asRelativePath(vscode.Uri.parse(run.uri))}, started ${started}`;
+}
+
+export function canApplyBest(run: Run): boolean {
+  return run.iterations.some((one) => one.is_best && one.can_apply);
+}

@@ -1,0 +1,133 @@
+/** The window's one server: starting it, restarting it between runs, and talking to it. */
+
+import * as vscode from "vscode";
+import * as lsp from "vscode-languageclient/node";
+
+import { EvolveClient, type Overrides } from "./client";
+import { messageOf, offer, Reported } from "./errors";
+import { keyEnvironment } from "./keys";
+import { explainMissingServer, locateServer } from "./locate";
+import { type Commands, EVENT, type RunEvent } from "./protocol";
+
+/** Longer than the server takes to leave its runs ready to be resumed. */
+const STOP_MILLISECONDS = 12_000;
+
+export class Server {
+  readonly overrides: Overrides = {};
+
+  private readonly events = new vscode.EventEmitter<RunEvent>();
+  readonly onEvent = this.events.event;
+  private readonly changes = new vscode.EventEmitter<void>();
+  readonly onDidChangeState = this.changes.event;
+
+  /** Restarts are chained on this, so that two servers never register the same commands. */
+  private current = Promise.resolve<EvolveClient | undefined>(undefined);
+  private readonly liveRuns = new Set<string>();
+  private isRestartDue = false;
+
+  constructor(
+    private readonly secrets: vscode.SecretStorage,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  /** The client, once any start that is under way has ended. */
+  async running(): Promise<EvolveClient | undefined> {
+    const client = await this.current;
+    return client?.isRunning() ? client : undefined;
+  }
+
+  /** For something that the user asked for, a server that is down gets another try. */
+  async client(): Promise<EvolveClient> {
+    let client = await this.running();
+    if (!client) {
+      await this.restart();
+      client = await this.running();
+    }
+    if (!client) {
+      throw new Reported("The evolve-lsp server is not running.");
+    }
+    return client;
+  }
+
+  async execute<Name extends keyof Commands>(
+    command: Name,
+    argument: Commands[Name][0],
+  ): Promise<Commands[Name][1]> {
+    const client = await this.client();
+    const params = { command, arguments: [argument] };
+    return (await client.sendRequest(lsp.ExecuteCommandRequest.type, params)) as Commands[Name][1];
+  }
+
+  /** A restart stops the server's runs, so it waits for them unless the user says otherwise. */
+  restartWhenIdle(): void {
+    if (this.liveRuns.size === 0) {
+      void this.restart();
+      return;
+    }
+    this.isRestartDue = true;
+    offer(
+      vscode.window.showWarningMessage,
+      "The server will restart when its runs have ended. If you stop them, they can be resumed.",
+      { "Stop them and restart now": () => this.isRestartDue && this.restart() },
+    );
+  }
+
+  async restart(): Promise<void> {
+    this.isRestartDue = false;
+    this.current = this.stop().then(() => this.start());
+    await this.current;
+  }
+
+  async stop(): Promise<void> {
+    const client = await this.current;
+    await client?.dispose(STOP_MILLISECONDS).catch((error: unknown) => {
+      this.log.warn(`The server did not stop in good order: ${messageOf(error)}`);
+    });
+  }
+
+  private async start(): Promise<EvolveClient | undefined> {
+    try {
+      const command = await locateServer(this.log);
+      if (!command) {
+        this.setState("missing");
+        explainMissingServer(() => this.restartWhenIdle());
+        return undefined;
+      }
+      const env = { ...process.env, ...(await keyEnvironment(this.secrets)) };
+      const client = new EvolveClient({ command, options: { env } }, this.log, this.overrides);
+      client.onNotification(EVENT, (event) => this.follow(event));
+      client.onDidChangeState(({ newState }) => {
+        const isStarting = newState === lsp.State.Starting;
+        this.setState(client.isRunning() ? "running" : isStarting ? "starting" : "stopped");
+      });
+      await client.start();
+      return client;
+    } catch (error) {
+      this.log.error(`The server did not start: ${messageOf(error)}`);
+      this.setState("stopped");
+      offer(vscode.window.showErrorMessage, "The evolve-lsp server did not start.", {
+        "Show log": () => this.log.show(),
+        Retry: () => this.restartWhenIdle(),
+      });
+      return undefined;
+    }
+  }
+
+  private follow(event: RunEvent): void {
+    if (event.type === "finished") {
+      this.liveRuns.delete(event.run);
+    } else {
+      this.liveRuns.add(event.run);
+    }
+    if (this.isRestartDue && this.liveRuns.size === 0) {
+      void this.restart();
+    }
+    this.events.fire(event);
+  }
+
+  private setState(state: "starting" | "running" | "stopped" | "missing"): void {
+    this.liveRuns.clear();
+    void vscode.commands.executeCommand("setContext", "evolveLsp.server", state);
+    this.changes.fire();
+  }
+}

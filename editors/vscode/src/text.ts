@@ -1,0 +1,13 @@
+/** Text from a model or a repository must not become a link or an icon. */
+
+const ZERO_WIDTH_SPACE = "\u200b";
+
+/** For labels, titles and notifications, which expand `$(icon)` or `[words](command:…)`. */
+export function inert(text: string): string {
+  return text.replace(/\s+/g, " ").replace(/([$\]])\(/g, `$1${ZERO_WIDTH_SPACE}(`);
+}
+
+/** For tooltips and diagnostics, which show a plain string as it is. */
+export function paragraphs(...parts: (string | null | undefined)[]): string {
+  return parts.filter(Boolean).join("\n\n");
+}
