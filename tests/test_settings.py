@@ -90,3 +90,17 @@ def test_arguments_are_relative_to_where_they_were_typed(tmp_path):
 def test_the_manual_lists_exactly_these_settings():
     page = (Path(__file__).parents[1] / "docs/settings.md").read_text().partition("\n## ")[0]
     assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == {s.name for s in SETTINGS}
+
+
+def test_a_workspaces_editor_settings_win_but_are_held_to_a_repositorys_limits(tmp_path):
+    shared = {"iterations": 7, "maxCost": 9, "test": "make check"}
+    found = resolved(tmp_path, editor={"iterations": 3, "maxCost": 8, "fromWorkspace": shared})
+    assert (found.settings.iterations, found.settings.max_cost) == (7, 8)
+    assert "test" in found.from_repository
+    assert "may not loosen" in found.warnings[0]
+
+
+def test_the_selected_interpreter_counts_only_when_no_setting_names_one(tmp_path):
+    editor = {"selectedPython": "/selected/python"}
+    assert resolved(tmp_path, editor=editor).settings.python == "/selected/python"
+    assert resolved(tmp_path, editor=editor, user="python = 'pypy'").settings.python == "pypy"

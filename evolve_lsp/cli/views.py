@@ -70,8 +70,7 @@ def job(terminal: Terminal, target: Target, asked: Job, metric: Metric) -> None:
 
 
 def iteration(terminal: Terminal, metric: Metric, one: Iteration) -> None:
-    origin = f"{one.model}, {one.operator} of {one.parent or 'the original'}"
-    line = f"{one.number:>3}  {wording.outcome(metric, one):<24} ({origin})"
+    line = f"{one.number:>3}  {wording.outcome(metric, one):<24} ({wording.origin(one)})"
     terminal.say(line, "green" if one.kept else "yellow")
     if one.fingerprint:
         terminal.say(f"     {one.summary}")

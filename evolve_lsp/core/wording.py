@@ -3,9 +3,10 @@
 import re
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Iteration, Metric, Score
+from evolve_lsp.core.records import Iteration, Metric, Operator, Score
 
 _COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
+_OPERATIONS = {Operator.DIFF: "patch to", Operator.FULL: "rewrite of", Operator.FIX: "fix of"}
 
 
 def gain(metric: Metric, score: Score) -> str:
@@ -40,6 +41,12 @@ def outcome(metric: Metric, iteration: Iteration) -> str:
     if iteration.score is None:
         return f"discarded: {iteration.reason}"
     return f"kept: {gain(metric, iteration.score)}"
+
+
+def origin(iteration: Iteration) -> str:
+    """Such as "rules, rewrite of iteration 2"."""
+    parent = f"iteration {iteration.parent}" if iteration.parent else "the original"
+    return f"{iteration.model}, {_OPERATIONS[iteration.operator]} {parent}"
 
 
 def fenced(text: str, language: str = "text") -> str:

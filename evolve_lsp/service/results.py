@@ -21,7 +21,6 @@ FORMAT = 1
 Json = dict[str, Any]
 
 _ENDINGS = {
-    StopReason.ITERATIONS: "all iterations are done",
     StopReason.COST: "another call could pass max-cost",
     StopReason.TIME: "max-time is up",
     StopReason.EXHAUSTED: "the rules have nothing more to try",
@@ -106,7 +105,7 @@ def cost_text(cost: Cost) -> str:
 
 def state_text(record: RunRecord) -> str:
     done = f"{len(record.iterations)} of {units.count(record.planned_iterations, 'iteration')}"
-    ending = f": {_ENDINGS[record.stop_reason]}" if record.stop_reason else ""
+    ending = f": {_ENDINGS[record.stop_reason]}" if record.stop_reason in _ENDINGS else ""
     return f"{record.state} at {done}{ending}" + (f"; {record.decision}" if record.decision else "")
 
 

@@ -239,3 +239,38 @@ def test_a_built_in_that_was_given_another_meaning_is_a_conflict(connect, finish
     buffer = editor.open(project / "lib.py")
     editor.type(buffer, "list = tuple\n", before="def unique")
     assert "the built-in list" in refusal(editor, run)
+
+
+def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
+    project, run = finished
+    editor = connect(project)
+
+    def listed():
+        [row] = editor.request("evolve/runs", {})["runs"]
+        return row, [one["iteration"] for one in row["iterations"] if one["can_apply"]]
+
+    row, appliable = listed()
+    assert (row["run"], row["uri"], appliable) == (run, (project / "lib.py").as_uri(), [2, 3])
+    assert [one["label"] for one in row["iterations"]] == [
+        "discarded: behaviour",
+        "kept: score -435",
+        "best: score 0",
+    ]
+    best = editor.request("evolve/candidate", {"run": run})
+    assert (best["is_best"], best["name"], best["can_reject"]) == (True, "unique", True)
+    assert "Counter" in best["modified"].split("\n")[best["line"]]
+
+    buffer = editor.open(project / "lib.py")
+    editor.choose(buffer, "Apply best")
+    row, appliable = listed()
+    assert (row["label"], row["can_reject"], appliable) == ("Evolved and applied", False, [])
+    undo(editor, buffer)
+    assert listed()[1] == [2, 3]
+    editor.choose(buffer, "Reject")
+    row, appliable = listed()
+    assert (row["label"], appliable) == ("Rejected", [])
+
+    for markdown, name in ((False, "report.html"), (True, "report.md")):
+        file = project / ".evolve-output" / run / name
+        assert editor.execute("evolve.report", {"markdown": markdown}) == {"uri": file.as_uri()}
+        assert "score 0" in file.read_text()

@@ -9,7 +9,7 @@ from evolve_lsp.core.wording import fenced
 from evolve_lsp.service import results
 from evolve_lsp.service.report.findings import Findings, spans
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=^\d)[.)]|(?<=^\d\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= .)")
 _ACTIVE_WORD = re.compile(r"(\S*(?:@\w|#\d|://|www\.|\bGH-\d)\S*)", re.IGNORECASE)
 """Code hosts turn these into mentions, references and links, whether escaped or not."""
 

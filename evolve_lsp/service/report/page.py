@@ -32,6 +32,7 @@ def as_html(findings: Findings) -> str:
         frame=plot,
         tree=lineage.tree(record),
         outcome=partial(wording.outcome, record.metric),
+        origin=wording.origin,
         spans=spans,
         hunks=lambda number: side_by_side.hunks(record.target, texts[0], texts[number]),
     )

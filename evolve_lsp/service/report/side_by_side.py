@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, zip_longest
+from itertools import groupby, takewhile, zip_longest
 
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
@@ -16,7 +16,7 @@ _CONTEXT_LINES = 3
 _SHOWN_WHOLE = 60
 """A target of up to this many lines is shown with nothing left out."""
 _LONGEST_MARKED = 400
-_ALIKE = 0.5
+_ALIKE = 0.4
 _WORD = re.compile(r"\w+|\s+|.")
 _STYLES = {
     Comment: "comment",
@@ -35,6 +35,8 @@ Pair = tuple[int | None, int | None, bool]
 @dataclass(frozen=True)
 class Cell:
     number: int
+    indent: str
+    """Apart from the rest, so that a line that wraps stays indented."""
     spans: list[tuple[str, str]]
     """Text with its CSS classes."""
 
@@ -121,5 +123,7 @@ def _mark(old: list[tuple[str, str]], new: list[tuple[str, str]]) -> None:
 
 
 def _cell(index: int, words: list[tuple[str, str]]) -> Cell:
-    runs = groupby(words, key=lambda word: word[1])
-    return Cell(index + 1, [("".join(text for text, _ in run), style) for style, run in runs])
+    indent = [*takewhile(str.isspace, (text for text, _ in words))]
+    runs = groupby(words[len(indent) :], key=lambda word: word[1])
+    spans = [("".join(text for text, _ in run), style) for style, run in runs]
+    return Cell(index + 1, "".join(indent), spans)

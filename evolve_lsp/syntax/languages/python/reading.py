@@ -265,7 +265,8 @@ class Reading:
         ]
         if len(missing) > len(self._restated) or (missing and elisions(self._code.text)):
             return
-        if missing:
+        # A new version of the file would not leave out what the target still needs.
+        if missing and not any(bound_by(each) & used for each in missing):
             raise self._changed(f"or removes {missing[0].name or quoted(missing[0].code())}")
         self._check_same_preamble()
 
