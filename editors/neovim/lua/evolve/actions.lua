@@ -1,0 +1,164 @@
+--- What each subcommand does. All of them run as tasks.
+local choice = require('evolve.choice')
+local messages = require('evolve.messages')
+local preview = require('evolve.preview')
+local runs = require('evolve.runs')
+local server = require('evolve.server')
+local task = require('evolve.task')
+local windows = require('evolve.windows')
+
+local M = {}
+
+---@class evolve.Arguments
+---@field run? string
+---@field iteration? integer
+---@field goal? string
+---@field fresh? boolean
+---@field markdown? boolean
+
+local function always()
+  return true
+end
+
+---@param run evolve.Run
+local function has_code(run)
+  return vim.iter(run.iterations):any(function(one)
+    return one.has_candidate
+  end)
+end
+
+---@param run evolve.Run
+local function can_apply(run)
+  return vim.iter(run.iterations):any(function(one)
+    return one.can_apply
+  end)
+end
+
+---@async
+---@return vim.lsp.Client
+local function connect()
+  local shown = preview.focused()
+  if shown and not shown.client:is_stopped() then
+    return shown.client
+  end
+  return server.connect(vim.api.nvim_get_current_buf())
+end
+
+--- The run that a command means. In the preview, that is what it shows.
+---@async
+---@param arguments evolve.Arguments
+---@param need evolve.Need
+---@return vim.lsp.Client client
+---@return evolve.Run run
+---@return integer? iteration
+local function resolve(arguments, need)
+  local place, shown = choice.here(), preview.focused()
+  local client = connect()
+  if shown and (arguments.run or shown.run.run) == shown.run.run then
+    return client, choice.named(client, shown.run.run), arguments.iteration or shown.iteration
+  end
+  return client, choice.run(client, place, arguments.run, need), arguments.iteration
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.start(arguments)
+  local place = choice.here()
+  if not server.serves(place.buf) then
+    local filetypes = table.concat(vim.lsp.config[server.NAME].filetypes, ' or ')
+    task.refuse(('Put the cursor in a function of a %s file first.'):format(filetypes))
+  end
+  local client = server.connect(place.buf)
+  server.execute(client, 'evolve.start', {
+    uri = vim.uri_from_bufnr(place.buf),
+    position = choice.position(client, place),
+    goal = arguments.goal,
+    fresh = arguments.fresh,
+  }, place.buf)
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.stop(arguments)
+  local client, run = resolve(arguments, {
+    verb = 'stop',
+    fits = function(run)
+      return run.can_stop
+    end,
+    is_obvious = runs.is_started_here,
+  })
+  server.execute(client, 'evolve.stop', { run = run.run })
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.preview(arguments)
+  preview.open(resolve(arguments, { verb = 'preview', fits = has_code, is_obvious = always }))
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.accept(arguments)
+  local origin = vim.api.nvim_get_current_win()
+  local client, run, iteration = resolve(arguments, { verb = 'accept', fits = can_apply })
+  -- The edit must go to a buffer, where it can be undone, and not to the disk.
+  local buf = windows.load(run.uri)
+  vim.lsp.buf_attach_client(buf, client.id)
+  local chosen = iteration and run.iterations[iteration]
+  if chosen and chosen.can_apply and not chosen.is_best then
+    messages.mention(('Checking iteration %d in full first…'):format(iteration))
+  end
+  local argument = { run = run.run, iteration = iteration }
+  if server.execute(client, 'evolve.apply', argument, buf).applied then
+    local is_waiting = vim.api.nvim_get_current_win() == origin
+    preview.close(run.run)
+    if is_waiting then
+      windows.visit(buf, run.target.lines[1])
+    end
+  end
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.reject(arguments)
+  local client, run = resolve(arguments, {
+    verb = 'reject',
+    fits = function(run)
+      return run.can_reject
+    end,
+  })
+  server.execute(client, 'evolve.reject', { run = run.run })
+  preview.close(run.run)
+end
+
+---@async
+function M.runs()
+  local client = connect()
+  local all = runs.fetch(client)
+  if #all == 0 then
+    task.refuse('There are no runs yet. Try :Evolve start in a function.')
+  end
+  local run = choice.ask(all, 'Run to preview:')
+  if has_code(run) then
+    preview.open(client, run)
+  else
+    server.execute(client, 'evolve.status', { run = run.run, show = true })
+  end
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.report(arguments)
+  local client, run = resolve(arguments, { verb = 'report on', fits = always, is_obvious = always })
+  local argument = { run = run.run, markdown = arguments.markdown }
+  local path = vim.uri_to_fname(server.execute(client, 'evolve.report', argument).uri)
+  local where = ('The report is in %s'):format(vim.fn.fnamemodify(path, ':~:.'))
+  if arguments.markdown then
+    windows.split_copy(path, 'markdown')
+    return messages.mention(where)
+  end
+  local _, failure = vim.ui.open(path)
+  messages.say(failure and ('%s\nNo browser could be opened.'):format(where) or where)
+end
+
+return M

@@ -1,0 +1,96 @@
+--- The words around the preview's diff: three winbars, and the details.
+local text = require('evolve.text')
+require('evolve.highlights')
+
+local M = {}
+
+---@class evolve.Captions
+---@field winbars table<evolve.Pane, string>
+---@field details { label: string, text: string }[]
+
+---@param group string
+---@param words string
+---@return string
+local function coloured(group, words)
+  return ('%%#%s#%s%%*'):format(group, text.for_statusline(words))
+end
+
+---@param run evolve.Run
+---@param shown evolve.Iteration
+---@return string
+local function outcome(run, shown)
+  local group = shown.outcome == 'kept' and 'EvolveKept' or 'EvolveDiscarded'
+  local label = coloured(group, shown.label)
+  return (' %%<Iteration %d/%d  %s'):format(shown.iteration, #run.iterations, label)
+end
+
+--- Only the keys that would do something.
+---@param run evolve.Run
+---@param shown evolve.Iteration
+---@param keys evolve.Keys
+---@return string
+local function key_hints(run, shown, keys)
+  local hints = {}
+  local function offer(is_useful, key, meaning)
+    if is_useful and key then
+      table.insert(hints, ('%s %s'):format(coloured('EvolveKey', key), meaning))
+    end
+  end
+  offer(shown.can_apply, keys.accept, 'accept')
+  offer(run.can_reject, keys.reject, 'reject run')
+  offer(shown.iteration > 1, keys.previous, 'previous')
+  offer(shown.iteration < #run.iterations, keys.next, 'next')
+  offer(true, keys.close, 'close')
+  return ' ' .. table.concat(hints, '   ') .. '%<'
+end
+
+--- The diff is against the original, so it also holds the changes of these iterations.
+---@param run evolve.Run
+---@param shown evolve.Iteration
+---@return string
+local function ancestry(run, shown)
+  local lines, parent = {}, run.iterations[shown.parent]
+  while parent do
+    table.insert(lines, ('%d: %s'):format(parent.iteration, text.one_line(parent.summary)))
+    parent = parent.parent < parent.iteration and run.iterations[parent.parent] or nil
+  end
+  return table.concat(lines, '\n')
+end
+
+---@param run evolve.Run
+---@param shown evolve.Iteration
+local function details(run, shown)
+  local rows = {}
+  local function add(label, words)
+    if words ~= '' then
+      table.insert(rows, { label = label, text = words })
+    end
+  end
+  -- What decides comes first, since the pane may be too short for all of it.
+  local best = shown.is_best and run.best
+  add('Result', best and run.verdict or '')
+  add(shown.outcome == 'kept' and 'Note' or 'Reason', shown.note)
+  add('Change', shown.has_candidate and shown.summary or 'None: there is no code to compare.')
+  add('Built on', shown.has_candidate and ancestry(run, shown) or '')
+  add('Checked', best and table.concat(best.evidence, '\n') or '')
+  add('Model', shown.model)
+  return rows
+end
+
+---@param run evolve.Run
+---@param iteration integer
+---@param keys evolve.Keys
+---@return evolve.Captions
+function M.of(run, iteration, keys)
+  local shown = run.iterations[iteration]
+  return {
+    winbars = {
+      original = ' Original  %<' .. text.for_statusline(run.target.name),
+      candidate = outcome(run, shown),
+      details = key_hints(run, shown, keys),
+    },
+    details = details(run, shown),
+  }
+end
+
+return M

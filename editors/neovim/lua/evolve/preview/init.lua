@@ -1,0 +1,141 @@
+--- The preview: which iteration of which run it shows, and its keys. There is at most one.
+local captions = require('evolve.preview.captions')
+local config = require('evolve.config')
+local messages = require('evolve.messages')
+local runs = require('evolve.runs')
+local server = require('evolve.server')
+local tab = require('evolve.preview.tab')
+local task = require('evolve.task')
+
+local M = {}
+
+---@class evolve.Preview
+---@field client vim.lsp.Client
+---@field run evolve.Run
+---@field iteration integer The one on the screen.
+---@field wanted integer The one that is on its way. Keys may come faster than answers.
+---@field original string
+---@field tab evolve.Tab
+---@field keys evolve.Keys
+
+local current ---@type evolve.Preview?
+
+---@return evolve.Preview?
+local function open_one()
+  return current and current.tab:is_open() and current or nil
+end
+
+---@param preview evolve.Preview
+local function caption(preview)
+  preview.tab:caption(captions.of(preview.run, preview.iteration, preview.keys))
+end
+
+---@async
+---@param preview evolve.Preview
+---@param step integer
+local function move(preview, step)
+  local number = preview.wanted + step
+  local iteration = preview.run.iterations[number]
+  if not iteration then
+    return messages.mention(('This is the %s iteration.'):format(step > 0 and 'last' or 'first'))
+  end
+  preview.wanted = number
+  local versions = { original = preview.original, modified = preview.original, line = 0 }
+  if iteration.has_candidate then
+    local params = { run = preview.run.run, iteration = number }
+    versions = server.request(preview.client, 'evolve/candidate', params)
+  end
+  if preview.wanted == number and preview.tab:is_open() then
+    preview.iteration = number
+    caption(preview)
+    preview.tab:compare(versions.original, versions.modified, versions.line + 1)
+  end
+end
+
+---@param preview evolve.Preview
+local function map_keys(preview)
+  local function stepper(step)
+    return function()
+      task.run(move, preview, step)
+    end
+  end
+  local maps = {
+    accept = { '<Cmd>Evolve accept<CR>', 'Accept this iteration' },
+    reject = { '<Cmd>Evolve reject<CR>', 'Reject this run' },
+    next = { stepper(1), 'Next iteration' },
+    previous = { stepper(-1), 'Previous iteration' },
+    close = { M.close, 'Close the preview' },
+  }
+  for name, map in pairs(maps) do
+    if preview.keys[name] then
+      preview.tab:map(preview.keys[name], unpack(map))
+    end
+  end
+end
+
+--- Without a best, the latest attempt shows why there is none.
+---@param run evolve.Run
+---@return integer?
+local function first_to_show(run)
+  local iteration = run.best
+    or vim.iter(run.iterations):rfind(function(one)
+      return one.has_candidate
+    end)
+    or run.iterations[#run.iterations]
+  return iteration and iteration.iteration
+end
+
+---@async
+---@param client vim.lsp.Client
+---@param run evolve.Run
+---@param iteration? integer
+function M.open(client, run, iteration)
+  iteration = iteration or first_to_show(run) or task.refuse('That run has no iteration yet.')
+  ---@type evolve.Candidate
+  local shown = server.request(client, 'evolve/candidate', { run = run.run, iteration = iteration })
+  if not run.iterations[iteration] then -- It ended while the user was choosing.
+    run = runs.find(runs.fetch(client), run.run) or run
+  end
+  M.close()
+  current = {
+    client = client,
+    run = run,
+    iteration = iteration,
+    wanted = iteration,
+    original = shown.original,
+    tab = tab.open(run.target),
+    keys = config.get().keys,
+  }
+  map_keys(current)
+  caption(current)
+  current.tab:compare(shown.original, shown.modified, shown.line + 1)
+end
+
+--- The preview, if the cursor is in it.
+---@return evolve.Preview?
+function M.focused()
+  local preview = open_one()
+  return preview and preview.tab:has_focus() and preview or nil
+end
+
+--- Follows a run that goes on, or is decided elsewhere.
+---@param client vim.lsp.Client
+---@param all evolve.Run[]
+function M.update(client, all)
+  local preview = open_one()
+  local run = preview and preview.client == client and runs.find(all, preview.run.run)
+  if preview and run and run.iterations[preview.iteration] then
+    preview.run = run
+    caption(preview)
+  end
+end
+
+---@param id? string Only if it shows this run.
+function M.close(id)
+  if current and (id or current.run.run) == current.run.run then
+    current.tab:close()
+    current = nil
+  end
+end
+
+return M

@@ -1,0 +1,38 @@
+---@meta
+-- What the plugin reads of the server's JSON. docs/editors.md has all of it.
+
+---@class evolve.Iteration
+---@field iteration integer
+---@field parent integer 0 is the original.
+---@field outcome 'kept'|'discarded'
+---@field label string
+---@field summary string
+---@field note string The reason or the counterexample, on several lines.
+---@field model string
+---@field has_candidate boolean
+---@field is_best boolean
+---@field can_apply boolean
+
+---@class evolve.Best
+---@field iteration integer
+---@field evidence string[]
+
+---@class evolve.Run
+---@field run string Its id.
+---@field uri string
+---@field target { path: string, name: string, lines: integer[] }
+---@field state 'running'|'finished'|'stopped'|'failed'|'interrupted'
+---@field decision? 'applied'|'rejected'
+---@field error? string
+---@field started_at number
+---@field label string
+---@field verdict string
+---@field iterations evolve.Iteration[]
+---@field best? evolve.Best
+---@field can_stop boolean
+---@field can_reject boolean
+
+---@class evolve.Candidate: evolve.Iteration
+---@field original string
+---@field modified string
+---@field line integer The first that differs, counted from 0.

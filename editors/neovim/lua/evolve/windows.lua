@@ -1,0 +1,54 @@
+--- Buffers and windows, through the API alone: no name ever becomes part of an Ex command.
+local api = vim.api
+
+local M = {}
+
+---@param uri string
+---@return integer buf
+function M.load(uri)
+  local buf = vim.uri_to_bufnr(uri)
+  vim.fn.bufload(buf)
+  vim.bo[buf].buflisted = true
+  return buf
+end
+
+--- Goes to a window that shows the buffer. If there is none, shows it at `line`.
+---@param buf integer
+---@param line integer
+function M.visit(buf, line)
+  if api.nvim_get_current_buf() == buf then
+    return
+  end
+  local here = vim.fn.bufwinid(buf)
+  local win = here ~= -1 and here or vim.fn.win_findbuf(buf)[1]
+  if win then
+    return api.nvim_set_current_win(win)
+  end
+  if vim.bo.buftype ~= '' or vim.wo.winfixbuf or (vim.bo.modified and not vim.o.hidden) then
+    api.nvim_open_win(buf, true, { split = 'above' })
+  else
+    api.nvim_win_set_buf(0, buf)
+  end
+  api.nvim_win_set_cursor(0, { math.min(line, api.nvim_buf_line_count(buf)), 0 })
+end
+
+--- A buffer for untrusted text. It reads no modelines, and goes with its last window.
+---@return integer buf
+function M.scratch()
+  local buf = api.nvim_create_buf(false, true)
+  vim.bo[buf].modeline = false
+  vim.bo[buf].bufhidden = 'wipe'
+  return buf
+end
+
+--- Shows a file in a scratch buffer, since it may hold a model's modeline.
+---@param path string
+---@param filetype string
+function M.split_copy(path, filetype)
+  local buf = M.scratch()
+  api.nvim_buf_set_lines(buf, 0, -1, true, vim.fn.readfile(path))
+  api.nvim_open_win(buf, true, { split = 'above' })
+  vim.bo[buf].filetype = filetype
+end
+
+return M

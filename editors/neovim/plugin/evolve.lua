@@ -1,0 +1,36 @@
+if vim.g.loaded_evolve then
+  return
+end
+vim.g.loaded_evolve = true
+
+if vim.fn.has('nvim-0.11') == 0 then
+  return vim.notify('evolve needs Neovim 0.11 or newer.', vim.log.levels.WARN)
+end
+
+vim.api.nvim_create_user_command('Evolve', function(command)
+  require('evolve.command').run(command.args, command.bang)
+end, {
+  desc = 'Evolve the function at the cursor, and decide on the result',
+  nargs = '*',
+  bang = true,
+  complete = function(lead, line, column)
+    return require('evolve.command').complete(lead, line:sub(1, column))
+  end,
+})
+
+for _, name in ipairs({ 'start', 'stop', 'preview', 'accept', 'reject', 'runs', 'report' }) do
+  vim.keymap.set('n', ('<Plug>(evolve-%s)'):format(name), ('<Cmd>Evolve %s<CR>'):format(name))
+end
+
+-- Not `on_attach`, which is left for the user's own configuration.
+vim.api.nvim_create_autocmd('LspAttach', {
+  group = vim.api.nvim_create_augroup('evolve', {}),
+  callback = function(event)
+    local client = vim.lsp.get_client_by_id(event.data.client_id)
+    if client and client.name == 'evolve_lsp' then
+      require('evolve.handlers').attach(client, event.buf)
+    end
+  end,
+})
+
+vim.lsp.enable('evolve_lsp')
