@@ -40,9 +40,7 @@ class StartArgument:
 
     @classmethod
     def parse(cls, fields: Fields) -> Self:
-        uri, agreed = fields.get("uri"), fields.get("agreed")
-        if not isinstance(uri, str):
-            raise _wrong("uri", uri, "the URI of a file")
+        uri, agreed = _uri(fields), fields.get("agreed")
         if not (agreed is None or isinstance(agreed, list)):
             raise _wrong("agreed", agreed, "a list of commands")
         resume, fresh = _flag(fields, "resume"), _flag(fields, "fresh")
@@ -92,6 +90,24 @@ class ReportArgument:
     @classmethod
     def parse(cls, fields: Fields) -> Self:
         return cls(None if fields.get("run") is None else _run(fields), _flag(fields, "markdown"))
+
+
+@dataclass(frozen=True)
+class RunsArgument:
+    cursor: tuple[str, Position] | None
+
+    @classmethod
+    def parse(cls, fields: Fields) -> Self:
+        if fields.get("uri") is None and fields.get("position") is None:
+            return cls(None)
+        return cls((_uri(fields), _position(fields.get("position"))))
+
+
+def _uri(fields: Fields) -> str:
+    uri = fields.get("uri")
+    if not isinstance(uri, str):
+        raise _wrong("uri", uri, "the URI of a file")
+    return uri
 
 
 def _run(fields: Fields) -> str:

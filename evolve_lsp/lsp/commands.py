@@ -13,6 +13,7 @@ from evolve_lsp.lsp.arguments import (
     Fields,
     ReportArgument,
     RunArgument,
+    RunsArgument,
     StartArgument,
     StatusArgument,
     fields_of,
@@ -60,7 +61,7 @@ _COMMANDS: dict[str, Operation] = {
     Command.REPORT: _declare(ReportArgument.parse, inspecting.report),
 }
 candidate = _declare(RunArgument.parse, inspecting.candidate)
-runs = _declare(dict, inspecting.runs)
+runs = _declare(RunsArgument.parse, inspecting.runs)
 
 
 async def execute(session: Session, params: types.ExecuteCommandParams) -> Json:

@@ -2,13 +2,16 @@
 
 import asyncio
 
+from lsprotocol.types import Position
+
 from evolve_lsp.core.records import Decision, State
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import first_difference
 from evolve_lsp.lsp import listing, summaries
-from evolve_lsp.lsp.arguments import ReportArgument, RunArgument, StatusArgument
+from evolve_lsp.lsp.arguments import ReportArgument, RunArgument, RunsArgument, StatusArgument
 from evolve_lsp.lsp.positions import to_text
 from evolve_lsp.lsp.session import Session
+from evolve_lsp.lsp.standing import survey
 from evolve_lsp.service import history, results
 from evolve_lsp.service.results import Json
 
@@ -62,10 +65,21 @@ async def candidate(session: Session, argument: RunArgument) -> Json:
     }
 
 
-async def runs(session: Session, _: object) -> Json:
+async def runs(session: Session, argument: RunsArgument) -> Json:
+    here = await _run_at(session, *argument.cursor) if argument.cursor else None
     await session.workspace.look_everywhere()
     records, buffers = await session.workspace.records(), session.workspace.buffers()
-    return {"runs": await asyncio.to_thread(lambda: [listing.run_row(r, buffers) for r in records])}
+    rows = await asyncio.to_thread(lambda: [listing.run_row(one, buffers) for one in records])
+    return {"runs": [row | {"at_position": row["run"] == here} for row in rows]}
+
+
+async def _run_at(session: Session, uri: str, position: Position) -> str | None:
+    """That of the innermost definition that has one."""
+    if document := session.documents.get(uri):
+        for standing in reversed((await survey(session, document)).standings):
+            if standing.target.start <= document.offset(position) <= standing.target.end:
+                return standing.record.id
+    return None
 
 
 async def report(session: Session, argument: ReportArgument) -> Json:

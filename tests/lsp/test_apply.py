@@ -261,6 +261,11 @@ def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
     assert "Counter" in best["modified"].split("\n")[best["line"]]
 
     buffer = editor.open(project / "lib.py")
+    for needle, is_here in (("result.append", True), ("import os", False)):
+        [row] = editor.request("evolve/runs", {"uri": buffer.uri, "position": buffer.at(needle)})[
+            "runs"
+        ]
+        assert row["at_position"] is is_here
     editor.choose(buffer, "Apply best")
     row, appliable = listed()
     assert (row["label"], row["can_reject"], appliable) == ("Evolved and applied", False, [])
