@@ -1,18 +1,28 @@
 """The loop on the real store, with scripted arms and scores."""
 
 import asyncio
-import random
 
 import pytest
 
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BestConfirmed
+from evolve_lsp.core.health import Health
 from evolve_lsp.core.protocols import Candidate
-from evolve_lsp.core.records import Baseline, Job, Measurement, Metric, Reply, Score, StopReason
+from evolve_lsp.core.records import (
+    Answer,
+    Baseline,
+    Job,
+    Measurement,
+    Metric,
+    Move,
+    Operator,
+    Reply,
+    Score,
+    StopReason,
+)
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
-from evolve_lsp.engine.loop import Engine
-from evolve_lsp.engine.proposals import Budget
+from evolve_lsp.engine.loop import Course, Engine
 from evolve_lsp.store.writer import RunWriter
 
 TARGET = Target("a.py", "python", "function", "f", 0, "def f()", 0, 1, (1, 1))
@@ -20,37 +30,33 @@ FOREVER = object()
 
 
 class Arm:
-    def __init__(self, *script, name="model", is_free=False, price=0.0):
-        self.script, self.name, self.is_free, self.price = list(script), name, is_free, price
-        self.calls = 0
+    def __init__(self, *script, name="model", is_free=False):
+        self.script, self.name, self.is_free = list(script), name, is_free
+        self.health, self.calls = Health(name), 0
 
-    def ceiling(self, brief):
-        return self.price
-
-    async def propose(self, brief, charge):
+    async def propose(self, brief):
         self.calls += 1
         step = self.script.pop(0) if self.script else None
         if step is FOREVER:
             await asyncio.Event().wait()
-        if isinstance(step, Exception):
-            raise step
-        charge(self.price)
-        return step and Reply(self.name, brief.operator, brief.parent, step)
+        if not isinstance(step, str):
+            return self.health.retire(step)
+        return Reply(self.name, brief.move, Answer(step))
 
 
 class World:
     """A candidate is "SEEN AGAIN ...": its first score, and its score when measured again."""
 
     def __init__(self, *arms):
-        self.arms = arms
+        self.arms, self.tutor = arms, None
         self.confirmed = []
         self.workspace = "same"
 
     def read(self, reply, parent):
-        return Candidate(reply.text.encode(), reply.text, reply.text)
+        return self.describe(reply.answer.text.encode(), reply.answer.text)
 
-    def fingerprint(self, text):
-        return text.decode()
+    def describe(self, text, summary):
+        return Candidate(text, summary, text.decode())
 
     async def prepare(self):
         return Baseline(Metric.TIME, 1.0, "", self.workspace)
@@ -76,10 +82,9 @@ def store(tmp_path):
         yield writer
 
 
-def run(world, store, iterations=10, usd=5.0, deadline=None, emit=lambda event: None):
-    budget = Budget(iterations, 4, usd, deadline)
-    rng = random.Random(0)
-    return Engine(world, world, store, path="a.py", budget=budget, rng=rng, emit=emit).run()
+def run(world, store, iterations=10, deadline=None, emit=lambda event: None):
+    course = Course(iterations, 4, deadline, seed=0)
+    return Engine(world, world, store, path="a.py", course=course, emit=emit).run()
 
 
 async def test_only_the_fresh_measurement_is_reported(store):
@@ -107,12 +112,6 @@ async def test_the_smallest_diff_wins_a_tie_and_only_a_tie(store):
 async def test_repeats_are_discarded_unevaluated(store):
     await run(World(Arm("2 2", "2 2", "1 1")), store, 3)
     assert [one.reason for one in store.iterations()] == [None, *[Reason.DUPLICATE] * 2]
-
-
-async def test_calls_in_flight_count_against_the_budget(store):
-    arm = Arm(*(f"{n} {n}" for n in range(2, 12)), price=1.0)
-    assert await run(World(arm), store, usd=2.5) is StopReason.COST
-    assert (store.cost().usd, store.best().iteration) == (2, 2)
 
 
 async def test_a_slow_reply_holds_back_nothing_and_a_time_stop_confirms(store):
@@ -151,7 +150,7 @@ async def test_an_outage_uses_no_iterations_and_others_go_on(store):
 
 
 async def test_a_stored_reply_is_not_paid_for_again(store):
-    store.add_reply(Reply("model", "full", 0, "2 2"))
+    store.add_reply(Reply("model", Move(Operator.FULL, 0), Answer("2 2")))
     arm = Arm("3 3")
     await run(World(arm), store, 2)
     assert (arm.calls, [one.summary for one in store.iterations()]) == (1, ["2 2", "3 3"])

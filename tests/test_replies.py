@@ -1,8 +1,13 @@
+import json
+import re
+from pathlib import Path
+
 import pytest
 
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.propose.replies import read_reply
+from evolve_lsp.syntax.outline import Outline
 from tests.syntax.fixtures import marked
 
 ORIGINAL, TARGET = marked("""
@@ -138,9 +143,39 @@ def test_refusals(reply, note):
         ("Well.\n**Summary:** Use `sum`.\n", "Use `sum`."),
         ("## Summary\n\nUse sum\x1b.\n", "Use sum\\x1b."),
         ("Sure! Here it is:\n\nThe builtin adds\nin C. It is short.\n", "The builtin adds in C."),
-        ("", "Rewrote A.m"),
+        ("", "Rewrote A.m, with `total = sum(items)`"),
     ],
 )
 def test_summaries(prose, summary):
     for code in (fenced(NEW), patch(OLD, NEW)):
         assert read_reply(prose + code, ORIGINAL, TARGET, ORIGINAL).summary == summary
+
+
+@pytest.mark.parametrize(
+    "sample", json.loads(Path(__file__).with_name("small_model_replies.json").read_text())
+)
+def test_a_real_small_models_reply_is_read_whatever_form_was_asked_for(sample):
+    original = sample["original"].encode()
+    [target] = Outline("a.py", original).targets()
+    text = read_reply(sample["reply"], original, target, original).text.decode()
+    assert text.endswith(re.search(r"^def .*?\n(?=```)", sample["reply"], re.S | re.M)[0])
+    imported = re.findall(r"^from \w+ import (\w+)$", text, re.M)
+    assert imported == [name for name in ("heappop", "defaultdict") if f"{name}(" in text]
+
+
+def test_a_neighbour_that_is_repeated_unchanged_is_no_change():
+    original, target = marked("""
+        LIMIT = 1
+
+
+        def $0f(x):
+            return x + LIMIT
+
+
+        def g():
+            return 2
+        """)
+    reply = fenced("def f(x):\n    return LIMIT + x\n\n\ndef g():\n    return 2\n")
+    assert read_reply(reply, original, target, original).text == original.replace(
+        b"x + LIMIT", b"LIMIT + x"
+    )

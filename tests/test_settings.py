@@ -4,8 +4,10 @@ from pathlib import Path
 import pytest
 
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.service.layers import resolve, user_file
 from evolve_lsp.service.planning import Given
+from evolve_lsp.service.search_table import OPTIONS
 from evolve_lsp.service.settings import SETTINGS
 from tests.support import write
 
@@ -56,6 +58,7 @@ def test_a_bad_value_names_its_key_and_file(tmp_path, line):
         "allow-network = true",
         "writable = ['/']",
         "models = ['command:true']",
+        "models = ['rules', 'claude-cli']",
         "output-dir = '../elsewhere'",
         "prices = {x = {input = 0, output = 0}}",
     ],
@@ -104,3 +107,35 @@ def test_the_selected_interpreter_counts_only_when_no_setting_names_one(tmp_path
     editor = {"selectedPython": "/selected/python"}
     assert resolved(tmp_path, editor=editor).settings.python == "/selected/python"
     assert resolved(tmp_path, editor=editor, user="python = 'pypy'").settings.python == "pypy"
+
+
+def test_search_options_are_merged_one_by_one_in_any_spelling(tmp_path):
+    found = resolved(
+        tmp_path,
+        {"search": ["islands=2", "personas=Be bold.", "personas=a=b"]},
+        {"search": {"islandSize": 5, "islands": 9}},
+        "[search]\nmigration-rate = 0.5\nilands = 1",
+    )
+    assert found.settings.search == {
+        "islands": 2,
+        "personas": ("Be bold.", "a=b"),
+        "island_size": 5,
+        "migration_rate": 0.5,
+    }
+    assert "`search.ilands`" in found.warnings[0]
+    assert "`islands`" in found.warnings[0]
+
+
+@pytest.mark.parametrize("line", ["islands = 0", "greed = 2", "parents = 'best'", "diff = inf"])
+def test_a_bad_search_option_is_named(tmp_path, line):
+    with pytest.raises(BadInput, match=rf"`search.{line.split()[0]}` in .* must be"):
+        resolved(tmp_path, workspace=f"[search]\n{line}")
+
+
+def test_the_manual_lists_exactly_these_search_options_with_their_defaults():
+    page = (Path(__file__).parents[1] / "docs/search.md").read_text().partition("## Options")[2]
+    rows = dict(re.findall(r"^\| `([\w-]+)` \| `?([^|`]*)`? \|", page, re.MULTILINE))
+    assert rows.keys() == OPTIONS.keys()
+    for name, default in vars(SearchOptions()).items():
+        key = name.replace("_", "-")
+        assert default is None or OPTIONS[key].parse(rows[key]) == default, key

@@ -37,6 +37,7 @@ def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if record.iterations:
         terminal.say()
     views.result(terminal, record)
+    views.search(terminal, record)
     for warning in record.warnings:
         terminal.field("Warning", warning, "yellow")
     if record.error:

@@ -81,7 +81,7 @@ def _add_settings(parser: argparse.ArgumentParser, only: str | None = None) -> N
             group.add_argument(
                 setting.flag, dest=dest, action="store_true", default=None, help=setting.about
             )
-        elif kind.shape == "many":
+        elif kind.shape == "many" or (kind.shape == "table" and kind.placeholder):
             about = f"{setting.about} (repeatable)"
             group.add_argument(
                 setting.flag, dest=dest, action="append", metavar=kind.placeholder, help=about

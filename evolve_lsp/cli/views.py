@@ -6,7 +6,9 @@ from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
 from evolve_lsp.core.records import Iteration, Job, Metric, RunRecord
 from evolve_lsp.core.target import Target
-from evolve_lsp.service import results
+from evolve_lsp.search import lessons
+from evolve_lsp.search.ranking import ranked, score_of
+from evolve_lsp.service import credit, results
 
 _NOTE_LINES = 6
 
@@ -19,7 +21,7 @@ class LiveView:
         self._advance = advance
         self._metric = Metric.TIME
         self._done = self._total = 0
-        self._cost = ""
+        self._cost = self._step = ""
 
     def __call__(self, event: events.Event) -> None:
         terminal = self._terminal
@@ -32,8 +34,10 @@ class LiveView:
                 if record.iterations:
                     terminal.field("Resumed", f"after {units.count(self._done, 'iteration')}")
             case events.Working(message):
-                counts = f"{self._done}/{self._total}, {self._cost}: " if self._total else ""
-                self._advance(counts + message, self._done, self._total)
+                self._show(message)
+            case events.Spent(cost):
+                self._cost = results.cost_text(cost)
+                self._show(self._step)
             case events.Warned(message):
                 terminal.complain("warning", message)
             case events.BaselineMeasured(baseline):
@@ -49,6 +53,11 @@ class LiveView:
             case events.BestConfirmed(best):
                 gain = wording.gain(self._metric, best.measurement.score)
                 terminal.say(f"     Iteration {best.iteration} is confirmed: {gain}.", "green")
+
+    def _show(self, step: str) -> None:
+        self._step = step
+        counts = f"{self._done}/{self._total}, {self._cost}: " if self._total else ""
+        self._advance(counts + step, self._done, self._total)
 
 
 def header(terminal: Terminal, record: RunRecord) -> None:
@@ -100,3 +109,23 @@ def result(terminal: Terminal, record: RunRecord) -> None:
     else:
         terminal.field("Best", results.verdict_text(record))
     terminal.field("Cost", results.cost_text(record.cost))
+
+
+def search(terminal: Terminal, record: RunRecord) -> None:
+    """How each arm has done, and what the run has learnt."""
+    if record.best is None and (leaders := ranked(record.iterations)):
+        gain = wording.gain(record.metric, score_of(leaders[0]))
+        terminal.field("Leader", f"iteration {leaders[0].number}, {gain} (unconfirmed)")
+    arms = credit.arms_of(record)
+    width = max((len(arm.model) for arm in arms), default=0)
+    rows = [
+        f"{arm.model:<{width}}  {units.count(arm.pulls, 'pull'):>9}, reward {arm.reward:.2f}, "
+        f"cost {results.cost_text(arm.cost)}"
+        for arm in arms
+    ]
+    advice = "\n".join(lessons.recommendations(record.lessons))
+    strategies = [one for one in credit.strategies_of(record) if one.pulls]
+    prompt = max(strategies, key=lambda one: one.reward).text if strategies else None
+    for label, text in (("Arms", "\n".join(rows)), ("Advice", advice), ("Prompt", prompt)):
+        if text:
+            terminal.field(label, text)

@@ -26,7 +26,24 @@ class RunFailed(EvolveError):
 
 
 class ModelDown(RunFailed):
-    """One model gives no answer, even after retries. Others may still work."""
+    """A model gives no answer, and asking again soon will not help. Others may still work."""
+
+
+class TryAgain(Exception):
+    """A request failed for a reason that may pass. Its text is that reason."""
+
+    def __init__(self, cause: str, wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.wait = wait
+        """The seconds that the server asked for."""
+
+
+class TooLong(Exception):
+    """The prompt, with the room that it asks for its reply, does not fit the model."""
+
+
+class OverBudget(Exception):
+    """A call could pass `max-cost`, so it was not made."""
 
 
 class Reason(StrEnum):
@@ -50,3 +67,7 @@ class Discard(Exception):
         self.counterexample = counterexample
         self.reason = reason
         self.note = note
+
+
+class Crowded(Discard):
+    """A reply was cut off because the prompt left it too little of the context window."""

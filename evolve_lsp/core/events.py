@@ -28,6 +28,14 @@ class Warned:
 
 
 @dataclass(frozen=True)
+class Spent:
+    """A call was paid for."""
+
+    cost: Cost
+    """Of the whole run so far."""
+
+
+@dataclass(frozen=True)
 class BaselineMeasured:
     baseline: Baseline
 
@@ -63,6 +71,7 @@ Event = (
     Started
     | Working
     | Warned
+    | Spent
     | BaselineMeasured
     | IterationDone
     | NotConfirmed

@@ -4,10 +4,22 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from evolve_lsp.core.records import Baseline, Best, Cost, Iteration, Measurement, Operator, Reply
+from evolve_lsp.core.health import Health
+from evolve_lsp.core.records import (
+    Baseline,
+    Best,
+    Cost,
+    Iteration,
+    Lesson,
+    Measurement,
+    Move,
+    Reply,
+    Sketch,
+    Topic,
+)
 
-Charge = Callable[[float | None], None]
-"""Books one billed request in US dollars; None if its price is unknown."""
+Bill = Callable[[float | None], None]
+"""Takes what a request cost in US dollars; None if its price is unknown."""
 
 
 @dataclass(frozen=True)
@@ -16,30 +28,51 @@ class Prompt:
     prefix: str
     """The same for a whole run, so that providers can cache it."""
     request: str
+    least_tokens: int = 1000
+    """The room that a sound reply needs, without any thinking."""
+    most_tokens: int | None = None
+    """A limit for the reply, if it must be below the model's usual one."""
 
 
 class Model(Protocol):
     @property
     def name(self) -> str: ...
 
-    def ceiling(self, prompt: Prompt) -> float | None:
-        """The most that a call can cost; None if the price is unknown."""
+    @property
+    def thinks(self) -> bool: ...
 
-    async def complete(self, prompt: Prompt, charge: Charge) -> str:
-        """Raises `Discard` for an unusable reply, `ModelDown`, or `RunFailed` for a bad key."""
+    @property
+    def remedy(self) -> str:
+        """What to check if it gives no answer."""
+
+    def ceiling(self, prompt: Prompt) -> float | None:
+        """The most that a request can cost; None if the price is unknown."""
+
+    async def complete(self, prompt: Prompt, bill: Bill) -> str:
+        """Makes one request. Raises `Discard`, `TryAgain`, `TooLong` or `ModelDown`."""
 
     async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The search so far."""
+
+    baseline: Baseline
+    history: Sequence[Iteration]
+    lessons: Sequence[Lesson]
+    text_of: Callable[[int], bytes]
 
 
 @dataclass(frozen=True)
 class Brief:
     """What the search asks of an arm."""
 
-    parent: int
-    operator: Operator
-    baseline: Baseline
-    history: Sequence[Iteration]
-    text_of: Callable[[int], bytes]
+    move: Move
+    progress: Progress
+    inspirations: tuple[int, ...] = ()
+    turn: int = 0
+    """Counts the run's proposals, so that personas and recommendations can take turns."""
 
 
 class Arm(Protocol):
@@ -52,10 +85,16 @@ class Arm(Protocol):
     def is_free(self) -> bool:
         """A free arm is instant and deterministic, so it is asked for one step at a time."""
 
-    def ceiling(self, brief: Brief) -> float | None: ...
+    @property
+    def health(self) -> Health: ...
 
-    async def propose(self, brief: Brief, charge: Charge) -> Reply | None:
-        """None when the arm has nothing left to try."""
+    async def propose(self, brief: Brief) -> Reply | None:
+        """None if no answer came. Its `health` then says when to ask again, if ever."""
+
+
+class Tutor(Protocol):
+    async def teach(self, topic: Topic, progress: Progress) -> tuple[str, ...]:
+        """The lines of a `Lesson`; none if no model gave any."""
 
 
 @dataclass(frozen=True)
@@ -64,17 +103,21 @@ class Candidate:
     """The whole file."""
     summary: str
     fingerprint: str
+    """Equal for files that differ only in layout and comments."""
+    sketch: Sketch | None = None
 
 
 class Proposer(Protocol):
     @property
     def arms(self) -> Sequence[Arm]: ...
 
+    @property
+    def tutor(self) -> Tutor | None: ...
+
     def read(self, reply: Reply, parent: bytes) -> Candidate:
         """Raises `Discard` if the reply does not apply."""
 
-    def fingerprint(self, text: bytes) -> str:
-        """Equal for files that differ only in layout and comments."""
+    def describe(self, text: bytes, summary: str) -> Candidate: ...
 
 
 class Evaluator(Protocol):
@@ -106,7 +149,9 @@ class Store(Protocol):
 
     def update_iteration(self, iteration: Iteration) -> None: ...
 
-    def charge(self, model: str, usd: float | None) -> None: ...
+    def lessons(self) -> list[Lesson]: ...
+
+    def add_lesson(self, lesson: Lesson) -> None: ...
 
     def cost(self) -> Cost: ...
 

@@ -1,5 +1,7 @@
 """What a run produces."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -23,6 +25,7 @@ class Metric(StrEnum):
 class Operator(StrEnum):
     DIFF = "diff"
     FULL = "full"
+    CROSSOVER = "crossover"
     FIX = "fix"
 
 
@@ -38,6 +41,7 @@ class StopReason(StrEnum):
     ITERATIONS = "iterations"
     COST = "cost"
     TIME = "time"
+    PLATEAU = "plateau"
     EXHAUSTED = "exhausted"
     USER = "user"
     ERROR = "error"
@@ -89,15 +93,62 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Reply:
-    """A proposer's answer, as it came."""
+class Move:
+    """What the search asks for. Parent 0 is the original."""
 
-    model: str
     operator: Operator
     parent: int
+    island: int = 0
+    mate: int | None = None
+    """The second parent of a crossover."""
+    strategy: int | None = None
+    """The version of the prompt's strategy paragraph, from 0. None for an arm with no prompt."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one call of a model gave."""
+
     text: str
+    usd: float | None = 0.0
     failure: str | None = None
-    """Why the text cannot be a candidate: a refusal, say."""
+    """Why the text cannot be used: a refusal, say."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    """An arm's answer to a move, as it came."""
+
+    model: str
+    move: Move
+    answer: Answer
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """What the novelty check remembers of a candidate."""
+
+    minhash: tuple[int, ...]
+    unnamed: str
+    """A digest that is blind to the names of local variables."""
+    unordered: str
+    """A digest that is blind to the order of the statements in each block."""
+
+
+class Topic(StrEnum):
+    """What a model is asked about the search itself."""
+
+    SCRATCHPAD = "scratchpad"
+    STRATEGY = "strategy"
+
+
+@dataclass(frozen=True)
+class Lesson:
+    topic: Topic
+    after: int
+    """How many iterations it was drawn from."""
+    lines: tuple[str, ...]
+    """The recommendations, or the one paragraph. Empty if the reply held none."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +167,10 @@ class Iteration:
     fingerprint: str | None = None
     """None if the reply gave no candidate."""
     island: int = 0
+    mate: int | None = None
+    strategy: int | None = None
+    usd: float | None = 0.0
+    sketch: Sketch | None = None
 
     @property
     def kept(self) -> bool:
@@ -128,6 +183,20 @@ class Best:
 
     iteration: int
     measurement: Measurement
+    steps: tuple[int, ...] = ()
+    """The iterations whose changes it holds, oldest first."""
+
+
+@dataclass(frozen=True)
+class Charge:
+    """One request to a model."""
+
+    model: str
+    purpose: str
+    usd: float | None
+    """None if its price is unknown."""
+    is_settled: bool = True
+    """If not, its answer never came, and `usd` is an estimate."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +204,18 @@ class Cost:
     usd: float = 0.0
     """Of the calls whose price is known."""
     complete: bool = True
+
+    @classmethod
+    def of(cls, charges: Iterable[Charge]) -> "Cost":
+        amounts = [charge.usd for charge in charges if charge.is_settled]
+        return cls(math.fsum(usd or 0.0 for usd in amounts), None not in amounts)
+
+    @property
+    def known(self) -> float | None:
+        return round(self.usd, 6) if self.complete else None
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.usd + other.usd, self.complete and other.complete)
 
 
 @dataclass(frozen=True)
@@ -174,6 +255,10 @@ class RunRecord:
     iterations: tuple[Iteration, ...]
     best: Best | None
     cost: Cost
+    models: tuple[str, ...] = ()
+    """Those that it was last started with."""
+    charges: tuple[Charge, ...] = ()
+    lessons: tuple[Lesson, ...] = ()
 
     @property
     def metric(self) -> Metric:

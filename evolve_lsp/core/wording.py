@@ -6,7 +6,12 @@ from evolve_lsp.core import units
 from evolve_lsp.core.records import Iteration, Metric, Operator, Score
 
 _COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
-_OPERATIONS = {Operator.DIFF: "patch to", Operator.FULL: "rewrite of", Operator.FIX: "fix of"}
+_OPERATIONS = {
+    Operator.DIFF: "patch to",
+    Operator.FULL: "rewrite of",
+    Operator.CROSSOVER: "cross of",
+    Operator.FIX: "fix of",
+}
 
 
 def gain(metric: Metric, score: Score) -> str:
@@ -46,7 +51,8 @@ def outcome(metric: Metric, iteration: Iteration) -> str:
 def origin(iteration: Iteration) -> str:
     """Such as "rules, rewrite of iteration 2"."""
     parent = f"iteration {iteration.parent}" if iteration.parent else "the original"
-    return f"{iteration.model}, {_OPERATIONS[iteration.operator]} {parent}"
+    mate = f" and {iteration.mate}" if iteration.mate else ""
+    return f"{iteration.model}, {_OPERATIONS[iteration.operator]} {parent}{mate}"
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -2,20 +2,45 @@
 
 import asyncio
 import random
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
-from evolve_lsp.core.protocols import Brief, Candidate, Evaluator, Proposer, Store
-from evolve_lsp.core.records import Baseline, Iteration, Reply, StopReason
+from evolve_lsp.core.protocols import Candidate, Evaluator, Progress, Proposer, Store, Tutor
+from evolve_lsp.core.records import Iteration, Lesson, Reply, StopReason, Topic
 from evolve_lsp.core.text import changed_lines, printable, unified_diff
 from evolve_lsp.engine.confirmation import Confirmation
-from evolve_lsp.engine.proposals import Budget, Proposals
-from evolve_lsp.search.population import next_move
+from evolve_lsp.engine.dispatch import Dispatch
+from evolve_lsp.engine.memory import Memory
+from evolve_lsp.search import lessons
+from evolve_lsp.search.options import SearchOptions
+
+_SECONDS_BEFORE_CONFIRMING = 0.5
+"""A reply that is about to arrive goes first."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """How far a run goes, and by what way."""
+
+    iterations: int
+    jobs: int
+    deadline: float | None = None
+    """On the event loop's clock."""
+    seed: int | None = None
+    options: SearchOptions = field(default_factory=SearchOptions)
+
+    @property
+    def must_repeat(self) -> bool:
+        """Nothing may then depend on how long a reply takes."""
+        return self.seed is not None and self.jobs == 1
 
 
 class Engine:
     """Proposals overlap; evaluations take turns, and are numbered in that order."""
+
+    _memory: Memory
+    _confirmation: Confirmation
 
     def __init__(
         self,
@@ -24,80 +49,121 @@ class Engine:
         store: Store,
         *,
         path: str,
-        budget: Budget,
-        rng: random.Random,
+        course: Course,
         emit: Emit,
     ) -> None:
         self._proposer = proposer
         self._evaluator = evaluator
         self._store = store
         self._path = path
-        self._budget = budget
-        self._rng = rng
+        self._course = course
         self._emit = emit
         self._original = store.text(0)
-        self._history = store.iterations()
-        self._seen = {one.fingerprint: one.number for one in reversed(self._history)}
-        self._seen[proposer.fingerprint(self._original)] = 0
+        self._dispatch = Dispatch(proposer.arms, store, course.jobs, emit)
+        self._learning: dict[Topic, asyncio.Task[None]] = {}
 
     async def run(self) -> StopReason:
         """Searches until a budget ends, then confirms the leader. Cancel it to stop at once."""
-        baseline = await self._evaluator.prepare()
-        earlier = self._store.baseline()
-        if earlier and earlier.workspace != baseline.workspace:
-            self._store.set_best(None)  # It has to earn its place again.
-        self._store.set_baseline(baseline)
-        self._emit(BaselineMeasured(baseline))
-        confirmation = Confirmation(self._evaluator, self._store, baseline.score, self._emit)
+        await self._prepare()
         try:
-            async with asyncio.timeout_at(self._budget.deadline):
-                reason = await self._search(baseline, confirmation)
+            async with asyncio.timeout_at(self._course.deadline):
+                reason = await self._search()
         except TimeoutError:
             reason = StopReason.TIME
         except ModelDown:
-            await confirmation.conclude(self._history)
+            await self._confirmation.conclude()
             raise
-        await confirmation.conclude(self._history)
+        await self._confirmation.conclude()
         return reason
 
-    async def _search(self, baseline: Baseline, confirmation: Confirmation) -> StopReason:
-        proposals = Proposals(self._proposer.arms, self._store, self._budget, self._emit)
+    async def _prepare(self) -> None:
+        store, course = self._store, self._course
+        baseline = await self._evaluator.prepare()
+        earlier = store.baseline()
+        if earlier and earlier.workspace != baseline.workspace:
+            store.set_best(None)  # It has to earn its place again.
+        store.set_baseline(baseline)
+        self._emit(BaselineMeasured(baseline))
+        original = await asyncio.to_thread(self._proposer.describe, self._original, "")
+        seed = random.getrandbits(64) if course.seed is None else course.seed
+        self._memory = Memory(store, baseline, original, course.options, course.iterations, seed)
+        self._confirmation = Confirmation(
+            self._evaluator, store, self._memory, baseline.score, self._emit
+        )
 
-        def next_brief() -> Brief:
-            parent, operator = next_move(self._history, baseline.score, self._rng)
-            return Brief(parent, operator, baseline, tuple(self._history), self._store.text)
-
+    async def _search(self) -> StopReason:
+        dispatch = self._dispatch
         try:
             async with asyncio.TaskGroup() as group:
-                while len(self._history) < self._budget.iterations:
-                    proposals.launch(group, len(self._history), next_brief)
-                    if proposals.waiting:
-                        reply_id = min(proposals.waiting)
-                        await self._iterate(reply_id, proposals.waiting[reply_id])
-                        del proposals.waiting[reply_id]
-                    elif proposals.in_flight:
-                        await self._use_the_wait(proposals, confirmation)
+                while self._left > 0:
+                    self._launch(group)
+                    if dispatch.waiting:
+                        reply_id = min(dispatch.waiting)
+                        await self._iterate(reply_id, dispatch.waiting[reply_id])
+                        del dispatch.waiting[reply_id]
+                    elif dispatch.calls or (dispatch.can_go_on and not self._memory.has_plateaued):
+                        await self._wait()
                     else:
                         break
+                for task in self._tasks:
+                    task.cancel()
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from failures.exceptions[0].__cause__
-        return proposals.why_idle(len(self._history))
+        if self._left <= 0:
+            return StopReason.ITERATIONS
+        return StopReason.PLATEAU if self._memory.has_plateaued else dispatch.why_idle()
 
-    async def _use_the_wait(self, proposals: Proposals, confirmation: Confirmation) -> None:
-        leader = confirmation.clear_leader(self._history) if proposals.awaits_only_models else None
-        # A reply that is about to arrive goes first.
-        patience = 0.5 if leader else None
-        self._emit(Working("Waiting for a rewrite"))
-        done, _ = await asyncio.wait(
-            proposals.in_flight, timeout=patience, return_when=asyncio.FIRST_COMPLETED
-        )
-        if leader and not done:
-            await confirmation.attempt(leader, self._history)
+    @property
+    def _left(self) -> int:
+        return self._course.iterations - len(self._memory.history)
+
+    @property
+    def _tasks(self) -> list[asyncio.Task[None]]:
+        return [*self._dispatch.calls, *self._learning.values()]
+
+    def _launch(self, group: asyncio.TaskGroup) -> None:
+        """Fills the free slots: with a lesson if one is due, else with proposals."""
+        dispatch, memory, tutor = self._dispatch, self._memory, self._proposer.tutor
+        while len(self._tasks) + len(dispatch.waiting) < self._course.jobs:
+            unasked = self._left - dispatch.expected
+            if unasked <= 0 or memory.has_plateaued or not (ready := dispatch.ready()):
+                return
+            due = lessons.due(self._course.options, memory.lessons, len(memory.history), unasked)
+            topic = next((topic for topic in due if topic not in self._learning), None)
+            if tutor and topic:
+                self._learning[topic] = group.create_task(
+                    self._learn(tutor, topic, memory.progress)
+                )
+            else:
+                dispatch.ask(group, *memory.plan(ready, dispatch.pending))
+
+    async def _learn(self, tutor: Tutor, topic: Topic, progress: Progress) -> None:
+        try:
+            lines = await tutor.teach(topic, progress)
+        finally:
+            del self._learning[topic]
+        self._memory.learn(Lesson(topic, len(progress.history), lines))
+
+    async def _wait(self) -> None:
+        """For a call to end or an arm to rest. A clear leader is confirmed meanwhile."""
+        dispatch = self._dispatch
+        is_soon = any(call.arm.is_free for call in dispatch.calls.values())
+        leader = None if is_soon or self._course.must_repeat else self._confirmation.clear_leader()
+        self._emit(Working(dispatch.what_is_awaited()))
+        patience = _SECONDS_BEFORE_CONFIRMING if leader else dispatch.next_change()
+        if tasks := self._tasks:
+            await asyncio.wait(tasks, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+        else:
+            await asyncio.sleep(patience or 0)
+        if leader and not any(task.done() for task in tasks):
+            await self._confirmation.attempt(leader)
 
     async def _iterate(self, reply_id: int, reply: Reply) -> None:
-        number = len(self._history) + 1
+        number = len(self._memory.history) + 1
         self._emit(Working(f"Evaluating iteration {number}"))
-        iteration = Iteration(number, reply.model, reply.operator, reply.parent, "No candidate")
+        iteration = Iteration(
+            number, reply.model, summary="No candidate", usd=reply.answer.usd, **vars(reply.move)
+        )
         text = None
         try:
             candidate = await self._read(reply)
@@ -106,25 +172,22 @@ class Engine:
                 iteration,
                 summary=candidate.summary,
                 fingerprint=candidate.fingerprint,
+                sketch=candidate.sketch,
                 changed_lines=changed_lines(self._original, text),
             )
-            self._check_novelty(candidate, number)
+            if objection := self._memory.novelty.objection(iteration):
+                raise Discard(Reason.DUPLICATE, objection)
             measured = await self._evaluator.evaluate(text)
             iteration = replace(iteration, score=measured.score, note=" ".join(measured.notes))
         except Discard as discard:
             iteration = replace(iteration, reason=discard.reason, note=printable(discard.note))
         self._store.add_iteration(iteration, text, reply_id)
-        self._history.append(iteration)
+        self._memory.add(iteration)
         diff = unified_diff(self._path, self._original, text) if text else b""
         self._emit(IterationDone(iteration, diff, self._store.cost()))
 
     async def _read(self, reply: Reply) -> Candidate:
-        if reply.failure:
-            raise Discard(Reason.MODEL, reply.failure)
-        return await asyncio.to_thread(self._proposer.read, reply, self._store.text(reply.parent))
-
-    def _check_novelty(self, candidate: Candidate, number: int) -> None:
-        first = self._seen.setdefault(candidate.fingerprint, number)
-        if first != number:
-            twin = f"iteration {first}" if first else "the original"
-            raise Discard(Reason.DUPLICATE, f"It is the same code as {twin}.")
+        if reply.answer.failure:
+            raise Discard(Reason.MODEL, reply.answer.failure)
+        parent = self._store.text(reply.move.parent)
+        return await asyncio.to_thread(self._proposer.read, reply, parent)

@@ -5,6 +5,8 @@ import re
 from evolve_lsp.core.text import tail
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_ACCIDENTAL = re.compile(r" at 0x[0-9a-f]+| in \d+\.\d+s\b")
+"""What differs from run to run, and would make the next prompt differ too."""
 _PYTEST_SUMMARY = re.compile(
     r"^[= ]*((?:\d+ [a-z ]+(?:, )?)+|no tests ran) in \d[\d.]*(?:s| seconds)", re.MULTILINE
 )
@@ -32,7 +34,7 @@ def _number(pattern: str, text: str) -> int:
 
 def failure_note(output: str) -> str:
     """The failing test and its assertion if they can be picked out, else the output's end."""
-    output = _COLOUR.sub("", output)
+    output = _ACCIDENTAL.sub("", _COLOUR.sub("", output))
     failed = re.findall(r"^(?:FAILED|ERROR) \S+\.py\S*", output, re.MULTILINE)
     details = re.findall(r"^(?:E  |>  ).*", output, re.MULTILINE)
     return tail("\n".join(failed[:3] + details[:12]) if failed and details else output)

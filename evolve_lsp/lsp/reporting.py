@@ -24,6 +24,7 @@ class Reporter:
         self._client = client
         self._progress = progress
         self._uri = uri
+        self._step: str | None = None
 
     def __call__(self, event: events.Event) -> None:
         match event:
@@ -37,6 +38,10 @@ class Reporter:
             case events.Warned(message):
                 self._log(message, MessageType.Warning)
                 self._client.warn_once(message)
+            case events.Spent(cost):
+                self._record = replace(self._record, cost=cost)
+                self._advance(self._step)
+                self._client.refresh()
             case events.BaselineMeasured(baseline):
                 self._record = replace(self._record, baseline=baseline)
                 self._send("baseline", results.baseline_json(baseline))
@@ -61,7 +66,7 @@ class Reporter:
                 self._finished(record)
 
     def _iteration(self, iteration: Iteration, diff: str) -> None:
-        extras = {"diff": diff, "cost_usd": results.cost_json(self._record.cost)}
+        extras = {"diff": diff, "cost_usd": self._record.cost.known}
         self._send("iteration", results.iteration_json(iteration) | extras)
         outcome = wording.outcome(self._record.metric, iteration)
         first = f"Iteration {iteration.number}, {outcome} ({iteration.model}): {iteration.summary}"
@@ -79,7 +84,7 @@ class Reporter:
         self._send("finished", results.run_json(record) | {"message": inert(ending)})
 
     def _advance(self, step: str | None = None) -> None:
-        record = self._record
+        record, self._step = self._record, step
         share = min(100, 100 * len(record.iterations) // record.planned_iterations)
         self._progress.report(summaries.counts(record) + (f": {step}" if step else ""), share)
 

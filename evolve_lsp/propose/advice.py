@@ -1,48 +1,106 @@
-"""What a model is asked besides rewrites: a generator of inputs, and its opinion."""
+"""What a model is asked besides rewrites: a generator of inputs, its opinion, and lessons."""
 
+import asyncio
 import json
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from functools import partial
 
-from evolve_lsp.core.errors import Discard, Reason
-from evolve_lsp.core.protocols import Model, Prompt, Store
+from evolve_lsp.core.errors import Discard, ModelDown, OverBudget, Reason
+from evolve_lsp.core.health import outage_of
+from evolve_lsp.core.protocols import Progress
+from evolve_lsp.core.records import Answer, Topic
 from evolve_lsp.core.text import one_line
+from evolve_lsp.propose.caller import Caller, Compose
 from evolve_lsp.propose.prompts import Prompts
+from evolve_lsp.propose.purse import JUDGE, Purse
+from evolve_lsp.propose.replies import without_thinking
 
-_FENCED = re.compile(r"^(`{3,})[^\n]*\n(.*?)^\1", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^(`{3,})[^\n]*\n(.*?)(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
 _MARK = re.compile(
     r"score\W{0,6}(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?)\s*(?:/|out of)\s*10", re.IGNORECASE
 )
+_LIST_ITEM = re.compile(r"^ {0,3}(?:\d+[.)]|[-*•])[ \t]+(.+(?:\n[ \t]+\S.*)*)", re.MULTILINE)
+_FEWEST_WORDS = {Topic.SCRATCHPAD: 3, Topic.STRATEGY: 8}
+_JUDGEMENTS_KEPT_FOR = 12
+"""Two confirmations."""
 
 
 class Adviser:
-    def __init__(self, model: Model, prompts: Prompts, store: Store, max_cost: float) -> None:
-        self._model = model
+    def __init__(
+        self, callers: Sequence[Caller], prompts: Prompts, purse: Purse, recommendations: int
+    ) -> None:
+        self._callers = callers
         self._prompts = prompts
-        self._charge = partial(store.charge, model.name)
-        self._left: Callable[[], float] = lambda: max_cost - store.cost().usd
+        self._purse = purse
+        self._recommendations = recommendations
+        self._judges = callers
 
-    async def _ask(self, prompt: Prompt) -> str:
-        if (self._model.ceiling(prompt) or 0.0) > self._left():
-            raise Discard(Reason.SCORE, "Asking the model could pass max-cost.")
-        return await self._model.complete(prompt, self._charge)
+    async def _ask(
+        self, callers: Sequence[Caller], compose: Compose, purpose: str
+    ) -> tuple[Caller, Answer]:
+        """Of the first model that is well. Raises `ModelDown`, `OverBudget` or `Discard`."""
+        working, too_dear = list(callers), None
+        while working := [caller for caller in working if not caller.health.outage]:
+            caller = min(working, key=lambda one: max(one.health.ready_at, time.monotonic()))
+            await asyncio.sleep(caller.health.ready_at - time.monotonic())
+            try:
+                answer = await caller.ask(compose, purpose)
+            except OverBudget as error:
+                too_dear = error
+                working.remove(caller)
+                continue
+            if answer and answer.failure:
+                raise Discard(Reason.MODEL, answer.failure)
+            if answer:
+                return caller, Answer(without_thinking(answer.text), answer.usd)
+        raise too_dear or outage_of(caller.health for caller in callers)
 
     async def workload(self) -> str:
-        """The source of a `make_inputs`. Raises `Discard`."""
-        reply = await self._ask(self._prompts.for_workload())
-        blocks = [match[2] for match in _FENCED.finditer(reply)] or [reply]
+        """The source of a `make_inputs`. Raises as `_ask` does."""
+        _, answer = await self._ask(self._callers, self._prompts.for_workload, "workload")
+        blocks = [match[2] for match in _FENCED.finditer(answer.text)] or [answer.text]
         if source := next((block for block in blocks if "def make_inputs" in block), None):
             return source
         raise Discard(Reason.MODEL, "The reply defines no make_inputs.")
 
     async def judge(self, text: bytes) -> tuple[float, str]:
-        reply = await self._ask(self._prompts.for_judge(text))
+        compose = partial(self._prompts.for_judge, text)
+        try:
+            judge, answer = await self._ask(self._judges, compose, JUDGE)
+        except OverBudget as error:
+            raise Discard(Reason.SCORE, f"It was not judged. {error}") from None
+        self._judges = [judge]  # Two models' marks cannot be compared.
+        need = judge.least_cost(compose) + _JUDGEMENTS_KEPT_FOR * (answer.usd or 0.0)
+        self._purse.for_the_judge = max(self._purse.for_the_judge, need)
+        reply = answer.text
         match = _MARK.search(reply) or re.fullmatch(r"\s*(\d+(?:\.\d+)?)()\s*", reply)
         mark = float(match[1] or match[2]) if match else 0.0
         if not 1 <= mark <= 10:
             raise Discard(Reason.SCORE, f"The judge gave no mark from 1 to 10: {one_line(reply)}")
         return mark, _reason(reply)
+
+    async def teach(self, topic: Topic, progress: Progress) -> tuple[str, ...]:
+        """The search goes on without a lesson that cannot be had."""
+        compose = partial(self._prompts.for_lesson, topic, progress)
+        try:
+            _, answer = await self._ask(self._callers, compose, topic)
+        except (Discard, ModelDown, OverBudget):
+            return ()
+        prose = _FENCED.sub("", answer.text)
+        if topic is Topic.SCRATCHPAD:
+            lines = [one_line(item, 400) for item in _LIST_ITEM.findall(prose) or prose.split("\n")]
+        else:
+            lines = [one_line(max(re.split(r"\n\s*\n", prose), key=len), 1200)]
+        sound = (line for line in lines if _is_advice(line, topic))
+        return tuple(dict.fromkeys(sound))[: self._recommendations]
+
+
+def _is_advice(line: str, topic: Topic) -> bool:
+    """A small model may answer any request with a rewrite, or with a heading."""
+    is_leftover = line.endswith(":") or line.startswith(("Summary:", "#", "<<<<"))
+    return len(line.split()) >= _FEWEST_WORDS[topic] and not is_leftover
 
 
 def _reason(reply: str) -> str:

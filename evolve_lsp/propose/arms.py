@@ -1,16 +1,19 @@
 """The sources of rewrites: a model behind a prompt, or the built-in rules."""
 
 import asyncio
+from functools import partial
 
 from evolve_lsp.core import wording
-from evolve_lsp.core.errors import Discard
-from evolve_lsp.core.protocols import Brief, Charge, Model
-from evolve_lsp.core.records import Operator, Reply
+from evolve_lsp.core.errors import OverBudget
+from evolve_lsp.core.health import Health
+from evolve_lsp.core.protocols import Brief
+from evolve_lsp.core.records import Answer, Move, Operator, Reply
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode, one_line, with_line_ends
+from evolve_lsp.propose.caller import Caller
 from evolve_lsp.propose.catalogue import RULES
 from evolve_lsp.propose.prompts import Prompts
-from evolve_lsp.search.population import chain_tip, ranked
+from evolve_lsp.search.ranking import chain_tip, ranked
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import excerpt
 
@@ -18,20 +21,19 @@ from evolve_lsp.syntax.splice import excerpt
 class ModelArm:
     is_free = False
 
-    def __init__(self, model: Model, prompts: Prompts) -> None:
-        self.name = model.name
-        self._model = model
+    def __init__(self, caller: Caller, prompts: Prompts) -> None:
+        self.name = caller.name
+        self.health = caller.health
+        self._caller = caller
         self._prompts = prompts
 
-    def ceiling(self, brief: Brief) -> float | None:
-        return self._model.ceiling(self._prompts.for_brief(brief))
-
-    async def propose(self, brief: Brief, charge: Charge) -> Reply:
+    async def propose(self, brief: Brief) -> Reply | None:
         try:
-            text = await self._model.complete(self._prompts.for_brief(brief), charge)
-        except Discard as discard:
-            return Reply(self.name, brief.operator, brief.parent, "", discard.note)
-        return Reply(self.name, brief.operator, brief.parent, text)
+            answer = await self._caller.ask(partial(self._prompts.for_rewrite, brief), "rewrite")
+        except OverBudget as error:
+            self.health.too_dear = error
+            return None
+        return Reply(self.name, brief.move, answer) if answer else None
 
 
 class RulesArm:
@@ -44,17 +46,18 @@ class RulesArm:
     def __init__(self, original: bytes, target: Target) -> None:
         self._original = original
         self._target = target
+        self.health = Health(RULES)
 
-    def ceiling(self, brief: Brief) -> float:
-        return 0.0
-
-    async def propose(self, brief: Brief, charge: Charge) -> Reply | None:
-        tried = {one_line(one.summary) for one in brief.history if one.model == RULES}
-        tip = chain_tip(brief.history, brief.baseline.score)
+    async def propose(self, brief: Brief) -> Reply | None:
+        history, text_of = brief.progress.history, brief.progress.text_of
+        tried = {one_line(one.summary) for one in history if one.model == RULES}
+        tip = chain_tip(history, brief.progress.baseline.score)
         # An earlier version may have a step that the chain has since ruled out.
-        for parent in dict.fromkeys([tip, *(one.number for one in ranked(brief.history)[:10]), 0]):
-            if text := await asyncio.to_thread(self._untried_step, brief.text_of(parent), tried):
-                return Reply(RULES, Operator.FULL, parent, text)
+        for parent in dict.fromkeys([tip, *(one.number for one in ranked(history)[:10]), 0]):
+            if text := await asyncio.to_thread(self._untried_step, text_of(parent), tried):
+                island = history[parent - 1].island if parent else 0
+                return Reply(RULES, Move(Operator.FULL, parent, island), Answer(text))
+        self.health.retire()
         return None
 
     def _untried_step(self, parent: bytes, tried: set[str]) -> str | None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,6 +13,7 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 EFFORTS: dict[str, Effort] = {effort: effort for effort in get_args(Effort)}
 ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
 ENSEMBLE = ("anthropic:sonnet@medium", "anthropic:opus@medium", "anthropic:sonnet@high", RULES)
+_CLAUDE = re.compile(rf"(?:{'|'.join(ALIASES)})(?:$|[@/])|claude-(?!cli)")
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,12 @@ class Price:
     output: float
     cache_read_share: float = 0.1
 
-    @property
-    def cache_write(self) -> float:
-        return 1.25 * self.input
+    def of(
+        self, fresh: int = 0, cache_write: int = 0, cache_read: int = 0, output: int = 0
+    ) -> float:
+        """Of so many tokens."""
+        read = fresh + 1.25 * cache_write + self.cache_read_share * cache_read
+        return (read * self.input + output * self.output) / 1e6
 
 
 # List prices of December 2026. The `prices` setting overrides them.
@@ -56,27 +60,51 @@ class ModelSpec:
             return self.provider
         return f"{self.provider}:{self.model}" + (f"@{self.effort}" if self.effort else "")
 
+    @property
+    def priced_as(self) -> str:
+        """Its key in the `prices` setting."""
+        return self.provider if self.provider == "command" else self.model
+
+
+def parse_models(names: Iterable[str]) -> tuple[ModelSpec, ...]:
+    """`claude-cli` alone stands for the whole ensemble, over the CLI."""
+    over_cli = [name.replace("anthropic:", "claude-cli:") for name in ENSEMBLE]
+    expanded = (one for name in names for one in (over_cli if name == "claude-cli" else [name]))
+    return tuple(dict.fromkeys(map(parse_model, expanded)))
+
 
 def parse_model(text: str) -> ModelSpec:
     if text == RULES:
         return ModelSpec(RULES)
     provider, colon, rest = text.partition(":")
-    model, at, effort = (rest if colon else text).partition("@")
-    if not colon and (model in ALIASES or model.startswith("claude-")) and model != "claude-cli":
-        provider = "anthropic"
-    if provider != "anthropic" or not model:
+    if not colon and _CLAUDE.match(text):
+        provider, rest = "anthropic", text.replace("/", "@", 1)
+    if provider not in ("anthropic", "claude-cli", "openai", "command") or not rest.strip(" @"):
         raise BadInput(
-            f"The model {text!r} is not known. Use `rules` or `anthropic:MODEL[@EFFORT]`, "
-            "such as anthropic:sonnet@high."
+            f"The model {text!r} is not known. Use `rules`, `anthropic:MODEL[@EFFORT]`, "
+            "`claude-cli:MODEL[@EFFORT]`, `openai:MODEL` or `command:CMD`."
         )
-    if at and effort not in EFFORTS:
-        raise BadInput(f"The effort {effort!r} is not known. Use one of {', '.join(EFFORTS)}.")
-    return ModelSpec(provider, ALIASES.get(model, model), EFFORTS.get(effort))
+    model, at, effort = rest.rpartition("@")
+    # Other servers' names may hold an @ of their own.
+    if provider == "command" or not at or (provider == "openai" and effort not in EFFORTS):
+        model, effort = rest, ""
+    elif effort not in EFFORTS or not model:
+        raise BadInput(f"{text!r} is not MODEL@EFFORT, with one of {', '.join(EFFORTS)}.")
+    is_claude = provider in ("anthropic", "claude-cli")
+    return ModelSpec(
+        provider, ALIASES.get(model, model) if is_claude else model, EFFORTS.get(effort)
+    )
 
 
-def price_of(model: str, overrides: Mapping[str, Price]) -> Price | None:
-    return overrides.get(model) or _PRICES.get(re.sub(r"-\d{8}$", "", model))
+def price_of(spec: ModelSpec, overrides: Mapping[str, Price]) -> Price | None:
+    names = [spec.priced_as, *(alias for alias, model in ALIASES.items() if model == spec.model)]
+    given = next((overrides[name] for name in names if name in overrides), None)
+    return given or _PRICES.get(re.sub(r"-\d{8}$", "", spec.priced_as))
+
+
+def key_of(variable: str) -> str | None:
+    return os.environ.get(variable, "").strip() or None
 
 
 def anthropic_key() -> str | None:
-    return os.environ.get("ANTHROPIC_API_KEY", "").strip() or None
+    return key_of("ANTHROPIC_API_KEY")

@@ -1,101 +1,200 @@
 """Fills the templates in `templates/`."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
-from string import Template
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evolve_lsp.core import wording
-from evolve_lsp.core.protocols import Brief, Prompt
-from evolve_lsp.core.records import Iteration
+from evolve_lsp.core.protocols import Brief, Progress, Prompt
+from evolve_lsp.core.records import Iteration, Topic
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
-from evolve_lsp.search.population import ranked
+from evolve_lsp.search import bandit, lessons
+from evolve_lsp.search.options import SearchOptions
+from evolve_lsp.search.ranking import ranked
+from evolve_lsp.syntax.context import Context
 from evolve_lsp.syntax.splice import excerpt
 
-_SAME_BEHAVIOUR = (
-    "It behaves like the original on every input: the same values, types, order and ties, the "
-    "same exceptions, and the same effects on its arguments and other state."
+_BYTES_PER_TOKEN = 3
+_TOKENS_BESIDE_CODE = 600
+
+
+@dataclass(frozen=True)
+class Size:
+    """How much a prompt holds. A model with a small context window gets a smaller one."""
+
+    context: int | None
+    """Characters; None for all."""
+    attempts: int
+    briefing_lines: int | None
+    has_extras: bool
+    """Inspirations, and the original beside the parent."""
+    reply_room: int | None
+    """As a multiple of what a sound reply needs."""
+
+
+SIZES = (
+    Size(None, 12, None, True, None),
+    Size(4000, 6, None, True, 4),
+    Size(1000, 3, 12, False, 1),
+    Size(0, 0, 0, False, 1),
 )
-_MAY_CHANGE = "Its answers may differ from the original's, as long as the tests pass."
-_NO_STATE = "No state outlives a call: no cache across calls. A memo inside one call is fine."
-_MAY_CACHE = "A cache across calls is allowed, as long as no caller can get a stale answer."
+
+
+@dataclass(frozen=True)
+class Task:
+    """What stays the same for a whole run."""
+
+    original: bytes
+    target: Target
+    goal: str
+    context: Context
+    allow_change: bool = False
+    allow_cache: bool = False
+
+
+@dataclass(frozen=True)
+class _Version:
+    title: str
+    code: str
 
 
 @cache
-def _template(name: str) -> Template:
-    return Template(files(__package__).joinpath(f"templates/{name}.md").read_text("utf-8"))
-
-
-def fill(template: str, /, **values: str) -> str:
-    # Bytes that were not UTF-8 cannot be sent.
-    return _template(template).substitute(values).encode(errors="replace").decode().strip()
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("evolve_lsp.propose"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters["fenced"] = wording.fenced
+    return environment
 
 
 class Prompts:
-    def __init__(
-        self,
-        original: bytes,
-        target: Target,
-        goal: str,
-        context: str,
-        *,
-        allow_change: bool = False,
-        allow_cache: bool = False,
-    ) -> None:
-        self._original = original
-        self._target = target
-        self._goal = goal
-        self._context = context
-        self._system = fill(
-            "system",
-            kind=target.kind,
-            behaviour=_MAY_CHANGE if allow_change else _SAME_BEHAVIOUR,
-            state=_MAY_CACHE if allow_cache else _NO_STATE,
+    def __init__(self, task: Task, options: SearchOptions) -> None:
+        self._task = task
+        self._options = options
+        self._original = self._code(task.original)
+        usual = self._fill("personas").split("\n")
+        self._personas = usual if options.personas is None else options.personas
+        self._first_strategy = " ".join(self._fill("strategy").split())
+
+    def _fill(self, template: str, **values: object) -> str:
+        task = self._task
+        text = (
+            _environment()
+            .get_template(f"{template}.md")
+            .render(
+                values,
+                kind=task.target.kind,
+                name=task.target.name,
+                path=one_line(task.target.path, 300).replace("`", "'"),
+                goal=task.goal,
+                allow_change=task.allow_change,
+                allow_cache=task.allow_cache,
+            )
         )
+        return text.encode(errors="replace").decode().strip()  # Only UTF-8 can be sent.
 
-    def code(self, file: bytes) -> str:
-        return wording.fenced(excerpt(self._original, self._target, file), self._target.language)
+    def _code(self, file: bytes) -> str:
+        task = self._task
+        return wording.fenced(excerpt(task.original, task.target, file), task.target.language)
 
-    def prefix(self, briefing: str) -> str:
-        return fill(
+    def _version(self, number: int, progress: Progress) -> _Version:
+        if not number:
+            return _Version("the original", self._original)
+        result = wording.outcome(progress.baseline.metric, progress.history[number - 1])
+        return _Version(f"iteration {number} ({result})", self._code(progress.text_of(number)))
+
+    def _prompt(
+        self, system: str, briefing: str, request: str, size: Size, code: str = ""
+    ) -> Prompt:
+        """`code` is what the reply will rewrite, if it will."""
+        prefix = self._fill(
             "prefix",
-            goal=self._goal,
-            name=self._target.name,
-            path=self._target.path,
-            original=self.code(self._original),
-            briefing=wording.fenced(briefing),
-            context=self._context,
+            context=self._task.context.within(size.context).markdown().strip(),
+            original=self._original if size.has_extras or not code else "",
+            briefing="\n".join(briefing.split("\n")[: size.briefing_lines]),
         )
+        least = _TOKENS_BESIDE_CODE + 3 * len(code.encode()) // 2 // _BYTES_PER_TOKEN
+        most = size.reply_room and size.reply_room * least
+        return Prompt(self._fill(system), prefix, request, least, most)
 
-    def for_workload(self) -> Prompt:
-        return self._for_adviser(fill("workload", name=self._target.name))
-
-    def for_judge(self, file: bytes) -> Prompt:
-        return self._for_adviser(fill("judge", name=self._target.name, version=self.code(file)))
-
-    def _for_adviser(self, request: str) -> Prompt:
-        system = fill("adviser", kind=self._target.kind)
-        return Prompt(system, self.prefix("Not yet known."), request)
-
-    def for_brief(self, brief: Brief) -> Prompt:
-        parent = brief.history[brief.parent - 1] if brief.parent else None
-        origin = f"Iteration {brief.parent}" if parent else "The original"
-        request = fill(
-            brief.operator,
-            name=self._target.name,
-            tried=_tried(brief),
-            parent=f"{origin}:\n\n{self.code(brief.text_of(brief.parent))}",
-            failure=wording.fenced(parent.note if parent else ""),
+    def for_rewrite(self, brief: Brief, size: Size) -> Prompt:
+        move, progress = brief.move, brief.progress
+        parent = self._version(move.parent, progress)
+        shown = brief.inspirations if size.has_extras else ()
+        request = self._fill(
+            "request",
+            operator=move.operator,
+            tried=_tried(progress, size.attempts),
+            inspirations=[self._version(number, progress) for number in shown],
+            strategy=self._strategies(progress)[move.strategy or 0] if size.attempts else "",
+            persona=_in_turn(self._personas, brief.turn),
+            recommendation=_in_turn(lessons.recommendations(progress.lessons), brief.turn),
+            parent=parent,
+            mate=move.mate and self._version(move.mate, progress),
+            failure=progress.history[move.parent - 1].note if move.parent else "",
         )
-        return Prompt(self._system, self.prefix(brief.baseline.briefing), request)
+        return self._prompt("system", progress.baseline.briefing, request, size, parent.code)
+
+    def for_workload(self, size: Size) -> Prompt:
+        return self._prompt("adviser", "", self._fill("workload"), size)
+
+    def for_judge(self, file: bytes, size: Size) -> Prompt:
+        return self._prompt("adviser", "", self._fill("judge", version=self._code(file)), size)
+
+    def for_lesson(self, topic: Topic, progress: Progress, size: Size) -> Prompt:
+        leaders = ranked(progress.history)[: size.has_extras]
+        attempts = {
+            "tried": _tried(progress, 2 * size.attempts + 2),
+            "leader": leaders and self._version(leaders[0].number, progress),
+        }
+        if topic is Topic.SCRATCHPAD:
+            earlier, count = (
+                lessons.recommendations(progress.lessons),
+                self._options.recommendations,
+            )
+            request = self._fill("scratchpad", **attempts, earlier=earlier, count=count)
+        else:
+            request = self._fill("new_strategy", **attempts, **self._credited(progress))
+        return self._prompt("adviser", progress.baseline.briefing, request, size)
+
+    def _strategies(self, progress: Progress) -> list[str]:
+        return [self._first_strategy, *lessons.strategies(progress.lessons)]
+
+    def _credited(self, progress: Progress) -> dict[str, object]:
+        """The five best paragraphs with their records, and which to vary."""
+        _, credit = bandit.replayed(progress.baseline, progress.history)
+        texts = self._strategies(progress)
+        best = sorted(range(len(texts)), key=lambda number: -credit.reward(number))[:5]
+        rows = (
+            f"Paragraph {n}, with gains in {credit.tallies[n].gains} of "
+            f"{credit.tallies[n].pulls} attempts:\n{texts[n]}"
+            for n in best
+        )
+        return {"strategies": "\n\n".join(rows), "base": best[0]}
 
 
-def _tried(brief: Brief) -> str:
-    shown = {one.number: one for one in (*ranked(brief.history)[:3], *brief.history[-8:])}
+def _in_turn(texts: Sequence[str], turn: int) -> str:
+    return texts[turn % len(texts)] if texts else ""
+
+
+def _tried(progress: Progress, count: int) -> str:
+    """The best few and the latest, each with how it fared."""
+    attempts = [one for one in progress.history if one.summary and one.reason != "model"]
+    best = ranked(attempts)[: count // 3]
+    latest = [one for one in reversed(attempts[-count:]) if one not in best][: count - len(best)]
 
     def line(one: Iteration) -> str:
-        result = wording.outcome(brief.baseline.metric, one)
-        return f"{one.number}. {one.summary} [{result}] {one_line(one.note, 400)}".rstrip()
+        result = wording.outcome(progress.baseline.metric, one)
+        origin = f", from {one.parent}" if one.parent else ""
+        return f"{one.number}. [{result}{origin}] {one.summary} | {one_line(one.note, 300)}".strip(
+            "| "
+        )
 
-    lines = "\n".join(line(shown[number]) for number in sorted(shown))
-    return f"# What was tried\n\n{wording.fenced(lines)}\n\n" if shown else ""
+    return "\n".join(map(line, sorted([*best, *latest], key=lambda one: one.number)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import encode, one_line
+from evolve_lsp.core.text import decode, encode, one_line
 from evolve_lsp.propose.patches import REPLACE, SEARCH, apply_patches, read_patches
 from evolve_lsp.syntax import fragments
 from evolve_lsp.syntax.splice import fingerprint, splice
@@ -43,7 +43,7 @@ def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Dr
     loose = "\n".join(prose)
     if any(_has_patch(text, target) for text in (loose, *(block.code for block in blocks))):
         code = apply_patches(read_patches(rows), original, target, parent)
-        return Draft(splice(original, target, code, parent), _summary(prose, target))
+        return _draft(splice(original, target, code, parent), prose, parent, target)
     codes = [block.code for block in blocks if fragments.is_fence_name(block.label, target)]
     versions = fragments.versions(codes, target) or fragments.versions(
         [block.code for block in blocks], target
@@ -58,11 +58,18 @@ def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Dr
             f"The reply has no code that defines {target.name}. "
             "Send all of it in one code fence, under the same name."
         )
-    return Draft(_last_rewrite(versions, original, target, parent), _summary(prose, target))
+    return _draft(_last_rewrite(versions, original, target, parent), prose, parent, target)
 
 
 def _invalid(note: str) -> Discard:
     return Discard(Reason.INVALID, note)
+
+
+def without_thinking(reply: str) -> str:
+    """Thinking that never ends is left in place."""
+    while (thinking := _THINKING.match(reply)) and (closer := f"</{thinking[1]}>") in reply:
+        reply = reply.partition(closer)[2]
+    return reply
 
 
 def _answer(reply: str, target: Target) -> str:
@@ -76,10 +83,9 @@ def _answer(reply: str, target: Target) -> str:
             f"The reply is over {limits.REPLY_BYTES // limits.MB} MB. Send only what changes."
         )
     text = re.sub(r"\r\n?", "\n", reply.removeprefix("\ufeff"))
-    while thinking := _THINKING.match(text):
-        _, closed, text = text.partition(f"</{thinking[1]}>")
-        if not closed:
-            raise _invalid("The reply was cut off before its answer. Think more briefly.")
+    text = without_thinking(text)
+    if _THINKING.match(text):
+        raise _invalid("The reply was cut off before its answer. Think more briefly.")
     # Some servers put the opening tag in the prompt.
     end = _END_OF_THINKING.search(text)
     if end and text.count("\n", 0, end.start()) not in fragments.string_rows(text, target):
@@ -164,7 +170,20 @@ def _last_rewrite(versions: list[str], original: bytes, target: Target, parent: 
     return parent
 
 
-def _summary(prose: list[str], target: Target) -> str:
+def _draft(text: bytes, prose: list[str], parent: bytes, target: Target) -> Draft:
+    """A small model often sends code alone. Its longest new line then tells attempts apart."""
+    if summary := _summary(prose):
+        return Draft(text, summary)
+    known = {row.strip() for row in parent.splitlines()}
+    new = max(
+        (row.strip() for row in text.splitlines() if row.strip() not in known), key=len, default=b""
+    )
+    return Draft(
+        text, one_line(f"Rewrote {target.name}" + (f", with `{decode(new)}`" if new else ""))
+    )
+
+
+def _summary(prose: list[str]) -> str | None:
     rows = _outside_patches(prose)
     for index, row in enumerate(rows):
         if labelled := _SUMMARY.match(row):
@@ -177,7 +196,7 @@ def _summary(prose: list[str], target: Target) -> str:
         for sentence in _SENTENCE_END.split(plain):
             if sentence.count(" ") >= 2 and not _PLEASANTRY.match(sentence):
                 return one_line(sentence.rstrip(":"))
-    return one_line(f"Rewrote {target.name}")
+    return None
 
 
 def _outside_patches(rows: list[str]) -> list[str]:

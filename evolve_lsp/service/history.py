@@ -11,7 +11,7 @@ from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, unified_diff, with_line_ends
-from evolve_lsp.search.population import finalists
+from evolve_lsp.search.ranking import finalists
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
 from evolve_lsp.store.shelf import Shelf

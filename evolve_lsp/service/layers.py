@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.service.settings import COMMAND, PROGRAM, SETTINGS, Setting, Settings
+from evolve_lsp.service.kinds import COMMAND, MODELS, PROGRAM, BadPart
+from evolve_lsp.service.search_table import SEARCH, unknown_options
+from evolve_lsp.service.settings import SETTINGS, Setting, Settings
 
 _BY_SPELLING = {
     spelling: setting
@@ -42,23 +45,36 @@ class Resolved:
 
 def read_layer(source: str, raw: Mapping[str, object], root: Path, cwd: Path) -> Layer:
     """`cwd` is what relative paths and commands refer to. Null and "" mean unset."""
-    values, warnings = {}, []
+    values, unknown = {}, {}
     for key, value in raw.items():
         setting = _BY_SPELLING.get(key)
         if setting is None:
-            near = difflib.get_close_matches(key, [one.name for one in SETTINGS], n=1)
-            hint = f" Did you mean `{near[0]}`?" if near else ""
-            warnings.append(f"The setting `{key}` in {source} is not known, and is ignored.{hint}")
+            unknown[key] = difflib.get_close_matches(key, [one.name for one in SETTINGS], n=1)
         elif value not in (None, "", []):
-            try:
-                values[setting.attribute] = _locate(setting, setting.kind.parse(value), root, cwd)
-            except (ValueError, OverflowError):
-                raise BadInput(
-                    f"`{key}` in {source} is {value!r}, but must be {setting.kind.expected}."
-                ) from None
+            values[setting.attribute] = _locate(
+                setting, _parsed(setting, key, value, source), root, cwd
+            )
+            if setting.kind is SEARCH:
+                unknown |= {f"{key}.{name}": near for name, near in unknown_options(value).items()}
+    warnings = [
+        f"The setting `{key}` in {source} is not known, and is ignored."
+        + "".join(f" Did you mean `{name}`?" for name in near)
+        for key, near in unknown.items()
+    ]
     if "eval" in values and "bench" in values:
         raise BadInput(f"Both `eval` and `bench` are set in {source}. Keep one of them.")
     return Layer(source, values, warnings=tuple(warnings))
+
+
+def _parsed(setting: Setting, key: str, value: object, source: str) -> object:
+    kind = setting.kind
+    try:
+        return kind.parse(value)
+    except BadPart as part:
+        key, value, kind = f"{key}.{part.key}", part.value, part.kind
+    except (ValueError, OverflowError):
+        pass
+    raise BadInput(f"`{key}` in {source} is {value!r}, but must be {kind.expected}.")
 
 
 def _locate(setting: Setting, value: Any, root: Path, cwd: Path) -> object:
@@ -68,9 +84,12 @@ def _locate(setting: Setting, value: Any, root: Path, cwd: Path) -> object:
 
     if not setting.kind.is_located or (setting.kind is PROGRAM and "/" not in value):
         return value
+    is_below = cwd != root and cwd.is_relative_to(root)
+    go_there = f"cd {shlex.quote(str(cwd.relative_to(root)))} && " if is_below else ""
     if setting.kind is COMMAND:
-        is_below = cwd != root and cwd.is_relative_to(root)
-        return f"cd {shlex.quote(str(cwd.relative_to(root)))} && {value}" if is_below else value
+        return go_there + value
+    if setting.kind is MODELS:
+        return tuple(re.sub("^command:", lambda match: match[0] + go_there, one) for one in value)
     return tuple(map(absolute, value)) if setting.kind.shape == "many" else absolute(value)
 
 
@@ -96,6 +115,8 @@ def resolve(root: Path, given: Sequence[Layer]) -> Resolved:
                 )
         if values.keys() & {"eval", "bench"}:  # They are two answers to one question.
             values = {"eval": None, "bench": None} | values
+        if "search" in values:
+            values["search"] = {**settings.search, **values["search"]}
         settings = replace(settings, **values)
         from_repository -= values.keys()
         from_repository |= values.keys() if layer.from_repository else set()

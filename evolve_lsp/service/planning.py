@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import Job, Metric, RunRecord
@@ -13,15 +14,6 @@ from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.base import Toolchain
-from evolve_lsp.propose.catalogue import (
-    ENSEMBLE,
-    RULES,
-    ModelSpec,
-    Price,
-    anthropic_key,
-    parse_model,
-    price_of,
-)
 from evolve_lsp.service import consent
 from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
 from evolve_lsp.service.settings import Settings
@@ -80,10 +72,6 @@ class Plan:
     def output_dir(self) -> Path:
         return Path(self.settings.output_dir)
 
-    @property
-    def prices(self) -> dict[str, Price]:
-        return {model: Price(**row) for model, row in self.settings.prices.items()}
-
     def needs_consent(self) -> tuple[str, ...]:
         """What an editor must show, and get agreed, before the plan is carried out."""
         return consent.missing(self.snapshot.root, self.unvouched)
@@ -137,9 +125,12 @@ def _with_inherited(
     return layers, kept
 
 
-def _merged(new: Mapping[str, object], old: Mapping[str, object]) -> dict[str, object]:
+def _merged(new: Mapping[str, Any], old: Mapping[str, Any]) -> dict[str, object]:
     replaced = {"eval", "bench"} if new.keys() & {"eval", "bench"} else set()
-    return {name: old[name] for name in old.keys() - replaced} | dict(new)
+    merged = {name: old[name] for name in old.keys() - replaced} | dict(new)
+    return merged | (
+        {"search": old["search"] | new["search"]} if "search" in old.keys() & new else {}
+    )
 
 
 def _metric(settings: Settings) -> Metric:
@@ -163,26 +154,3 @@ def _unvouched(resolved: Resolved, test: str | None, toolchain: Toolchain) -> tu
     if not settings.python and any(items):
         items.append(toolchain.workspace_program)
     return tuple(dict.fromkeys(filter(None, items)))
-
-
-def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
-    """The run's models, and warnings about them."""
-    key, named = anthropic_key(), plan.settings.models
-    specs = tuple(dict.fromkeys(map(parse_model, named or (ENSEMBLE if key else [RULES]))))
-    paid = [spec for spec in specs if spec.provider != RULES]
-    if paid and not key:
-        raise BadInput(
-            f"The model {paid[0]} needs a key. Set ANTHROPIC_API_KEY, or use the model `rules`."
-        )
-    if plan.job.metric is Metric.JUDGE and not paid:
-        raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
-    if paid and key and not (key.isascii() and key.isprintable()):
-        raise BadInput("ANTHROPIC_API_KEY holds characters that no key has. Copy it again.")
-    warnings = [
-        f"The price of {model} is unknown, so `max-cost` cannot limit it. Add it to `prices`."
-        for model in dict.fromkeys(spec.model for spec in paid)
-        if price_of(model, plan.prices) is None
-    ]
-    if not named and not key:
-        warnings.append("Only the built-in rules propose. Set ANTHROPIC_API_KEY to add Claude.")
-    return specs, warnings

@@ -14,6 +14,8 @@ from evolve_lsp.core.records import (
     StopReason,
 )
 from evolve_lsp.core.target import Target
+from evolve_lsp.search import lessons
+from evolve_lsp.service.credit import arms_of, strategies_of
 from evolve_lsp.service.history import unconfirmed_leader
 from evolve_lsp.store.folder import RunFolder
 
@@ -23,6 +25,7 @@ Json = dict[str, Any]
 _ENDINGS = {
     StopReason.COST: "another call could pass max-cost",
     StopReason.TIME: "max-time is up",
+    StopReason.PLATEAU: "the score has stopped rising",
     StopReason.EXHAUSTED: "the rules have nothing more to try",
     StopReason.USER: "you stopped it",
     StopReason.ERROR: "an error ended it",
@@ -45,7 +48,10 @@ def run_json(record: RunRecord) -> Json:
         "best": record.best and best_json(record, record.best),
         "metric": record.metric,
         "decision": record.decision,
-        "cost_usd": cost_json(record.cost),
+        "cost_usd": record.cost.known,
+        "arms": [arm.json() for arm in arms_of(record)],
+        "recommendations": list(lessons.recommendations(record.lessons)),
+        "strategies": [one.json() for one in strategies_of(record)],
         "error": record.error,
         "warnings": list(record.warnings),
     }
@@ -70,7 +76,9 @@ def iteration_json(iteration: Iteration) -> Json:
         "model": iteration.model,
         "operator": iteration.operator,
         "parent": iteration.parent,
+        "mate": iteration.mate,
         "island": iteration.island,
+        "strategy": iteration.strategy,
     }
 
 
@@ -81,6 +89,7 @@ def best_json(record: RunRecord, best: Best) -> Json:
         "score": measured.score.value,
         "baseline_score": measured.baseline_score,
         "speedup": speedup_json(record.metric, measured.score),
+        "strategy": strategy(record),
         "notes": list(measured.notes),
         "evidence": list(measured.evidence),
         "file": str(RunFolder(record.folder).best(record.target)),
@@ -90,10 +99,6 @@ def best_json(record: RunRecord, best: Best) -> Json:
 def speedup_json(metric: Metric, score: Score) -> Json | None:
     interval = {"estimate": score.value, "low": score.low, "high": score.high}
     return interval if metric is Metric.TIME else None
-
-
-def cost_json(cost: Cost) -> float | None:
-    return round(cost.usd, 6) if cost.complete else None
 
 
 def cost_text(cost: Cost) -> str:
@@ -122,5 +127,9 @@ def verdict_text(record: RunRecord) -> str:
 
 def strategy(record: RunRecord) -> list[str]:
     """The changes that led to the best."""
-    line = record.lineage(record.best.iteration) if record.best else []
+    if not (best := record.best):
+        return []
+    line = [record.iterations[number - 1] for number in best.steps] or record.lineage(
+        best.iteration
+    )
     return list(dict.fromkeys(iteration.summary for iteration in line))

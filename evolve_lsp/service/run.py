@@ -14,10 +14,10 @@ from evolve_lsp.core.records import RunRecord, State, StopReason
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.service import consent, history
+from evolve_lsp.service.models import choose_models
 from evolve_lsp.service.planning import (
     Given,
     Plan,
-    choose_models,
     make_plan,
     output_dir,
     signature_of,
@@ -87,7 +87,8 @@ class Run:
             else:
                 path, root = shelf.unused_path(plan.target), plan.snapshot.root
                 self._store = RunWriter.create(path, root, plan.target, plan.job, plan.source)
-            self._store.begin(plan.kept_settings, plan.settings.iterations)
+            models = list(map(str, self._specs))
+            self._store.begin(plan.kept_settings, plan.settings.iterations, models)
         consent.remember(plan.snapshot.root, [signature_of(plan.kept_settings)])
         self._warnings = [*plan.warnings, *model_warnings, *filter(None, [why_not])]
         self.id = self._store.folder.path.name
@@ -111,13 +112,12 @@ class Run:
         """Never raises for a failed run: see `failure`. Without `agree`, consent is implied."""
 
         def report(event: Event) -> None:
-            if isinstance(event, Warned):
-                self._store.warn(event.message)
-            emit(event)
+            if not isinstance(event, Warned) or self._store.warn(event.message):
+                emit(event)
 
         with self._store:
             record = self._store.record()
-            emit(Started(record, tuple(map(str, self._specs))))
+            emit(Started(record, record.models))
             work = asyncio.create_task(self._work(report, agree))
             try:
                 await self._until_stopped(work)

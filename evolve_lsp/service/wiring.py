@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
+from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.core.protocols import Arm
+from evolve_lsp.core.protocols import Arm, Model
 from evolve_lsp.core.records import Metric, StopReason
-from evolve_lsp.engine.loop import Engine
-from evolve_lsp.engine.proposals import Budget
+from evolve_lsp.engine.loop import Course, Engine
 from evolve_lsp.evaluate import briefing
 from evolve_lsp.evaluate.commands import BenchScorer, EvalScorer
 from evolve_lsp.evaluate.function import FunctionEvaluator, Parts
@@ -24,10 +24,14 @@ from evolve_lsp.evaluate.sandbox import SandboxOptions
 from evolve_lsp.evaluate.scorer import Scorer
 from evolve_lsp.propose.advice import Adviser
 from evolve_lsp.propose.arms import ModelArm, RulesArm
+from evolve_lsp.propose.caller import Caller
 from evolve_lsp.propose.catalogue import RULES, ModelSpec
-from evolve_lsp.propose.prompts import Prompts
-from evolve_lsp.propose.proposer import CodeProposer, open_models
+from evolve_lsp.propose.prompts import Prompts, Task
+from evolve_lsp.propose.proposer import CodeProposer
+from evolve_lsp.propose.purse import Purse
+from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.service.context import context_page
+from evolve_lsp.service.models import open_models
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.workloads import workload_for
 from evolve_lsp.store.folder import RunFolder
@@ -97,27 +101,43 @@ async def evolve(
     context = await asyncio.to_thread(gather, plan.snapshot, target)
     page = context_page(plan.snapshot, target, context)
     store.folder.write(store.folder.context(target), page.encode(errors="replace"))
-    prompts = Prompts(
-        original,
-        target,
-        settings.goal,
-        context.markdown(),
-        allow_change=settings.allow_change,
-        allow_cache=settings.allow_cache,
-    )
-    async with open_models(specs, plan.prices) as models:
-        adviser = Adviser(models[0], prompts, store, settings.max_cost) if models else None
-        arms: list[Arm] = [ModelArm(model, prompts) for model in models]
+    options = SearchOptions(**settings.search)
+    course = Course(settings.iterations, settings.jobs, deadline, settings.seed, options)
+    async with open_models(plan, specs) as models:
+        arms, adviser = _paid_arms(plan, context, options, models, store, emit)
         if ModelSpec(RULES) in specs:
             arms.append(RulesArm(original, target))
         async with open_evaluator(plan, context, emit, store.folder, adviser) as evaluator:
-            engine = Engine(
-                CodeProposer(arms, original, target),
-                evaluator,
-                store,
-                path=target.path,
-                budget=Budget(settings.iterations, settings.jobs, settings.max_cost, deadline),
-                rng=random.Random(settings.seed),
-                emit=emit,
+            proposer = CodeProposer(arms, adviser, original, target)
+            return await Engine(
+                proposer, evaluator, store, path=target.path, course=course, emit=emit
+            ).run()
+
+
+def _paid_arms(
+    plan: Plan,
+    context: Context,
+    options: SearchOptions,
+    models: Sequence[Model],
+    store: RunWriter,
+    emit: Emit,
+) -> tuple[list[Arm], Adviser | None]:
+    if not models:
+        return [], None
+    settings = plan.settings
+    allowed = (settings.allow_change, settings.allow_cache)
+    prompts = Prompts(
+        Task(plan.source.text, plan.target, settings.goal, context, *allowed), options
+    )
+    purse = Purse(store, settings.max_cost, emit)
+    if lost := sum(charge.usd or 0.0 for charge in purse.lost):
+        calls = units.count(len(purse.lost), "call")
+        emit(
+            Warned(
+                f"The run died with {calls} in flight. An estimate of ${lost:.3f} for that counts "
+                "against `max-cost`, but is not in the cost."
             )
-            return await engine.run()
+        )
+    callers = [Caller(model, purse, lambda message: emit(Warned(message))) for model in models]
+    adviser = Adviser(callers, prompts, purse, options.recommendations)
+    return [ModelArm(caller, prompts) for caller in callers], adviser

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evolve_lsp.core.errors import Discard, ModelDown
+from evolve_lsp.core.errors import Discard, ModelDown, OverBudget
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode
@@ -26,8 +26,8 @@ async def workload_for(
         emit(Working("Asking for a generator of inputs"))
         try:
             source = await adviser.workload()
-        except ModelDown:
-            return None  # The search reports the outage, and a resumed run asks again.
+        except (ModelDown, OverBudget):
+            return None  # The search reports that, and a resumed run asks again.
         except Discard as discard:
             emit(Warned(f"The model gave no generator of inputs. {discard.note}"))
             source = _NONE_WRITTEN

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -12,13 +12,16 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import (
     Baseline,
     Best,
+    Charge,
     Cost,
     Decision,
     Iteration,
+    Lesson,
     Reply,
     RunRecord,
     State,
     StopReason,
+    Topic,
 )
 from evolve_lsp.core.source import Source
 from evolve_lsp.store import schema
@@ -32,13 +35,24 @@ class RunReader:
             # Read-write, so that SQLite can roll back what a killed writer left half done.
             self._db = sqlite3.connect(f"{folder.database.as_uri()}?mode=rw", uri=True, timeout=30)
             self._db.row_factory = sqlite3.Row
-            [found] = self._db.execute("PRAGMA user_version").fetchone()
+            found = schema.format_of(self._db)
         if found > schema.FORMAT:
             self._db.close()
             raise BadInput(
                 f"{folder.database} has store format {found}, and this version reads up to "
                 f"{schema.FORMAT}. Upgrade evolve-lsp to open it."
             )
+        if found < schema.FORMAT:
+            with self._naming_damage():
+                self._upgrade()
+
+    def _upgrade(self) -> None:
+        """A copy in memory, since an earlier version may still be writing the file."""
+        with closing(self._db) as stored:
+            self._db = sqlite3.connect(":memory:")
+            self._db.row_factory = sqlite3.Row
+            stored.backup(self._db)
+        schema.upgrade(self._db)
 
     def __enter__(self) -> Self:
         return self
@@ -88,6 +102,9 @@ class RunReader:
                 iterations=tuple(self.iterations()),
                 best=schema.best_from(facts.get("best")),
                 cost=self.cost(),
+                models=tuple(facts.get("models", ())),
+                charges=tuple(self.charges()),
+                lessons=tuple(self.lessons()),
             )
 
     def _root(self, stored: str) -> Path:
@@ -114,8 +131,16 @@ class RunReader:
         rows = self._db.execute("SELECT * FROM replies WHERE iteration IS NULL")
         return {row["id"]: schema.reply_from(row) for row in rows}
 
+    def charges(self) -> list[Charge]:
+        rows = self._db.execute("SELECT model, purpose, usd, is_settled FROM charges ORDER BY id")
+        return [Charge(model, purpose, usd, bool(settled)) for model, purpose, usd, settled in rows]
+
+    def lessons(self) -> list[Lesson]:
+        rows = self._db.execute("SELECT topic, after, lines FROM lessons ORDER BY id")
+        return [Lesson(Topic(topic), after, tuple(json.loads(text))) for topic, after, text in rows]
+
     def cost(self) -> Cost:
-        query = "SELECT total(usd), count(*) = count(usd) FROM charges"
+        query = "SELECT total(usd), count(*) = count(usd) FROM charges WHERE is_settled"
         usd, complete = self._db.execute(query).fetchone()
         return Cost(usd, bool(complete))
 

@@ -2,26 +2,28 @@
 
 import json
 import sqlite3
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 from evolve_lsp.core.errors import Reason
 from evolve_lsp.core.records import (
+    Answer,
     Baseline,
     Best,
     Iteration,
     Job,
     Measurement,
     Metric,
+    Move,
     Operator,
     Reply,
     Score,
+    Sketch,
 )
 from evolve_lsp.core.target import Target
 
-FORMAT = 1
-
-TABLES = f"""
+_FIRST_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
 -- Whole files as zlib-compressed UTF-8. Iteration 0 is the original.
 CREATE TABLE files (iteration INTEGER PRIMARY KEY, text BLOB NOT NULL);
@@ -37,8 +39,36 @@ CREATE TABLE iterations (
 );
 -- One row per billed request. A null price is unknown.
 CREATE TABLE charges (id INTEGER PRIMARY KEY, model TEXT NOT NULL, usd REAL);
-PRAGMA user_version = {FORMAT};
 """
+_SEARCH_STATE = """
+ALTER TABLE replies ADD island INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replies ADD mate INTEGER;
+ALTER TABLE replies ADD strategy INTEGER;
+ALTER TABLE replies ADD usd REAL;
+ALTER TABLE iterations ADD mate INTEGER;
+ALTER TABLE iterations ADD strategy INTEGER;
+ALTER TABLE iterations ADD usd REAL;
+ALTER TABLE iterations ADD sketch TEXT;
+ALTER TABLE charges ADD purpose TEXT NOT NULL DEFAULT 'rewrite';
+-- A request is entered before it is made, with an estimate, and settled when it ends.
+ALTER TABLE charges ADD is_settled INTEGER NOT NULL DEFAULT 1;
+CREATE TABLE lessons (
+    id INTEGER PRIMARY KEY, topic TEXT NOT NULL, after INTEGER NOT NULL, lines TEXT NOT NULL
+);
+"""
+_STEPS = (_FIRST_TABLES, _SEARCH_STATE)
+"""Each leads to the next format. A step that was released never changes."""
+FORMAT = len(_STEPS)
+
+
+def format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def upgrade(db: sqlite3.Connection) -> None:
+    """From any earlier format, or from an empty database, in one transaction."""
+    if steps := "".join(_STEPS[format_of(db) :]):
+        db.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT}; COMMIT;")
 
 
 def to_json(value: object) -> str:
@@ -51,6 +81,7 @@ def iteration_row(iteration: Iteration) -> dict[str, object]:
         "score": score.value if score else None,
         "low": score.low if score else None,
         "high": score.high if score else None,
+        "sketch": iteration.sketch and to_json(astuple(iteration.sketch)),
     }
 
 
@@ -60,12 +91,26 @@ def iteration_from(row: sqlite3.Row) -> Iteration:
     fields["score"] = None if value is None else Score(value, low, high)
     fields["operator"] = Operator(row["operator"])
     fields["reason"] = row["reason"] and Reason(row["reason"])
+    if row["sketch"]:
+        minhash, *digests = json.loads(row["sketch"])
+        fields["sketch"] = Sketch(tuple(minhash), *digests)
     return Iteration(**fields)
 
 
+def reply_row(reply: Reply) -> dict[str, object]:
+    text = reply.answer.text.encode("utf-8", "surrogatepass")
+    return vars(reply.move) | vars(reply.answer) | {"model": reply.model, "text": text}
+
+
 def reply_from(row: sqlite3.Row) -> Reply:
-    text = row["text"].decode("utf-8", "surrogatepass")
-    return Reply(row["model"], Operator(row["operator"]), row["parent"], text, row["failure"])
+    place = (row[name] for name in ("parent", "island", "mate", "strategy"))
+    answer = Answer(row["text"].decode("utf-8", "surrogatepass"), row["usd"], row["failure"])
+    return Reply(row["model"], Move(Operator(row["operator"]), *place), answer)
+
+
+def insertion(table: str, row: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
+    values = ", ".join(f":{column}" for column in row)
+    return f"INSERT OR REPLACE INTO {table} ({', '.join(row)}) VALUES ({values})", row
 
 
 def target_from(fields: dict[str, Any]) -> Target:
@@ -92,4 +137,4 @@ def best_from(fields: dict[str, Any] | None) -> Best | None:
         tuple(measured["notes"]),
         tuple(measured["evidence"]),
     )
-    return Best(fields["iteration"], measurement)
+    return Best(fields["iteration"], measurement, tuple(fields.get("steps", ())))

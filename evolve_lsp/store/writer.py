@@ -5,7 +5,8 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -14,9 +15,11 @@ from evolve_lsp.core.errors import BadInput, Conflict, Reason
 from evolve_lsp.core.records import (
     Baseline,
     Best,
+    Charge,
     Decision,
     Iteration,
     Job,
+    Lesson,
     Reply,
     State,
     StopReason,
@@ -27,11 +30,9 @@ from evolve_lsp.store import schema
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
 
+_EXPORT_FORMAT = 1
 _PUT_FACT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _PUT_FILE = "INSERT OR REPLACE INTO files VALUES (?, ?)"
-_PUT_ITERATION = """INSERT OR REPLACE INTO iterations VALUES (
-    :number, :model, :operator, :parent, :island, :summary, :score, :low, :high, :reason, :note,
-    :changed_lines, :fingerprint)"""
 
 
 class RunIsAlive(BadInput):
@@ -44,15 +45,21 @@ class RunIsAlive(BadInput):
 
 class RunWriter(RunReader):
     def __init__(self, folder: RunFolder) -> None:
-        super().__init__(folder)
         lock = folder.lock()
         if lock is None:
-            super().close()
             raise RunIsAlive(folder.path.name)
         self._lock = lock
+        try:
+            super().__init__(folder)
+        except BadInput:
+            os.close(lock)
+            raise
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._target = schema.target_from(self._fact("target"))
         self._source = self.original()
+
+    def _upgrade(self) -> None:
+        schema.upgrade(self._db)
 
     @classmethod
     def create(
@@ -70,7 +77,7 @@ class RunWriter(RunReader):
             **_beginning({}, 0),
         }
         with closing(sqlite3.connect(staging.database)) as db, db:
-            db.executescript(f"BEGIN; {schema.TABLES}")
+            schema.upgrade(db)
             db.executemany(_PUT_FACT, _rows(facts))
             db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
         staging.path.rename(path)
@@ -84,9 +91,9 @@ class RunWriter(RunReader):
         with self._db:
             self._db.executemany(_PUT_FACT, _rows(facts))
 
-    def begin(self, settings: Mapping[str, object], iterations: int) -> None:
+    def begin(self, settings: Mapping[str, object], iterations: int, models: Sequence[str]) -> None:
         self.folder.stop_request.unlink(missing_ok=True)
-        self._set(**_beginning(settings, iterations))
+        self._set(**_beginning(settings, iterations), models=models)
 
     def end(self, state: State, reason: StopReason, error: str | None = None) -> None:
         self._set(state=state, stop_reason=reason, error=error)
@@ -98,23 +105,31 @@ class RunWriter(RunReader):
         state = self._fact("state")
         self._set(decision=decision, state=State.INTERRUPTED if state == State.RUNNING else state)
 
-    def warn(self, message: str) -> None:
-        self._set(warnings=list(dict.fromkeys([*self._fact("warnings"), message])))
+    def warn(self, message: str) -> bool:
+        """Returns whether it is new."""
+        if is_new := message not in (warnings := self._fact("warnings")):
+            self._set(warnings=[*warnings, message])
+        return is_new
 
-    def add_reply(self, reply: Reply) -> int:
-        text = reply.text.encode("utf-8", "surrogatepass")
+    def _insert(self, table: str, row: Mapping[str, object]) -> int:
         with self._db:
-            cursor = self._db.execute(
-                "INSERT INTO replies VALUES (NULL, ?, ?, ?, ?, ?, NULL)",
-                (reply.model, reply.operator, reply.parent, text, reply.failure),
-            )
+            cursor = self._db.execute(*schema.insertion(table, row))
         assert cursor.lastrowid is not None
         return cursor.lastrowid
+
+    def _put(self, iteration: Iteration) -> None:
+        self._db.execute(*schema.insertion("iterations", schema.iteration_row(iteration)))
+
+    def add_reply(self, reply: Reply) -> int:
+        return self._insert("replies", schema.reply_row(reply))
+
+    def add_lesson(self, lesson: Lesson) -> None:
+        self._insert("lessons", vars(lesson) | {"lines": schema.to_json(lesson.lines)})
 
     def add_iteration(self, iteration: Iteration, text: bytes | None, reply_id: int) -> None:
         number = iteration.number
         with self._db:
-            self._db.execute(_PUT_ITERATION, schema.iteration_row(iteration))
+            self._put(iteration)
             self._db.execute("UPDATE replies SET iteration = ? WHERE id = ?", (number, reply_id))
             if text is not None:
                 self._db.execute(_PUT_FILE, (number, zlib.compress(text)))
@@ -127,11 +142,18 @@ class RunWriter(RunReader):
 
     def update_iteration(self, iteration: Iteration) -> None:
         with self._db:
-            self._db.execute(_PUT_ITERATION, schema.iteration_row(iteration))
+            self._put(iteration)
 
-    def charge(self, model: str, usd: float | None) -> None:
-        with self._db:
-            self._db.execute("INSERT INTO charges VALUES (NULL, ?, ?)", (model, usd))
+    def open_charge(self, charge: Charge) -> int:
+        return self._insert("charges", vars(charge))
+
+    def settle_charge(self, charge_id: int, charge: Charge | None) -> None:
+        """None means that the request was not billed."""
+        if charge:
+            self._insert("charges", vars(charge) | {"id": charge_id})
+        else:
+            with self._db:
+                self._db.execute("DELETE FROM charges WHERE id = ?", (charge_id,))
 
     def set_baseline(self, baseline: Baseline) -> None:
         self._set(baseline=baseline)
@@ -161,7 +183,7 @@ class RunWriter(RunReader):
                 except Conflict as conflict:
                     note = str(conflict)
                     moved = replace(iteration, score=None, reason=Reason.INVALID, note=note)
-                self._db.execute(_PUT_ITERATION, schema.iteration_row(moved))
+                self._put(moved)
             self._db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
             facts = {"target": target, "codec": source.codec, "best": None}
             self._db.executemany(_PUT_FACT, _rows(facts))
@@ -180,15 +202,17 @@ class RunWriter(RunReader):
 
     def _export(self) -> None:
         record, suffix = self.record(), PurePosixPath(self._target.path).suffix
-        programs = [
-            schema.iteration_row(one)
-            | {"file": one.fingerprint and f"candidates/iteration_{one.number}{suffix}"}
-            for one in record.iterations
-        ]
+        programs, islands = [], defaultdict[int, list[int]](list)
+        for one in record.iterations:
+            file = one.fingerprint and f"candidates/iteration_{one.number}{suffix}"
+            programs.append(schema.iteration_row(one) | {"file": file})
+            del programs[-1]["sketch"]
+            islands[one.island] += [one.number] * one.kept
         export = {
-            "format": schema.FORMAT,
+            "format": _EXPORT_FORMAT,
             "run": record.id,
             "programs": programs,
+            "islands": [islands[island] for island in range(max(islands, default=-1) + 1)],
             "best": record.best and record.best.iteration,
         }
         self.folder.write(self.folder.export, json.dumps(export, indent=1).encode())

@@ -22,6 +22,17 @@ class Context:
     test_files: tuple[str, ...]
     """Those that reach or mention the target, best first."""
 
+    def within(self, characters: int | None) -> "Context":
+        """Its best pieces that fit, for a model with little room."""
+        if characters is None:
+            return self
+        kept = []
+        for piece in self.pieces:
+            if (size := len(_section(piece, self.language))) <= characters:
+                kept.append(piece)
+                characters -= size
+        return replace(self, pieces=tuple(kept), left_out=())
+
     def markdown(self) -> str:
         sections = [_section(piece, self.language) for piece in self.pieces]
         if self.left_out:

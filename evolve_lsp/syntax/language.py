@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 import tree_sitter
 
+from evolve_lsp.core.shapes import Line
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Kind, Target
 
@@ -76,6 +77,8 @@ class Language:
     own_spans: Callable[[bytes, Target, bytes], list[tuple[int, int]]]
     imported_packages: Callable[[bytes], set[str]]
     fingerprint: Callable[[bytes], str]
+    shape_lines: Callable[[bytes], list[Line]]
+    """It takes an excerpt."""
     canary: Callable[[bytes, Target, str, str], bytes]
 
     string_rows: Callable[[bytes], set[int]]

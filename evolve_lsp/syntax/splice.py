@@ -4,6 +4,7 @@
 """
 
 from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.shapes import Line
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode, with_line_ends
 from evolve_lsp.syntax.languages import for_target
@@ -61,3 +62,9 @@ def new_imports(original: bytes, target: Target, candidate: bytes) -> set[str]:
 def fingerprint(text: bytes, target: Target) -> str:
     """The same for files that differ only in comments, layout and quote style."""
     return for_target(target).fingerprint(text)
+
+
+def shape_lines(original: bytes, target: Target, candidate: bytes) -> list[Line]:
+    """The candidate's excerpt, as the novelty check compares it."""
+    language = for_target(target)
+    return language.shape_lines(language.excerpt(original, target, candidate))

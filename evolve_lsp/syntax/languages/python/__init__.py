@@ -9,6 +9,7 @@ from evolve_lsp.syntax.languages.python import (
     grammar,
     imports,
     project,
+    shapes,
     splice,
     verbatim,
 )
@@ -29,6 +30,7 @@ PYTHON = Language(
     own_spans=splice.own_spans,
     imported_packages=imports.imported_packages,
     fingerprint=grammar.fingerprint,
+    shape_lines=shapes.shape_lines,
     canary=canary.canary,
     string_rows=fragments.string_rows,
     without_prose=fragments.without_prose,

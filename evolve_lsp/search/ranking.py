@@ -1,13 +1,9 @@
-"""Ranks a run's iterations, and picks what to build on and what to confirm."""
+"""Ranks a run's iterations, and picks what to confirm."""
 
-import random
 from collections.abc import Sequence
 
-from evolve_lsp.core.errors import Reason
-from evolve_lsp.core.records import Iteration, Operator, Score
+from evolve_lsp.core.records import Iteration, Score
 
-_FIXABLE = (Reason.INVALID, Reason.UNSAFE, Reason.BEHAVIOUR, Reason.TESTS)
-_FIX_CHANCE = 0.3
 _TIE_SHARE = 0.1
 
 
@@ -36,24 +32,6 @@ def finalists(history: Sequence[Iteration], baseline: float) -> list[Iteration]:
         order.append(min(ties, key=lambda one: one.changed_lines))
         left.remove(order[-1])
     return order
-
-
-def next_move(
-    history: Sequence[Iteration], baseline: float, rng: random.Random
-) -> tuple[int, Operator]:
-    """A parent and an operator: fresh rewrites until one gains, then mostly the leader's."""
-    parents = {one.parent for one in history}
-    broken = [
-        one
-        for one in history[-4:]
-        if one.reason in _FIXABLE and one.fingerprint and one.number not in parents
-    ]
-    if broken and rng.random() < _FIX_CHANCE:
-        return broken[-1].number, Operator.FIX
-    gainers = [one.number for one in ranked(history) if score_of(one).value > baseline]
-    choices = [*gainers[:5], 0]
-    [parent] = rng.choices(choices, [1 / rank**2 for rank in range(1, len(choices) + 1)])
-    return parent, rng.choice((Operator.DIFF, Operator.FULL)) if parent else Operator.FULL
 
 
 def chain_tip(history: Sequence[Iteration], baseline: float) -> int:

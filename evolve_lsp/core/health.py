@@ -1,0 +1,72 @@
+"""Whether a model can be asked now, and if not, when. Times are on the monotonic clock."""
+
+import math
+import re
+import time
+from collections.abc import Iterable
+
+from evolve_lsp.core.errors import ModelDown, OverBudget, TryAgain
+
+_FIRST_REST = 0.5
+_LONGEST_REST = 120.0
+_REST_WHEN_DOWN = 60.0
+_ATTEMPTS = 5
+_ATTEMPTS_ONCE_IT_WORKED = 7
+"""A model that has answered is set up rightly, so its outage is worth half a minute."""
+
+
+class Health:
+    def __init__(self, name: str, remedy: str = "") -> None:
+        self._name = name
+        self._remedy = remedy
+        self._has_answered = False
+        self._failed_at = -math.inf
+        self.failures = 0
+        """In a row. Requests that were in flight together count as one."""
+        self.cause = ""
+        self.ready_at = 0.0
+        self.outage: ModelDown | None = None
+        """Why the run cannot count on it. Unless it is retired, it is still tried now and then."""
+        self.too_dear: OverBudget | None = None
+        """Why it writes no more rewrites. A cheaper request may still be afforded."""
+
+    @property
+    def is_retired(self) -> bool:
+        return self.ready_at == math.inf
+
+    def answered(self) -> None:
+        self._has_answered = True
+        if not self.is_retired:
+            self.failures, self.outage = 0, None
+
+    def failed(self, failure: TryAgain, asked_at: float) -> None:
+        if self.is_retired:
+            return
+        now = time.monotonic()
+        if asked_at > self._failed_at:
+            self.failures, self._failed_at = self.failures + 1, now
+        self.cause = str(failure)
+        rest = (
+            _FIRST_REST * 2 ** min(self.failures - 1, 6) if failure.wait is None else failure.wait
+        )
+        if rest > _LONGEST_REST:
+            self._give_up(f"asks for a wait of {rest:,.0f} s")
+        elif self.failures >= (_ATTEMPTS_ONCE_IT_WORKED if self._has_answered else _ATTEMPTS):
+            self._give_up(f"gave no answer in {self.failures} attempts")
+            rest = max(rest, _REST_WHEN_DOWN)
+        self.ready_at = max(self.ready_at, now + rest)
+
+    def _give_up(self, what: str) -> None:
+        self.outage = ModelDown(f"{self._name} {what}: {self.cause}. {self._remedy}".strip())
+
+    def retire(self, outage: ModelDown | None = None) -> None:
+        """For the rest of this run. With no outage, it has simply nothing left to offer."""
+        if not self.is_retired:
+            self.ready_at, self.outage = math.inf, outage
+
+
+def outage_of(healths: Iterable[Health]) -> ModelDown:
+    """Why none of these models answers. A remedy that several share is given once."""
+    causes = [str(health.outage) for health in healths if health.outage]
+    sentences = [part for cause in causes for part in re.split(r"(?<=\.) (?=[A-Z])", cause)]
+    return ModelDown(" ".join(reversed(dict.fromkeys(reversed(sentences)))))

@@ -1,0 +1,76 @@
+"""What the search remembers. It is rebuilt from the store alone, so nothing is lost in a crash."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+
+from evolve_lsp.core.protocols import Arm, Brief, Candidate, Progress, Store
+from evolve_lsp.core.records import Baseline, Iteration, Lesson, Metric, Move
+from evolve_lsp.search import lessons
+from evolve_lsp.search.novelty import Novelty
+from evolve_lsp.search.options import SearchOptions
+from evolve_lsp.search.policy import Policy
+
+
+class Memory:
+    def __init__(
+        self,
+        store: Store,
+        baseline: Baseline,
+        original: Candidate,
+        options: SearchOptions,
+        iterations: int,
+        seed: int,
+    ) -> None:
+        self._store = store
+        self._baseline = baseline
+        self._original = original
+        self._options = options
+        self._iterations = iterations
+        self._seed = seed
+        self.lessons = store.lessons()
+        self.reload()
+        self._resumed_at = len(self.history)
+
+    def reload(self) -> None:
+        """After an iteration's outcome was changed in the store."""
+        self.history: list[Iteration] = []
+        self._policy = Policy(self._options, self._baseline, self._iterations)
+        # To a judge of readability, new names are a change.
+        self.novelty = Novelty(
+            1 if self._baseline.metric is Metric.JUDGE else self._options.novelty
+        )
+        self.novelty.add(0, self._original.fingerprint, self._original.sketch, is_sound=True)
+        for iteration in self._store.iterations():
+            self.add(iteration)
+
+    def add(self, iteration: Iteration) -> None:
+        self.history.append(iteration)
+        self._policy.add(iteration)
+        if iteration.fingerprint:
+            number, sketch = iteration.number, iteration.sketch
+            self.novelty.add(number, iteration.fingerprint, sketch, is_sound=iteration.kept)
+
+    def learn(self, lesson: Lesson) -> None:
+        self._store.add_lesson(lesson)
+        self.lessons.append(lesson)
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self._baseline, tuple(self.history), tuple(self.lessons), self._store.text)
+
+    @property
+    def has_plateaued(self) -> bool:
+        """Resuming gives a run its whole patience again."""
+        stale = len(self.history) - max(self._policy.fitness.leader, self._resumed_at)
+        return 0 < self._options.patience(self._iterations) <= stale
+
+    def plan(self, ready: Sequence[Arm], pending: Sequence[tuple[str, Move]]) -> tuple[Arm, Brief]:
+        arms = {arm.name: arm for arm in ready}
+        name = self._policy.arms.choose(list(arms), Counter(name for name, _ in pending))
+        moves = [move for _, move in pending]
+        # Seeded by its place in the run, so that a retry or a resume makes the same choice.
+        rng = random.Random(f"{self._seed} {len(self.history) + len(pending)}")
+        move = self._policy.next_move(moves, 1 + len(lessons.strategies(self.lessons)), rng)
+        turn = self._policy.prompted + sum(each.strategy is not None for each in moves)
+        return arms[name], Brief(move, self.progress, self._policy.inspirations(move), turn)

@@ -1,0 +1,84 @@
+"""Every call of a model goes through here, to be paid for and to tell on the model's health."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from evolve_lsp.core.errors import Crowded, Discard, ModelDown, TooLong, TryAgain
+from evolve_lsp.core.health import Health
+from evolve_lsp.core.protocols import Model, Prompt
+from evolve_lsp.core.records import Answer
+from evolve_lsp.propose.prompts import SIZES, Size
+from evolve_lsp.propose.purse import Purse, Tab
+
+Compose = Callable[[Size], Prompt]
+
+_LEAST_THINKING_TOKENS = 2000
+_LOWER_LIMITS = (8000, 4000, 2000)
+
+
+class Caller:
+    def __init__(self, model: Model, purse: Purse, warn: Callable[[str], None]) -> None:
+        self.name = model.name
+        self.health = Health(model.name, model.remedy)
+        self._model = model
+        self._purse = purse
+        self._warn = warn
+        self._size = 0
+
+    async def ask(self, compose: Compose, purpose: str) -> Answer | None:
+        """None if no answer came, and `health` says why. Raises `OverBudget`."""
+        while True:
+            size, asked_at = self._size, time.monotonic()
+            prompts = self._cheaper_and_cheaper(compose(SIZES[size]))
+            ceilings = [self._model.ceiling(prompt) or 0.0 for prompt in prompts]
+            try:
+                async with self._purse.tab(self.name, purpose, ceilings) as tab:
+                    if self.health.ready_at > time.monotonic():  # It failed while we waited.
+                        return None
+                    asked_at = time.monotonic()
+                    return await self._complete(prompts[tab.choice], tab, size, asked_at)
+            except TooLong as error:
+                if self._shorten(size):
+                    continue
+                cause = f"even the shortest prompt does not fit its context window ({error})"
+                self.health.failed(TryAgain(cause, 0), asked_at)
+            except TryAgain as failure:
+                self.health.failed(failure, asked_at)
+            except ModelDown as outage:
+                self.health.retire(outage)
+            return None
+
+    async def _complete(self, prompt: Prompt, tab: Tab, size: int, asked_at: float) -> Answer:
+        try:
+            text = await self._model.complete(prompt, tab.bill)
+        except Discard as discard:
+            if isinstance(discard, Crowded):
+                self._shorten(size)
+            # So that a model with nothing to say cannot use up the iterations.
+            self.health.failed(TryAgain(_as_clause(discard.note), 0), asked_at)
+            return Answer("", tab.usd, discard.note)
+        self.health.answered()
+        return Answer(text, tab.usd)
+
+    def least_cost(self, compose: Compose) -> float:
+        """What the purse must hold for such a call to be made at all."""
+        return self._model.ceiling(self._cheaper_and_cheaper(compose(SIZES[self._size]))[-1]) or 0.0
+
+    def _cheaper_and_cheaper(self, prompt: Prompt) -> list[Prompt]:
+        """The same prompt with less and less room for its reply, for the end of the budget."""
+        least = prompt.least_tokens + _LEAST_THINKING_TOKENS * self._model.thinks
+        most = prompt.most_tokens and max(prompt.most_tokens, least)
+        lower = [limit for limit in _LOWER_LIMITS if least < limit < (most or limit + 1)]
+        return [replace(prompt, most_tokens=limit) for limit in (most, *lower, least)]
+
+    def _shorten(self, failed_size: int) -> bool:
+        if failed_size + 1 == len(SIZES):
+            return False
+        self._size = max(self._size, failed_size + 1)
+        self._warn(f"{self.name} has a small context window, so its prompts are shortened.")
+        return True
+
+
+def _as_clause(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:].rstrip(".")

@@ -1,0 +1,128 @@
+"""What all providers share: the worst case of a request, and what its outcome means."""
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import Crowded, Discard, ModelDown, Reason, TooLong, TryAgain
+from evolve_lsp.core.protocols import Prompt
+from evolve_lsp.core.text import one_line
+from evolve_lsp.propose.catalogue import ModelSpec, Price
+
+BYTES_PER_TOKEN = 2
+"""Fewer than any real text has, so that estimates err high."""
+_TOO_LONG = re.compile(
+    r"context.{0,20}(length|size|window|limit)|(prompt|input).{0,12}too (long|large)"
+    r"|too many (input )?tokens"
+    r"|max_(completion_|new_)?tokens\b.{0,40}(too large|>|must be (less|<))",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    """What a provider needs besides the model's name."""
+
+    price: Price | None = None
+    timeout: float | None = None
+    cwd: Path = Path()
+
+
+class Provider:
+    thinks = False
+    remedy = ""
+    _USUAL_TIMEOUT = 600.0
+    _OWN_TOKENS = 0
+    """What it may add to a prompt by itself."""
+
+    def __init__(self, spec: ModelSpec, access: Access) -> None:
+        self.name = str(spec)
+        self._spec = spec
+        self._price = access.price
+        self._timeout = access.timeout or self._USUAL_TIMEOUT
+
+    def _most_tokens(self, prompt: Prompt) -> int:
+        """Thinking counts against this limit."""
+        usual = 16_000 if self._spec.effort in (None, "low", "medium") else 32_000
+        return prompt.most_tokens or max(usual, prompt.least_tokens + usual // 2)
+
+    def _prompt_tokens(self, prompt: Prompt) -> int:
+        size = len(f"{prompt.system}{prompt.prefix}{prompt.request}".encode())
+        return size // BYTES_PER_TOKEN + self._OWN_TOKENS
+
+    def ceiling(self, prompt: Prompt) -> float | None:
+        return self._cost(cache_write=self._prompt_tokens(prompt), output=self._most_tokens(prompt))
+
+    def _cost(self, **tokens: int) -> float | None:
+        return None if self._price is None else self._price.of(**tokens)
+
+    def _meaning_of(self, status: int, said: str, headers: Mapping[str, str]) -> Exception:
+        """Of an HTTP error. One in mid-stream comes with status 200."""
+        said = clause(said)
+        if status == 413 or (status != 429 and is_too_long(said)):
+            return TooLong(said)
+        if status in (200, 408, 409, 429) or status >= 500:
+            return TryAgain(said, _retry_after(headers))
+        what = "the key" if status == 401 else "the request"
+        return ModelDown(f"{self.name} refused {what} ({status}: {said}). {self.remedy}")
+
+    def _stalled(self) -> TryAgain:
+        return TryAgain(f"it was silent for {self._timeout:g} s, which is `model-timeout`")
+
+    async def close(self) -> None:
+        pass
+
+
+@dataclass
+class Transcript:
+    """What has arrived of one reply."""
+
+    parts: list[str] = field(default_factory=list)
+    size: int = 0
+    """With the thinking, which is paid for too."""
+    stop_reason: str | None = None
+
+    def add(self, text: str | None, *, is_thinking: bool = False) -> None:
+        self.size += len(text or "")
+        if self.size > limits.REPLY_BYTES:
+            raise Discard(Reason.MODEL, f"The reply passed {limits.REPLY_BYTES // limits.MB} MB.")
+        if text and not is_thinking:
+            self.parts.append(text)
+
+    def text(self, written: int = 0, allowed: int = 0) -> str:
+        """Of a whole and usable reply. The counts, if known, tell why one was cut off."""
+        match self.stop_reason:
+            case None:
+                raise TryAgain("the stream ended early")
+            case "refusal" | "content_filter":
+                raise Discard(Reason.MODEL, "The model declined to answer.")
+            case "max_tokens" | "length" if not 0 < written < 0.9 * allowed:
+                raise Discard(Reason.MODEL, "The reply was cut off at its limit of tokens.")
+            case "max_tokens" | "length" | "model_context_window_exceeded":
+                raise Crowded(Reason.MODEL, "The reply was cut off for want of room.")
+        if not (text := "".join(self.parts)).strip():
+            raise Discard(Reason.MODEL, "The reply was empty.")
+        return text
+
+
+def is_too_long(said: str) -> bool:
+    return bool(_TOO_LONG.search(said))
+
+
+def clause(said: object) -> str:
+    """A server's or a library's words, fit to stand inside a sentence of ours."""
+    return one_line(str(said) or type(said).__name__, 300).rstrip(".")
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    value = headers.get("retry-after", "")
+    with suppress(ValueError):
+        return max(0.0, float(value))
+    with suppress(ValueError, OverflowError):
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    return None

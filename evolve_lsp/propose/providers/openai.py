@@ -1,0 +1,125 @@
+"""Any server that speaks OpenAI's chat completions, through its SDK."""
+
+import asyncio
+import os
+from dataclasses import dataclass
+
+import httpx2
+import openai
+from openai.types import CompletionUsage
+from openai.types.chat import ChatCompletionChunk
+
+from evolve_lsp.core.errors import ModelDown, TryAgain
+from evolve_lsp.core.protocols import Bill, Prompt
+from evolve_lsp.propose.catalogue import ModelSpec, key_of
+from evolve_lsp.propose.providers.base import BYTES_PER_TOKEN, Access, Provider, Transcript, clause
+
+
+@dataclass
+class _Completion(Transcript):
+    usage: CompletionUsage | None = None
+    has_begun: bool = False
+    is_refused: bool = False
+
+    def follow(self, chunk: ChatCompletionChunk) -> None:
+        self.has_begun, self.usage = True, chunk.usage or self.usage
+        for choice in chunk.choices or ():
+            if delta := choice.delta:
+                self.add(delta.content)
+                self.add(getattr(delta, "reasoning_content", None), is_thinking=True)
+                self.is_refused |= bool(delta.refusal)
+            if choice.finish_reason:
+                self.stop_reason = "refusal" if self.is_refused else choice.finish_reason
+
+
+class OpenAIModel(Provider):
+    remedy = (
+        "Check OPENAI_API_KEY, the model's name, and that the server at OPENAI_BASE_URL is up; "
+        "that address usually ends in /v1. Then resume the run."
+    )
+
+    def __init__(self, spec: ModelSpec, access: Access) -> None:
+        super().__init__(spec, access)
+        url = os.environ.get("OPENAI_BASE_URL", "").strip() or None
+        self.thinks = spec.effort is not None or url is None
+        # OpenAI's own models insist on the new name for the limit; some servers know only the old.
+        self._uses_old_limit = url is not None
+        self._asks_for_usage = True
+        self._client = openai.AsyncOpenAI(
+            api_key=key_of("OPENAI_API_KEY") or "unused",
+            base_url=url,
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=10),
+        )
+
+    async def complete(self, prompt: Prompt, bill: Bill) -> str:
+        reply, dialect = _Completion(), (self._uses_old_limit, self._asks_for_usage)
+        try:
+            await self._stream(prompt, reply)
+        except openai.APIStatusError as error:
+            failure = self._refusal(error)
+            if isinstance(failure, ModelDown) and self._adapts(_said(error), *dialect):
+                return await self.complete(prompt, bill)
+            raise failure from None
+        except TimeoutError:
+            raise self._stalled() from None
+        except openai.APIError as error:
+            raise self._meaning_of(200, error.message, {}) from None
+        except (httpx2.HTTPError, ValueError, TypeError, AttributeError) as error:
+            raise TryAgain(clause(error)) from None
+        finally:
+            if reply.has_begun:
+                bill(self._cost_of(reply, prompt))
+        written = reply.usage and reply.usage.completion_tokens
+        return reply.text(written or 0, self._most_tokens(prompt))
+
+    def _refusal(self, error: openai.APIStatusError) -> Exception:
+        if "insufficient_quota" in (error.code, error.type):  # A 429 that no waiting ends.
+            return ModelDown(f"{self.name} is out of credit. Add some, then resume the run.")
+        return self._meaning_of(error.status_code, _said(error), error.response.headers)
+
+    def _adapts(self, said: str, used_old_limit: bool, asked_for_usage: bool) -> bool:
+        """Drops an option that the server named in its refusal."""
+        if used_old_limit and "max_completion_tokens" in said:
+            self._uses_old_limit = False
+        elif asked_for_usage and "stream_options" in said:
+            self._asks_for_usage = False
+        else:
+            return False
+        return True
+
+    def _cost_of(self, reply: _Completion, prompt: Prompt) -> float | None:
+        usage = reply.usage
+        details = usage and usage.prompt_tokens_details
+        cached = (details.cached_tokens if details else 0) or 0
+        read = (usage.prompt_tokens if usage else 0) or self._prompt_tokens(prompt)
+        written = (usage.completion_tokens if usage else 0) or reply.size // BYTES_PER_TOKEN
+        return self._cost(fresh=read - cached, cache_read=cached, output=written)
+
+    async def _stream(self, prompt: Prompt, reply: _Completion) -> None:
+        most, clock = self._most_tokens(prompt), asyncio.get_running_loop().time
+        async with asyncio.timeout(self._timeout) as silence:
+            stream = await self._client.chat.completions.create(
+                model=self._spec.model,
+                messages=[
+                    {"role": "system", "content": prompt.system},
+                    {"role": "user", "content": f"{prompt.prefix}\n\n{prompt.request}"},
+                ],
+                max_tokens=most if self._uses_old_limit else openai.omit,
+                max_completion_tokens=openai.omit if self._uses_old_limit else most,
+                reasoning_effort=self._spec.effort or openai.omit,
+                stream_options={"include_usage": True} if self._asks_for_usage else openai.omit,
+                stream=True,
+            )
+            async with stream:
+                async for chunk in stream:
+                    silence.reschedule(clock() + self._timeout)
+                    reply.follow(chunk)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _said(error: openai.APIStatusError) -> str:
+    body = error.body
+    return str(body.get("message") or error.message) if isinstance(body, dict) else error.message

@@ -1,0 +1,57 @@
+"""Scores on a scale where differences can be compared."""
+
+import math
+from collections import Counter
+
+from evolve_lsp.core.records import Baseline, Iteration
+
+_LARGEST = 1e300
+"""Sums and differences of scores stay finite."""
+
+
+class Fitness:
+    """Fed with a run's iterations in order."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._is_ratio = baseline.metric.is_ratio
+        self._values = {0: self._scaled(baseline.score)}
+        self._inherited = dict(self._values)
+        self._families = {0: 1}
+        """Each with its ancestors, as a bit for each."""
+        self.children = Counter[int]()
+        self.leader = 0
+
+    def _scaled(self, score: float) -> float:
+        # From 1x to 2x is as good a step as from 10x to 20x.
+        return math.log(max(score, 1 / _LARGEST)) if self._is_ratio else _clamped(score)
+
+    def __getitem__(self, number: int) -> float:
+        """Of the original or a kept iteration."""
+        return self._values[number]
+
+    def unshared_gain(self, number: int, other: int) -> float:
+        """What it has gained since its last common ancestor with the other."""
+        fork = (self._families[number] & self._families[other]).bit_length() - 1
+        return 0.0 if fork == other else self._values[number] - self._inherited[fork]
+
+    def add(self, iteration: Iteration) -> float:
+        """Returns its gain over its better parent, or 0 if there is none beyond noise."""
+        parents = (iteration.parent, iteration.mate or iteration.parent)
+        before = max(self._inherited[parent] for parent in parents)
+        self.children[iteration.parent] += 1
+        first, second = (self._families[parent] for parent in parents)
+        self._families[iteration.number] = first | second | 1 << iteration.number
+        # A fix is held against what the discard started from.
+        self._inherited[iteration.number] = before
+        if iteration.score is None:
+            return 0.0
+        value = self._scaled(iteration.score.value)
+        self._values[iteration.number] = self._inherited[iteration.number] = value
+        lowest = self._scaled(iteration.score.low)
+        if lowest > self._values[self.leader]:
+            self.leader = iteration.number
+        return value - before if lowest > before else 0.0
+
+
+def _clamped(score: float) -> float:
+    return max(-_LARGEST, min(_LARGEST, score))

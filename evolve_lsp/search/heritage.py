@@ -1,0 +1,35 @@
+"""Which of a candidate's ancestors left their mark on it."""
+
+from collections.abc import Callable, Sequence
+
+from evolve_lsp.core.records import Iteration
+
+_SURVIVING_SHARE = 0.5
+
+
+def steps(
+    history: Sequence[Iteration], number: int, text_of: Callable[[int], bytes]
+) -> tuple[int, ...]:
+    """A rewrite may drop its parent's idea, and that idea is then no part of what worked."""
+    family, pending = set(), [number]
+    while pending:
+        if (member := pending.pop()) and member not in family:
+            family.add(member)
+            pending += [history[member - 1].parent, history[member - 1].mate or 0]
+    lines = {member: _lines(text_of(member)) for member in (0, *family)}
+
+    def has_survived(step: Iteration) -> bool:
+        origin = step.parent
+        while origin and not history[origin - 1].kept:
+            origin = history[origin - 1].parent
+        added, removed = lines[step.number] - lines[origin], lines[origin] - lines[step.number]
+        if added:
+            return len(added & lines[number]) >= _SURVIVING_SHARE * len(added)
+        return removed.isdisjoint(lines[number])
+
+    ancestors = (history[member - 1] for member in sorted(family - {number}))
+    return (*(step.number for step in ancestors if step.kept and has_survived(step)), number)
+
+
+def _lines(text: bytes) -> set[bytes]:
+    return {line.strip() for line in text.splitlines()} - {b""}

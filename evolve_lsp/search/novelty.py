@@ -1,0 +1,91 @@
+"""How alike two candidates are, and whether one is worth evaluating at all."""
+
+import hashlib
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from evolve_lsp.core.records import Iteration, Sketch
+from evolve_lsp.core.shapes import Line
+
+_HASHES = 64
+_SHINGLE = 4
+
+
+def sketch(lines: Sequence[Line]) -> Sketch:
+    words = [
+        word
+        for line in lines
+        for word in (b"\n", *(b"_" if word in line.variables else word for word in line.words))
+    ]
+    shingles = (words[at : at + _SHINGLE] for at in range(max(1, len(words) - _SHINGLE + 1)))
+    hashes = {int(_digest(shingle)[:8], 16) for shingle in shingles}
+    return Sketch(tuple(heapq.nsmallest(_HASHES, hashes)), _unnamed(lines), _unordered(lines))
+
+
+def _digest(parts: Iterable[bytes]) -> str:
+    return hashlib.sha256(b"".join(b"%d:%b" % (len(part), part) for part in parts)).hexdigest()[:24]
+
+
+def _unnamed(lines: Sequence[Line]) -> str:
+    numbers: dict[bytes, int] = {}
+    parts = []
+    for line in lines:
+        parts.append(b"\n%d" % line.depth)
+        for word in line.words:
+            is_variable = word in line.variables
+            parts.append(b"$%d" % numbers.setdefault(word, len(numbers)) if is_variable else word)
+    return _digest(parts)
+
+
+def _unordered(lines: Sequence[Line]) -> str:
+    """Only lines that may be moved lose their order, and only among their like in one stretch."""
+    parts: list[bytes] = []
+    stretch: list[bytes] = []
+    for before, line in zip([None, *lines], lines, strict=False):
+        if not (before and before.is_movable and line.is_movable and before.depth == line.depth):
+            parts, stretch = parts + sorted(stretch), []
+        stretch.append(_digest([b"%d" % line.depth, *line.words]).encode())
+    return _digest(parts + sorted(stretch))
+
+
+def similarity(one: Sketch | None, other: Sketch | None) -> float:
+    """An estimate of the share of four-word runs that they have in common, by bottom-k MinHash."""
+    if not (one and other):
+        return 0.0
+    shared = set(one.minhash).intersection(other.minhash)
+    sample = sorted({*one.minhash, *other.minhash})[:_HASHES]
+    return sum(value in shared for value in sample) / len(sample)
+
+
+class Novelty:
+    """Similarity alone never discards: one changed operator is a small change, and may be a fix."""
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold = threshold
+        self._by_fingerprint: dict[str, int] = {}
+        self._by_unnamed: dict[str, int] = {}
+        self._by_unordered: dict[str, list[tuple[int, Sketch]]] = defaultdict(list)
+
+    def add(self, number: int, fingerprint: str, sketch: Sketch | None, *, is_sound: bool) -> None:
+        self._by_fingerprint.setdefault(fingerprint, number)
+        if sketch:
+            self._by_unnamed.setdefault(sketch.unnamed, number)
+            if is_sound:  # Another order may be just what a discard needs.
+                self._by_unordered[sketch.unordered].append((number, sketch))
+
+    def objection(self, iteration: Iteration) -> str | None:
+        if (twin := self._by_fingerprint.get(iteration.fingerprint or "")) is not None:
+            return f"It is the same code as {_named(twin)}."
+        if not (new := iteration.sketch) or self._threshold >= 1:
+            return None
+        if (twin := self._by_unnamed.get(new.unnamed)) is not None:
+            return f"It is {_named(twin)} with other names for its variables."
+        for twin, old in self._by_unordered.get(new.unordered, ()):
+            if similarity(new, old) >= self._threshold:
+                return f"It is {_named(twin)} with a few assignments in another order."
+        return None
+
+
+def _named(number: int) -> str:
+    return f"iteration {number}" if number else "the original"

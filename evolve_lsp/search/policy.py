@@ -1,0 +1,139 @@
+"""Decides each move. All its state follows from the history, so a resumed run loses nothing."""
+
+import random
+from collections import Counter
+from collections.abc import Sequence
+
+from evolve_lsp.core.errors import Reason
+from evolve_lsp.core.records import Baseline, Iteration, Move, Operator
+from evolve_lsp.search import parents
+from evolve_lsp.search.bandit import Bandit
+from evolve_lsp.search.fitness import Fitness
+from evolve_lsp.search.islands import Islands
+from evolve_lsp.search.options import SearchOptions
+
+_FIXABLE = (Reason.INVALID, Reason.UNSAFE, Reason.BEHAVIOUR, Reason.TESTS, Reason.TIMEOUT)
+_OPENINGS = 2
+"""Rewrites of the original that each island starts with."""
+_FIXABLE_FOR = 4
+"""Turns of its island, after which a discard is too stale to fix."""
+_TURNS_FADE_IN, _GREED_FADES_IN = 4, 40
+"""Iterations without a new champion that halve an island's turns, and its champion's hold."""
+
+
+class Policy:
+    def __init__(self, options: SearchOptions, baseline: Baseline, iterations: int) -> None:
+        self._options = options
+        self.fitness = Fitness(baseline)
+        self.islands = Islands(options, options.island_count(iterations), self.fitness)
+        self.arms = Bandit[str](options.exploration, options.thrift)
+        self._strategies = Bandit[int](options.exploration)
+        self._by_island: list[list[Iteration]] = [[] for _ in self.islands.members]
+        self._crossed: set[frozenset[int]] = set()
+
+    def add(self, iteration: Iteration) -> None:
+        gain = self.fitness.add(iteration)
+        self.islands.add(iteration)
+        self.arms.add(iteration.model, iteration, gain)
+        if iteration.strategy is not None:
+            self._strategies.add(iteration.strategy, iteration, gain)
+            self._by_island[self.islands.home_of(iteration.island)].append(iteration)
+        if iteration.mate:
+            self._crossed.add(frozenset((iteration.parent, iteration.mate)))
+
+    @property
+    def prompted(self) -> int:
+        """How many iterations came from a prompt."""
+        return sum(map(len, self._by_island))
+
+    def next_move(self, pending: Sequence[Move], strategies: int, rng: random.Random) -> Move:
+        """`pending` were asked for and have no outcome yet. `strategies` is how many there are."""
+        prompted = [move for move in pending if move.strategy is not None]
+        strategy = self._strategies.choose(
+            range(strategies), Counter(move.strategy or 0 for move in prompted)
+        )
+        turns = [len(done) for done in self._by_island]
+        for move in prompted:
+            turns[self.islands.home_of(move.island)] += 1
+        if min(turns) < _OPENINGS:
+            operator = self._operator(rng, is_original=True)
+            return Move(operator, 0, turns.index(min(turns)), None, strategy)
+        island = self._island(rng)
+        parent = self._parent(island, pending, rng)
+        mate, broken = self._mate(parent, island, pending), self._broken(island, pending)
+        operator = self._operator(rng, is_original=not parent, mate=mate, broken=broken)
+        parent = broken if operator is Operator.FIX else parent
+        return Move(
+            operator, parent, island, mate if operator is Operator.CROSSOVER else None, strategy
+        )
+
+    def _operator(
+        self, rng: random.Random, *, is_original: bool, mate: int | None = None, broken: int = 0
+    ) -> Operator:
+        options = self._options
+        weights = {
+            Operator.DIFF: options.diff,
+            Operator.FULL: options.full,
+            Operator.CROSSOVER: options.crossover if mate else 0,
+            Operator.FIX: options.fix if broken else 0,
+        }
+        if is_original and options.full:  # Whole rewrites differ more from each other.
+            weights[Operator.FULL] += weights.pop(Operator.DIFF)
+        if not any(weights.values()):
+            return Operator.FULL
+        return rng.choices(list(weights), list(weights.values()))[0]
+
+    def _island(self, rng: random.Random) -> int:
+        """Mostly the leading one. The longer an island stalls, the fewer turns it gets."""
+        stalls, champions = self.islands.stalls, self.islands.champions
+        leading = max(range(len(stalls)), key=lambda island: self.fitness[champions[island]])
+        weights = [0.5 ** min((stall - min(stalls)) / _TURNS_FADE_IN, 50) for stall in stalls]
+        weights[leading] *= 1 + self._options.focus
+        return rng.choices(range(len(weights)), weights)[0]
+
+    def _parent(self, island: int, pending: Sequence[Move], rng: random.Random) -> int:
+        if rng.random() < self._options.greed * 0.5 ** (
+            self.islands.stalls[island] / _GREED_FADES_IN
+        ):
+            return self.islands.champions[island]
+        members, waiting = self.islands.members[island], Counter(move.parent for move in pending)
+        children = [self.fitness.children[number] + waiting[number] for number in members]
+        values = [self.fitness[number] for number in members]
+        return rng.choices(members, parents.weights(self._options, values, children))[0]
+
+    def _mate(self, parent: int, island: int, pending: Sequence[Move]) -> int | None:
+        """The elite with the most to add: the largest gain that the parent has not inherited."""
+        taken = self._crossed | {frozenset((move.parent, move.mate or 0)) for move in pending}
+        pool = dict.fromkeys([*self.islands.archive, *self.islands.members[island]])
+        promise = {
+            number: self.fitness.unshared_gain(number, parent)
+            for number in pool
+            if frozenset((parent, number)) not in taken
+        }
+        mate = max(promise, key=promise.__getitem__, default=None)
+        return mate if mate and promise[mate] > 0 else None
+
+    def _broken(self, island: int, pending: Sequence[Move]) -> int:
+        """The island's latest discard that is still worth fixing, or 0."""
+        taken = {move.parent for move in pending}
+        for one in reversed(self._by_island[island][-_FIXABLE_FOR:]):
+            is_tried = self.fitness.children[one.number] or one.number in taken
+            # A fix of a fix, or of a change to a parent that was overtaken, seldom leads.
+            is_current = one.parent in (0, self.islands.champions[island])
+            if one.reason in _FIXABLE and one.fingerprint and is_current and not is_tried:
+                return one.number
+        return 0
+
+    def inspirations(self, move: Move) -> tuple[int, ...]:
+        """The island's best, then the elites that are least like anything in the prompt."""
+        if move.operator in (Operator.CROSSOVER, Operator.FIX) or not move.parent:
+            return ()
+        members = self.islands.members[move.island]
+        shown = [move.parent]
+        if members[0] and members[0] != move.parent:
+            shown.append(members[0])
+        left = [number for number in self.islands.archive if number not in shown]
+        while left and len(shown) <= self._options.inspirations:
+            shown.append(min(left, key=lambda n: max(self.islands.likeness(n, s) for s in shown)))
+            left.remove(shown[-1])
+        return tuple(shown[1 : self._options.inspirations + 1])

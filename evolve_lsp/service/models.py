@@ -1,0 +1,98 @@
+"""Which models a run uses, and whether they can be reached at all."""
+
+import asyncio
+import importlib.util
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import urlsplit
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.protocols import Model
+from evolve_lsp.core.records import Metric
+from evolve_lsp.propose.catalogue import (
+    ENSEMBLE,
+    RULES,
+    ModelSpec,
+    Price,
+    anthropic_key,
+    key_of,
+    parse_models,
+    price_of,
+)
+from evolve_lsp.propose.providers import connect
+from evolve_lsp.propose.providers.base import Access
+from evolve_lsp.service.planning import Plan
+
+_ADD_A_MODEL = (
+    "Only the built-in rules propose. To add a model, set ANTHROPIC_API_KEY, or name one such as "
+    "claude-cli or openai:MODEL."
+)
+
+
+def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
+    """The run's models, and warnings about them."""
+    named, has_key = plan.settings.models, anthropic_key() is not None
+    specs = parse_models(named or (ENSEMBLE if has_key else [RULES]))
+    paid = [spec for spec in specs if spec.provider != RULES]
+    for spec in paid:
+        _check_reachable(spec)
+    if plan.job.metric is Metric.JUDGE and not paid:
+        raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
+    warnings = [
+        f"The price of {name} is unknown, so `max-cost` cannot limit it. Add it to `prices`."
+        for name in dict.fromkeys(spec.priced_as for spec in paid if not _price(spec, plan))
+    ]
+    return specs, warnings + [_ADD_A_MODEL] * (not named and not has_key)
+
+
+def _price(spec: ModelSpec, plan: Plan) -> Price | None:
+    overrides = {model: Price(**row) for model, row in plan.settings.prices.items()}
+    return price_of(spec, overrides)
+
+
+def _check_reachable(spec: ModelSpec) -> None:
+    if spec.provider == "claude-cli" and not shutil.which("claude"):
+        raise BadInput(f"{spec} needs `claude` on the PATH. Install Claude Code, and log in.")
+    if spec.provider == "openai" and not importlib.util.find_spec("openai"):
+        raise BadInput(
+            f"{spec} needs the OpenAI SDK. In a clone of evolve-lsp, run: pip install '.[openai]'"
+        )
+    if spec.provider not in ("anthropic", "openai"):
+        return
+    key_name, url_name = (f"{spec.provider.upper()}_{end}" for end in ("API_KEY", "BASE_URL"))
+    key, url = key_of(key_name), os.environ.get(url_name, "").strip()
+    if not key and spec.provider == "anthropic":
+        raise BadInput(
+            f"The model {spec} needs a key. Set {key_name}, or use the model `rules`, or "
+            "`--model claude-cli` for a subscription."
+        )
+    if not key and not url:
+        raise BadInput(
+            f"The model {spec} needs {key_name}, or {url_name} for a server of your own."
+        )
+    if key and not (key.isascii() and key.isprintable()):
+        raise BadInput(f"{key_name} holds characters that no key has. Copy it again.")
+    if url and not _is_address(url):
+        raise BadInput(f"{url_name} is no address. Give one that starts with http:// or https://.")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+
+
+@asynccontextmanager
+async def open_models(plan: Plan, specs: Sequence[ModelSpec]) -> AsyncIterator[list[Model]]:
+    async with AsyncExitStack() as stack:
+        models = []
+        for spec in specs:
+            if spec.provider != RULES:
+                access = Access(_price(spec, plan), plan.settings.model_timeout, plan.snapshot.root)
+                models.append(await asyncio.to_thread(connect, spec, access))
+                stack.push_async_callback(models[-1].close)
+        yield models
