@@ -1,4 +1,4 @@
-/** Read-only documents for both sides of a diff. Their URIs suffice to restore them. */
+/** Read-only documents for both sides of a diff. A URI names the run and the iteration. */
 
 import * as path from "node:path";
 import * as vscode from "vscode";

@@ -3,8 +3,8 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
-import { reporting } from "./errors";
 import { LANGUAGES, SECTION } from "./manifest";
+import { reporting, tell } from "./messages";
 import { ProgressBars } from "./progress";
 import type { Choice, StartArgument } from "./protocol";
 import { settingsFor } from "./settings";
@@ -21,6 +21,12 @@ export class EvolveClient extends lsp.LanguageClient {
       documentSelector: LANGUAGES.map((language) => ({ scheme: "file", language })),
       outputChannel: log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
+      // Whoever owns the client tells the user, once, and decides on a restart.
+      initializationFailedHandler: () => false,
+      errorHandler: {
+        error: () => ({ action: lsp.ErrorAction.Continue, handled: true }),
+        closed: () => ({ action: lsp.CloseAction.DoNotRestart, handled: true }),
+      },
       middleware: {
         executeCommand: (command, args: unknown[]) =>
           reporting<unknown>(
@@ -45,13 +51,14 @@ export class EvolveClient extends lsp.LanguageClient {
                 settingsFor(scopeUri ? vscode.Uri.parse(scopeUri) : undefined),
               ),
             ),
-          // The client would push the section as it is, with defaults and workspace values mixed in.
+          // The client would push the whole section, defaults and workspace values mixed in.
           didChangeConfiguration: () =>
             this.sendNotification(lsp.DidChangeConfigurationNotification.type, { settings: {} }),
         },
       },
     });
     this.onRequest(lsp.ShowMessageRequest.type, ask);
+    this.onNotification(lsp.ShowMessageNotification.type, show);
     this.onDidChangeState(({ newState }) => {
       if (newState !== lsp.State.Running) {
         bars.endAll();
@@ -62,6 +69,11 @@ export class EvolveClient extends lsp.LanguageClient {
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
     params.capabilities.experimental = { evolve: { announcesEnd: true } };
+  }
+
+  /** The client's own notifications name no remedy, so they only go to the log. */
+  override error(message: string, data?: unknown): void {
+    super.error(message, data, false);
   }
 
   refreshLenses(): void {
@@ -88,6 +100,15 @@ function withGoalAction(
   const withGoal = new vscode.CodeAction("Evolve with a goal…", action.kind);
   withGoal.command = { title: withGoal.title, command: "evolveLsp.startWithGoal" };
   return [action, withGoal];
+}
+
+function show({ type, message }: lsp.ShowMessageParams): void {
+  const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
+  const levels: Partial<Record<lsp.MessageType, typeof showErrorMessage>> = {
+    [lsp.MessageType.Error]: showErrorMessage,
+    [lsp.MessageType.Warning]: showWarningMessage,
+  };
+  tell(levels[type] ?? showInformationMessage, message);
 }
 
 /** A dialog, since a notification cuts a long command short, and fades while the run waits. */

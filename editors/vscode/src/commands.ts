@@ -4,10 +4,9 @@ import * as vscode from "vscode";
 
 import { choiceOf } from "./candidates";
 import type { Decisions } from "./decisions";
-import { reporting } from "./errors";
-import { inWorkspace } from "./files";
 import { clearKey, setKey } from "./keys";
 import { EXTENSION_ID } from "./manifest";
+import { reporting } from "./messages";
 import { activePreview, type Previews } from "./previews";
 import type { Choice, Run } from "./protocol";
 import { Reports } from "./reports";
@@ -105,5 +104,5 @@ function onPreview(act: (choice: Choice) => unknown): Handler {
 async function goToTarget({ uri, target }: Run): Promise<void> {
   const line = target.lines[0] - 1;
   const selection = new vscode.Range(line, 0, line, 0);
-  await vscode.window.showTextDocument(await inWorkspace(uri), { selection });
+  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection });
 }

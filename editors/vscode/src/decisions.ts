@@ -3,8 +3,8 @@
 import * as vscode from "vscode";
 
 import { fetchCandidate } from "./candidates";
-import { offer } from "./errors";
 import { inWorkspace } from "./files";
+import { offer, tell } from "./messages";
 import type { Previews } from "./previews";
 import type { Choice, Finished } from "./protocol";
 import type { Runs } from "./runs";
@@ -18,7 +18,6 @@ export class Decisions {
     private readonly server: Server,
     private readonly runs: Runs,
     private readonly previews: Previews,
-    private readonly log: vscode.LogOutputChannel,
   ) {}
 
   /** The server makes the edit, or says why not. The user ends up where Undo takes it back. */
@@ -47,7 +46,8 @@ export class Decisions {
   }
 
   announce({ run, state, best, decision, message }: Finished): void {
-    if (this.underWay.has(run) || decision) {
+    const isNews = !this.underWay.has(run) && !decision && (best !== null || state !== "stopped");
+    if (!isNews) {
       return;
     }
     const { showErrorMessage, showInformationMessage } = vscode.window;
@@ -61,7 +61,7 @@ export class Decisions {
         Reject: () => this.reject(choice),
       });
     } else if (state === "failed") {
-      offer(show, message, { "Show log": () => this.log.show() });
+      tell(show, message);
     } else {
       offer(show, message, {
         "Show runs": () => vscode.commands.executeCommand("evolveLsp.runs.focus"),

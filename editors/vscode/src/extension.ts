@@ -19,7 +19,7 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
   const server = new Server(secrets, log);
   const runs = new Runs(server, log);
   const previews = new Previews(server, runs);
-  const decisions = new Decisions(server, runs, previews, log);
+  const decisions = new Decisions(server, runs, previews);
 
   server.overrides["evolve.showDiff"] = (choice) => previews.show(choice);
   server.overrides["evolve.apply"] = (choice) => decisions.apply(choice);

@@ -10,6 +10,11 @@ interface Provider {
 
 const PROVIDERS: readonly Provider[] = [{ label: "Anthropic", variable: "ANTHROPIC_API_KEY" }];
 
+/** The server asks for a variable, where the extension has a better way. */
+export function namesKey(message: string): boolean {
+  return PROVIDERS.some(({ variable }) => message.includes(variable));
+}
+
 export async function keyEnvironment(
   secrets: vscode.SecretStorage,
 ): Promise<Record<string, string>> {
@@ -52,10 +57,8 @@ export async function clearKey(secrets: vscode.SecretStorage): Promise<void> {
   const provider = await pick(providers);
   if (provider) {
     await secrets.delete(provider.variable);
-    const rest = process.env[provider.variable]
-      ? ` ${provider.variable} is set in VS Code's environment, and is still used.`
-      : "";
-    void vscode.window.showInformationMessage(`The ${provider.label} key is cleared.${rest}`);
+    const rest = process.env[provider.variable] ? " The environment's still applies." : "";
+    void vscode.window.showInformationMessage(`The key is cleared.${rest}`);
   }
 }
 

@@ -5,10 +5,10 @@ import { homedir } from "node:os";
 import * as path from "node:path";
 import * as vscode from "vscode";
 
-import { offer } from "./errors";
 import { expandHome } from "./files";
 import { selectedPython } from "./interpreter";
 import { SECTION } from "./manifest";
+import { offer, tell } from "./messages";
 
 const PROGRAM = "evolve-lsp";
 const INSTALL = "pipx install .";
@@ -36,7 +36,7 @@ export function explainMissingServer(retry: () => unknown): void {
     vscode.commands.executeCommand("workbench.action.openSettings", PATH_SETTING);
   const named = namedServer();
   if (process.platform === "win32") {
-    offer(show, `${PROGRAM} does not run on Windows itself. Reopen the folder in WSL.`, {});
+    tell(show, `${PROGRAM} does not run on Windows itself. Reopen the folder in WSL.`);
   } else if (named) {
     offer(show, `${PATH_SETTING} is ${named}, which is not a program. Correct or clear it.`, {
       "Open setting": setPath,

@@ -2,7 +2,8 @@
 
 import * as vscode from "vscode";
 
-import { messageOf } from "./errors";
+import { inWorkspace } from "./files";
+import { messageOf } from "./messages";
 import { type Run, RUNS } from "./protocol";
 import type { Server } from "./server";
 import { inert } from "./text";
@@ -30,6 +31,12 @@ export class Runs implements vscode.Disposable {
       server.onEvent(soon),
       server.onDidChangeState(soon),
       vscode.workspace.onDidChangeWorkspaceFolders(soon),
+      // After an undo, an applied run can be decided again.
+      vscode.workspace.onDidChangeTextDocument(({ reason }) => {
+        if (reason && this.all.some((run) => run.decision === "applied")) {
+          soon();
+        }
+      }),
     );
   }
 
@@ -82,7 +89,10 @@ export class Runs implements vscode.Disposable {
 
   private async load(): Promise<void> {
     const client = await this.server.running();
-    const runs = client ? (await client.sendRequest(RUNS, {})).runs : [];
+    const listed = client ? (await client.sendRequest(RUNS, {})).runs : [];
+    const runs = await Promise.all(
+      listed.map(async (run) => ({ ...run, uri: (await inWorkspace(run.uri)).toString() })),
+    );
     if (JSON.stringify(runs) !== JSON.stringify(this.all)) {
       this.all = runs;
       this.changes.fire();

@@ -4,9 +4,9 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
 import { EvolveClient, type Overrides } from "./client";
-import { messageOf, offer, Reported } from "./errors";
 import { keyEnvironment } from "./keys";
 import { explainMissingServer, locateServer } from "./locate";
+import { messageOf, offer, Reported } from "./messages";
 import { type Commands, EVENT, type RunEvent } from "./protocol";
 
 /** Longer than the server takes to leave its runs ready to be resumed. */
@@ -24,6 +24,7 @@ export class Server {
   private current = Promise.resolve<EvolveClient | undefined>(undefined);
   private readonly liveRuns = new Set<string>();
   private isRestartDue = false;
+  private crashWatch: vscode.Disposable | undefined;
 
   constructor(
     private readonly secrets: vscode.SecretStorage,
@@ -80,12 +81,14 @@ export class Server {
 
   async stop(): Promise<void> {
     const client = await this.current;
+    this.crashWatch?.dispose();
     await client?.dispose(STOP_MILLISECONDS).catch((error: unknown) => {
       this.log.warn(`The server did not stop in good order: ${messageOf(error)}`);
     });
   }
 
   private async start(): Promise<EvolveClient | undefined> {
+    this.setState("starting");
     try {
       const command = await locateServer(this.log);
       if (!command) {
@@ -96,21 +99,23 @@ export class Server {
       const env = { ...process.env, ...(await keyEnvironment(this.secrets)) };
       const client = new EvolveClient({ command, options: { env } }, this.log, this.overrides);
       client.onNotification(EVENT, (event) => this.follow(event));
-      client.onDidChangeState(({ newState }) => {
-        const isStarting = newState === lsp.State.Starting;
-        this.setState(client.isRunning() ? "running" : isStarting ? "starting" : "stopped");
-      });
       await client.start();
+      this.crashWatch = client.onDidChangeState(() => this.fail("has stopped unexpectedly"));
+      this.setState("running");
       return client;
     } catch (error) {
-      this.log.error(`The server did not start: ${messageOf(error)}`);
-      this.setState("stopped");
-      offer(vscode.window.showErrorMessage, "The evolve-lsp server did not start.", {
-        "Show log": () => this.log.show(),
-        Retry: () => this.restartWhenIdle(),
-      });
+      this.log.error(messageOf(error));
+      this.fail("did not start");
       return undefined;
     }
+  }
+
+  private fail(how: string): void {
+    this.setState("stopped");
+    offer(vscode.window.showErrorMessage, `The evolve-lsp server ${how}.`, {
+      Restart: () => this.restartWhenIdle(),
+      "Show log": () => this.log.show(),
+    });
   }
 
   private follow(event: RunEvent): void {
@@ -119,10 +124,10 @@ export class Server {
     } else {
       this.liveRuns.add(event.run);
     }
+    this.events.fire(event);
     if (this.isRestartDue && this.liveRuns.size === 0) {
       void this.restart();
     }
-    this.events.fire(event);
   }
 
   private setState(state: "starting" | "running" | "stopped" | "missing"): void {

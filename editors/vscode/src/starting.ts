@@ -32,7 +32,7 @@ type Answers = Partial<Record<(typeof QUESTIONS)[number]["name"], string>>;
 
 export class Starter {
   /** Offered again, since a second try usually changes only one of them. */
-  private readonly answers: Answers = {};
+  private answers: Answers = {};
 
   constructor(private readonly server: Server) {}
 
@@ -78,6 +78,7 @@ export class Starter {
 
   /** False if the user escaped. */
   private async interview(): Promise<boolean> {
+    const answers: Answers = {};
     for (const [index, { name, ...question }] of QUESTIONS.entries()) {
       const answer = await vscode.window.showInputBox({
         ...question,
@@ -88,8 +89,9 @@ export class Starter {
       if (answer === undefined) {
         return false;
       }
-      this.answers[name] = answer.trim();
+      answers[name] = answer.trim();
     }
+    this.answers = answers;
     return true;
   }
 }
