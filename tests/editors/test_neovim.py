@@ -16,7 +16,7 @@ from tests.stand_in import StandIn, fenced
 pytestmark = pytest.mark.editors
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[1] / "docs/editors.md"
+MANUAL = HERE.parents[1] / "docs/other-editors.md"
 FAST_WITH_A_LAST_LINE = """\
 def unique(items):
     result = list(dict.fromkeys(items))

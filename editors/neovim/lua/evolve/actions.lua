@@ -69,12 +69,8 @@ function M.start(arguments)
     task.refuse(('Put the cursor in a function of a %s file first.'):format(filetypes))
   end
   local client = server.connect(place.buf)
-  server.execute(client, 'evolve.start', {
-    uri = vim.uri_from_bufnr(place.buf),
-    position = choice.position(client, place),
-    goal = arguments.goal,
-    fresh = arguments.fresh,
-  }, place.buf)
+  local argument = vim.tbl_extend('error', choice.cursor(client, place), arguments)
+  server.execute(client, 'evolve.start', argument, place.buf)
 end
 
 ---@async

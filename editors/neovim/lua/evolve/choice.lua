@@ -24,34 +24,16 @@ function M.here()
   return { buf = vim.api.nvim_get_current_buf(), row = row - 1, before = before }
 end
 
+--- The place as the server takes it.
 ---@param client vim.lsp.Client
 ---@param place evolve.Place
----@return lsp.Position
-function M.position(client, place)
-  return { line = place.row, character = vim.str_utfindex(place.before, client.offset_encoding) }
-end
-
---- The server offers actions for the function at the cursor first, then for those around it.
----@async
----@param client vim.lsp.Client
----@param place evolve.Place
----@return string? id
-local function at_cursor(client, place)
-  if not vim.lsp.buf_is_attached(place.buf, client.id) then
-    return nil
-  end
-  local position = M.position(client, place)
-  local actions = server.request(client, 'textDocument/codeAction', {
-    textDocument = { uri = vim.uri_from_bufnr(place.buf) },
-    range = { start = position, ['end'] = position },
-    context = { diagnostics = {}, only = { 'refactor.rewrite.evolve' } },
-  }, place.buf)
-  return vim
-    .iter(actions or {})
-    :map(function(action)
-      return vim.tbl_get(action, 'command', 'arguments', 1, 'run')
-    end)
-    :next()
+---@return { uri: string, position: lsp.Position }
+function M.cursor(client, place)
+  local character = vim.str_utfindex(place.before, client.offset_encoding)
+  return {
+    uri = vim.uri_from_bufnr(place.buf),
+    position = { line = place.row, character = character },
+  }
 end
 
 ---@async
@@ -91,11 +73,17 @@ end
 ---@param need evolve.Need
 ---@return evolve.Run
 function M.run(client, place, id, need)
-  id = id or at_cursor(client, place)
   if id then
     return M.named(client, id)
   end
-  local fitting = vim.tbl_filter(need.fits, runs.fetch(client))
+  local is_attached = vim.lsp.buf_is_attached(place.buf, client.id)
+  local all = runs.fetch(client, is_attached and M.cursor(client, place) or nil)
+  for _, run in ipairs(all) do
+    if run.at_position then
+      return run
+    end
+  end
+  local fitting = vim.tbl_filter(need.fits, all)
   if #fitting == 0 then
     task.refuse(('There is no run to %s.'):format(need.verb))
   elseif #fitting == 1 and need.is_obvious and need.is_obvious(fitting[1]) then

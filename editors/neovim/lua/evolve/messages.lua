@@ -4,7 +4,7 @@ local text = require('evolve.text')
 local M = {}
 
 local PREFIX = 'evolve: '
-local RETRY_MS = 200
+local RETRY_MS = 100
 local LONGEST = 600 -- Cells. More could fill the screen, and bring up the pager.
 
 ---@return boolean
@@ -12,15 +12,25 @@ local function has_notifier()
   return not debug.getinfo(vim.notify, 'S').source:find('vim[/\\]_')
 end
 
---- A message would scroll a command line or a prompt away from under the user's fingers.
+local waiting = {} ---@type fun()[]
+
+local function flush()
+  if vim.api.nvim_get_mode().mode:find('^nt?$') then
+    while waiting[1] do
+      table.remove(waiting, 1)()
+    end
+  else
+    vim.defer_fn(flush, RETRY_MS)
+  end
+end
+
+--- Waits for Normal mode. Elsewhere 'showmode' would hide the message, or the message would
+--- scroll a command line away from under the user's fingers.
 ---@param show fun()
 local function when_free(show)
-  if vim.api.nvim_get_mode().mode:find('^[cr]') then
-    vim.defer_fn(function()
-      when_free(show)
-    end, RETRY_MS)
-  else
-    show()
+  table.insert(waiting, show)
+  if #waiting == 1 then
+    flush()
   end
 end
 
@@ -58,8 +68,9 @@ function M.mention(message, level, next_step)
   local ending = ' ' .. (next_step or '(:messages)')
   local short = text.cut(text.one_line(message), room - #ending) .. ending
   when_free(function()
-    vim.api.nvim_echo(echo(text.cut(whole, LONGEST), level), true, {})
-    vim.cmd.redraw() -- Takes back the prompt.
+    -- Unlike nvim_echo(), this leaves the prompt for later, and a redraw takes it back.
+    vim.cmd.echomsg(vim.fn.string(PREFIX .. text.cut(whole, LONGEST)))
+    vim.cmd.redraw()
     vim.api.nvim_echo(echo(short, level), false, {})
   end)
 end

@@ -11,9 +11,10 @@ local started_here = {} ---@type table<string, true>
 
 ---@async
 ---@param client vim.lsp.Client
+---@param cursor? table Has the run at this place marked.
 ---@return evolve.Run[] # Newest first.
-function M.fetch(client)
-  listed[client.id] = server.request(client, METHOD, vim.empty_dict()).runs
+function M.fetch(client, cursor)
+  listed[client.id] = server.request(client, METHOD, cursor or vim.empty_dict()).runs
   return listed[client.id]
 end
 

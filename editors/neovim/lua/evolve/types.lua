@@ -31,6 +31,7 @@
 ---@field best? evolve.Best
 ---@field can_stop boolean
 ---@field can_reject boolean
+---@field at_position boolean
 
 ---@class evolve.Candidate: evolve.Iteration
 ---@field original string

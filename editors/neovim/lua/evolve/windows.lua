@@ -6,7 +6,7 @@ local M = {}
 ---@param uri string
 ---@return integer buf
 function M.load(uri)
-  local buf = vim.uri_to_bufnr(uri)
+  local buf = vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ':.'))
   vim.fn.bufload(buf)
   vim.bo[buf].buflisted = true
   return buf
