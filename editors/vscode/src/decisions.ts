@@ -25,14 +25,14 @@ export class Decisions {
     return this.deciding(choice.run, async () => {
       const { uri, line } = await fetchCandidate(this.server, choice);
       const document = await vscode.workspace.openTextDocument(await inWorkspace(uri));
+      const tab = tabOf(document);
       const { applied, pending } = await this.server.execute("evolve.apply", choice);
       if (applied || pending) {
-        const editor = editorOf(document);
-        const selection = editor ? undefined : new vscode.Range(line, 0, line, 0);
-        await vscode.window.showTextDocument(document, {
-          viewColumn: editor?.viewColumn,
-          selection,
-        });
+        // A file that was open keeps its cursor.
+        const where = tab
+          ? { viewColumn: tab.group.viewColumn }
+          : { selection: new vscode.Range(line, 0, line, 0) };
+        await vscode.window.showTextDocument(document, where);
         await this.previews.close({ run: choice.run });
       }
     });
@@ -83,6 +83,12 @@ export class Decisions {
   }
 }
 
-function editorOf(document: vscode.TextDocument): vscode.TextEditor | undefined {
-  return vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+function tabOf({ uri }: vscode.TextDocument): vscode.Tab | undefined {
+  const { activeTabGroup, all } = vscode.window.tabGroups;
+  return [activeTabGroup, ...all]
+    .flatMap((group) => group.tabs)
+    .find(
+      ({ input }) =>
+        input instanceof vscode.TabInputText && input.uri.toString() === uri.toString(),
+    );
 }

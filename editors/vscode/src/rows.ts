@@ -98,7 +98,7 @@ function runIcon(run: Run): vscode.ThemeIcon {
   if (run.state === "running") {
     return icon("loading~spin");
   }
-  if (run.decision) {
+  if (run.decision && !run.can_reject) {
     return run.decision === "applied" ? icon("pass", "testing.iconPassed") : icon("circle-slash");
   }
   if (run.state === "failed") {

@@ -18,6 +18,8 @@ export class Runs implements vscode.Disposable {
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changes.event;
 
+  /** Until then, an empty list does not mean that there are no runs. */
+  private isListed = false;
   private latest = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable;
@@ -97,6 +99,10 @@ export class Runs implements vscode.Disposable {
       this.all = runs;
       this.changes.fire();
       client?.refreshLenses(); // The server is not told of a run from the command line.
+    }
+    if (this.isListed !== (client !== undefined)) {
+      this.isListed = !this.isListed;
+      void vscode.commands.executeCommand("setContext", "evolveLsp.listed", this.isListed);
     }
   }
 }

@@ -24,7 +24,7 @@ export class Server {
   private current = Promise.resolve<EvolveClient | undefined>(undefined);
   private readonly liveRuns = new Set<string>();
   private isRestartDue = false;
-  private crashWatch: vscode.Disposable | undefined;
+  private crashWatch: lsp.Disposable | undefined;
 
   constructor(
     private readonly secrets: vscode.SecretStorage,

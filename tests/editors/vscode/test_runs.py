@@ -1,0 +1,218 @@
+"""A run from start to decision, in real VS Code."""
+
+import re
+import shutil
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests import support
+from tests.editors.vscode.conftest import REPOSITORY, SCRIPTED, status
+from tests.lsp.conftest import FAST, FILE, is_evolved
+from tests.stand_in import Say, StandIn, fenced
+
+pytestmark = pytest.mark.editors
+
+MARKUP = "Use $(zap) a [set](command:workbench.action.quit) **right** now"
+RENAMED = support.SLOW.replace("result", "seen")
+
+
+def test_start_watch_type_preview_accept_and_undo(vscode, project):
+    support.write(project, {"lib.py": FILE, "evolve.toml": 'test = "python check.py"\n'})
+    settings = {name: value for name, value in SCRIPTED.items() if name != "evolve.test"}
+    go_on = threading.Event()
+    script = [fenced(support.BROKEN, MARKUP), Say(fenced(FAST, "Count them"), after=go_on)]
+    window = vscode(project, settings | {"evolve.iterations": 2}, script)
+    window.open("lib.py", line=8)
+    window.show_runs()
+    expect(window.view).to_contain_text("No runs yet")
+    window.go_to(8)
+    window.keys.press("End")
+    expect(window.editor.locator("[class*=codicon-light], [class*=-lightbulb]")).to_be_visible()
+    window.shot("welcome")
+
+    window.lightbulb("Evolve this function")
+    expect(window.dialog).to_contain_text("`python check.py`")
+    window.shot("consent")
+    assert not window.model.requests
+    window.press(window.dialog, "Run")
+
+    expect(window.toast("Evolving unique")).to_contain_text("1/2")
+    expect(window.lens("Evolving 1/2")).to_be_visible()
+    expect(window.lens("Stop")).to_be_visible()
+    expect(window.page.locator(".statusbar")).not_to_contain_text("Evolving")
+    assert window.text() == FILE, "an inlay hint repeats the lens"
+    window.shot("running")
+
+    # A model's words stay words.
+    discarded = window.row("1. discarded")
+    expect(discarded).to_contain_text(MARKUP)
+    discarded.hover()
+    tooltip = window.page.locator(".monaco-hover", has_text="Iteration 1")
+    expect(tooltip).to_contain_text(MARKUP)
+    expect(tooltip.locator("a, strong, .codicon-zap")).to_have_count(0)
+    window.shot("tooltip")
+
+    discarded.click()
+    expect(window.diff.locator(".editor.modified")).to_contain_text("return list(items)")
+    expect(window.diff.locator(".marker-widget")).to_contain_text("The rewrite returns")
+    expect(window.title_button("Next iteration")).to_be_visible()
+    expect(window.title_button("Accept")).to_have_count(0)
+    window.shot("discarded")
+    window.command("View: Close Editor")
+
+    window.go_to(1)
+    window.keys.type("# typed during the run\n")
+    typed = f"# typed during the run\n{FILE}"
+    go_on.set()
+    ending = window.toast("unique: score")
+    expect(ending).to_have_count(1)
+    expect(window.toast("Evolving unique")).to_have_count(0)
+    window.shot("finished")
+
+    window.press(ending, "Preview")
+    expect(window.active_tab).to_contain_text("unique: iteration 2, best")
+    expect(window.diff.locator(".editor.original")).to_contain_text("result.append(item)")
+    expect(window.diff.locator(".editor.modified")).to_contain_text("list(Counter(items))")
+    window.title_button("Previous iteration").click()
+    expect(window.active_tab).to_contain_text("iteration 1, discarded")
+    window.title_button("Next iteration").click()
+    expect(window.active_tab).to_contain_text("iteration 2")
+    window.shot("preview")
+
+    window.title_button("Accept").click()
+    expect(window.page.locator(".tab")).to_have_text(["lib.py"])
+    window.until(lambda: is_evolved(window.text().removeprefix("# typed during the run\n")))
+    expect(window.row("unique")).to_contain_text("applied")
+    window.shot("accepted")
+    assert (project / "lib.py").read_text() == FILE
+
+    # No click first: the focus must be back in the file.
+    window.keys.press("Control+z")
+    window.until(lambda: window.text() == typed)
+    expect(window.row("unique")).to_contain_text("not in this text")
+    window.shot("undone")
+    window.lens("Apply best").click()
+    window.until(lambda: "Counter" in window.text())
+
+
+def test_cancel_resume_a_conflict_and_reject(vscode, project):
+    go_on = threading.Event()
+    script = [Say(fenced(support.FAST), after=go_on)]
+    window = vscode(project, SCRIPTED | {"evolve.iterations": 1}, script)
+    window.open("lib.py", line=3)
+    window.context_menu("Evolve this function")
+    window.until(lambda: window.model.requests)
+    window.press(window.toast("Evolving unique"), "Cancel")
+    expect(window.lens("Resume evolving")).to_be_visible()
+    assert status(project)["stop_reason"] == "user"
+    window.shot("cancelled")
+
+    go_on.set()
+    window.lens("Resume evolving").click()
+    expect(window.lens("Evolved")).to_be_visible()
+    window.go_to(2)
+    window.keys.press("End")
+    window.keys.type("  # mine")
+    edited = support.SLOW.replace("[]", "[]  # mine")
+    expect(window.lens("edited since")).to_be_visible()
+    window.lens("Preview best").click()
+    window.title_button("Accept").click()
+    expect(window.toast("changed")).to_be_visible()
+    expect(window.diff).to_be_visible()
+    window.shot("conflict")
+
+    window.title_button("Reject").click()
+    expect(window.page.locator(".tab")).to_have_text(["lib.py"])
+    expect(window.lens("Preview best")).to_have_count(0)
+    assert window.text() == edited
+    assert status(project)["decision"] == "rejected"
+
+
+def test_a_goal_and_a_decision_in_mid_run(vscode, project):
+    never = threading.Event()
+    script = [fenced(support.FAST), Say(fenced(RENAMED), after=never)]
+    window = vscode(project, SCRIPTED | {"evolve.test": "false"}, script)
+    window.open("lib.py", line=7)
+    window.command("Evolve: Evolve this function")
+    expect(window.toast("outside any function")).to_be_visible()
+
+    window.go_to(2)
+    window.lightbulb("Evolve with a goal…")
+    window.answer("1/3", "never mind")
+    expect(window.prompt).to_contain_text("2/3")
+    window.keys.press("Escape")
+    expect(window.prompt).to_be_hidden()
+
+    window.command("Evolve: Evolve with a goal…")
+    expect(window.prompt).to_contain_text("1/3")
+    window.shot("goal")
+    window.answer("1/3", "compare fewer pairs")
+    window.answer("2/3", "many")
+    expect(window.prompt).to_contain_text("Give a whole number")
+    window.answer("2/3", "7")
+    window.answer("3/3", "python check.py")
+    expect(window.lens("Evolving 1/7")).to_be_visible()
+    assert "compare fewer pairs" in window.model.prompt(0)
+    assert len(list(project.glob(".evolve-output/*/database"))) == 1
+
+    window.show_runs()
+    window.row_action(re.compile(r"1\. (kept|best)"), "Apply this iteration")
+    window.until(lambda: window.text() == support.FAST)
+    expect(window.toast("Applied iteration 1")).to_be_visible()
+    expect(window.toast("Evolving unique")).to_have_count(0)
+    expect(
+        window.page.locator(".notification-toast .monaco-button", has_text="Apply")
+    ).to_have_count(0)
+    assert (status(project)["state"], status(project)["decision"]) == ("stopped", "applied")
+
+
+def test_runs_from_the_command_line_outlast_a_restart_and_have_a_report(vscode, project):
+    window = vscode(project)
+    window.open("lib.py", line=1)
+    window.show_runs()
+    expect(window.view).to_contain_text("No runs yet")
+    summary = "Keep <img src=x onerror=alert(1)> keys"
+    with StandIn(fenced(support.BROKEN), fenced(support.FAST, summary)) as model:
+        flags = [*support.FLAGS, "--model", "anthropic:haiku", "--iterations", 2, "--jobs", 1]
+        support.evolve_json(project, "run", "lib.py::unique", *flags, env=model.env)
+    expect(window.row("unique")).to_contain_text("Evolved")
+    expect(window.lens("Preview best")).to_be_visible()
+
+    window.reload()
+    expect(window.row("2. best")).to_contain_text(summary)
+    window.row_action("unique", "Preview best")
+    expect(window.diff.locator(".editor.modified")).to_contain_text("dict.fromkeys")
+    expect(window.title_button("Accept")).to_be_visible()
+
+    window.row_action("unique", "Show report")
+    page = window.page.frame_locator("iframe.webview").frame_locator("#active-frame")
+    expect(page.locator("body")).to_contain_text(summary)
+    expect(page.locator("img")).to_have_count(0)
+    frame = window.page.frame_locator("iframe.webview").locator("#active-frame")
+    assert "allow-scripts" not in frame.get_attribute("sandbox")
+    window.shot("report")
+
+    window.command("Evolve: Write pull-request description")
+    expect(window.active_tab).to_contain_text(".md")
+    expect(window.editor).to_contain_text("What changed")
+
+
+def test_the_example_with_the_built_in_rules_alone(vscode, tmp_path):
+    project = shutil.copytree(REPOSITORY / "examples/billing", tmp_path / "billing")
+    window = vscode(project, {"evolve.python": sys.executable}, key=False)
+    window.open("billing", "reminders.py", line=15)
+    window.command("Evolve: Evolve this function")
+    expect(window.dialog).to_contain_text("pytest")
+    window.press(window.dialog, "Run")
+    expect(window.lens(re.compile("Evolved: .* faster"))).to_be_visible(timeout=240_000)
+    before = window.text()
+    window.command("Evolve: Apply best")
+    window.until(lambda: window.text() != before)
+    window.keys.press("Control+s")
+    evolved = Path(status(project)["best"]["file"]).read_text()
+    window.until(lambda: (project / "billing/reminders.py").read_text() == evolved)
+    assert not window.model.requests
