@@ -6,7 +6,6 @@ from lsprotocol.types import Position
 
 from evolve_lsp.core.records import Decision, State
 from evolve_lsp.core.source import Source
-from evolve_lsp.core.text import first_difference
 from evolve_lsp.lsp import listing, summaries
 from evolve_lsp.lsp.arguments import ReportArgument, RunArgument, RunsArgument, StatusArgument
 from evolve_lsp.lsp.positions import to_text
@@ -61,7 +60,7 @@ async def candidate(session: Session, argument: RunArgument) -> Json:
     return await asyncio.to_thread(listing.candidate_row, record, shown.iteration, buffers) | {
         "original": to_text(shown.original.text),
         "modified": to_text(shown.modified),
-        "line": first_difference(shown.original.text, shown.modified),
+        "line": await asyncio.to_thread(shown.first_change, record.target),
     }
 
 

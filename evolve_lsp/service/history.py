@@ -10,7 +10,7 @@ from evolve_lsp.core.errors import BadInput, Conflict, RunFailed
 from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import one_line, unified_diff, with_line_ends
+from evolve_lsp.core.text import first_difference, one_line, unified_diff, with_line_ends
 from evolve_lsp.search.population import finalists
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
@@ -32,6 +32,14 @@ class Versions:
 
     def diff(self) -> bytes:
         return unified_diff(self.path, self.original.text, self.modified)
+
+    def first_change(self, target: Target) -> int:
+        """Its line in `modified`, from 0. One in the target goes before an added import."""
+        new = Outline(self.path, self.modified).named(target.name)[target.ordinal]
+        before, after = target.text_in(self.original.text), new.text_in(self.modified)
+        if before == after:
+            return first_difference(self.original.text, self.modified)
+        return new.lines[0] - 1 + first_difference(before, after)
 
     def patch(self) -> bytes:
         """The diff in the file's own encoding, so that `git apply` takes it."""

@@ -258,7 +258,7 @@ def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
     ]
     best = editor.request("evolve/candidate", {"run": run})
     assert (best["is_best"], best["name"], best["can_reject"]) == (True, "unique", True)
-    assert "Counter" in best["modified"].split("\n")[best["line"]]
+    assert "return list(Counter" in best["modified"].split("\n")[best["line"]]
 
     buffer = editor.open(project / "lib.py")
     for needle, is_here in (("result.append", True), ("import os", False)):
