@@ -14,7 +14,7 @@ interface OpenPreview extends Required<Choice> {
 }
 
 export class Previews implements vscode.Disposable {
-  private readonly reasons = vscode.languages.createDiagnosticCollection("evolve");
+  private readonly notes = vscode.languages.createDiagnosticCollection("evolve");
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -22,12 +22,12 @@ export class Previews implements vscode.Disposable {
     private readonly runs: Runs,
   ) {
     this.subscriptions = vscode.Disposable.from(
-      this.reasons,
+      this.notes,
       runs.onDidChange(() => this.updateButtons()),
       vscode.window.tabGroups.onDidChangeTabs(({ opened, closed }) => {
         if (opened.length + closed.length > 0) {
           this.updateButtons();
-          this.forgetReasons(closed);
+          this.forgetNotes(closed);
         }
       }),
     );
@@ -49,8 +49,8 @@ export class Previews implements vscode.Disposable {
       inert(`${candidate.name}: iteration ${candidate.iteration}, ${candidate.label}`),
       { selection } satisfies vscode.TextDocumentShowOptions,
     );
-    if (candidate.outcome === "discarded") {
-      await this.showReason(modified, candidate, selection);
+    if (candidate.outcome === "discarded" || candidate.note) {
+      await this.showNote(modified, candidate);
     }
   }
 
@@ -59,7 +59,10 @@ export class Previews implements vscode.Disposable {
     const iteration = this.neighbour(from, direction);
     if (iteration !== undefined) {
       await this.show({ run: from.run, iteration });
-      await this.close(from);
+      // A quick step back may have made it the wanted one again.
+      if (activePreview()?.iteration !== from.iteration) {
+        await this.close(from);
+      }
     }
   }
 
@@ -72,19 +75,28 @@ export class Previews implements vscode.Disposable {
   }
 
   /** A problem's peek is the one way to put several lines of plain text inside an editor. */
-  private async showReason(uri: vscode.Uri, one: Candidate, where: vscode.Range): Promise<void> {
-    const message = [one.label, one.note].filter(Boolean).join("\n");
-    this.reasons.set(uri, [
-      new vscode.Diagnostic(where, message, vscode.DiagnosticSeverity.Warning),
+  private async showNote(
+    uri: vscode.Uri,
+    { label, note, line, outcome }: Candidate,
+  ): Promise<void> {
+    const { Information, Warning } = vscode.DiagnosticSeverity;
+    // The peek opens under its line, and would otherwise cut the first change in two.
+    const above = Math.max(0, line - 1);
+    this.notes.set(uri, [
+      new vscode.Diagnostic(
+        new vscode.Range(above, 0, above, 0),
+        [label, note].filter(Boolean).join("\n"),
+        outcome === "kept" ? Information : Warning,
+      ),
     ]);
     if (activePreview()?.uri.toString() === uri.toString()) {
       await vscode.commands.executeCommand("editor.action.marker.next");
     }
   }
 
-  private forgetReasons(closed: readonly vscode.Tab[]): void {
+  private forgetNotes(closed: readonly vscode.Tab[]): void {
     for (const { uri } of closed.flatMap((tab) => previewIn(tab) ?? [])) {
-      this.reasons.delete(uri);
+      this.notes.delete(uri);
     }
   }
 

@@ -32,6 +32,7 @@ export interface Run extends RunStatus {
   started_at: number;
   label: string;
   verdict: string;
+  at_position: boolean;
   can_stop: boolean;
   can_reject: boolean;
   iterations: Iteration[];
@@ -51,9 +52,12 @@ export interface Choice {
   iteration?: number;
 }
 
-export interface StartArgument {
+export interface Cursor {
   uri: string;
   position: { line: number; character: number };
+}
+
+export interface StartArgument extends Cursor {
   resume?: boolean;
   goal?: string;
   iterations?: number;
@@ -77,6 +81,6 @@ export interface Commands {
   "evolve.report": [{ run: string; markdown: boolean }, { uri: string }];
 }
 
-export const RUNS = new RequestType<object, { runs: Run[] }, void>("evolve/runs");
+export const RUNS = new RequestType<Partial<Cursor>, { runs: Run[] }, void>("evolve/runs");
 export const CANDIDATE = new RequestType<Choice, Candidate, void>("evolve/candidate");
 export const EVENT = new NotificationType<RunEvent>("evolve/event");

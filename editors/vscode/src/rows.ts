@@ -76,22 +76,22 @@ function iterationRow(run: Run, one: Iteration): Row {
     child.command = row.command;
     return child;
   });
-  row.collapsibleState = lines.length > 0 ? Collapsed : None;
+  // The notes on the best bear on the decision.
+  row.collapsibleState = lines.length === 0 ? None : one.is_best ? Expanded : Collapsed;
   return row;
 }
 
-function evidence(run: Run): string {
-  const rows = (name: string, values: (string | null | undefined)[] = []) =>
-    values.flatMap((value) => (value ? `${name}: ${value}` : []));
-  return [
-    ...rows("Goal", [run.goal]),
-    ...rows("Baseline", [run.baseline?.summary]),
-    ...rows("Result", [run.verdict]),
-    ...rows("Checked", run.best?.evidence),
-    ...rows("Note", run.best?.notes),
-    ...rows("Warning", run.warnings),
-    ...rows("Error", [run.error]),
-  ].join("\n");
+function evidence({ goal, baseline, verdict, error, best, warnings }: Run): string {
+  const list = (title: string, items: string[] = []) =>
+    items.length > 0 ? [title, ...items].join("\n• ") : undefined;
+  const before = baseline ? `Baseline: ${baseline.summary}\n` : "";
+  return paragraphs(
+    `Goal: ${goal}\n${before}Result: ${verdict}`,
+    error,
+    list("Notes", best?.notes),
+    list("Checked", best?.evidence),
+    list("Warnings", warnings),
+  );
 }
 
 function runIcon(run: Run): vscode.ThemeIcon {

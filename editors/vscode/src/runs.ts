@@ -2,9 +2,11 @@
 
 import * as vscode from "vscode";
 
+import type { EvolveClient } from "./client";
+import { cursorOf, sourceEditor } from "./cursor";
 import { inWorkspace } from "./files";
 import { messageOf } from "./messages";
-import { type Run, RUNS } from "./protocol";
+import { type Cursor, type Run, RUNS } from "./protocol";
 import type { Server } from "./server";
 import { inert } from "./text";
 
@@ -53,26 +55,24 @@ export class Runs implements vscode.Disposable {
 
   refreshSoon(): void {
     this.timer ??= setTimeout(() => {
-      void this.latest.then(() => {
-        this.timer = undefined;
-        return this.refresh();
-      });
+      // One listing at a time, so that an older one cannot overtake a newer.
+      this.latest = this.latest
+        .then(() => {
+          this.timer = undefined;
+          return this.load();
+        })
+        .catch((error: unknown) => this.log.warn(`The runs were not listed: ${messageOf(error)}`));
     }, GATHER_MILLISECONDS);
   }
 
-  /** One listing at a time, so that an older one cannot overtake a newer. */
-  refresh(): Promise<void> {
-    this.latest = this.latest
-      .then(() => this.load())
-      .catch((error: unknown) => this.log.warn(`The runs were not listed: ${messageOf(error)}`));
-    return this.latest;
-  }
-
-  /** The only run that fits, or the one that the user picks. */
+  /** Of the runs that fit: the one at the cursor, the only one, or the one that the user picks. */
   async pick(verb: string, fits: (run: Run) => boolean): Promise<Run | undefined> {
-    await this.server.client();
-    await this.refresh();
-    const runs = this.all.filter(fits);
+    const editor = sourceEditor();
+    const fitting = (await list(await this.server.client(), editor && cursorOf(editor))).filter(
+      fits,
+    );
+    const here = fitting.filter((run) => run.at_position);
+    const runs = here.length > 0 ? here : fitting;
     if (runs.length === 0) {
       void vscode.window.showInformationMessage(`There is no run to ${verb}.`);
     }
@@ -91,10 +91,7 @@ export class Runs implements vscode.Disposable {
 
   private async load(): Promise<void> {
     const client = await this.server.running();
-    const listed = client ? (await client.sendRequest(RUNS, {})).runs : [];
-    const runs = await Promise.all(
-      listed.map(async (run) => ({ ...run, uri: (await inWorkspace(run.uri)).toString() })),
-    );
+    const runs = client ? await list(client) : [];
     if (JSON.stringify(runs) !== JSON.stringify(this.all)) {
       this.all = runs;
       this.changes.fire();
@@ -105,6 +102,13 @@ export class Runs implements vscode.Disposable {
       void vscode.commands.executeCommand("setContext", "evolveLsp.listed", this.isListed);
     }
   }
+}
+
+async function list(client: EvolveClient, cursor?: Cursor): Promise<Run[]> {
+  const { runs } = await client.sendRequest(RUNS, cursor ?? {});
+  return Promise.all(
+    runs.map(async (run) => ({ ...run, uri: (await inWorkspace(run.uri)).toString() })),
+  );
 }
 
 /** The file and the time, which tell runs of one name apart. */

@@ -4,8 +4,9 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
 import { newRunOf } from "./client";
+import { cursorOf, sourceEditor } from "./cursor";
 import { LANGUAGES } from "./manifest";
-import type { StartArgument } from "./protocol";
+import type { Cursor, StartArgument } from "./protocol";
 import type { Server } from "./server";
 
 const QUESTIONS = [
@@ -37,11 +38,11 @@ export class Starter {
   constructor(private readonly server: Server) {}
 
   async start(): Promise<void> {
-    await this.server.execute("evolve.start", cursorOf(sourceEditor()));
+    await this.server.execute("evolve.start", cursorOf(requireSourceEditor()));
   }
 
   async startWithGoal(): Promise<void> {
-    const editor = sourceEditor();
+    const editor = requireSourceEditor();
     const { version } = editor.document;
     const place = await this.newRunAt(cursorOf(editor));
     if (!(await this.interview())) {
@@ -60,7 +61,7 @@ export class Starter {
   }
 
   /** Asked first, so that nobody answers three questions only to be refused. */
-  private async newRunAt({ uri, position }: StartArgument): Promise<StartArgument> {
+  private async newRunAt({ uri, position }: Cursor): Promise<StartArgument> {
     const client = await this.server.client();
     const actions = await client.sendRequest(lsp.CodeActionRequest.type, {
       textDocument: { uri },
@@ -96,16 +97,11 @@ export class Starter {
   }
 }
 
-function sourceEditor(): vscode.TextEditor {
-  const editor = vscode.window.activeTextEditor;
-  if (editor?.document.uri.scheme !== "file" || !LANGUAGES.includes(editor.document.languageId)) {
+function requireSourceEditor(): vscode.TextEditor {
+  const editor = sourceEditor();
+  if (!editor) {
     const languages = LANGUAGES.join(", ");
     throw new Error(`Open a saved source file (${languages}), and put the cursor in a function.`);
   }
   return editor;
-}
-
-function cursorOf({ document, selection }: vscode.TextEditor): StartArgument {
-  const { line, character } = selection.start;
-  return { uri: document.uri.toString(), position: { line, character } };
 }

@@ -99,7 +99,7 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     window.until(lambda: "Counter" in window.text())
 
 
-def test_cancel_resume_a_conflict_and_reject(vscode, project):
+def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
     go_on = threading.Event()
     script = [Say(fenced(support.FAST), after=go_on)]
     window = vscode(project, SCRIPTED | {"evolve.iterations": 1}, script)
@@ -110,6 +110,13 @@ def test_cancel_resume_a_conflict_and_reject(vscode, project):
     expect(window.lens("Resume evolving")).to_be_visible()
     assert status(project)["stop_reason"] == "user"
     window.shot("cancelled")
+
+    window.lens("Resume evolving").click()
+    expect(window.toast("Evolving unique")).to_be_visible()
+    window.show_runs()
+    window.row_action("unique", "Stop evolving")
+    expect(window.toast("Evolving unique")).to_have_count(0)
+    expect(window.row("unique").first).to_contain_text("stopped")
 
     go_on.set()
     window.lens("Resume evolving").click()

@@ -164,10 +164,17 @@ def test_each_folder_has_its_own_settings_and_cannot_loosen_the_users(vscode, tm
     assert not any("setting" in one for one in run["warnings"])
     window.show_runs()
     expect(window.row("unique")).to_have_count(2)
+    window.go_to(7)
     window.command("Evolve: Show report")
     expect(window.prompt).to_contain_text("first/lib.py")
     expect(window.prompt).to_contain_text("linked/other.py")
     window.shot("multi-root")
+
+    # Inside a function, there is no need to ask.
+    window.keys.press("Escape")
+    window.go_to(2)
+    window.command("Evolve: Preview best")
+    expect(window.title_button("Accept")).to_be_visible()
 
 
 def test_the_selected_interpreter_is_proposed_and_declined(vscode, project, installed, tmp_path):

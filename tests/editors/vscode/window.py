@@ -137,8 +137,10 @@ class Window:
         return self.view.locator(".monaco-list-row", has_text=text)
 
     def row_action(self, text, name):
-        self.row(text).hover()
-        self.row(text).locator(f'.action-label[aria-label^="{name}"]').click()
+        action = self.row(text).first.locator(f'.action-label[aria-label^="{name}"]')
+        expect(action).to_be_attached()
+        self.row(text).first.hover()
+        action.click()
 
     def reload(self):
         with self.page.expect_navigation():
