@@ -72,4 +72,9 @@ def test_every_help_topic_that_is_named_exists():
     named = re.findall(r":help ([\w-]+)", code) + re.findall(r"\|(:?[Ee]volve\S*)\|", HELP)
     assert named
     assert set(named) <= set(TAGS)
-    assert len(TAGS) == len(set(TAGS))
+
+
+def test_the_tags_file_is_current():
+    """It is committed, so that help works for a plugin that no manager has installed."""
+    listed = [row.split("\t")[0] for row in source("doc/tags").splitlines()]
+    assert listed == sorted(TAGS), "In Neovim, run :helptags editors/neovim/doc"

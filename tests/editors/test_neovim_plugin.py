@@ -44,7 +44,7 @@ def gates(tmp_path):
 
 
 @pytest.fixture
-def play(tmp_path, gates):
+def play(gates):
     nvim = os.environ.get("NVIM_BIN") or shutil.which("nvim")
     assert nvim, "Neovim 0.11 or newer is needed: put nvim on PATH, or name it in NVIM_BIN."
     settings = {name: value for name, value in SETTINGS.items() if name != "test"}
@@ -52,8 +52,7 @@ def play(tmp_path, gates):
     def play(scenario, project, env=None):
         scene = {
             "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
-            # A copy, since :helptags writes to it.
-            "EVOLVE_PLUGIN": str(shutil.copytree(PLUGIN, tmp_path / "plugin")),
+            "EVOLVE_PLUGIN": str(PLUGIN),
             "EVOLVE_ENVIRONMENT": str(PROGRAMS.parent),
             "EVOLVE_SETTINGS": json.dumps(settings | {"iterations": 2}),
             "EVOLVE_GATES": str(gates),
@@ -137,7 +136,7 @@ def test_stop_then_list_and_resume_after_a_restart(play, project, held_model):
     play("stop_and_restart", project, held_model.env)
 
 
-def test_a_failed_run_is_told_in_full(play, project):
+def test_consent_can_be_declined_and_a_failure_is_told_in_full(play, project):
     with StandIn(Refuse(401, "authentication_error")) as model:
         play("failure", project, model.env)
 

@@ -22,6 +22,7 @@ return {
   handlers = {
     ['evolve/event'] = lazy('evolve.handlers', 'event'),
     ['window/showMessage'] = lazy('evolve.handlers', 'show_message'),
+    ['window/showMessageRequest'] = lazy('evolve.handlers', 'ask'),
     ['workspace/applyEdit'] = lazy('evolve.handlers', 'apply_edit'),
     ['workspace/configuration'] = lazy('evolve.handlers', 'configuration'),
     ['workspace/inlayHint/refresh'] = lazy('evolve.handlers', 'refresh'),

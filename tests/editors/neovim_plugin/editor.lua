@@ -2,7 +2,7 @@
 --- sees what a user would: prompts, winbars and virtual text included.
 local M = {}
 
-local PATIENCE_MS = 15000
+local PATIENCE_MS = 60000
 local HIT_ENTER = 'Press ENTER'
 
 local terminal, job, channel

@@ -150,7 +150,7 @@ function M.report(arguments)
   local path = vim.uri_to_fname(server.execute(client, 'evolve.report', argument).uri)
   local where = ('The report is in %s'):format(vim.fn.fnamemodify(path, ':~:.'))
   if arguments.markdown then
-    windows.split_copy(path, 'markdown')
+    windows.show_copy(path, 'markdown')
     return messages.mention(where)
   end
   local _, failure = vim.ui.open(path)

@@ -49,11 +49,11 @@ function M.find()
   end
   local steps = { 'the option `cmd`: not set' }
   local places = {
-    { '$VIRTUAL_ENV', vim.env.VIRTUAL_ENV and { vim.fs.joinpath(vim.env.VIRTUAL_ENV, 'bin') } },
-    { '$PATH', vim.env.PATH and vim.split(vim.env.PATH, ':') },
+    { name = '$VIRTUAL_ENV', folders = vim.env.VIRTUAL_ENV and { vim.env.VIRTUAL_ENV .. '/bin' } },
+    { name = '$PATH', folders = vim.env.PATH and vim.split(vim.env.PATH, ':') },
   }
   for _, place in ipairs(places) do
-    local name, folders = unpack(place)
+    local name, folders = place.name, place.folders
     local path = folders and first_in(folders)
     table.insert(steps, ('%s: %s'):format(name, path or (folders and 'not there' or 'not set')))
     if path then

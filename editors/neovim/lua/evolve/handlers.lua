@@ -70,6 +70,18 @@ function M.show_message(_, params, context)
   end
 end
 
+--- Not `vim.ui.select`: a picker would cut the question, and with it the command to agree to.
+---@type lsp.Handler
+function M.ask(_, params)
+  local lines = { params.message }
+  for index, action in ipairs(params.actions) do
+    table.insert(lines, ('%d: %s'):format(index, action.title))
+  end
+  local is_answered, index = pcall(vim.fn.inputlist, lines) -- CTRL-C is an error.
+  vim.cmd.redraw()
+  return is_answered and params.actions[index] or vim.NIL
+end
+
 --- Makes the edit an undo step of its own, even if it arrives while the user types.
 ---@type lsp.Handler
 function M.apply_edit(failure, params, context)

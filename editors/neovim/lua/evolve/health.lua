@@ -23,7 +23,10 @@ end
 
 ---@param cmd string[]
 local function check_version(cmd)
-  local started, process = pcall(vim.system, vim.list_extend(vim.deepcopy(cmd), { '--version' }))
+  local program = vim.tbl_filter(function(word)
+    return word ~= 'serve' and word ~= '--stdio'
+  end, cmd)
+  local started, process = pcall(vim.system, vim.list_extend(program, { '--version' }))
   local done = started and process:wait(VERSION_MS) or { stderr = tostring(process) }
   if done.code == 0 then
     health.ok(text.one_line(done.stdout))

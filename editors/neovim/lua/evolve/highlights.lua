@@ -1,8 +1,10 @@
 --- The plugin's highlight groups. Requiring this defines them; `:highlight clear` keeps them.
 local LINKS = {
-  EvolveVirtualText = 'DiagnosticVirtualTextInfo',
+  EvolveVirtualText = 'DiagnosticVirtualTextHint',
   EvolveKept = 'DiagnosticOk',
   EvolveDiscarded = 'DiagnosticWarn',
+  EvolveRemoved = 'DiffDelete',
+  EvolveFiller = 'NonText',
   EvolveKey = 'Special',
   EvolveLabel = 'Comment',
 }

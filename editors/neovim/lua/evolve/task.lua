@@ -5,6 +5,7 @@ local M = {}
 
 --- Ends the task, and tells the user why unless they cancelled it themselves.
 ---@param reason? string
+---@return any # Never returns, so it can follow an `or`.
 function M.refuse(reason)
   error({ refusal = reason })
 end

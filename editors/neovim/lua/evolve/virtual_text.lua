@@ -9,6 +9,8 @@ local api = vim.api
 
 local M = {}
 
+local MARKER = ' » ' -- In some colour schemes, the colour alone would pass for code.
+
 local namespace = api.nvim_create_namespace('evolve.virtual_text')
 local group = api.nvim_create_augroup('evolve.virtual_text', {})
 
@@ -22,7 +24,7 @@ local function draw(buf, hints)
   for _, hint in ipairs(hints) do
     local label = text.one_line(hint.label --[[@as string]])
     api.nvim_buf_set_extmark(buf, namespace, hint.position.line, 0, {
-      virt_text = { { ' ' .. label, 'EvolveVirtualText' } },
+      virt_text = { { MARKER .. label, 'EvolveVirtualText' } },
       hl_mode = 'combine',
       invalidate = true,
       strict = false,

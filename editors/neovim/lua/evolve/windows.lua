@@ -41,13 +41,20 @@ function M.scratch()
   return buf
 end
 
+---@param buf integer
+---@return integer win
+function M.open_tab(buf)
+  vim.cmd(('tab sbuffer %d'):format(buf))
+  return api.nvim_get_current_win()
+end
+
 --- Shows a file in a scratch buffer, since it may hold a model's modeline.
 ---@param path string
 ---@param filetype string
-function M.split_copy(path, filetype)
+function M.show_copy(path, filetype)
   local buf = M.scratch()
   api.nvim_buf_set_lines(buf, 0, -1, true, vim.fn.readfile(path))
-  api.nvim_open_win(buf, true, { split = 'above' })
+  M.open_tab(buf)
   vim.bo[buf].filetype = filetype
 end
 

@@ -1,4 +1,4 @@
---- The words around the preview's diff: three winbars, and the details.
+--- The words around the preview's diff: each pane's winbar and statusline, and the details.
 local text = require('evolve.text')
 require('evolve.highlights')
 
@@ -6,6 +6,7 @@ local M = {}
 
 ---@class evolve.Captions
 ---@field winbars table<evolve.Pane, string>
+---@field statuslines table<evolve.Pane, string>
 ---@field details { label: string, text: string }[]
 
 ---@param group string
@@ -22,6 +23,12 @@ local function outcome(run, shown)
   local group = shown.outcome == 'kept' and 'EvolveKept' or 'EvolveDiscarded'
   local label = coloured(group, shown.label)
   return (' %%<Iteration %d/%d  %s'):format(shown.iteration, #run.iterations, label)
+end
+
+---@param words string
+---@return string
+local function footer(words)
+  return (' %%<%s%%= %%P '):format(text.for_statusline(words))
 end
 
 --- Only the keys that would do something.
@@ -49,10 +56,12 @@ end
 ---@param shown evolve.Iteration
 ---@return string
 local function ancestry(run, shown)
-  local lines, parent = {}, run.iterations[shown.parent]
-  while parent do
-    table.insert(lines, ('%d: %s'):format(parent.iteration, text.one_line(parent.summary)))
-    parent = parent.parent < parent.iteration and run.iterations[parent.parent] or nil
+  local lines, wanted = {}, shown.parent
+  for one in vim.iter(run.iterations):rev() do
+    if one.iteration == wanted then
+      table.insert(lines, ('%d: %s'):format(wanted, text.one_line(one.summary)))
+      wanted = one.parent
+    end
   end
   return table.concat(lines, '\n')
 end
@@ -73,7 +82,6 @@ local function details(run, shown)
   add('Change', shown.has_candidate and shown.summary or 'None: there is no code to compare.')
   add('Built on', shown.has_candidate and ancestry(run, shown) or '')
   add('Checked', best and table.concat(best.evidence, '\n') or '')
-  add('Model', shown.model)
   return rows
 end
 
@@ -88,6 +96,11 @@ function M.of(run, iteration, keys)
       original = ' Original  %<' .. text.for_statusline(run.target.name),
       candidate = outcome(run, shown),
       details = key_hints(run, shown, keys),
+    },
+    statuslines = {
+      original = footer(run.target.path),
+      candidate = footer(shown.model),
+      details = footer(('%s: %s'):format(run.run, run.label)),
     },
     details = details(run, shown),
   }

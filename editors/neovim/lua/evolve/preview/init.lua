@@ -40,7 +40,7 @@ local function move(preview, step)
     return messages.mention(('This is the %s iteration.'):format(step > 0 and 'last' or 'first'))
   end
   preview.wanted = number
-  local versions = { original = preview.original, modified = preview.original, line = 0 }
+  local versions = { original = preview.original, line = preview.run.target.lines[1] - 1 }
   if iteration.has_candidate then
     local params = { run = preview.run.run, iteration = number }
     versions = server.request(preview.client, 'evolve/candidate', params)

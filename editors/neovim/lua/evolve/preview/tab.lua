@@ -25,6 +25,12 @@ local DETAILS_OPTIONS = {
   winfixheight = true,
 }
 
+-- A plain diff shows removed lines in the colour of added ones, and filler in that of removed.
+local HIGHLIGHTS = {
+  original = 'DiffAdd:EvolveRemoved,DiffDelete:EvolveFiller',
+  candidate = 'DiffDelete:EvolveFiller',
+}
+
 ---@alias evolve.Pane 'original'|'candidate'|'details'
 
 ---@class evolve.Tab
@@ -72,16 +78,15 @@ function Tab.open(target)
     })
   end
   local bufs, wins = self.bufs, self.wins
-  vim.cmd(('tab sbuffer %d'):format(bufs.original))
-  wins.original = api.nvim_get_current_win()
+  wins.original = windows.open_tab(bufs.original)
   wins.details = api.nvim_open_win(bufs.details, false, { split = 'below', win = -1 })
   wins.candidate = api.nvim_open_win(bufs.candidate, true, { split = 'right' })
   for name, value in pairs(DETAILS_OPTIONS) do
     vim.wo[wins.details][0][name] = value
   end
-  for _, pane in ipairs({ 'original', 'candidate' }) do
+  for pane, highlights in pairs(HIGHLIGHTS) do
     colour(bufs[pane], target.path)
-    api.nvim_win_call(wins[pane], vim.cmd.diffthis)
+    vim.wo[wins[pane]][0].winhighlight = highlights
   end
   return self
 end
@@ -108,14 +113,18 @@ function Tab:map(key, action, description)
 end
 
 ---@param original string
----@param modified string
+---@param modified? string Without it, the original is shown alone.
 ---@param line integer Where the cursor goes.
 function Tab:compare(original, modified, line)
+  local sides = { self.wins.original, self.wins.candidate }
   fill(self.bufs.original, text.lines(original))
-  fill(self.bufs.candidate, text.lines(modified))
+  fill(self.bufs.candidate, text.lines(modified or ''))
+  for _, win in ipairs(sides) do
+    api.nvim_win_call(win, modified and vim.cmd.diffthis or vim.cmd.diffoff)
+  end
   api.nvim_win_call(self.wins.candidate, vim.cmd.diffupdate)
-  for _, pane in ipairs({ 'original', 'candidate' }) do
-    api.nvim_win_call(self.wins[pane], function()
+  for _, win in ipairs(sides) do
+    api.nvim_win_call(win, function()
       vim.fn.cursor(math.min(line, vim.fn.line('$')), 1)
       vim.cmd('normal! zz')
     end)
@@ -126,6 +135,7 @@ end
 function Tab:caption(captions)
   for pane, winbar in pairs(captions.winbars) do
     vim.wo[self.wins[pane]][0].winbar = winbar
+    vim.wo[self.wins[pane]][0].statusline = captions.statuslines[pane]
   end
   if not vim.deep_equal(captions.details, self.details) then -- The user may be reading them.
     self.details = captions.details
