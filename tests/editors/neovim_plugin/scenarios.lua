@@ -83,7 +83,7 @@ function scenarios.preview()
   end
   assert(row_with('def unique'):find('def unique.*│.*def unique'), 'not side by side')
   assert(row_with('result = []'):find('result = %[%].*│'), 'the original is not on the left')
-  assert(editor.eval('getline(".")') == 'from collections import Counter')
+  finds('getline(".") =~# "return list(Counter"', 1)
   finds('map(range(1, 3), {_, n -> getwinvar(n, "&diff")})', { 1, 1, 0 })
   finds('map(tabpagebuflist(), {_, b -> getbufvar(b, "&filetype")})', { '', '', '' })
   assert(editor.lua('return #vim.lsp.get_clients({ bufnr = 0 })') == 0)

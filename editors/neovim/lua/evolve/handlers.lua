@@ -1,6 +1,7 @@
 --- Answers what the server sends.
 local choice = require('evolve.choice')
 local config = require('evolve.config')
+local json = require('evolve.json')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
 local runs = require('evolve.runs')
@@ -44,7 +45,8 @@ function M.refresh(failure, params, context)
 end
 
 ---@type lsp.Handler
-function M.event(_, event)
+function M.event(_, params)
+  local event = json.without_nulls(params)
   if event.type == 'started' then
     runs.note_start(event.run)
     messages.mention(('Evolving %s.'):format(event.target.name), nil, 'To cancel, :Evolve stop')

@@ -1,4 +1,5 @@
 --- The runs of each server, as it last listed them.
+local json = require('evolve.json')
 local server = require('evolve.server')
 
 local M = {}
@@ -24,8 +25,8 @@ end
 function M.refresh(client, on_listed)
   client:request(METHOD, vim.empty_dict(), function(_, result)
     if result then
-      listed[client.id] = result.runs
-      on_listed(result.runs)
+      listed[client.id] = json.without_nulls(result.runs)
+      on_listed(M.known(client))
     end
   end)
 end
@@ -35,13 +36,20 @@ end
 ---@return evolve.Run[]
 function M.fetch_now(client)
   local reply = client:request_sync(METHOD, vim.empty_dict(), COMPLETION_MS)
-  return reply and reply.result and reply.result.runs or M.known(client)
+  return reply and reply.result and json.without_nulls(reply.result.runs) or M.known(client)
 end
 
 ---@param client vim.lsp.Client
 ---@return evolve.Run[]
 function M.known(client)
   return listed[client.id] or {}
+end
+
+--- True also before the first list has come.
+---@param client vim.lsp.Client
+---@return boolean
+function M.may_exist(client)
+  return listed[client.id] == nil or #listed[client.id] > 0
 end
 
 ---@param runs evolve.Run[]

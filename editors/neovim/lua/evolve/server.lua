@@ -1,6 +1,7 @@
 --- Starts the language server, and talks to it.
 local config = require('evolve.config')
 local executable = require('evolve.executable')
+local json = require('evolve.json')
 local messages = require('evolve.messages')
 local task = require('evolve.task')
 
@@ -136,7 +137,7 @@ function M.request(client, method, params, buf)
   if failure then
     task.refuse(failure.message)
   end
-  return result
+  return json.without_nulls(result)
 end
 
 ---@async

@@ -36,4 +36,4 @@
 ---@class evolve.Candidate: evolve.Iteration
 ---@field original string
 ---@field modified string
----@field line integer The first that differs, counted from 0.
+---@field line integer Where the change is in `modified`, counted from 0.

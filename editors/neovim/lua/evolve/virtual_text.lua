@@ -69,7 +69,7 @@ function M.attach(client, buf)
     group = group,
     buffer = buf,
     callback = function()
-      if #runs.known(client) > 0 then
+      if runs.may_exist(client) then
         M.update(buf)
       end
     end,

@@ -114,7 +114,7 @@ end
 
 ---@param original string
 ---@param modified? string Without it, the original is shown alone.
----@param line integer Where the cursor goes.
+---@param line integer Where the cursor goes. The candidate is last, and the original follows it.
 function Tab:compare(original, modified, line)
   local sides = { self.wins.original, self.wins.candidate }
   fill(self.bufs.original, text.lines(original))
