@@ -38,7 +38,7 @@ async def reject(session: Session, argument: RunArgument) -> Json:
     document = session.documents.by_file().get((record.root / record.target.path).resolve())
     now = Source(document.text) if document else None
     record = await history.decide(record, Decision.REJECTED, now)
-    session.client.show(f"Rejected {record.id}. Its candidates stay in {record.folder}.")
+    session.client.show(f"Rejected {record.id}. Its candidates are kept.")
     session.client.refresh()
     return results.run_json(record)
 
@@ -49,7 +49,9 @@ async def show_diff(session: Session, argument: RunArgument) -> Json:
     file = await asyncio.to_thread(history.save_diff, record, shown)
     # The cursor stays in the function, where the actions that decide are.
     if not await session.client.open(file, take_focus=False):
-        session.client.show(f"The diff of iteration {shown.iteration.number} is in {file}")
+        # Helix shows a message on one line, and cuts off the rest.
+        short = file.relative_to(record.root) if file.is_relative_to(record.root) else file
+        session.client.show(f"The diff is in {short}")
     return {"uri": file.as_uri(), "iteration": shown.iteration.number}
 
 
