@@ -57,7 +57,7 @@ export async function clearKey(secrets: vscode.SecretStorage): Promise<void> {
   const provider = await pick(providers);
   if (provider) {
     await secrets.delete(provider.variable);
-    const rest = process.env[provider.variable] ? " The environment's still applies." : "";
+    const rest = process.env[provider.variable] ? " One from the environment is still used." : "";
     void vscode.window.showInformationMessage(`The key is cleared.${rest}`);
   }
 }

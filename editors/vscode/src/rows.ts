@@ -55,7 +55,8 @@ function verdictRows(run: Run): Row[] {
 }
 
 function iterationRow(run: Run, one: Iteration): Row {
-  const id = `${run.run}/${one.iteration}`;
+  // The view remembers by id whether a row is folded, and a new best should unfold.
+  const id = `${run.run}/${one.iteration}${one.is_best ? "/best" : ""}`;
   const choice = { run: run.run, iteration: one.iteration };
   const row = new Row(id, `${one.iteration}. ${one.label}`, choice);
   row.description = inert(one.summary);

@@ -39,6 +39,7 @@ def _environment(path=()):
     return os.environ | {
         "PATH": os.pathsep.join(map(str, [*path, _program().parent, *usual])),
         "EXTENSIONS_GALLERY": "{}",
+        "PYTEST_ADDOPTS": "",  # Meant for these tests, not for those of the project under them.
         "VSCODE_CLI": "1",  # Or the environment would be replaced by a login shell's.
     }
 

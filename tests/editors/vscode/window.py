@@ -69,7 +69,7 @@ class Window:
         self.keys.press("Enter")
 
     def go_to(self, line):
-        self.editor.locator(".view-lines").click(position={"x": 600, "y": 8}, force=True)
+        self.editor.locator(".view-lines").click(position={"x": 800, "y": 8}, force=True)
         self.keys.press("Control+g")
         self.prompt.locator("input").fill(f":{line}")
         expect(self.prompt).to_contain_text(f"line {line}")
