@@ -317,11 +317,11 @@ function scenarios.report_and_completion()
 end
 
 function scenarios.a_notifier_gets_whole_messages()
-  open(SETUP .. 'vim.notify = function(message) vim.g.notified = message end', { columns = 60 })
+  open(SETUP .. 'vim.notify = function(message) vim.g.notified = message end', { columns = 40 })
   sees(AWAITS)
   go_to('unique')
   command('Evolve reject')
-  finds('get(g:, "notified", "") =~# "^Rejected .*evolve-output/lib_unique"', 1)
+  finds('get(g:, "notified", "") =~# "^Rejected lib_unique.*are kept"', 1)
 end
 
 function scenarios.failure()
