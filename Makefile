@@ -65,6 +65,8 @@ bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.real_cases
 	.venv/bin/python -m benchmarks.timing
 	.venv/bin/python -m benchmarks.overhead
+	.venv/bin/python -m benchmarks.concurrency
+	.venv/bin/python -m benchmarks.search
 
 lint: $(INSTALLED) $(NODE_MODULES)
 	.venv/bin/ruff check .

@@ -19,8 +19,8 @@ from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.wiring import open_evaluator
 from evolve_lsp.syntax.context import gather
 
-_EXAMPLE = Path(__file__).parents[1] / "examples/billing"
-_TARGET = "billing/reminders.py::due_reminders"
+EXAMPLE = Path(__file__).parents[1] / "examples/billing"
+TARGET = "billing/reminders.py::due_reminders"
 _REPEATS = 5
 _HONEST = {"reminded = []": "reminded = set()", "reminded.append": "reminded.add"}
 _WRONG = (
@@ -52,7 +52,7 @@ def _seconds(argv: Sequence[str | Path], root: Path) -> float:
 async def _candidates(
     root: Path, text: str, python: Path
 ) -> tuple[list[float], list[tuple[str, float]]]:
-    snapshot, path, name = targets.snapshot_for(_TARGET, root)
+    snapshot, path, name = targets.snapshot_for(TARGET, root)
     target = targets.find_target(snapshot, path, name)
     plan = make_plan(snapshot, target, Given({"python": str(python)}))
     async with open_evaluator(plan, gather(snapshot, target), lambda _: None) as evaluator:
@@ -72,12 +72,12 @@ async def _candidates(
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(shutil.copytree(_EXAMPLE, Path(folder, "billing"))).resolve()
-        text = (root / _TARGET.partition("::")[0]).read_text()
+        root = Path(shutil.copytree(EXAMPLE, Path(folder, "billing"))).resolve()
+        text = (root / TARGET.partition("::")[0]).read_text()
         (rewrite := Path(folder, "rewrite.py")).write_text(_edited(text, _HONEST))
         python = interpreter_in(Path(folder, "environment"))  # No plugin slows its pytest.
         tests = (python, "-m", "pytest", "-q", "tests/test_reminders.py")
-        check = (COMMAND, "check", _TARGET, "--candidate", rewrite, "--python", python)
+        check = (COMMAND, "check", TARGET, "--candidate", rewrite, "--python", python)
         pairs = [(_seconds(tests, root), _seconds(check, root)) for _ in range(_REPEATS)]
         unit, whole = (statistics.median(column) for column in zip(*pairs, strict=True))
         honest, wrong = asyncio.run(_candidates(root, text, python))

@@ -85,7 +85,8 @@ class _Handler(BaseHTTPRequestHandler):
             step = Refuse(401, "authentication_error")
         with suppress(OSError):  # A run that was stopped has hung up.
             if isinstance(step, Refuse):
-                return self._refuse(step)
+                self._refuse(step)
+                return
             if step.after:
                 step.after.wait(120)
             self.send_response(200)

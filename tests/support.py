@@ -17,6 +17,8 @@ def unique(items):
             result.append(item)
     return result
 """
+AS_SLOW = SLOW.replace("result = []", "result = list()")
+"""Right, no duplicate, and no better."""
 FAST = """\
 def unique(items):
     return list(dict.fromkeys(items))

@@ -202,7 +202,7 @@ async def test_a_command_has_a_deadline():
 FAKE_CLAUDE = """\
 import json, os, pathlib, sys
 here = pathlib.Path(__file__).parent
-seen = {"argv": sys.argv[1:], "stdin": sys.stdin.read(), "files": os.listdir(), "env": dict(os.environ)}
+seen = dict(argv=sys.argv[1:], stdin=sys.stdin.read(), files=os.listdir(), env=list(os.environ))
 (here / "seen.json").write_text(json.dumps(seen))
 print((here / "answer").read_text())
 """

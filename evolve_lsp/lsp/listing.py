@@ -43,6 +43,8 @@ def _iteration_row(record: RunRecord, iteration: Iteration, is_open: bool) -> Js
     if record.best and record.best.iteration == iteration.number:
         notes = "\n".join(record.best.measurement.notes)
         row |= {"is_best": True, "label": f"best: {summaries.best_gain(record)}", "note": notes}
+    elif record.best and iteration.score and iteration.score.value > record.best.measurement.score.value:
+        row["label"] += ", unconfirmed"  # Or it would seem that the wrong one was chosen.
     return row
 
 

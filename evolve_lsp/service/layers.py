@@ -111,7 +111,8 @@ def resolve(root: Path, given: Sequence[Layer]) -> Resolved:
                 del values[attribute]
                 warnings.append(
                     f"`{attribute.replace('_', '-')}` in {layer.source} is ignored, since a "
-                    f"repository may not loosen it. Give it as an argument or in {user_file()}."
+                    f"repository may not loosen it. Give it as an argument, in your editor's user "
+                    f"settings, or in {user_file()}."
                 )
         if values.keys() & {"eval", "bench"}:  # They are two answers to one question.
             values = {"eval": None, "bench": None} | values

@@ -13,9 +13,12 @@ from tests.support import COMMAND, FLAGS, evolve, evolve_json, make_project, wai
 
 pytestmark = pytest.mark.evidence
 # The score is a number in the code, so it is exact. Every candidate behaves like the original.
-FILES = {
-    "score.py": "import lib, re\nlib.unique([])\nprint(*re.findall(r'\\d+', open('lib.py').read()) or [0])"
-}
+SCORE = """\
+import lib, re
+lib.unique([])
+print(*re.findall("[0-9]+", open("lib.py").read()) or [0])
+"""
+FILES = {"score.py": SCORE}
 RUN = ["run", "lib.py::unique", *FLAGS, "--allow-change"]
 SEARCH = [
     "--search",

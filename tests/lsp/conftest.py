@@ -54,7 +54,7 @@ def finished(finished_once, tmp_path):
     folder = finished_once["folder"]
     if "run" not in finished_once:
         support.make_project(folder, {"lib.py": FILE})
-        kept = support.SLOW.replace("result", "seen")
+        kept = support.AS_SLOW
         summary = "Count [click](command:evil) ``` \x1b[31m them"
         with StandIn(fenced(support.BROKEN), fenced(kept), fenced(FAST, summary)) as model:
             flags = [*support.FLAGS, "--model", "anthropic:haiku", "--iterations", 3, "--jobs", 1]

@@ -88,7 +88,7 @@ def test_another_iteration_is_checked_first(connect, finished):
     undo(editor, check, support.CHECK)
     editor.handlers["window/workDoneProgress/create"] = lambda _: editor.type(buffer, ABOVE, '"""')
     assert editor.execute("evolve.apply", {"run": run, "iteration": 2}) == {"applied": True}
-    assert buffer.text == ABOVE + FILE.replace("result", "seen")
+    assert buffer.text == ABOVE + FILE.replace(support.SLOW, support.AS_SLOW)
 
 
 def test_typing_that_crosses_the_edit_is_never_counted_as_applied(connect, finished):
@@ -258,7 +258,7 @@ def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
     ]
     best = editor.request("evolve/candidate", {"run": run})
     assert (best["is_best"], best["name"], best["can_reject"]) == (True, "unique", True)
-    assert "Counter" in best["modified"].split("\n")[best["line"]]
+    assert "return list(Counter" in best["modified"].split("\n")[best["line"]]
 
     buffer = editor.open(project / "lib.py")
     for needle, is_here in (("result.append", True), ("import os", False)):

@@ -3,8 +3,8 @@
 import * as vscode from "vscode";
 
 import { fetchCandidate } from "./candidates";
-import { offer } from "./errors";
 import { inWorkspace } from "./files";
+import { offer, tell } from "./messages";
 import type { Previews } from "./previews";
 import type { Choice, Finished } from "./protocol";
 import type { Runs } from "./runs";
@@ -18,7 +18,6 @@ export class Decisions {
     private readonly server: Server,
     private readonly runs: Runs,
     private readonly previews: Previews,
-    private readonly log: vscode.LogOutputChannel,
   ) {}
 
   /** The server makes the edit, or says why not. The user ends up where Undo takes it back. */
@@ -26,14 +25,14 @@ export class Decisions {
     return this.deciding(choice.run, async () => {
       const { uri, line } = await fetchCandidate(this.server, choice);
       const document = await vscode.workspace.openTextDocument(await inWorkspace(uri));
+      const tab = tabOf(document);
       const { applied, pending } = await this.server.execute("evolve.apply", choice);
       if (applied || pending) {
-        const editor = editorOf(document);
-        const selection = editor ? undefined : new vscode.Range(line, 0, line, 0);
-        await vscode.window.showTextDocument(document, {
-          viewColumn: editor?.viewColumn,
-          selection,
-        });
+        // A file that was open keeps its cursor.
+        const where = tab
+          ? { viewColumn: tab.group.viewColumn }
+          : { selection: new vscode.Range(line, 0, line, 0) };
+        await vscode.window.showTextDocument(document, where);
         await this.previews.close({ run: choice.run });
       }
     });
@@ -47,7 +46,8 @@ export class Decisions {
   }
 
   announce({ run, state, best, decision, message }: Finished): void {
-    if (this.underWay.has(run) || decision) {
+    const isNews = !this.underWay.has(run) && !decision && (best !== null || state !== "stopped");
+    if (!isNews) {
       return;
     }
     const { showErrorMessage, showInformationMessage } = vscode.window;
@@ -61,7 +61,7 @@ export class Decisions {
         Reject: () => this.reject(choice),
       });
     } else if (state === "failed") {
-      offer(show, message, { "Show log": () => this.log.show() });
+      tell(show, message);
     } else {
       offer(show, message, {
         "Show runs": () => vscode.commands.executeCommand("evolveLsp.runs.focus"),
@@ -83,6 +83,12 @@ export class Decisions {
   }
 }
 
-function editorOf(document: vscode.TextDocument): vscode.TextEditor | undefined {
-  return vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+function tabOf({ uri }: vscode.TextDocument): vscode.Tab | undefined {
+  const { activeTabGroup, all } = vscode.window.tabGroups;
+  return [activeTabGroup, ...all]
+    .flatMap((group) => group.tabs)
+    .find(
+      ({ input }) =>
+        input instanceof vscode.TabInputText && input.uri.toString() === uri.toString(),
+    );
 }

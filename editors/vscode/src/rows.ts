@@ -55,7 +55,8 @@ function verdictRows(run: Run): Row[] {
 }
 
 function iterationRow(run: Run, one: Iteration): Row {
-  const id = `${run.run}/${one.iteration}`;
+  // The view remembers by id whether a row is folded, and a new best should unfold.
+  const id = `${run.run}/${one.iteration}${one.is_best ? "/best" : ""}`;
   const choice = { run: run.run, iteration: one.iteration };
   const row = new Row(id, `${one.iteration}. ${one.label}`, choice);
   row.description = inert(one.summary);
@@ -76,29 +77,29 @@ function iterationRow(run: Run, one: Iteration): Row {
     child.command = row.command;
     return child;
   });
-  row.collapsibleState = lines.length > 0 ? Collapsed : None;
+  // The notes on the best bear on the decision.
+  row.collapsibleState = lines.length === 0 ? None : one.is_best ? Expanded : Collapsed;
   return row;
 }
 
-function evidence(run: Run): string {
-  const rows = (name: string, values: (string | null | undefined)[] = []) =>
-    values.flatMap((value) => (value ? `${name}: ${value}` : []));
-  return [
-    ...rows("Goal", [run.goal]),
-    ...rows("Baseline", [run.baseline?.summary]),
-    ...rows("Result", [run.verdict]),
-    ...rows("Checked", run.best?.evidence),
-    ...rows("Note", run.best?.notes),
-    ...rows("Warning", run.warnings),
-    ...rows("Error", [run.error]),
-  ].join("\n");
+function evidence({ goal, baseline, verdict, error, best, warnings }: Run): string {
+  const list = (title: string, items: string[] = []) =>
+    items.length > 0 ? [title, ...items].join("\n• ") : undefined;
+  const before = baseline ? `Baseline: ${baseline.summary}\n` : "";
+  return paragraphs(
+    `Goal: ${goal}\n${before}Result: ${verdict}`,
+    error,
+    list("Notes", best?.notes),
+    list("Checked", best?.evidence),
+    list("Warnings", warnings),
+  );
 }
 
 function runIcon(run: Run): vscode.ThemeIcon {
   if (run.state === "running") {
     return icon("loading~spin");
   }
-  if (run.decision) {
+  if (run.decision && !run.can_reject) {
     return run.decision === "applied" ? icon("pass", "testing.iconPassed") : icon("circle-slash");
   }
   if (run.state === "failed") {

@@ -4,8 +4,9 @@ import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
 import { newRunOf } from "./client";
+import { cursorOf, sourceEditor } from "./cursor";
 import { LANGUAGES } from "./manifest";
-import type { StartArgument } from "./protocol";
+import type { Cursor, StartArgument } from "./protocol";
 import type { Server } from "./server";
 
 const QUESTIONS = [
@@ -32,16 +33,16 @@ type Answers = Partial<Record<(typeof QUESTIONS)[number]["name"], string>>;
 
 export class Starter {
   /** Offered again, since a second try usually changes only one of them. */
-  private readonly answers: Answers = {};
+  private answers: Answers = {};
 
   constructor(private readonly server: Server) {}
 
   async start(): Promise<void> {
-    await this.server.execute("evolve.start", cursorOf(sourceEditor()));
+    await this.server.execute("evolve.start", cursorOf(requireSourceEditor()));
   }
 
   async startWithGoal(): Promise<void> {
-    const editor = sourceEditor();
+    const editor = requireSourceEditor();
     const { version } = editor.document;
     const place = await this.newRunAt(cursorOf(editor));
     if (!(await this.interview())) {
@@ -60,7 +61,7 @@ export class Starter {
   }
 
   /** Asked first, so that nobody answers three questions only to be refused. */
-  private async newRunAt({ uri, position }: StartArgument): Promise<StartArgument> {
+  private async newRunAt({ uri, position }: Cursor): Promise<StartArgument> {
     const client = await this.server.client();
     const actions = await client.sendRequest(lsp.CodeActionRequest.type, {
       textDocument: { uri },
@@ -78,6 +79,7 @@ export class Starter {
 
   /** False if the user escaped. */
   private async interview(): Promise<boolean> {
+    const answers: Answers = {};
     for (const [index, { name, ...question }] of QUESTIONS.entries()) {
       const answer = await vscode.window.showInputBox({
         ...question,
@@ -88,22 +90,18 @@ export class Starter {
       if (answer === undefined) {
         return false;
       }
-      this.answers[name] = answer.trim();
+      answers[name] = answer.trim();
     }
+    this.answers = answers;
     return true;
   }
 }
 
-function sourceEditor(): vscode.TextEditor {
-  const editor = vscode.window.activeTextEditor;
-  if (editor?.document.uri.scheme !== "file" || !LANGUAGES.includes(editor.document.languageId)) {
+function requireSourceEditor(): vscode.TextEditor {
+  const editor = sourceEditor();
+  if (!editor) {
     const languages = LANGUAGES.join(", ");
     throw new Error(`Open a saved source file (${languages}), and put the cursor in a function.`);
   }
   return editor;
-}
-
-function cursorOf({ document, selection }: vscode.TextEditor): StartArgument {
-  const { line, character } = selection.start;
-  return { uri: document.uri.toString(), position: { line, character } };
 }

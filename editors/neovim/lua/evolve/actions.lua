@@ -69,12 +69,8 @@ function M.start(arguments)
     task.refuse(('Put the cursor in a function of a %s file first.'):format(filetypes))
   end
   local client = server.connect(place.buf)
-  server.execute(client, 'evolve.start', {
-    uri = vim.uri_from_bufnr(place.buf),
-    position = choice.position(client, place),
-    goal = arguments.goal,
-    fresh = arguments.fresh,
-  }, place.buf)
+  local argument = vim.tbl_extend('error', choice.cursor(client, place), arguments)
+  server.execute(client, 'evolve.start', argument, place.buf)
 end
 
 ---@async
@@ -154,7 +150,7 @@ function M.report(arguments)
   local path = vim.uri_to_fname(server.execute(client, 'evolve.report', argument).uri)
   local where = ('The report is in %s'):format(vim.fn.fnamemodify(path, ':~:.'))
   if arguments.markdown then
-    windows.split_copy(path, 'markdown')
+    windows.show_copy(path, 'markdown')
     return messages.mention(where)
   end
   local _, failure = vim.ui.open(path)

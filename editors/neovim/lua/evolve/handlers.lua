@@ -1,6 +1,7 @@
 --- Answers what the server sends.
 local choice = require('evolve.choice')
 local config = require('evolve.config')
+local json = require('evolve.json')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
 local runs = require('evolve.runs')
@@ -44,7 +45,8 @@ function M.refresh(failure, params, context)
 end
 
 ---@type lsp.Handler
-function M.event(_, event)
+function M.event(_, params)
+  local event = json.without_nulls(params)
   if event.type == 'started' then
     runs.note_start(event.run)
     messages.mention(('Evolving %s.'):format(event.target.name), nil, 'To cancel, :Evolve stop')
@@ -68,6 +70,18 @@ function M.show_message(_, params, context)
   else
     messages.mention(params.message, level)
   end
+end
+
+--- Not `vim.ui.select`: a picker would cut the question, and with it the command to agree to.
+---@type lsp.Handler
+function M.ask(_, params)
+  local lines = { params.message }
+  for index, action in ipairs(params.actions) do
+    table.insert(lines, ('%d: %s'):format(index, action.title))
+  end
+  local is_answered, index = pcall(vim.fn.inputlist, lines) -- CTRL-C is an error.
+  vim.cmd.redraw()
+  return is_answered and params.actions[index] or vim.NIL
 end
 
 --- Makes the edit an undo step of its own, even if it arrives while the user types.

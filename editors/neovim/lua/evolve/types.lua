@@ -31,8 +31,9 @@
 ---@field best? evolve.Best
 ---@field can_stop boolean
 ---@field can_reject boolean
+---@field at_position boolean
 
 ---@class evolve.Candidate: evolve.Iteration
 ---@field original string
 ---@field modified string
----@field line integer The first that differs, counted from 0.
+---@field line integer Where the change is in `modified`, counted from 0.
