@@ -6,11 +6,20 @@ interface Provider {
   label: string;
   /** Also the secret's name. */
   variable: string;
+  effect: string;
 }
 
 const PROVIDERS: readonly Provider[] = [
-  { label: "Anthropic", variable: "ANTHROPIC_API_KEY" },
-  { label: "OpenAI", variable: "OPENAI_API_KEY" },
+  {
+    label: "Anthropic",
+    variable: "ANTHROPIC_API_KEY",
+    effect: "Runs will then use paid models by default.",
+  },
+  {
+    label: "OpenAI",
+    variable: "OPENAI_API_KEY",
+    effect: "It is used for the openai: models that you name in the settings.",
+  },
 ];
 
 /** The server asks for a variable, where the extension has a better way. */
@@ -38,7 +47,7 @@ export async function setKey(secrets: vscode.SecretStorage): Promise<void> {
   }
   const key = await vscode.window.showInputBox({
     title: `${provider.label} API key`,
-    prompt: "It is kept in VS Code's secret storage. Runs will then use paid models by default.",
+    prompt: `It is kept in VS Code's secret storage. ${provider.effect}`,
     password: true,
     ignoreFocusOut: true,
     validateInput: (text) =>

@@ -17,7 +17,6 @@ from tests.stand_in import Say, StandIn, fenced
 pytestmark = pytest.mark.editors
 
 MARKUP = "Use $(zap) a [set](command:workbench.action.quit) **right** now"
-RENAMED = support.AS_SLOW
 
 
 def test_start_watch_type_preview_accept_and_undo(vscode, project):
@@ -141,7 +140,7 @@ def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
 
 def test_a_goal_and_a_decision_in_mid_run(vscode, project):
     never = threading.Event()
-    script = [fenced(support.FAST), Say(fenced(RENAMED), after=never)]
+    script = [fenced(support.FAST), Say(fenced(support.AS_SLOW), after=never)]
     window = vscode(project, SCRIPTED | {"evolve.test": "false"}, script)
     window.open("lib.py", line=7)
     window.command("Evolve: Evolve this function")

@@ -108,6 +108,7 @@ def test_a_stored_key_reaches_the_model_and_a_restart_waits_for_the_run(vscode, 
     window.open("lib.py", line=2)
     window.command("Evolve: Set API key…")
     expect(window.prompt.locator("input")).to_have_attribute("type", "password")
+    window.answer("Whose key?", "Anthropic")
     window.answer("Anthropic API key", KEY)
     expect(window.toast("key is stored")).to_be_visible()
     window.command("Evolve: Evolve this function")
