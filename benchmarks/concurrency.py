@@ -2,7 +2,7 @@
 
 python -m benchmarks.concurrency
 
-Every rewrite is new and right, so each one meets every check and is measured: the slowest case.
+A right rewrite meets every check and is measured, so the time depends on how many are right.
 """
 
 import itertools
@@ -12,6 +12,8 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +23,14 @@ from tests.stand_in import StandIn, fenced, prompt_in
 
 _REPLY_SECONDS = 5
 _ITERATIONS = 20
-_REPEATS = 3
+_REPEATS = 2
 _GENERATOR = """\
 from billing.models import Invoice, Payment
 
 def make_inputs(rng, size):
-    invoices = [Invoice(f"i{n}", f"c{rng.randrange(size)}", rng.randrange(999)) for n in range(size)]
-    payments = [Payment(f"i{rng.randrange(size)}", rng.randrange(400)) for _ in range(size)]
+    draw = rng.randrange
+    invoices = [Invoice(f"i{n}", f"c{draw(size)}", draw(999)) for n in range(size)]
+    payments = [Payment(f"i{draw(size)}", draw(400)) for _ in range(size)]
     return (invoices, payments, [f"i{n}" for n in range(0, size, 9)]), {}
 """
 _REWRITE = """\
@@ -39,22 +42,31 @@ def due_reminders(
         paid[payment.invoice_number] = paid.get(payment.invoice_number, 0) + payment.amount
     for invoice in invoices:
         if invoice.number not in skipped and invoice.customer not in reminders:
-            outstanding = invoice.amount - paid.get(invoice.number, 0)
-            if outstanding >= MINIMUM_DEBT:
-                reminders[invoice.customer] = Reminder(invoice.customer, invoice.number, outstanding)
+            owed = invoice.amount - paid.get(invoice.number, 0)
+            if owed >= MINIMUM_DEBT:
+                reminders[invoice.customer] = Reminder(invoice.customer, invoice.number, owed)
     version = "%d"
     return list(reminders.values())
 """
-_versions = itertools.count()
+_MIXES = {
+    "all right": ["right"],
+    "half right, a quarter wrong, a quarter repeats": ["right", "wrong", "right", "repeat"],
+}
 
 
-def _answer(request: dict[str, Any]) -> str:
+def _rewrites(mix: list[str]) -> list[str]:
+    codes = {"right": _REWRITE, "wrong": _REWRITE.replace(">=", ">"), "repeat": _REWRITE}
+    kinds = enumerate(mix * _ITERATIONS)
+    return [codes[kind] % (0 if kind == "repeat" else version) for version, kind in kinds]
+
+
+def _answer(rewrites: Iterator[str], request: dict[str, Any]) -> object:
     time.sleep(_REPLY_SECONDS)
     prompt = prompt_in(request)
     if "make_inputs" in prompt:
         return fenced(_GENERATOR)
     if "# Your starting point" in prompt:
-        return fenced(_REWRITE % next(_versions))
+        return fenced(next(rewrites))
     return "1. Index the payments once, before the loop."
 
 
@@ -62,17 +74,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = shutil.copytree(EXAMPLE, Path(folder, "billing"))
         python = interpreter_in(Path(folder, "environment"))
-        argv = [COMMAND, "run", TARGET, "--fresh", "--json", "--python", python]
+        argv = [str(COMMAND), "run", TARGET, "--fresh", "--json", "--python", str(python)]
         argv += ["--model", "anthropic:sonnet", "--iterations", str(_ITERATIONS)]
-        for _ in range(_REPEATS):
-            with StandIn(_answer) as api:
+        for name, _ in itertools.product(_MIXES, range(_REPEATS)):
+            with StandIn(partial(_answer, iter(_rewrites(_MIXES[name])))) as api:
                 started = time.perf_counter()
                 done = subprocess.run(argv, cwd=root, env=os.environ | api.env, capture_output=True)
                 seconds = time.perf_counter() - started
             result = json.loads(done.stdout)
             kept = sum(one["outcome"] == "kept" for one in result["iterations"])
             assert result["best"], done.stderr.decode()
-            print(f"{seconds:.1f} s for {len(api.requests)} calls; {kept} of {_ITERATIONS} kept")
+            print(f"{name}: {seconds:.1f} s, {len(api.requests)} calls, {kept} kept")
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ class World:
     def describe(self, text, summary):
         return Candidate(text, summary, text.decode())
 
-    async def prepare(self):
+    async def prepare(self, meanwhile):
         return Baseline(Metric.TIME, 1.0, "", self.workspace)
 
     async def evaluate(self, text):

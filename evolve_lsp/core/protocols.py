@@ -20,6 +20,8 @@ from evolve_lsp.core.records import (
 
 Bill = Callable[[float | None], None]
 """Takes what a request cost in US dollars; None if its price is unknown."""
+Meanwhile = Callable[[Baseline], None]
+"""Takes a first baseline, if the original is sound but the final one has to wait for a model."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class Proposer(Protocol):
 class Evaluator(Protocol):
     """Each check raises `Discard` for a candidate that fails it."""
 
-    async def prepare(self) -> Baseline:
+    async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
         """Checks and measures the original. Raises `BadInput` if it cannot be evolved."""
 
     async def evaluate(self, text: bytes) -> Measurement:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
 from evolve_lsp.core.protocols import Candidate, Evaluator, Progress, Proposer, Store, Tutor
-from evolve_lsp.core.records import Iteration, Lesson, Reply, StopReason, Topic
+from evolve_lsp.core.records import Baseline, Iteration, Lesson, Reply, StopReason, Topic
 from evolve_lsp.core.text import changed_lines, printable, unified_diff
 from evolve_lsp.engine.confirmation import Confirmation
 from evolve_lsp.engine.dispatch import Dispatch
@@ -40,7 +40,7 @@ class Engine:
     """Proposals overlap; evaluations take turns, and are numbered in that order."""
 
     _memory: Memory
-    _confirmation: Confirmation
+    _confirmation: Confirmation | None = None
 
     def __init__(
         self,
@@ -64,54 +64,74 @@ class Engine:
 
     async def run(self) -> StopReason:
         """Searches until a budget ends, then confirms the leader. Cancel it to stop at once."""
-        await self._prepare()
         try:
-            async with asyncio.timeout_at(self._course.deadline):
-                reason = await self._search()
-        except TimeoutError:
-            reason = StopReason.TIME
+            reason = await self._prepare_and_search() or self._why_it_ended()
         except ModelDown:
-            await self._confirmation.conclude()
+            if self._confirmation:
+                await self._confirmation.conclude()
             raise
+        assert self._confirmation is not None
         await self._confirmation.conclude()
         return reason
 
-    async def _prepare(self) -> None:
+    async def _prepare_and_search(self) -> StopReason | None:
+        reason = None
+        try:
+            async with asyncio.TaskGroup() as group:
+                confirmation = self._confirmation = await self._prepare(group)
+                try:
+                    async with asyncio.timeout_at(self._course.deadline):
+                        await self._search(group, confirmation)
+                except TimeoutError:
+                    reason = StopReason.TIME
+                for task in self._tasks:
+                    task.cancel()
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        return reason
+
+    async def _prepare(self, group: asyncio.TaskGroup) -> Confirmation:
         store, course = self._store, self._course
-        baseline = await self._evaluator.prepare()
+        original = await asyncio.to_thread(self._proposer.describe, self._original, "")
+        seed = random.getrandbits(64) if course.seed is None else course.seed
+
+        def remember(baseline: Baseline) -> None:
+            self._memory = Memory(
+                store, baseline, original, course.options, course.iterations, seed
+            )
+
+        def open_early(baseline: Baseline) -> None:
+            """The first rewrites are asked for beside the workload, which takes one of the jobs."""
+            remember(baseline)
+            self._launch(group, course.jobs - 1)
+
+        is_new = not store.iterations()
+        baseline = await self._evaluator.prepare(open_early if is_new and course.jobs > 1 else None)
         earlier = store.baseline()
         if earlier and earlier.workspace != baseline.workspace:
             store.set_best(None)  # It has to earn its place again.
         store.set_baseline(baseline)
         self._emit(BaselineMeasured(baseline))
-        original = await asyncio.to_thread(self._proposer.describe, self._original, "")
-        seed = random.getrandbits(64) if course.seed is None else course.seed
-        self._memory = Memory(store, baseline, original, course.options, course.iterations, seed)
-        self._confirmation = Confirmation(
-            self._evaluator, store, self._memory, baseline.score, self._emit
-        )
+        remember(baseline)
+        return Confirmation(self._evaluator, store, self._memory, baseline.score, self._emit)
 
-    async def _search(self) -> StopReason:
+    async def _search(self, group: asyncio.TaskGroup, confirmation: Confirmation) -> None:
         dispatch = self._dispatch
-        try:
-            async with asyncio.TaskGroup() as group:
-                while self._left > 0:
-                    self._launch(group)
-                    if dispatch.waiting:
-                        reply_id = min(dispatch.waiting)
-                        await self._iterate(reply_id, dispatch.waiting[reply_id])
-                        del dispatch.waiting[reply_id]
-                    elif dispatch.calls or (dispatch.can_go_on and not self._memory.has_plateaued):
-                        await self._wait()
-                    else:
-                        break
-                for task in self._tasks:
-                    task.cancel()
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        while self._left > 0:
+            self._launch(group, self._course.jobs)
+            if dispatch.waiting:
+                reply_id = min(dispatch.waiting)
+                await self._iterate(reply_id, dispatch.waiting[reply_id])
+                del dispatch.waiting[reply_id]
+            elif dispatch.calls or (dispatch.can_go_on and not self._memory.has_plateaued):
+                await self._wait(confirmation)
+            else:
+                return
+
+    def _why_it_ended(self) -> StopReason:
         if self._left <= 0:
             return StopReason.ITERATIONS
-        return StopReason.PLATEAU if self._memory.has_plateaued else dispatch.why_idle()
+        return StopReason.PLATEAU if self._memory.has_plateaued else self._dispatch.why_idle()
 
     @property
     def _left(self) -> int:
@@ -121,10 +141,10 @@ class Engine:
     def _tasks(self) -> list[asyncio.Task[None]]:
         return [*self._dispatch.calls, *self._learning.values()]
 
-    def _launch(self, group: asyncio.TaskGroup) -> None:
+    def _launch(self, group: asyncio.TaskGroup, jobs: int) -> None:
         """Fills the free slots: with a lesson if one is due, else with proposals."""
         dispatch, memory, tutor = self._dispatch, self._memory, self._proposer.tutor
-        while len(self._tasks) + len(dispatch.waiting) < self._course.jobs:
+        while len(self._tasks) + len(dispatch.waiting) < jobs:
             unasked = self._left - dispatch.expected
             if unasked <= 0 or memory.has_plateaued or not (ready := dispatch.ready()):
                 return
@@ -144,11 +164,11 @@ class Engine:
             del self._learning[topic]
         self._memory.learn(Lesson(topic, len(progress.history), lines))
 
-    async def _wait(self) -> None:
+    async def _wait(self, confirmation: Confirmation) -> None:
         """For a call to end or an arm to rest. A clear leader is confirmed meanwhile."""
         dispatch = self._dispatch
         is_soon = any(call.arm.is_free for call in dispatch.calls.values())
-        leader = None if is_soon or self._course.must_repeat else self._confirmation.clear_leader()
+        leader = None if is_soon or self._course.must_repeat else confirmation.clear_leader()
         self._emit(Working(dispatch.what_is_awaited()))
         patience = _SECONDS_BEFORE_CONFIRMING if leader else dispatch.next_change()
         if tasks := self._tasks:
@@ -156,7 +176,7 @@ class Engine:
         else:
             await asyncio.sleep(patience or 0)
         if leader and not any(task.done() for task in tasks):
-            await self._confirmation.attempt(leader)
+            await confirmation.attempt(leader)
 
     async def _iterate(self, reply_id: int, reply: Reply) -> None:
         number = len(self._memory.history) + 1

@@ -9,6 +9,7 @@ from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.process import Limits
+from evolve_lsp.core.protocols import Meanwhile
 from evolve_lsp.core.records import Baseline, Measurement
 from evolve_lsp.core.text import one_line
 from evolve_lsp.evaluate.gate import Gate
@@ -49,15 +50,18 @@ class FunctionEvaluator:
         self.inputs_compared = 0
         """In the last check."""
 
-    async def prepare(self) -> Baseline:
-        await self.prepare_checks()
+    async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
+        await self.prepare_checks(meanwhile)
         self._emit(Working("Measuring the original"))
+        return await self._baseline()
+
+    async def _baseline(self) -> Baseline:
         self.scorer = self._parts.scorer()
         found = await self.scorer.prepare()
         briefing = f"The code runs on {self._lab.tools.partition(' (')[0]}. {found.briefing}"
         return Baseline(found.metric, found.score, found.summary, self._lab.digest, briefing)
 
-    async def prepare_checks(self) -> None:
+    async def prepare_checks(self, meanwhile: Meanwhile | None = None) -> None:
         """The part of `prepare` that `verify` needs."""
         lab, gate, allowances = self._lab, self._parts.gate, self._parts.allowances
         lab.place(lab.original_text)
@@ -73,7 +77,7 @@ class FunctionEvaluator:
         finally:
             installing.cancel()
             await asyncio.wait([installing])
-        unchecked = await self._study()
+        unchecked = await self._study(None if untested else meanwhile)
         self._compares = unchecked is None
         if untested and unchecked and not allowances.untested:
             raise BadInput(
@@ -91,14 +95,33 @@ class FunctionEvaluator:
         self._caveats.append(text)
         self._emit(Warned(text))
 
-    async def _study(self) -> str | None:
+    async def _record_and_study(self, meanwhile: Meanwhile | None) -> WorkloadFile | None:
+        probe, gate = self._parts.probe, self._parts.gate
+        self._emit(Working("Recording and studying the target's calls"))
+        asking = asyncio.ensure_future(self._parts.workload())
+        try:
+            test, within = gate.reaching if gate else (None, self._lab.baseline_limits)
+            if test:
+                async with machine(alone=True):
+                    await probe.record(test, within)
+            if meanwhile and not asking.done():
+                async with machine(alone=True):
+                    await probe.study(None)
+                if probe.findings["is_measurable"]:
+                    meanwhile(await self._baseline())
+            workload = await asking
+        finally:
+            asking.cancel()
+            await asyncio.wait([asking])
+        if workload or not probe.findings:
+            async with machine(alone=True):
+                await probe.study(workload)
+        return workload
+
+    async def _study(self, meanwhile: Meanwhile | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
         parts, name = self._parts, self._lab.target.name
-        workload = await parts.workload()
-        self._emit(Working("Recording and studying the target's calls"))
-        test, within = parts.gate.reaching if parts.gate else (None, self._lab.baseline_limits)
-        async with machine(alone=True):
-            await parts.probe.study(test, within, workload)
+        workload = await self._record_and_study(meanwhile)
         findings = parts.probe.findings
         problem = findings.get("workload_problem")
         if workload and workload.is_users and (problem or findings["obstacle"]):

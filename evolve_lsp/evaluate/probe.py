@@ -37,8 +37,15 @@ class WorkloadFile:
 
 class Probe:
     def __init__(
-        self, lab: Lab, allowances: Allowances, metric: Metric, rng: random.Random
+        self,
+        lab: Lab,
+        allowances: Allowances,
+        metric: Metric,
+        rng: random.Random,
+        *,
+        profiles: bool,
     ) -> None:
+        """Only a run has a use for a line profile."""
         self._lab = lab
         self._allowances = allowances
         self._metric = metric
@@ -46,22 +53,21 @@ class Probe:
         self._folder = lab.exchange("probe")
         self._test: str | None = None
         self._patience = lab.options.timeout or _PATIENCE
-        self.profiles = False
-        """Whether the study takes a line profile, which only a run has a use for."""
+        self._profiles = profiles
         self.findings: Report = {}
         """What the study of the original found."""
 
-    async def study(self, test: str | None, within: Limits, workload: WorkloadFile | None) -> None:
+    async def record(self, test: str, within: Limits) -> None:
         """`test` is a command that calls the target, and `within` its limits."""
-        lab = self._lab
-        if test:
-            self._test = lab.aimed_at(lab.candidate, test)
-            self._patience = max(self._patience, within.seconds)
-            # Whatever was recorded by the deadline is used.
-            await self._run("record", Limits(within.seconds + 5), lab.original_text)
-        callers = await asyncio.to_thread(self._callers)
+        self._test = self._lab.aimed_at(self._lab.candidate, test)
+        self._patience = max(self._patience, within.seconds)
+        # Whatever was recorded by the deadline is used.
+        await self._run("record", Limits(within.seconds + 5), self._lab.original_text)
+
+    async def study(self, workload: WorkloadFile | None) -> None:
+        callers, text = await asyncio.to_thread(self._callers), self._lab.original_text
         given = workload and vars(workload)
-        self.findings = await self.ask("study", lab.original_text, callers=callers, workload=given)
+        self.findings = await self.ask("study", text, callers=callers, workload=given)
 
     def _callers(self) -> Sequence[str]:
         """The files that mention the target, or what it is nested in."""
@@ -102,7 +108,7 @@ class Probe:
             "candidate": self._version("candidate", text),
             "test": self._test,
             "metric": self._metric,
-            "profiles": self.profiles,
+            "profiles": self._profiles,
             "patience": self._patience,
             "allows_cache": allowances.cache,
             "allows_change": allowances.change,

@@ -34,7 +34,7 @@ def candidate_row(record: RunRecord, iteration: Iteration, buffers: Mapping[Path
 
 def _iteration_row(record: RunRecord, iteration: Iteration, is_open: bool) -> Json:
     """The best shows its confirmed gain and notes, since those are what a user decides on."""
-    row = results.iteration_json(iteration) | {
+    row: Json = results.iteration_json(iteration) | {
         "label": wording.outcome(record.metric, iteration),
         "has_candidate": iteration.fingerprint is not None,
         "is_best": False,
@@ -43,7 +43,11 @@ def _iteration_row(record: RunRecord, iteration: Iteration, is_open: bool) -> Js
     if record.best and record.best.iteration == iteration.number:
         notes = "\n".join(record.best.measurement.notes)
         row |= {"is_best": True, "label": f"best: {summaries.best_gain(record)}", "note": notes}
-    elif record.best and iteration.score and iteration.score.value > record.best.measurement.score.value:
+    elif (
+        record.best
+        and iteration.score
+        and iteration.score.value > record.best.measurement.score.value
+    ):
         row["label"] += ", unconfirmed"  # Or it would seem that the wrong one was chosen.
     return row
 

@@ -92,9 +92,8 @@ class Policy:
         return rng.choices(range(len(weights)), weights)[0]
 
     def _parent(self, island: int, pending: Sequence[Move], rng: random.Random) -> int:
-        if rng.random() < self._options.greed * 0.5 ** (
-            self.islands.stalls[island] / _GREED_FADES_IN
-        ):
+        hold = 0.5 ** (self.islands.stalls[island] / _GREED_FADES_IN)
+        if rng.random() < self._options.greed * hold:
             return self.islands.champions[island]
         members, waiting = self.islands.members[island], Counter(move.parent for move in pending)
         children = [self.fitness.children[number] + waiting[number] for number in members]

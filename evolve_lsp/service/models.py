@@ -1,6 +1,5 @@
 """Which models a run uses, and whether they can be reached at all."""
 
-import asyncio
 import importlib.util
 import os
 import shutil
@@ -93,6 +92,6 @@ async def open_models(plan: Plan, specs: Sequence[ModelSpec]) -> AsyncIterator[l
         for spec in specs:
             if spec.provider != RULES:
                 access = Access(_price(spec, plan), plan.settings.model_timeout, plan.snapshot.root)
-                models.append(await asyncio.to_thread(connect, spec, access))
+                models.append(connect(spec, access))
                 stack.push_async_callback(models[-1].close)
         yield models

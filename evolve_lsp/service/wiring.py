@@ -61,8 +61,7 @@ async def open_evaluator(
         allowances = Allowances(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
-        probe = Probe(lab, allowances, job.metric, rng)
-        probe.profiles = folder is not None
+        probe = Probe(lab, allowances, job.metric, rng, profiles=folder is not None)
 
         def scorer() -> Scorer:
             if folder and probe.findings["is_measurable"]:

@@ -84,7 +84,7 @@ class Scores:
     def __init__(self):
         self.evaluated = 0
 
-    async def prepare(self):
+    async def prepare(self, meanwhile):
         return Baseline(Metric.EVAL, 0.0, "", "same", "The profile.")
 
     async def evaluate(self, text):

@@ -1,22 +1,56 @@
 """Ways to reach a model. Each makes single requests; retries and budgets are the caller's."""
 
-from evolve_lsp.core.protocols import Model
+import asyncio
+import threading
+from collections.abc import Callable
+
+from evolve_lsp.core.protocols import Bill, Model, Prompt
 from evolve_lsp.propose.catalogue import ModelSpec
-from evolve_lsp.propose.providers.base import Access
+from evolve_lsp.propose.providers.base import Access, Provider
 from evolve_lsp.propose.providers.programs import ClaudeCliModel, CommandModel
+
+Make = Callable[[ModelSpec, Access], Model]
+
+_IMPORTING = threading.Lock()
+"""Threads that import one package together can see it half made."""
+
+
+class _Loading(Provider):
+    """An SDK takes seconds to import. That goes on in a thread, while the original is checked."""
+
+    def __init__(self, spec: ModelSpec, access: Access, make: Make) -> None:
+        super().__init__(spec, access)
+
+        def load() -> Model:
+            with _IMPORTING:
+                return make(spec, access)
+
+        self._model = asyncio.create_task(asyncio.to_thread(load))
+
+    async def complete(self, prompt: Prompt, bill: Bill) -> str:
+        return await (await asyncio.shield(self._model)).complete(prompt, bill)
+
+    async def close(self) -> None:
+        await (await self._model).close()
+
+
+def _anthropic(spec: ModelSpec, access: Access) -> Model:
+    from evolve_lsp.propose.providers.anthropic import AnthropicModel
+
+    return AnthropicModel(spec, access)
+
+
+def _openai(spec: ModelSpec, access: Access) -> Model:
+    from evolve_lsp.propose.providers.openai import OpenAIModel
+
+    return OpenAIModel(spec, access)
+
+
+_SDKS: dict[str, Make] = {"anthropic": _anthropic, "openai": _openai}
+_PROGRAMS: dict[str, Make] = {"claude-cli": ClaudeCliModel, "command": CommandModel}
 
 
 def connect(spec: ModelSpec, access: Access) -> Model:
-    """Slow, since an SDK takes a second or two to import."""
-    match spec.provider:
-        case "anthropic":
-            from evolve_lsp.propose.providers.anthropic import AnthropicModel
-
-            return AnthropicModel(spec, access)
-        case "openai":
-            from evolve_lsp.propose.providers.openai import OpenAIModel
-
-            return OpenAIModel(spec, access)
-        case "claude-cli":
-            return ClaudeCliModel(spec, access)
-    return CommandModel(spec, access)
+    if make := _SDKS.get(spec.provider):
+        return _Loading(spec, access, make)
+    return _PROGRAMS[spec.provider](spec, access)

@@ -41,28 +41,25 @@ class _Message(Transcript):
 
 
 class AnthropicModel(Provider):
-    remedy = (
-        "Check ANTHROPIC_API_KEY, your credit, the model's name and effort, and that "
-        "ANTHROPIC_BASE_URL, if set, is right and does not end in /v1. Then resume the run."
-    )
     _USUAL_TIMEOUT = 180.0
 
     def __init__(self, spec: ModelSpec, access: Access) -> None:
         super().__init__(spec, access)
-        self.thinks = spec.effort is not None
+        self._asks_to_think = spec.effort is not None
         # The SDK neither retries a broken stream nor caps retry-after, so retries are ours.
         self._client = anthropic.AsyncAnthropic(
             api_key=anthropic_key(), max_retries=0, timeout=anthropic.Timeout(None, connect=10)
         )
 
     async def complete(self, prompt: Prompt, bill: Bill) -> str:
-        message, thinks = _Message(), self.thinks
+        message, thinks = _Message(), self._asks_to_think
         try:
             await self._stream(prompt, message)
         except anthropic.APIStatusError as error:
             said = error.api_message or error.message
             if thinks and error.status_code == 400 and "thinking" in said:
-                self.thinks = False  # Some models take an effort, but not adaptive thinking.
+                # Some models take an effort, but not adaptive thinking.
+                self._asks_to_think = False
                 return await self.complete(prompt, bill)
             raise self._meaning_of(error.status_code, said, error.response.headers) from None
         except TimeoutError:
@@ -105,7 +102,7 @@ class AnthropicModel(Provider):
                 output_config={"effort": effort} if effort else anthropic.omit,
                 # Shown, so that a long thought is not taken for silence.
                 thinking={"type": "adaptive", "display": "summarized"}
-                if self.thinks
+                if self._asks_to_think
                 else anthropic.omit,
                 stream=True,
             )

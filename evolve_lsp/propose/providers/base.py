@@ -16,6 +16,18 @@ from evolve_lsp.propose.catalogue import ModelSpec, Price
 
 BYTES_PER_TOKEN = 2
 """Fewer than any real text has, so that estimates err high."""
+_REMEDIES = {
+    "anthropic": (
+        "Check ANTHROPIC_API_KEY, your credit, the model's name and effort, and that "
+        "ANTHROPIC_BASE_URL, if set, is right and does not end in /v1. Then resume the run."
+    ),
+    "openai": (
+        "Check OPENAI_API_KEY, the model's name, and that the server at OPENAI_BASE_URL is up; "
+        "that address usually ends in /v1. Then resume the run."
+    ),
+    "command": "It must read stdin, print its reply and exit with 0. Then resume the run.",
+    "claude-cli": "Check that `claude -p hello` answers in a terminal, then resume the run.",
+}
 _TOO_LONG = re.compile(
     r"context.{0,20}(length|size|window|limit)|(prompt|input).{0,12}too (long|large)"
     r"|too many (input )?tokens"
@@ -34,14 +46,15 @@ class Access:
 
 
 class Provider:
-    thinks = False
-    remedy = ""
     _USUAL_TIMEOUT = 600.0
     _OWN_TOKENS = 0
     """What it may add to a prompt by itself."""
 
     def __init__(self, spec: ModelSpec, access: Access) -> None:
         self.name = str(spec)
+        self.remedy = _REMEDIES[spec.provider]
+        self.thinks = spec.effort is not None or spec.provider in ("openai", "claude-cli")
+        """Whether its replies may need room for thinking."""
         self._spec = spec
         self._price = access.price
         self._timeout = access.timeout or self._USUAL_TIMEOUT

@@ -33,15 +33,9 @@ class _Completion(Transcript):
 
 
 class OpenAIModel(Provider):
-    remedy = (
-        "Check OPENAI_API_KEY, the model's name, and that the server at OPENAI_BASE_URL is up; "
-        "that address usually ends in /v1. Then resume the run."
-    )
-
     def __init__(self, spec: ModelSpec, access: Access) -> None:
         super().__init__(spec, access)
         url = os.environ.get("OPENAI_BASE_URL", "").strip() or None
-        self.thinks = spec.effort is not None or url is None
         # OpenAI's own models insist on the new name for the limit; some servers know only the old.
         self._uses_old_limit = url is not None
         self._asks_for_usage = True

@@ -61,8 +61,6 @@ class _Program(Provider):
 
 
 class CommandModel(_Program):
-    remedy = "It must read a prompt on stdin, print its reply and exit with 0. Then resume the run."
-
     def __init__(self, spec: ModelSpec, access: Access) -> None:
         super().__init__(spec, access)
         self._cwd = access.cwd
@@ -81,8 +79,6 @@ class CommandModel(_Program):
 
 
 class ClaudeCliModel(_Program):
-    remedy = "Check that `claude -p hello` answers in a terminal, then resume the run."
-    thinks = True
     _OWN_TOKENS = 2000
 
     async def complete(self, prompt: Prompt, bill: Bill) -> str:
