@@ -4,12 +4,14 @@ import hashlib
 import os
 import random
 import subprocess
+import sys
+import threading
 import time
 
 import pytest
 
 from tests.stand_in import Refuse, Say, StandIn, fenced, prompt_in
-from tests.support import COMMAND, FLAGS, evolve, evolve_json, make_project, wait_until
+from tests.support import COMMAND, FAST, FLAGS, evolve, evolve_json, make_project, wait_until
 
 pytestmark = pytest.mark.evidence
 # The score is a number in the code, so it is exact. Every candidate behaves like the original.
@@ -99,12 +101,8 @@ def test_a_judged_run_keeps_enough_of_its_budget_to_confirm(tmp_path):
     def answer(request):
         prompt = prompt_in(request)
         if "# The version to mark" in prompt:
-            return (
-                f'{{"score": {9 if "fromkeys" in prompt.partition("version to mark")[2] else 3}}}'
-            )
-        return fenced(
-            f"def unique(items):\n    _ = {len(api.requests)}\n    return list(dict.fromkeys(items))\n"
-        )
+            return "9/10" if "fromkeys" in prompt.partition("version to mark")[2] else "3/10"
+        return fenced(FAST.replace("    return", f"    _ = {len(api.requests)}\n    return"))
 
     flags = [
         "--test",
@@ -121,3 +119,21 @@ def test_a_judged_run_keeps_enough_of_its_budget_to_confirm(tmp_path):
     assert (result["stop_reason"], result["best"]["score"]) == ("cost", 9)
     assert result["cost_usd"] == pytest.approx(0.004 * len(api.requests))
     assert result["cost_usd"] <= 0.12
+
+
+def test_the_first_rewrites_are_asked_for_while_the_workload_is_awaited(tmp_path):
+    rewriting = threading.Event()
+
+    def answer(request):
+        if "# Your starting point" in prompt_in(request):
+            rewriting.set()
+            return fenced(FAST)
+        assert rewriting.wait(60)
+        return fenced("def make_inputs(rng, size):\n    return (list(range(size)),), {}\n")
+
+    flags = ["--test", "python check.py", "--python", sys.executable, "--model", "haiku"]
+    with StandIn(answer) as api:
+        arguments = ["run", "lib.py::unique", *flags, "--iterations", 4]
+        result = evolve_json(make_project(tmp_path), *arguments, env=api.env)
+    assert (len(api.requests), result["best"]["iteration"]) == (5, 1)
+    assert ["model's generator" in api.prompt(at) for at in (1, 4)] == [False, True]
