@@ -179,3 +179,8 @@ def test_a_neighbour_that_is_repeated_unchanged_is_no_change():
     assert read_reply(reply, original, target, original).text == original.replace(
         b"x + LIMIT", b"LIMIT + x"
     )
+
+
+def test_a_summary_in_a_comment_is_read_and_stays_out_of_the_file():
+    draft = read_reply(fenced(f"# Summary: Use sum\n\n{NEW}"), ORIGINAL, TARGET, ORIGINAL)
+    assert (draft.summary, draft.text) == ("Use sum", FASTER)

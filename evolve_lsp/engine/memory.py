@@ -72,5 +72,6 @@ class Memory:
         # Seeded by its place in the run, so that a retry or a resume makes the same choice.
         rng = random.Random(f"{self._seed} {len(self.history) + len(pending)}")
         move = self._policy.next_move(moves, 1 + len(lessons.strategies(self.lessons)), rng)
+        move = self._policy.suited_to(name, move)
         turn = self._policy.prompted + sum(each.strategy is not None for each in moves)
         return arms[name], Brief(move, self.progress, self._policy.inspirations(move), turn)

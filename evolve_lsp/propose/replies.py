@@ -58,6 +58,8 @@ def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Dr
             f"The reply has no code that defines {target.name}. "
             "Send all of it in one code fence, under the same name."
         )
+    # A small model may put its summary in a comment, at the top of the code.
+    prose += [row for block in blocks for row in block.code.split("\n")[:1] if _SUMMARY.match(row)]
     return _draft(_last_rewrite(versions, original, target, parent), prose, parent, target)
 
 

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from evolve_lsp.core.errors import Reason
 from evolve_lsp.core.records import Baseline, Iteration, Move, Operator
@@ -30,6 +31,8 @@ class Policy:
         self._strategies = Bandit[int](options.exploration)
         self._by_island: list[list[Iteration]] = [[] for _ in self.islands.members]
         self._crossed: set[frozenset[int]] = set()
+        self._patches = Counter[tuple[str, bool]]()
+        """By model, and by whether the patch applied."""
 
     def add(self, iteration: Iteration) -> None:
         gain = self.fitness.add(iteration)
@@ -38,6 +41,8 @@ class Policy:
         if iteration.strategy is not None:
             self._strategies.add(iteration.strategy, iteration, gain)
             self._by_island[self.islands.home_of(iteration.island)].append(iteration)
+        if iteration.operator is Operator.DIFF and iteration.reason is not Reason.MODEL:
+            self._patches[iteration.model, iteration.fingerprint is not None] += 1
         if iteration.mate:
             self._crossed.add(frozenset((iteration.parent, iteration.mate)))
 
@@ -66,6 +71,13 @@ class Policy:
         return Move(
             operator, parent, island, mate if operator is Operator.CROSSOVER else None, strategy
         )
+
+    def suited_to(self, model: str, move: Move) -> Move:
+        """Some models cannot write a patch that applies. They are asked for whole rewrites."""
+        failures, successes = (self._patches[model, applied] for applied in (False, True))
+        if move.operator is Operator.DIFF and failures >= 2 + successes and self._options.full:
+            return replace(move, operator=Operator.FULL)
+        return move
 
     def _operator(
         self, rng: random.Random, *, is_original: bool, mate: int | None = None, broken: int = 0

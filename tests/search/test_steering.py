@@ -113,6 +113,15 @@ async def test_each_operator_gets_its_own_request_and_the_weights_decide(new_ben
     assert {one.operator for one in only} == {Operator.DIFF}
 
 
+async def test_a_model_that_cannot_patch_is_soon_asked_for_whole_rewrites(bench):
+    def rewrite(prompt):
+        is_patch = "<<<<<<< SEARCH" in prompt.request
+        return "<<<<<<< SEARCH\ndef f():\n\nREPLACE" if is_patch else scoring(start_of(prompt) + 1)
+
+    history = await bench.run(Model(rewrite), iterations=15, **ONLY_MUTATIONS)
+    assert [one.operator for one in history if not one.kept] == [Operator.DIFF] * 2
+
+
 async def test_personas_take_turns_behind_one_prefix(new_bench):
     await new_bench().run(model := Model(), iterations=6)
     assert len({prompt.request.partition("Think like")[2][:30] for prompt in model.prompts}) == 6
