@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.stand_in import StandIn, fenced
-from tests.support import BROKEN, FAST, evolve, evolve_json, make_project
+from tests.support import BROKEN, FAST, SLOW, evolve, evolve_json, make_project
 
 pytestmark = pytest.mark.evidence
 RUN = ["run", "lib.py::unique", "--python", sys.executable, "--test", "python check.py"]
@@ -76,3 +76,12 @@ def test_with_nothing_to_measure_a_model_judges_and_rules_are_refused(tmp_path):
         result = evolve_json(root, *RUN, *MODEL, "--iterations", 1, "--fresh", env=api.env)
     assert (result["metric"], result["baseline"]["summary"]) == ("judge", "model-judged 3/10")
     assert "needs a model" in evolve(root, *RUN, "--metric", "judge").stderr
+
+
+def test_a_generator_may_use_the_names_of_the_targets_file(tmp_path):
+    root = make_project(tmp_path, {"lib.py": f"from string import digits\n\n\n{SLOW}"})
+    generator = GENERATOR.replace('f"user{', 'f"{rng.choice(digits)}{')
+    with StandIn(fenced(generator), fenced(BROKEN)) as api:
+        result = evolve_json(root, *RUN, *MODEL, "--iterations", 1, env=api.env)
+    assert not any("generator" in warning for warning in result["warnings"])
+    assert "from the model's generator" in api.prompt(1)

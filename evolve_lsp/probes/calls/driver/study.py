@@ -91,10 +91,8 @@ class _Student:
             richest = sorted(stranded, key=lambda each: -recordings.richness(each.case))
             for each in [one for one in richest if len(one.case.items) == 1][:_MOST_LIVE]:
                 self._study_stage(each.place, [each])
-        seeds = sum(len(stage.seeds) for stage in study.stages)
         return {
             **self._report,
-            "seeds": seeds,
             "origin": self._origin,
             "is_recorded": self._origin == _RECORDED,
             "obstacle": None if study.stages else self._obstacle,
@@ -223,26 +221,27 @@ class _Student:
             for workload, case in large
         ]
         usual = [seed for seed in stage.seeds if seed.status == "ok"]
-        jobs = [
-            stage.job(nodes.unpack(s.data), "time", 1.0, times=3) for s in usual if s.seconds < 0.01
-        ]
-        warm = [each["seconds"] for each in side.trials(jobs[:15]) if each["status"] == "ok"]
+        cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
+        quick = [seed for seed in usual if seed.seconds < 0.01][:15]
+        jobs = [stage.job(nodes.unpack(seed.data), "time", 1.0, times=3) for seed in quick]
+        warm = [each["seconds"] for each in side.trials(jobs) if each["status"] == "ok"]
         times = sorted(warm or [seed.seconds for seed in usual])
         self._report["seconds"] = times[len(times) // 2] if times else None
-        cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
-        profiled = cases[:2] if self._task.request["profiles"] else []
+        self._profile(stage, side, cases[:2] if self._task.request["profiles"] else [])
+        weighed = cases if self._task.request["metric"] == "memory" else []
+        peaks = side.trials([stage.job(c, "memory", 5.0, times=2) for c in weighed], losses=1)
+        self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
+
+    def _profile(self, stage: Stage, side: Side, profiled: list[Node]) -> None:
         totals: dict[int, list[float]] = {}
         for report in side.trials([stage.job(case, "profile", 5.0) for case in profiled], losses=1):
             for line, figures in report.get("profile", {}).items():
                 totals[line] = [a + b for a, b in zip(totals.get(line, (0, 0)), figures)]
         self._report["profile"] = [
-            (line, hits, seconds, source.lines[line - 1])
+            (line, hits, seconds, self._task.original.lines[line - 1])
             for line, (hits, seconds) in sorted(totals.items())
             if hits
         ]
-        weighed = cases if self._task.request["metric"] == "memory" else []
-        peaks = side.trials([stage.job(c, "memory", 5.0, times=2) for c in weighed], losses=1)
-        self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
 
 
 def _with_histories(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import os
+import pickle
 import statistics
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ..values import nodes
@@ -96,7 +97,8 @@ class _Session:
     def measure(self, sides: tuple[Side, Side], number: int) -> dict[str, Any]:
         imports = [side.ready() for side in sides]
         if not self.inputs:
-            self.inputs = self._choose_inputs(sides[0])
+            is_thorough = self._task.request["is_thorough"]
+            self.inputs = (self._choose_inputs if is_thorough else self._shared_inputs)(sides[0])
         found: dict[str, Any] = {"imports": imports}
         if self._is_memory or (number == 0 and self._task.request["is_thorough"]):
             found["bytes"] = self._peaks(sides)
@@ -104,8 +106,20 @@ class _Session:
             found.update(self._times(sides, number))
         return found
 
+    def _shared_inputs(self, side: Side) -> list[Input]:
+        """The scores that steer a search are all taken on one draw, so that they compare."""
+        path = os.path.join(self._task.folder, "shared-inputs")
+        with suppress(FileNotFoundError), open(path, "rb") as file:
+            return [Input(nodes.unpack(row[0]["case"]), *row) for row in pickle.load(file)]
+        inputs = self._choose_inputs(side)
+        if any(each.is_scored for each in inputs):
+            with open(path + ".new", "wb") as output:
+                pickle.dump([each[1:] for each in inputs], output)
+            os.replace(path + ".new", path)
+        return inputs
+
     def _choose_inputs(self, side: Side) -> list[Input]:
-        """New for each measurement, so that whoever wrote the rewrite has not seen them."""
+        """New for each confirmation, so that whoever wrote the rewrite has not seen them."""
         stage, rng = self._stage, self._task.rng
         large = []
         for workload in stage.workloads:

@@ -24,8 +24,8 @@ def collisions(seeds: list[Node], domain: Domain, constants: list[Any]) -> Itera
                 continue
             done.add(place.column)
             for pair in _near_twins(node.items[0], constants):
-                case = nodes.copy(seed)
-                next(islice(domain.places(case), at, None)).value.items[:0] = pair
+                case, twin = domain.copy_at(seed, at)
+                twin.value.items[:0] = pair
                 domain.repair(case)
                 yield case
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ..values import nodes
@@ -89,6 +90,18 @@ class Domain:
             return "square"
         is_fixed = len({width for _, width in sizes}) == 1 and sizes[0][1] <= _LONGEST_ROW
         return sizes[0][1] if is_fixed and not self.hints.measures_rows else "even"
+
+    def copy_at(self, case: Node, at: int) -> tuple[Node, Place]:
+        """A copy of the case, and the copy's place of that number."""
+        twin = nodes.copy(case)
+        return twin, next(islice(self.places(twin), at, None))
+
+    def changed(self, case: Node, at: int, change: Callable[[Place], object]) -> Node:
+        """A repaired copy, with the change made at the place of that number."""
+        twin, place = self.copy_at(case, at)
+        change(place)
+        self.repair(twin)
+        return twin
 
     def repair(self, case: Node) -> list[str]:
         """Makes the case keep the assumed rules, and says which it broke."""

@@ -69,11 +69,7 @@ class Mutator:
                         yield from self._each_change(seed, at, [methodcaller("put", value)])
 
     def _each_change(self, seed: Node, at: int, changes: list[Change]) -> Iterator[Node]:
-        for change in changes:
-            case = nodes.copy(seed)
-            change(next(islice(self._domain.places(case), at, None)))
-            self._domain.repair(case)
-            yield case
+        return (self._domain.changed(seed, at, change) for change in changes)
 
     def _edge_changes(self, place: Place) -> list[Change]:
         def select(positions: list[int]) -> Change:

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, NamedTuple
 
-from ..values import nodes
 from ..values.nodes import Node, type_of
 from .domain import Domain
 from .places import Place
@@ -31,8 +29,7 @@ def oddities(seeds: list[Node], domain: Domain) -> Iterator[Oddity]:
                 continue
             done.add(part)
             for value in _odd_values(place, domain):
-                case = nodes.copy(seed)
-                twin = next(islice(domain.places(case), at, None))
+                case, twin = domain.copy_at(seed, at)
                 if value is _DROPPED:
                     twin.holder.select([n for n in range(len(twin.slots)) if n != twin.at])
                 else:
@@ -40,8 +37,7 @@ def oddities(seeds: list[Node], domain: Domain) -> Iterator[Oddity]:
                 is_optional = value is _DROPPED and place.holder.keys[place.at] in domain.hints.gets
                 yield Oddity(case, is_optional)
             if place.is_collection and place.column in domain.hints.iterables:
-                case = nodes.copy(seed)
-                twin = next(islice(domain.places(case), at, None))
+                case, twin = domain.copy_at(seed, at)
                 twin.put(Node("iter", None, None, twin.value.keys or twin.value.items))
                 yield Oddity(case, True, seed)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, Callable
+from typing import Any
 
 from ..values import nodes
 from ..values.nodes import Node
@@ -29,13 +29,13 @@ def smaller(case: Node, domain: Domain) -> Iterator[Node]:
         count = len(place.value.items)
         for start, end in atoms.cuts(count):
             kept = [*range(start), *range(end, count)]
-            yield _changed(case, domain, at, lambda place, kept=kept: place.value.select(kept))  # type: ignore[misc]
+            yield domain.changed(case, at, lambda place, kept=kept: place.value.select(kept))  # type: ignore[misc]
     for value in list(dict.fromkeys(p.value for _, p in free if type(p.value) is not Node))[:30]:
         for new in atoms.simpler(value):
             yield _with_value(nodes.copy(case), value, new, domain)
     for at, place in free[:_MOST_PLACES]:
         for new in _simpler(place):
-            yield _changed(case, domain, at, lambda place, new=new: place.put(new))  # type: ignore[misc]
+            yield domain.changed(case, at, lambda place, new=new: place.put(new))  # type: ignore[misc]
 
 
 def _simpler(place: Place) -> Iterator[Any]:
@@ -55,13 +55,6 @@ def _fewer_steps(case: Node) -> Iterator[Node]:
                 kept.append(step)
                 made.add(step.tag[3])
         yield nodes.copy(Node("case", case.tag, None, kept))
-
-
-def _changed(case: Node, domain: Domain, at: int, change: Callable[[Place], None]) -> Node:
-    case = nodes.copy(case)
-    change(next(islice(domain.places(case), at, None)))
-    domain.repair(case)
-    return case
 
 
 def _with_value(case: Node, old: Any, new: Any, domain: Domain) -> Node:

@@ -44,6 +44,10 @@ def from_workload(subject: Subject, job: dict[str, Any]) -> dict[str, Any]:
         with subject.effects:
             allow(job["seconds"])
             if not hasattr(module, "make_inputs"):
+                # A model may forget to import what the target's file defines or imports.
+                known = subject.version.scope.items()
+                vars(module).update(pair for pair in known if not pair[0].startswith("__"))
+                vars(module).pop("make_inputs", None)
                 exec(compile(job["source"], "workload", "exec"), vars(module))
             made = module.make_inputs(random.Random(job["seed"]), job["size"])
             if not _is_call(made):

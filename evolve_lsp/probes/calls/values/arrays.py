@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from .capture import Capture
     from .table import Row
 
-KINDS = ("array", "scalar", "series", "frame")
 _LISTABLE = "biufcUSO"
 
 
