@@ -95,7 +95,9 @@ class _Handler(BaseHTTPRequestHandler):
             is_openai = self.path.endswith("/chat/completions")
             (self._say_as_openai if is_openai else self._say)(step, request["model"])
             while step.breaks == "stall":  # Until the client hangs up.
-                self.wfile.write(b": alive\n\n" if is_openai else b"event: ping\ndata: {}\n\n")
+                self.wfile.write(
+                    b'data: {"choices": []}\n\n' if is_openai else b"event: ping\ndata: {}\n\n"
+                )
                 time.sleep(0.05)
 
     def _refuse(self, step):
@@ -136,7 +138,8 @@ class _Handler(BaseHTTPRequestHandler):
             if step.breaks:
                 return
         reasons = {"end_turn": "stop", "max_tokens": "length", "refusal": "content_filter"}
-        chunk(choices=[{"index": 0, "delta": {}, "finish_reason": reasons[step.stop_reason]}])
+        reason = reasons.get(step.stop_reason, step.stop_reason)
+        chunk(choices=[{"index": 0, "delta": {}, "finish_reason": reason}])
         cached = step.usage.get("cache_read_input_tokens", 0)
         usage = {
             "prompt_tokens": step.usage["input_tokens"] + cached,

@@ -92,6 +92,13 @@ async def test_an_option_that_the_server_refuses_is_dropped_once(ask, name, opti
 
 
 @both
+async def test_a_reply_without_a_count_is_charged_by_its_size(ask, name):
+    async with ask(name, Say("x" * 20_000, output_tokens=None)) as (api, call):
+        await call
+    assert api.bills == [pytest.approx((1000 * 2 + 10_000 * 10) / 1e6)]
+
+
+@both
 async def test_an_unknown_price_is_not_zero(ask, name):
     async with ask(name, "hello", access=Access()) as (api, call):
         await call
@@ -108,6 +115,7 @@ async def test_an_unknown_price_is_not_zero(ask, name):
         (Refuse(529, "overloaded_error"), None, False),
         (Refuse(500, headers={"retry-after": "soon"}), None, False),
         (Say("half of this is lost", breaks="close"), None, True),
+        (Say("this looks whole", "error"), None, True),
         (Say("half of this is lost", breaks="error"), None, True),
     ],
 )

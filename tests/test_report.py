@@ -52,13 +52,18 @@ def first_run():
 
 @pytest.fixture
 def project(first_run, tmp_path_factory, tmp_path):
-    """1 is wrong, 2 is no candidate, and 3 is the best."""
+    """1 is wrong, 2 is no candidate, 3 is the best, and 4 is kept."""
     if not first_run:
         root = support.make_project(tmp_path_factory.mktemp("reported"))
         git(root, "init"), git(root, "add", "."), git(root, "commit", "-m", "Start")
         best = support.FAST.replace("))\n", "))  # </td><img src=x> ```\n")
-        with StandIn(fenced(support.BROKEN), "No idea.", fenced(best, HOSTILE)) as model:
-            flags = [*support.FLAGS, "--model", "haiku", "--iterations", 3, "--jobs", 1]
+        with StandIn(
+            fenced(support.BROKEN),
+            "No idea.",
+            fenced(best, HOSTILE),
+            fenced(support.AS_SLOW, "Call list"),
+        ) as model:
+            flags = [*support.FLAGS, "--model", "haiku", "--iterations", 4, "--jobs", 1]
             support.evolve_json(root, "run", "lib.py::unique", *flags, env=model.env)
         first_run["root"] = root
     return shutil.copytree(first_run["root"], tmp_path / "project")
@@ -81,13 +86,13 @@ def test_the_page_holds_the_whole_run_and_nothing_active(project, record):
         "The rewrite returns",
         "has no code that defines unique",
         "return list(dict.fromkeys(items))  # </td><img src=x> ```",
-        "$0.0006",
+        "$0.0008",
         HOSTILE.replace("\x1b", "\\x1b"),
     ):
         assert words in page.text
     names = [tag for tag, _ in page.tags]
     assert not {"script", "img", "link", "iframe"} & set(names)
-    assert (names.count("svg"), names.count("details"), names.count("table")) == (2, 3, 3)
+    assert (names.count("svg"), names.count("details"), names.count("table")) == (2, 4, 4)
     anchors = {f"#{attributes['id']}" for _, attributes in page.tags if "id" in attributes}
     assert {attributes["href"] for _, attributes in page.tags if "href" in attributes} == anchors
 
@@ -105,6 +110,14 @@ def test_the_description_is_inert_and_its_command_reproduces_the_gain(project):
     _, *command = shlex.split(fences["sh"])
     assert "--against" in command
     assert support.evolve_json(project, *command)["verdict"] == "better"
+
+
+def test_the_report_is_about_what_was_applied_even_if_that_is_not_the_best(project):
+    assert support.evolve_json(project, "apply", "--iteration", 4)["applied_iteration"] == 4
+    text = support.evolve(project, "report", "--markdown").stdout
+    assert text.startswith("## `unique`: score -435 (unconfirmed)")
+    assert ("+    result = list()" in text, "fromkeys" in text) == (True, False)
+    assert "not the confirmed best" in support.evolve(project, "report").stdout
 
 
 def test_without_git_the_command_names_the_saved_best(project):

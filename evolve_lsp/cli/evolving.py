@@ -11,7 +11,7 @@ from evolve_lsp.cli.main import INTERRUPTED
 from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core import units
 from evolve_lsp.core.errors import EvolveError
-from evolve_lsp.core.records import Decision, RunRecord
+from evolve_lsp.core.records import RunRecord
 from evolve_lsp.service import applying, history, results, targets
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.run import Run, Start, plan_run, resumable
@@ -81,7 +81,7 @@ def _offer(
     ):
         applying.write_file(record, best)
         terminal.say(f"Applied iteration {best.iteration.number} to {record.target.path}.", "green")
-        return asyncio.run(history.decide(record, Decision.APPLIED))
+        return asyncio.run(history.mark_applied(record, best))
     command = ["evolve-lsp", "apply", record.id]
     if arguments.output_dir or targets.project_above(Path.cwd()) != record.root:
         command += ["--output-dir", str(record.folder.parent)]

@@ -8,7 +8,7 @@ from pathlib import Path
 from evolve_lsp.cli import selecting, views
 from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core.errors import BadInput, Conflict
-from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.records import RunRecord, State
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.service import applying, history, results
 from evolve_lsp.service.context import context_page
@@ -106,7 +106,7 @@ def apply(arguments: argparse.Namespace, terminal: Terminal) -> int:
             applying.clear(record, arguments.iteration, snapshot, selecting.given(arguments), view)
         )
     applying.write_file(record, chosen)
-    record = asyncio.run(history.decide(record, Decision.APPLIED))
+    record = asyncio.run(history.mark_applied(record, chosen))
     message = f"Applied iteration {chosen.iteration.number} to {record.target.path}."
     return _done(terminal, record, message)
 
@@ -131,7 +131,7 @@ def _only_undecided(arguments: argparse.Namespace) -> RunRecord:
 
 
 def reject(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    record = asyncio.run(history.decide(selecting.run(arguments), Decision.REJECTED))
+    record = asyncio.run(history.reject(selecting.run(arguments)))
     return _done(terminal, record, f"Rejected {record.id}. Its candidates stay in {record.folder}.")
 
 

@@ -108,7 +108,7 @@ def result(terminal: Terminal, record: RunRecord) -> None:
             terminal.field("Notes", "\n".join(measured.notes), "yellow")
     else:
         terminal.field("Best", results.verdict_text(record))
-    terminal.field("Cost", results.cost_text(record.cost))
+    terminal.field("Cost", results.full_cost_text(record))
 
 
 def search(terminal: Terminal, record: RunRecord) -> None:

@@ -38,6 +38,14 @@ class TryAgain(Exception):
         """The seconds that the server asked for."""
 
 
+class Silent(TryAgain):
+    """No answer came in time. The request may have been billed all the same."""
+
+
+class Useless(TryAgain):
+    """The model answers, but with nothing that can be used. Waiting will not help."""
+
+
 class TooLong(Exception):
     """The prompt, with the room that it asks for its reply, does not fit the model."""
 

@@ -5,8 +5,9 @@ import re
 import time
 from collections.abc import Iterable
 
-from evolve_lsp.core.errors import ModelDown, OverBudget, TryAgain
+from evolve_lsp.core.errors import ModelDown, OverBudget, TryAgain, Useless
 
+_FOR_USELESS_REPLIES = "Give it a larger context window or name another model, then resume the run."
 _FIRST_REST = 0.5
 _LONGEST_REST = 120.0
 _REST_WHEN_DOWN = 60.0
@@ -46,18 +47,19 @@ class Health:
         if asked_at > self._failed_at:
             self.failures, self._failed_at = self.failures + 1, now
         self.cause = str(failure)
-        rest = (
-            _FIRST_REST * 2 ** min(self.failures - 1, 6) if failure.wait is None else failure.wait
-        )
+        is_useless = isinstance(failure, Useless)
+        backoff = 0.0 if is_useless else _FIRST_REST * 2 ** min(self.failures - 1, 6)
+        rest = max(backoff, failure.wait or 0.0)
         if rest > _LONGEST_REST:
-            self._give_up(f"asks for a wait of {rest:,.0f} s")
+            self._give_up(f"asks for a wait of {rest:,.0f} s", "Resume the run after that.")
         elif self.failures >= (_ATTEMPTS_ONCE_IT_WORKED if self._has_answered else _ATTEMPTS):
-            self._give_up(f"gave no answer in {self.failures} attempts")
+            remedy = _FOR_USELESS_REPLIES if is_useless else self._remedy
+            self._give_up(f"gave no usable answer in {self.failures} attempts", remedy)
             rest = max(rest, _REST_WHEN_DOWN)
         self.ready_at = max(self.ready_at, now + rest)
 
-    def _give_up(self, what: str) -> None:
-        self.outage = ModelDown(f"{self._name} {what}: {self.cause}. {self._remedy}".strip())
+    def _give_up(self, what: str, remedy: str) -> None:
+        self.outage = ModelDown(f"{self._name} {what}: {self.cause}. {remedy}".strip())
 
     def retire(self, outage: ModelDown | None = None) -> None:
         """For the rest of this run. With no outage, it has simply nothing left to offer."""

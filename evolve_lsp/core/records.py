@@ -176,6 +176,11 @@ class Iteration:
     def kept(self) -> bool:
         return self.reason is None
 
+    @property
+    def followed(self) -> int | None:
+        """The strategy paragraph that its prompt held. That of a fix holds none."""
+        return None if self.operator is Operator.FIX else self.strategy
+
 
 @dataclass(frozen=True)
 class Best:
@@ -196,7 +201,11 @@ class Charge:
     usd: float | None
     """None if its price is unknown."""
     is_settled: bool = True
-    """If not, its answer never came, and `usd` is an estimate."""
+    """If not, its bill has not come, and `usd` is an estimate that counts against `max-cost`."""
+
+
+def unsettled_usd(charges: Iterable[Charge]) -> float:
+    return math.fsum(charge.usd or 0.0 for charge in charges if not charge.is_settled)
 
 
 @dataclass(frozen=True)
@@ -259,6 +268,8 @@ class RunRecord:
     """Those that it was last started with."""
     charges: tuple[Charge, ...] = ()
     lessons: tuple[Lesson, ...] = ()
+    applied: int | None = None
+    """The iteration that was applied, which need not be the best."""
 
     @property
     def metric(self) -> Metric:

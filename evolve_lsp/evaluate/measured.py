@@ -81,6 +81,7 @@ class _Figures:
         score = self._speed(self._scored, imports=True)
         notes = [*self._slower_inputs(), *self._import_note(), *self._memory_note()]
         evidence = [f"{self._times([at])} for {self._call(at)}." for at in self._scored]
+        evidence += self._averaging()
         if self._small:
             gain = wording.gain(Metric.TIME, self._speed(self._small))
             evidence.append(f"At {self._small_size}: {self._times(self._small)}, {gain}.")
@@ -95,6 +96,10 @@ class _Figures:
                 score = warm
                 notes.append("The gain is the warm one, so it holds only where inputs repeat.")
         return Measurement(score, 1.0, score.low > SMALLEST_GAIN, tuple(notes), tuple(evidence))
+
+    def _averaging(self) -> list[str]:
+        count = len(self._scored)
+        return [f"The gain is the geometric mean over these {count} inputs."] * (count > 1)
 
     def _slower_inputs(self) -> list[str]:
         groups = [("on small inputs", self._small)] * bool(self._small)
@@ -134,6 +139,7 @@ class _Figures:
             f"A peak of {units.size(new)} in place of {units.size(old)} for {self._call(at)}."
             for at, (old, new) in zip(self._scored, self._pairs[0]["bytes"], strict=True)
         ]
+        evidence += self._averaging()
         speed = self._speed(self._scored)
         is_slower = speed.value < _SLOWER and speed.high < 1
         notes = [f"It is {wording.gain(Metric.TIME, speed)}."] * is_slower

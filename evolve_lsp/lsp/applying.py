@@ -136,7 +136,7 @@ async def _applied(session: Session, record: RunRecord, chosen: Versions, where:
     message = f"Applied iteration {chosen.iteration.number} to {where}."
     session.touched.add(record.id)
     try:
-        await history.decide(record, Decision.APPLIED)
+        await history.mark_applied(record, chosen)
     except (EvolveError, OSError, sqlite3.Error) as error:
         session.client.show(f"{message} That could not be recorded: {error}", MessageType.Warning)
     else:

@@ -4,7 +4,7 @@ import asyncio
 
 from lsprotocol.types import Position
 
-from evolve_lsp.core.records import Decision, State
+from evolve_lsp.core.records import State
 from evolve_lsp.core.source import Source
 from evolve_lsp.lsp import listing, summaries
 from evolve_lsp.lsp.arguments import ReportArgument, RunArgument, RunsArgument, StatusArgument
@@ -37,7 +37,7 @@ async def reject(session: Session, argument: RunArgument) -> Json:
     record = await session.workspace.find(argument.run)
     document = session.documents.by_file().get((record.root / record.target.path).resolve())
     now = Source(document.text) if document else None
-    record = await history.decide(record, Decision.REJECTED, now)
+    record = await history.reject(record, now)
     session.client.show(f"Rejected {record.id}. Its candidates are kept.")
     session.client.refresh()
     return results.run_json(record)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from evolve_lsp.core import wording
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
 from evolve_lsp.core.source import Source
@@ -33,22 +32,14 @@ def candidate_row(record: RunRecord, iteration: Iteration, buffers: Mapping[Path
 
 
 def _iteration_row(record: RunRecord, iteration: Iteration, is_open: bool) -> Json:
-    """The best shows its confirmed gain and notes, since those are what a user decides on."""
-    row: Json = results.iteration_json(iteration) | {
-        "label": wording.outcome(record.metric, iteration),
+    row = results.iteration_json(iteration) | {
+        "label": results.outcome_text(record, iteration),
         "has_candidate": iteration.fingerprint is not None,
         "is_best": False,
         "can_apply": is_open and iteration.kept,
     }
     if record.best and record.best.iteration == iteration.number:
-        notes = "\n".join(record.best.measurement.notes)
-        row |= {"is_best": True, "label": f"best: {summaries.best_gain(record)}", "note": notes}
-    elif (
-        record.best
-        and iteration.score
-        and iteration.score.value > record.best.measurement.score.value
-    ):
-        row["label"] += ", unconfirmed"  # Or it would seem that the wrong one was chosen.
+        row |= {"is_best": True, "note": "\n".join(record.best.measurement.notes)}
     return row
 
 

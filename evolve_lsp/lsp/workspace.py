@@ -116,6 +116,11 @@ def _savable(text: bytes, file: Path) -> Source:
     try:
         source.on_disk()
     except (UnicodeError, LookupError):
+        if "\ufffd".encode() in text:
+            raise BadInput(
+                f"The editor did not read {file.name} as {source.codec}, and has lost characters. "
+                "Do not save it: reopen it with that encoding."
+            ) from None
         raise BadInput(
             f"{file.name} cannot be saved as {source.codec}, as its coding line says. "
             "Correct that line."

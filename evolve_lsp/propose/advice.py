@@ -35,7 +35,7 @@ class Adviser:
         self._prompts = prompts
         self._purse = purse
         self._recommendations = recommendations
-        self._judges = callers
+        self._judges = [one for one in callers if one.name == purse.judge] or callers
 
     async def _ask(
         self, callers: Sequence[Caller], compose: Compose, purpose: str

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from evolve_lsp.core.errors import Crowded, Discard, ModelDown, TooLong, TryAgain
+from evolve_lsp.core.errors import Crowded, Discard, ModelDown, TooLong, TryAgain, Useless
 from evolve_lsp.core.health import Health
 from evolve_lsp.core.protocols import Model, Prompt
 from evolve_lsp.core.records import Answer
@@ -42,7 +42,7 @@ class Caller:
                 if self._shorten(size):
                     continue
                 cause = f"even the shortest prompt does not fit its context window ({error})"
-                self.health.failed(TryAgain(cause, 0), asked_at)
+                self.health.failed(Useless(cause), asked_at)
             except TryAgain as failure:
                 self.health.failed(failure, asked_at)
             except ModelDown as outage:
@@ -56,7 +56,7 @@ class Caller:
             if isinstance(discard, Crowded):
                 self._shorten(size)
             # So that a model with nothing to say cannot use up the iterations.
-            self.health.failed(TryAgain(_as_clause(discard.note), 0), asked_at)
+            self.health.failed(Useless(_as_clause(discard.note)), asked_at)
             return Answer("", tab.usd, discard.note)
         self.health.answered()
         return Answer(text, tab.usd)

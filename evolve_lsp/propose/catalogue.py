@@ -47,6 +47,7 @@ _PRICES = {
     "claude-haiku-5-5": Price(0.1, 0.5),
     "claude-haiku-4-5": Price(1, 5),
 }
+DEAREST = max(_PRICES.values(), key=lambda price: price.output)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Fills the templates in `templates/`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evolve_lsp.core import wording
 from evolve_lsp.core.protocols import Brief, Progress, Prompt
-from evolve_lsp.core.records import Iteration, Topic
+from evolve_lsp.core.records import Iteration, Metric, Topic
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.search import bandit, lessons
@@ -17,6 +18,8 @@ from evolve_lsp.search.ranking import ranked
 from evolve_lsp.syntax.context import Context
 from evolve_lsp.syntax.splice import excerpt
 
+_ABOUT_SPEED = re.compile(r"efficien|fast|speed|quick|latency|perform", re.IGNORECASE)
+_NOTE_CHARACTERS = 300
 _BYTES_PER_TOKEN = 3
 _TOKENS_BESIDE_CODE = 600
 
@@ -51,8 +54,16 @@ class Task:
     target: Target
     goal: str
     context: Context
+    metric: Metric = Metric.TIME
     allow_change: bool = False
     allow_cache: bool = False
+
+    @property
+    def aim(self) -> str:
+        """Which strategy and personas suit it."""
+        if self.metric is Metric.MEMORY:
+            return "memory"
+        return "speed" if self.metric is Metric.TIME or _ABOUT_SPEED.search(self.goal) else "other"
 
 
 @dataclass(frozen=True)
@@ -94,6 +105,7 @@ class Prompts:
                 name=task.target.name,
                 path=one_line(task.target.path, 300).replace("`", "'"),
                 goal=task.goal,
+                aim=task.aim,
                 allow_change=task.allow_change,
                 allow_cache=task.allow_cache,
             )
@@ -191,10 +203,17 @@ def _tried(progress: Progress, count: int) -> str:
     latest = [one for one in reversed(attempts[-count:]) if one not in best][: count - len(best)]
 
     def line(one: Iteration) -> str:
-        result = wording.outcome(progress.baseline.metric, one)
-        origin = f", from {one.parent}" if one.parent else ""
-        return f"{one.number}. [{result}{origin}] {one.summary} | {one_line(one.note, 300)}".strip(
-            "| "
-        )
+        metric, parent = progress.baseline.metric, one.parent and progress.history[one.parent - 1]
+        before = f" ({wording.gain(metric, parent.score)})" if parent and parent.score else ""
+        origin = f"; from {one.parent}{before}" if parent else ""
+        note = f" | {_gist(one.note)}" if one.note else ""
+        return f"{one.number}. [{wording.outcome(metric, one)}{origin}] {one.summary}{note}"
 
     return "\n".join(map(line, sorted([*best, *latest], key=lambda one: one.number)))
+
+
+def _gist(note: str) -> str:
+    """Its start and its end, which is where a traceback says what failed."""
+    flat = " ".join(word for word in note.split() if word.strip("^~"))
+    half = _NOTE_CHARACTERS // 2
+    return flat if len(flat) <= _NOTE_CHARACTERS else f"{flat[:half]}…{flat[-half:]}"

@@ -1,14 +1,14 @@
 """Keeps a run within `max-cost`: a request is made only if its worst case is covered."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from evolve_lsp.core.errors import OverBudget
+from evolve_lsp.core.errors import OverBudget, Silent
 from evolve_lsp.core.events import Emit, Spent
-from evolve_lsp.core.records import Charge, Cost
+from evolve_lsp.core.records import Charge, Cost, unsettled_usd
 
 JUDGE = "judge"
 
@@ -35,7 +35,11 @@ class Tab:
 
 
 class Purse:
-    def __init__(self, ledger: Ledger, limit: float, emit: Emit) -> None:
+    def __init__(
+        self, ledger: Ledger, limit: float, emit: Emit, assumed: Collection[str] = ()
+    ) -> None:
+        """The prices of the `assumed` models are guesses: they limit the run, but are not shown."""
+        self._assumed = assumed
         self._ledger = ledger
         self._limit = limit
         self._emit = emit
@@ -43,8 +47,9 @@ class Purse:
         self._settled = asyncio.Event()
         charges = ledger.charges()
         self._cost = Cost.of(charges)
-        self.lost = [charge for charge in charges if not charge.is_settled]
-        """Requests that were in flight when an earlier process died. They may have been billed."""
+        self._unsettled = unsettled_usd(charges)
+        self.judge = next((one.model for one in reversed(charges) if one.purpose == JUDGE), None)
+        """The model that has marked the run's candidates so far."""
         self._dearest: dict[str, float] = {}
         for charge in charges:
             self._note(charge)
@@ -56,7 +61,7 @@ class Purse:
             self._dearest[charge.model] = max(charge.usd, self._dearest.get(charge.model, 0.0))
 
     def _left(self, purpose: str) -> float:
-        gone = self._cost.usd + sum(charge.usd or 0.0 for charge in self.lost)
+        gone = self._cost.usd + self._unsettled
         promised = sum(self._held.values()) + (0.0 if purpose == JUDGE else self.for_the_judge)
         return max(0.0, self._limit - gone - promised)
 
@@ -88,14 +93,28 @@ class Purse:
         likely = Charge(model, purpose, self._dearest.get(model, ceilings[-1]), is_settled=False)
         charge_id, tab = self._ledger.open_charge(likely), Tab(choice)
         self._held[charge_id] = worst
+        is_lost = False
         try:
             yield tab
+        except (asyncio.CancelledError, Silent):
+            is_lost = not tab.is_billed
+            raise
         finally:
             del self._held[charge_id]
             self._settled.set()
-            charge = replace(likely, usd=tab.usd, is_settled=True) if tab.is_billed else None
-            self._ledger.settle_charge(charge_id, charge)
-            if charge:
-                self._note(charge)
-                self._cost += Cost.of([charge])
-                self._emit(Spent(self._cost))
+            if is_lost:
+                self._unsettled += likely.usd or 0.0
+            elif tab.is_billed:
+                self._settle(charge_id, replace(likely, usd=tab.usd, is_settled=True))
+            else:
+                self._ledger.settle_charge(charge_id, None)
+
+    def _settle(self, charge_id: int, charge: Charge) -> None:
+        self._note(charge)
+        if charge.model in self._assumed:
+            self._ledger.open_charge(replace(charge, is_settled=False))
+            self._unsettled += charge.usd or 0.0
+            charge = replace(charge, usd=None)
+        self._ledger.settle_charge(charge_id, charge)
+        self._cost += Cost.of([charge])
+        self._emit(Spent(self._cost))

@@ -77,6 +77,6 @@ def replayed(baseline: Baseline, history: Iterable[Iteration]) -> tuple[Bandit[s
     for iteration in history:
         gain = fitness.add(iteration)
         arms.add(iteration.model, iteration, gain)
-        if iteration.strategy is not None:
-            strategies.add(iteration.strategy, iteration, gain)
+        if iteration.followed is not None:
+            strategies.add(iteration.followed, iteration, gain)
     return arms, strategies

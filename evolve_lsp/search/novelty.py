@@ -4,6 +4,7 @@ import hashlib
 import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from evolve_lsp.core.records import Iteration, Sketch
 from evolve_lsp.core.shapes import Line
@@ -40,13 +41,11 @@ def _unnamed(lines: Sequence[Line]) -> str:
 
 def _unordered(lines: Sequence[Line]) -> str:
     """Only lines that may be moved lose their order, and only among their like in one stretch."""
-    parts: list[bytes] = []
-    stretch: list[bytes] = []
-    for before, line in zip([None, *lines], lines, strict=False):
-        if not (before and before.is_movable and line.is_movable and before.depth == line.depth):
-            parts, stretch = parts + sorted(stretch), []
-        stretch.append(_digest([b"%d" % line.depth, *line.words]).encode())
-    return _digest(parts + sorted(stretch))
+    ordered: list[Line] = []
+    for _, stretch in groupby(lines, lambda line: (line.is_movable, line.depth)):
+        # The sort is stable, so two values for one name keep their order.
+        ordered += sorted(stretch, key=lambda line: line.words[0] if line.is_movable else b"")
+    return _digest(word for line in ordered for word in (b"\n%d" % line.depth, *line.words))
 
 
 def similarity(one: Sketch | None, other: Sketch | None) -> float:
@@ -83,7 +82,7 @@ class Novelty:
             return f"It is {_named(twin)} with other names for its variables."
         for twin, old in self._by_unordered.get(new.unordered, ()):
             if similarity(new, old) >= self._threshold:
-                return f"It is {_named(twin)} with a few assignments in another order."
+                return f"It is {_named(twin)} with its variables set up in another order."
         return None
 
 

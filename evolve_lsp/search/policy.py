@@ -38,8 +38,9 @@ class Policy:
         gain = self.fitness.add(iteration)
         self.islands.add(iteration)
         self.arms.add(iteration.model, iteration, gain)
+        if iteration.followed is not None:
+            self._strategies.add(iteration.followed, iteration, gain)
         if iteration.strategy is not None:
-            self._strategies.add(iteration.strategy, iteration, gain)
             self._by_island[self.islands.home_of(iteration.island)].append(iteration)
         if iteration.operator is Operator.DIFF and iteration.reason is not Reason.MODEL:
             self._patches[iteration.model, iteration.fingerprint is not None] += 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 import shutil
 import tempfile
 from contextlib import suppress
@@ -62,7 +63,10 @@ async def clear(
     chosen = history.versions(record, number)
     iteration = chosen.iteration
     if record.decision is Decision.REJECTED:
-        raise Conflict(f"Run {record.id} was rejected. Resume it to have its result offered again.")
+        target = shlex.quote(f"{record.target.path}::{record.target.name}")
+        raise Conflict(
+            f"Run {record.id} was rejected. To have it offered again: evolve-lsp run {target} --resume"
+        )
     if not iteration.kept:
         raise Conflict(
             f"Iteration {iteration.number} was discarded ({iteration.reason}), so it can be viewed "

@@ -136,12 +136,20 @@ def is_undone(record: RunRecord, now: Source | None) -> bool:
     return any(with_line_ends(each.text_in(text)) == before for each in namesakes)
 
 
-async def decide(record: RunRecord, decision: Decision, now: Source | None = None) -> RunRecord:
+async def mark_applied(record: RunRecord, chosen: Versions) -> RunRecord:
+    """Stops the run first."""
+    return _decide(await stop(record), Decision.APPLIED, chosen.iteration.number)
+
+
+async def reject(record: RunRecord, now: Source | None = None) -> RunRecord:
     """Stops the run first. `now` is the file as the user sees it, if that is not as saved."""
     record = await stop(record)
-    is_reversal = record.decision is Decision.APPLIED and decision is Decision.REJECTED
-    if is_reversal and not is_undone(record, now):
+    if record.decision is Decision.APPLIED and not is_undone(record, now):
         raise Conflict(f"Run {record.id} was already applied. Undo that in your editor or in git.")
+    return _decide(record, Decision.REJECTED, None)
+
+
+def _decide(record: RunRecord, decision: Decision, applied: int | None) -> RunRecord:
     with RunWriter(RunFolder(record.folder)) as writer:
-        writer.decide(decision)
+        writer.decide(decision, applied)
         return writer.record()

@@ -11,6 +11,7 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.protocols import Model
 from evolve_lsp.core.records import Metric
 from evolve_lsp.propose.catalogue import (
+    DEAREST,
     ENSEMBLE,
     RULES,
     ModelSpec,
@@ -40,8 +41,15 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
     if plan.job.metric is Metric.JUDGE and not paid:
         raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
     warnings = [
-        f"The price of {name} is unknown, so `max-cost` cannot limit it. Add it to `prices`."
-        for name in dict.fromkeys(spec.priced_as for spec in paid if not _price(spec, plan))
+        f"The price of {spec.priced_as} is unknown, so `max-cost` "
+        + (
+            "counts it as the dearest model."
+            if has_assumed_price(spec, plan)
+            else "cannot limit it."
+        )
+        + " Add it to `prices`."
+        for spec in paid
+        if not _price(spec, plan)
     ]
     return specs, warnings + [_ADD_A_MODEL] * (not named and not has_key)
 
@@ -49,6 +57,11 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
 def _price(spec: ModelSpec, plan: Plan) -> Price | None:
     overrides = {model: Price(**row) for model, row in plan.settings.prices.items()}
     return price_of(spec, overrides)
+
+
+def has_assumed_price(spec: ModelSpec, plan: Plan) -> bool:
+    """Or a repository could lift `max-cost` by naming a model whose price is unknown."""
+    return "models" in plan.from_repository and _price(spec, plan) is None
 
 
 def _check_reachable(spec: ModelSpec) -> None:
@@ -91,7 +104,8 @@ async def open_models(plan: Plan, specs: Sequence[ModelSpec]) -> AsyncIterator[l
         models = []
         for spec in specs:
             if spec.provider != RULES:
-                access = Access(_price(spec, plan), plan.settings.model_timeout, plan.snapshot.root)
+                price = DEAREST if has_assumed_price(spec, plan) else _price(spec, plan)
+                access = Access(price, plan.settings.model_timeout, plan.snapshot.root)
                 models.append(connect(spec, access))
                 stack.push_async_callback(models[-1].close)
         yield models

@@ -63,6 +63,8 @@ class Plan:
     """Commands and programs that came from the repository or from detection."""
     kept_settings: dict[str, object]
     """What the user gave, to be stored for `resume` and `apply`."""
+    from_repository: frozenset[str] = frozenset()
+    """The settings that the repository's own files decided."""
 
     @property
     def source(self) -> Source:
@@ -101,7 +103,17 @@ def make_plan(
     if job.workload:
         Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
     unvouched = _unvouched(resolved, test, toolchain)
-    return Plan(snapshot, target, settings, job, toolchain, resolved.warnings, unvouched, kept)
+    return Plan(
+        snapshot,
+        target,
+        settings,
+        job,
+        toolchain,
+        resolved.warnings,
+        unvouched,
+        kept,
+        resolved.from_repository,
+    )
 
 
 def signature_of(kept_settings: Mapping[str, object]) -> str:

@@ -11,7 +11,9 @@ from evolve_lsp.core.records import (
     Metric,
     RunRecord,
     Score,
+    State,
     StopReason,
+    unsettled_usd,
 )
 from evolve_lsp.core.target import Target
 from evolve_lsp.search import lessons
@@ -48,7 +50,9 @@ def run_json(record: RunRecord) -> Json:
         "best": record.best and best_json(record, record.best),
         "metric": record.metric,
         "decision": record.decision,
+        "applied_iteration": record.applied,
         "cost_usd": record.cost.known,
+        "unsettled_usd": round(unsettled_usd(record.charges), 6),
         "arms": [arm.json() for arm in arms_of(record)],
         "recommendations": list(lessons.recommendations(record.lessons)),
         "strategies": [one.json() for one in strategies_of(record)],
@@ -108,10 +112,18 @@ def cost_text(cost: Cost) -> str:
     return f"{dollars} plus calls of unknown price" if cost.usd else "unknown"
 
 
+def full_cost_text(record: RunRecord) -> str:
+    estimate = unsettled_usd(record.charges) if record.cost.complete else 0.0
+    calls = "in flight" if record.state is State.RUNNING else "that were cut off"
+    extra = f", and perhaps {cost_text(Cost(estimate))} for calls {calls}" if estimate else ""
+    return cost_text(record.cost) + extra
+
+
 def state_text(record: RunRecord) -> str:
     done = f"{len(record.iterations)} of {units.count(record.planned_iterations, 'iteration')}"
     ending = f": {_ENDINGS[record.stop_reason]}" if record.stop_reason in _ENDINGS else ""
-    return f"{record.state} at {done}{ending}" + (f"; {record.decision}" if record.decision else "")
+    decision = f"iteration {record.applied} applied" if record.applied else record.decision
+    return f"{record.state} at {done}{ending}" + (f"; {decision}" if decision else "")
 
 
 def verdict_text(record: RunRecord) -> str:
@@ -122,7 +134,23 @@ def verdict_text(record: RunRecord) -> str:
         return gain if record.metric.is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
     if leader := unconfirmed_leader(record):
         return f"none confirmed yet; iteration {leader.number} leads"
-    return "no measurable gain" if record.iterations else "nothing was tried"
+    if record.state is State.RUNNING:
+        return "no result yet"
+    if record.iterations:
+        is_any_kept = any(iteration.kept for iteration in record.iterations)
+        return "no measurable gain" + ("" if is_any_kept else "; every rewrite was discarded")
+    is_beyond_rules = record.stop_reason is StopReason.EXHAUSTED
+    return "nothing was tried" + ("; no built-in rule fits, so add a model" * is_beyond_rules)
+
+
+def outcome_text(record: RunRecord, iteration: Iteration) -> str:
+    """In a list beside the best, which shows its confirmed gain."""
+    text, best = wording.outcome(record.metric, iteration), record.best
+    if best and best.iteration == iteration.number:
+        return f"best: {wording.gain(record.metric, best.measurement.score)}"
+    # Or it would seem that the wrong one was chosen.
+    is_above = best and iteration.score and iteration.score.value > best.measurement.score.value
+    return f"{text}, unconfirmed" if is_above else text
 
 
 def strategy(record: RunRecord) -> list[str]:

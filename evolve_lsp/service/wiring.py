@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
-from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.protocols import Arm, Model
@@ -25,13 +24,13 @@ from evolve_lsp.evaluate.scorer import Scorer
 from evolve_lsp.propose.advice import Adviser
 from evolve_lsp.propose.arms import ModelArm, RulesArm
 from evolve_lsp.propose.caller import Caller
-from evolve_lsp.propose.catalogue import RULES, ModelSpec
+from evolve_lsp.propose.catalogue import RULES, ModelSpec, parse_model
 from evolve_lsp.propose.prompts import Prompts, Task
 from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.propose.purse import Purse
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.service.context import context_page
-from evolve_lsp.service.models import open_models
+from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.workloads import workload_for
 from evolve_lsp.store.folder import RunFolder
@@ -125,18 +124,12 @@ def _paid_arms(
         return [], None
     settings = plan.settings
     allowed = (settings.allow_change, settings.allow_cache)
-    prompts = Prompts(
-        Task(plan.source.text, plan.target, settings.goal, context, *allowed), options
-    )
-    purse = Purse(store, settings.max_cost, emit)
-    if lost := sum(charge.usd or 0.0 for charge in purse.lost):
-        calls = units.count(len(purse.lost), "call")
-        emit(
-            Warned(
-                f"The run died with {calls} in flight. An estimate of ${lost:.3f} for that counts "
-                "against `max-cost`, but is not in the cost."
-            )
-        )
+    task = Task(plan.source.text, plan.target, settings.goal, context, plan.job.metric, *allowed)
+    prompts = Prompts(task, options)
+    assumed = [model.name for model in models if has_assumed_price(parse_model(model.name), plan)]
+    purse = Purse(store, settings.max_cost, emit, assumed)
     callers = [Caller(model, purse, lambda message: emit(Warned(message))) for model in models]
+    if purse.judge not in (None, *(model.name for model in models)):
+        emit(Warned(f"{purse.judge} gave the earlier marks, and another judge's may not compare."))
     adviser = Adviser(callers, prompts, purse, options.recommendations)
     return [ModelArm(caller, prompts) for caller in callers], adviser

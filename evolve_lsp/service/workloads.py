@@ -1,5 +1,6 @@
 """Finds a run's `make_inputs`: the user's, the one kept with the run, or a new one by a model."""
 
+import asyncio
 from pathlib import Path
 
 from evolve_lsp.core.errors import Discard, ModelDown, OverBudget
@@ -17,7 +18,7 @@ _NONE_WRITTEN = "# The model wrote no make_inputs. One that you put here is used
 async def workload_for(
     plan: Plan, folder: RunFolder | None, adviser: Adviser | None, emit: Emit
 ) -> WorkloadFile | None:
-    job = plan.job
+    job, max_time = plan.job, plan.settings.max_time
     if job.workload:
         return WorkloadFile(decode(Source.read(Path(job.workload)).text), is_users=True)
     if folder is None or job.bench or not job.metric.is_ratio:
@@ -25,7 +26,11 @@ async def workload_for(
     if adviser and not folder.workload.exists():
         emit(Working("Asking for a generator of inputs"))
         try:
-            source = await adviser.workload()
+            async with asyncio.timeout(max_time and max_time / 3):
+                source = await adviser.workload()
+        except TimeoutError:
+            emit(Warned("The model gave no generator of inputs in a third of `max-time`."))
+            return None
         except (ModelDown, OverBudget):
             return None  # The search reports that, and a resumed run asks again.
         except Discard as discard:

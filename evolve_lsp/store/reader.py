@@ -105,6 +105,7 @@ class RunReader:
                 models=tuple(facts.get("models", ())),
                 charges=tuple(self.charges()),
                 lessons=tuple(self.lessons()),
+                applied=facts.get("applied"),
             )
 
     def _root(self, stored: str) -> Path:

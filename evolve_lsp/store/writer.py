@@ -100,10 +100,11 @@ class RunWriter(RunReader):
         self.folder.stop_request.unlink(missing_ok=True)
         self._export()
 
-    def decide(self, decision: Decision) -> None:
+    def decide(self, decision: Decision, applied: int | None) -> None:
         # Whoever ran it is dead, or we would not hold the lock.
         state = self._fact("state")
-        self._set(decision=decision, state=State.INTERRUPTED if state == State.RUNNING else state)
+        state = State.INTERRUPTED if state == State.RUNNING else state
+        self._set(decision=decision, applied=applied, state=state)
 
     def warn(self, message: str) -> bool:
         """Returns whether it is new."""
@@ -227,6 +228,7 @@ def _beginning(settings: Mapping[str, object], iterations: int) -> dict[str, obj
         "stop_reason": None,
         "error": None,
         "decision": None,
+        "applied": None,
         "warnings": [],
     }
 

@@ -137,3 +137,36 @@ def test_the_first_rewrites_are_asked_for_while_the_workload_is_awaited(tmp_path
         result = evolve_json(make_project(tmp_path), *arguments, env=api.env)
     assert (len(api.requests), result["best"]["iteration"]) == (5, 1)
     assert ["model's generator" in api.prompt(at) for at in (1, 4)] == [False, True]
+
+
+def test_a_repository_cannot_lift_max_cost_by_naming_a_model_without_a_price(tmp_path):
+    root = make_project(tmp_path, FILES | {"evolve.toml": "models = ['openai:unheard-of']"})
+    with StandIn(Say(fenced(FAST), output_tokens=2000)) as api:
+        result = evolve_json(root, *RUN, "--max-cost", 0.4, env=api.env)
+    assert (result["stop_reason"], result["cost_usd"]) == ("cost", None)
+    assert 0 < result["unsettled_usd"] <= 0.4
+
+
+def test_max_time_also_bounds_the_wait_for_a_workload(tmp_path):
+    flags = ["--test", "python check.py", "--model", "haiku", "--jobs", 1, "--max-time", 3]
+    with StandIn(Say("never whole", breaks="stall")) as api:
+        result = evolve_json(make_project(tmp_path), "run", "lib.py::unique", *flags, env=api.env)
+    assert result["stop_reason"] == "time"
+    assert any("no generator" in warning for warning in result["warnings"])
+
+
+def test_a_resumed_run_keeps_its_judge(tmp_path):
+    def answer(request):
+        return "5/10" if "# The version to mark" in prompt_in(request) else fenced(FAST)
+
+    root, flags = make_project(tmp_path), ["--test", "python check.py", "--metric", "judge"]
+    with StandIn(answer) as api:
+        for more in (
+            ["haiku", "--iterations", 1],
+            ["sonnet", "--model", "haiku", "--iterations", 2],
+        ):
+            evolve_json(
+                root, "run", "lib.py::unique", *flags, "--resume", "--model", *more, env=api.env
+            )
+    judges = [one["model"] for one in api.requests if "# The version to mark" in prompt_in(one)]
+    assert (len(judges), len(set(judges))) == (3, 1)

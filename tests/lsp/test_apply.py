@@ -279,3 +279,11 @@ def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
         file = project / ".evolve-output" / run / name
         assert editor.execute("evolve.report", {"markdown": markdown}) == {"uri": file.as_uri()}
         assert "score 0" in file.read_text()
+
+
+def test_a_buffer_that_was_read_in_the_wrong_encoding_must_not_be_saved(connect, finished):
+    project, run = finished
+    editor = connect(project)
+    editor.open(project / "lib.py", f"# coding: latin-1\n# caf\ufffd\n{FILE}")
+    with pytest.raises(Refused, match="reopen it with that encoding"):
+        editor.execute("evolve.apply", {"run": run})

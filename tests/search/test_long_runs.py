@@ -8,10 +8,11 @@ import time
 import pytest
 
 from evolve_lsp.core import health
-from evolve_lsp.core.errors import Crowded, Discard, ModelDown, Reason, TooLong, TryAgain
+from evolve_lsp.core.errors import Crowded, Discard, ModelDown, Reason, Silent, TooLong, TryAgain
 from evolve_lsp.core.events import Spent
 from evolve_lsp.core.records import Charge, StopReason
 from evolve_lsp.engine import dispatch
+from evolve_lsp.service import results
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
 from tests.search.bench import Model, step_up
@@ -187,3 +188,18 @@ async def test_a_call_that_was_in_flight_at_a_death_counts_against_the_budget(be
         store.open_charge(Charge("model", "rewrite", 1.0, is_settled=False))
     assert len(await bench.run(Model(usd=1.0), usd=3.5)) == 2
     assert bench.record.cost.usd == 2.0
+
+
+async def test_calls_that_time_out_or_are_stopped_count_against_the_budget_too(new_bench):
+    bench, model = new_bench(), failing(Silent("it was silent"), lambda count: count % 2)
+    await bench.run(model, iterations=50, usd=0.105)
+    assert (bench.reason, len(model.prompts)) == (StopReason.COST, 10)
+    assert results.full_cost_text(bench.record).startswith("$0.05, and perhaps $0.05 for calls")
+
+    bench, model = new_bench(), Model(forever)
+    run = asyncio.create_task(bench.run(model, jobs=3))
+    while len(model.prompts) < 3:  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    run.cancel()
+    await asyncio.wait([run])
+    assert results.run_json(bench.record)["unsettled_usd"] == 0.03

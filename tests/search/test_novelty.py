@@ -68,6 +68,17 @@ def test_the_smallest_real_change_is_not(changes):
     assert objection(changes) is None
 
 
+@pytest.mark.parametrize(
+    "pair", [("a = x", "x = x + 1"), ("a = x.pop()", "b = x.pop()"), ("a = 1", "a = 2")]
+)
+def test_assignments_that_depend_on_their_order_are_not_reorderable(pair):
+    first, second = (
+        described({"    count = 1\n": "".join(f"    {line}\n" for line in order)}).sketch
+        for order in (pair, pair[::-1])
+    )
+    assert first.unordered != second.unordered
+
+
 def test_another_order_is_tried_after_a_discard_or_with_the_check_off():
     assert objection(REORDERED, is_sound=False) is None
     assert objection(REORDERED, threshold=1) is None

@@ -162,7 +162,9 @@ async def test_the_scratchpad_is_drawn_from_the_attempts_and_steers_later_ones(n
                 "Ideas:\n1. Use a heap for it.\n2. Sort it only once.\n3. A third idea here."
             ),
         )
-        await (bench := new_bench()).run(model, iterations=20, recommendations=2, **options)
+        await (bench := new_bench()).run(
+            model, iterations=20, recommendations=2, **options, **ONLY_MUTATIONS
+        )
         return bench.record, model
 
     record, model = await best()

@@ -49,9 +49,10 @@ function handlers(parts: Parts): Record<string, Handler> {
     fits: (run: Run) => boolean,
     act: (choice: Choice, run: Run) => unknown,
   ): Handler {
+    const isLook = !["apply", "reject", "stop"].includes(verb);
     return async (from) => {
       const choice = from instanceof Row ? from.choice : from && "run" in from ? from : undefined;
-      const run = choice ? runs.get(choice.run) : await runs.pick(verb, fits);
+      const run = choice ? runs.get(choice.run) : await runs.pick(verb, fits, isLook);
       return run && act(choice ?? { run: run.run }, run);
     };
   }

@@ -65,8 +65,11 @@ export class Runs implements vscode.Disposable {
     }, GATHER_MILLISECONDS);
   }
 
-  /** Of the runs that fit: the one at the cursor, the only one, or the one that the user picks. */
-  async pick(verb: string, fits: (run: Run) => boolean): Promise<Run | undefined> {
+  /**
+   * Of the runs that fit: the one at the cursor, or the one that the user picks. The only one is
+   * taken unasked just for a look, since it may belong to a file that the user has not in mind.
+   */
+  async pick(verb: string, fits: (run: Run) => boolean, isLook: boolean): Promise<Run | undefined> {
     const editor = sourceEditor();
     const fitting = (await list(await this.server.client(), editor && cursorOf(editor))).filter(
       fits,
@@ -76,7 +79,7 @@ export class Runs implements vscode.Disposable {
     if (runs.length === 0) {
       void vscode.window.showInformationMessage(`There is no run to ${verb}.`);
     }
-    if (runs.length <= 1) {
+    if (runs.length === 0 || (runs.length === 1 && (isLook || here.length === 1))) {
       return runs[0];
     }
     const items = runs.map((run) => ({

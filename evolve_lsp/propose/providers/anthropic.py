@@ -1,6 +1,5 @@
 """Claude, through the Anthropic SDK."""
 
-import asyncio
 from dataclasses import dataclass, field
 
 import anthropic
@@ -16,6 +15,8 @@ from evolve_lsp.propose.providers.base import BYTES_PER_TOKEN, Access, Provider,
 @dataclass
 class _Message(Transcript):
     tokens: dict[str, int] = field(default_factory=dict)
+    counted: int = 0
+    """The final count of output tokens, if it came."""
 
     def follow(self, event: RawMessageStreamEvent) -> None:
         if event.type == "message_start":
@@ -23,6 +24,7 @@ class _Message(Transcript):
         elif event.type == "message_delta":
             self.stop_reason = event.delta.stop_reason
             self._count(event.usage)
+            self.counted = getattr(event.usage, "output_tokens", 0) or 0
         elif event.type == "content_block_start" and event.content_block.type == "text":
             self.add(event.content_block.text)
         elif event.type == "content_block_delta" and event.delta.type == "text_delta":
@@ -35,9 +37,9 @@ class _Message(Transcript):
 
     @property
     def written(self) -> int:
-        counted = self.tokens.get("output_tokens", 0)
-        # Without a stop reason, the final count never came.
-        return counted if self.stop_reason else max(counted, self.size // BYTES_PER_TOKEN)
+        return self.counted or max(
+            self.tokens.get("output_tokens", 0), self.size // BYTES_PER_TOKEN
+        )
 
 
 class AnthropicModel(Provider):
@@ -75,7 +77,7 @@ class AnthropicModel(Provider):
         finally:
             if message.tokens or message.size:
                 bill(self._cost_of(message, prompt))
-        return message.text(message.written, self._most_tokens(prompt))
+        return message.text(message.counted, self._most_tokens(prompt))
 
     def _cost_of(self, message: _Message, prompt: Prompt) -> float | None:
         count = message.tokens.get
@@ -87,13 +89,12 @@ class AnthropicModel(Provider):
         )
 
     async def _stream(self, prompt: Prompt, message: _Message) -> None:
-        effort, clock = self._spec.effort, asyncio.get_running_loop().time
+        effort = self._spec.effort
         content: list[TextBlockParam] = [
             {"type": "text", "text": prompt.prefix, "cache_control": {"type": "ephemeral"}},
             {"type": "text", "text": f"\n\n{prompt.request}"},
         ]
-        # Not the SDK's own timeout: pings would keep a stalled stream alive.
-        async with asyncio.timeout(self._timeout) as silence:
+        async with self._patience(message) as look:
             stream = await self._client.messages.create(
                 model=self._spec.model,
                 max_tokens=self._most_tokens(prompt),
@@ -108,8 +109,8 @@ class AnthropicModel(Provider):
             )
             async with stream:
                 async for event in stream:
-                    silence.reschedule(clock() + self._timeout)
                     message.follow(event)
+                    look()
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,15 +1,16 @@
 """What all providers share: the worst case of a request, and what its outcome means."""
 
+import asyncio
 import re
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from evolve_lsp.core import limits
-from evolve_lsp.core.errors import Crowded, Discard, ModelDown, Reason, TooLong, TryAgain
+from evolve_lsp.core.errors import Crowded, Discard, ModelDown, Reason, Silent, TooLong, TryAgain
 from evolve_lsp.core.protocols import Prompt
 from evolve_lsp.core.text import one_line
 from evolve_lsp.propose.catalogue import ModelSpec, Price
@@ -84,8 +85,25 @@ class Provider:
         what = "the key" if status == 401 else "the request"
         return ModelDown(f"{self.name} refused {what} ({status}: {said}). {self.remedy}")
 
-    def _stalled(self) -> TryAgain:
-        return TryAgain(f"it was silent for {self._timeout:g} s, which is `model-timeout`")
+    @asynccontextmanager
+    async def _patience(self, reply: "Transcript") -> AsyncIterator[Callable[[], None]]:
+        """Raises TimeoutError unless the reply keeps growing. Pings and empty parts do not count.
+
+        Call what it gives after each part.
+        """
+        size = 0
+
+        def look() -> None:
+            nonlocal size
+            if reply.size > size:
+                size = reply.size
+                silence.reschedule(asyncio.get_running_loop().time() + self._timeout)
+
+        async with asyncio.timeout(self._timeout) as silence:
+            yield look
+
+    def _stalled(self) -> Silent:
+        return Silent(f"it was silent for {self._timeout:g} s, which is `model-timeout`")
 
     async def close(self) -> None:
         pass
@@ -111,7 +129,9 @@ class Transcript:
         """Of a whole and usable reply. The counts, if known, tell why one was cut off."""
         match self.stop_reason:
             case None:
-                raise TryAgain("the stream ended early")
+                raise TryAgain("the stream ended early" if self.size else "it streamed no reply")
+            case "error" | "abort" | "aborted" | "cancelled" | "pause_turn":
+                raise TryAgain(f"the reply ended with the reason `{self.stop_reason}`")
             case "refusal" | "content_filter":
                 raise Discard(Reason.MODEL, "The model declined to answer.")
             case "max_tokens" | "length" if not 0 < written < 0.9 * allowed:

@@ -1,6 +1,5 @@
 """Any server that speaks OpenAI's chat completions, through its SDK."""
 
-import asyncio
 import os
 from dataclasses import dataclass
 
@@ -26,7 +25,8 @@ class _Completion(Transcript):
         for choice in chunk.choices or ():
             if delta := choice.delta:
                 self.add(delta.content)
-                self.add(getattr(delta, "reasoning_content", None), is_thinking=True)
+                thought = getattr(delta, "reasoning_content", getattr(delta, "reasoning", None))
+                self.add(thought, is_thinking=True)
                 self.is_refused |= bool(delta.refusal)
             if choice.finish_reason:
                 self.stop_reason = "refusal" if self.is_refused else choice.finish_reason
@@ -91,8 +91,8 @@ class OpenAIModel(Provider):
         return self._cost(fresh=read - cached, cache_read=cached, output=written)
 
     async def _stream(self, prompt: Prompt, reply: _Completion) -> None:
-        most, clock = self._most_tokens(prompt), asyncio.get_running_loop().time
-        async with asyncio.timeout(self._timeout) as silence:
+        most = self._most_tokens(prompt)
+        async with self._patience(reply) as look:
             stream = await self._client.chat.completions.create(
                 model=self._spec.model,
                 messages=[
@@ -107,8 +107,8 @@ class OpenAIModel(Provider):
             )
             async with stream:
                 async for chunk in stream:
-                    silence.reschedule(clock() + self._timeout)
                     reply.follow(chunk)
+                    look()
 
     async def close(self) -> None:
         await self._client.close()

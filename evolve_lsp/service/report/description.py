@@ -4,6 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
+from evolve_lsp.core.records import Decision
 from evolve_lsp.core.text import decode, printable, unified_diff
 from evolve_lsp.core.wording import fenced
 from evolve_lsp.service import results
@@ -17,19 +18,20 @@ _ACTIVE_WORD = re.compile(r"(\S*(?:@\w|#\d|://|www\.|\bGH-\d)\S*)", re.IGNORECAS
 def as_markdown(findings: Findings) -> str:
     record = findings.record
     name, path = _code(record.target.name), _code(record.target.path)
-    if record.best is None:
+    if not (change := findings.change):
         blocks = [f"## {name}: {results.verdict_text(record)}", f"No change to {path} is offered."]
         blocks += [_inert(record.error)] if record.error else []
     else:
         blocks = [
-            f"## {name}: {findings.gain}",
-            f"Rewrites {name} in {path}. Result: **{findings.gain}** ({findings.precision}).",
-            *_section("What changed", results.strategy(record)),
-            *_section("Notes for the reviewer", findings.notes),
-            *_section("Checked", findings.checked),
-            *_section("Not checked", findings.unchecked),
+            f"## {name}: {change.gain}" + ("" if change.is_confirmed else " (unconfirmed)"),
+            *["**This run was rejected.**"] * (record.decision is Decision.REJECTED),
+            f"Rewrites {name} in {path}. Result: **{change.gain}** ({change.precision}).",
+            *_section("What changed", change.steps),
+            *_section("Notes for the reviewer", change.notes),
+            *_section("Checked", change.checked),
+            *_section("Not checked", change.unchecked),
             *_reproduce(findings),
-            _folded("Diff", _diff(findings, record.best.iteration)),
+            _folded("Diff", _diff(findings, change.number)),
         ]
     facts = _list(f"{name}: {value}" for name, value in findings.facts.items())
     about = "\n".join(filter(None, [facts, _list(findings.warnings)]))
@@ -47,10 +49,14 @@ def _list(items: Iterable[str]) -> str:
 def _reproduce(findings: Findings) -> list[str]:
     if not (how := findings.reproduction):
         return []
-    when = "With this change" if how.after_applying else "Without this change"
+    when = (
+        "With this change in the work tree, and no other in its file"
+        if how.after_applying
+        else "No recent commit holds the original, so this needs the run's folder. Without the change"
+    )
     return [
         "### Reproduce",
-        f"{when} in the work tree, run this in the project's root. {_inert(how.caveat)}",
+        f"{when}, run this in the project's root. {_inert(how.caveat)}",
         fenced(printable(how.after_applying or how.before_applying), "sh"),
     ]
 

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 
 from evolve_lsp.core import wording
-from evolve_lsp.core.records import Metric, RunRecord
+from evolve_lsp.core.records import Best, Iteration, Metric, RunRecord
 from evolve_lsp.core.text import printable
+from evolve_lsp.search import heritage
+from evolve_lsp.search.ranking import score_of
 from evolve_lsp.service import results
 from evolve_lsp.service.report.reproduction import Reproduction, reproduction
 from evolve_lsp.store.folder import RunFolder
@@ -19,18 +21,32 @@ _ALWAYS_UNCHECKED = (
 
 
 @dataclass(frozen=True)
+class Change:
+    """The rewrite that the report is about: the one that was applied, else the best."""
+
+    number: int
+    is_confirmed: bool
+    gain: str
+    precision: str
+    """How sure the gain is."""
+    steps: list[str]
+    checked: list[str]
+    unchecked: list[str]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
 class Findings:
     record: RunRecord
     texts: dict[int, bytes]
     """Whole files by iteration, with 0 for the original."""
-    gain: str | None
-    precision: str | None
-    """How sure the gain is."""
-    checked: list[str]
-    unchecked: list[str]
-    notes: list[str]
-    warnings: list[str]
+    change: Change | None
     reproduction: Reproduction | None
+
+    @property
+    def warnings(self) -> list[str]:
+        told = self.change.unchecked if self.change else []
+        return [warning for warning in self.record.warnings if warning not in told]
 
     @property
     def facts(self) -> dict[str, str]:
@@ -43,7 +59,7 @@ class Findings:
             "Bench": job.bench and f"`{job.bench}`",
             "Models": ", ".join(dict.fromkeys(one.model for one in record.iterations)),
             "Search": results.state_text(record),
-            "Cost": results.cost_text(record.cost),
+            "Cost": results.full_cost_text(record),
         }
         return {name: value for name, value in rows.items() if value}
 
@@ -55,30 +71,50 @@ async def gather(record: RunRecord) -> Findings:
             one.number: reader.text(one.number) for one in record.iterations if one.fingerprint
         }
     texts[0] = original.text
-    if record.best is None:
-        return Findings(record, texts, None, None, [], [], [], list(record.warnings), None)
-    measured = record.best.measurement
+    if record.applied and not (record.best and record.best.iteration == record.applied):
+        change = _unconfirmed(record, record.iterations[record.applied - 1], texts)
+    elif record.best:
+        change = _confirmed(record, record.best)
+    else:
+        return Findings(record, texts, None, None)
+    how = await reproduction(record, original, change.number, texts[change.number])
+    return Findings(record, texts, change, how)
+
+
+def _confirmed(record: RunRecord, best: Best) -> Change:
+    measured = best.measurement
+    interval = wording.interval(record.metric, measured.score)
+    before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
     # A check that could not be made is announced as a warning, and repeated on the result.
     gaps = [note for note in measured.notes if note in record.warnings]
-    return Findings(
-        record,
-        texts,
+    return Change(
+        best.iteration,
+        is_confirmed=True,
         gain=wording.gain(record.metric, measured.score),
-        precision=_precision(record),
+        precision=", ".join(filter(None, [before, interval])) or "the same in every measurement",
+        steps=results.strategy(record),
         checked=list(measured.evidence),
         unchecked=[*gaps, _unmeasured(record), *_ALWAYS_UNCHECKED],
         notes=[note for note in measured.notes if note not in gaps],
-        warnings=[warning for warning in record.warnings if warning not in gaps],
-        reproduction=await reproduction(record, original, texts[record.best.iteration]),
     )
 
 
-def _precision(record: RunRecord) -> str:
-    assert record.best is not None
-    measured = record.best.measurement
-    interval = wording.interval(record.metric, measured.score)
-    before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
-    return ", ".join(filter(None, [before, interval])) or "the same in every measurement"
+def _unconfirmed(record: RunRecord, iteration: Iteration, texts: dict[int, bytes]) -> Change:
+    held = heritage.steps(record.iterations, iteration.number, texts.__getitem__)
+    return Change(
+        iteration.number,
+        is_confirmed=False,
+        gain=wording.gain(record.metric, score_of(iteration)),
+        precision="unconfirmed",
+        steps=[record.iterations[number - 1].summary for number in held],
+        checked=["It passed the run's checks in full when it was applied."],
+        unchecked=[
+            "The gain. It is the search's quick score, and was not measured again.",
+            *record.warnings,
+            *_ALWAYS_UNCHECKED,
+        ],
+        notes=[iteration.note] if iteration.note else [],
+    )
 
 
 def _unmeasured(record: RunRecord) -> str:

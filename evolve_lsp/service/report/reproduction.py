@@ -1,5 +1,6 @@
 """The `check` command that measures a run's best again."""
 
+import codecs
 import os
 import shlex
 from dataclasses import dataclass
@@ -21,11 +22,13 @@ class Reproduction:
 
     before_applying: str
     after_applying: str | None
-    """None unless a commit holds the original file."""
+    """None unless a commit holds the original target."""
     caveat: str
 
 
-async def reproduction(record: RunRecord, original: Source, rewrite: bytes) -> Reproduction | None:
+async def reproduction(
+    record: RunRecord, original: Source, number: int, rewrite: bytes
+) -> Reproduction | None:
     if record.metric is Metric.JUDGE:
         return None
     folder, target = RunFolder(record.folder), record.target
@@ -39,7 +42,8 @@ async def reproduction(record: RunRecord, original: Source, rewrite: bytes) -> R
     if commit := await _commit_with(record, original):
         rewritten = Outline(target.path, rewrite).named(target.name)
         after = command(rewritten[target.ordinal].lines[0], "--against", commit)
-    before = command(target.lines[0], "--candidate", _relative(folder.best(target), record))
+    candidate = folder.candidate(number, Path(target.path).suffix)
+    before = command(target.lines[0], "--candidate", _relative(candidate, record))
     return Reproduction(before, after, _caveat(record, folder))
 
 
@@ -61,14 +65,16 @@ def _relative(file: Path, record: RunRecord) -> str:
 
 
 async def _commit_with(record: RunRecord, original: Source) -> str | None:
-    """The newest that changed the target's file to what the run started from."""
+    """The newest that changed the target's file, and has the target as the run found it."""
     root, path = record.root, record.target.path
     log = await git(
         root, "--literal-pathspecs", "log", f"-{_COMMITS_SEARCHED}", "--format=%h", "--", path
     )
+    wanted = with_line_ends(original.on_disk(record.target.text_in(original.text)))
+    wanted = wanted.removeprefix(codecs.BOM_UTF8) + b"\n"
     for commit in (log or b"").decode().split():
         data = await git(root, "cat-file", "blob", f"{commit}:./{path}")
-        if data is not None and with_line_ends(data) == with_line_ends(original.on_disk()):
+        if data is not None and wanted in with_line_ends(data) + b"\n":
             return commit
     return None
 

@@ -69,7 +69,15 @@ function M.start(arguments)
     task.refuse(('Put the cursor in a function of a %s file first.'):format(filetypes))
   end
   local client = server.connect(place.buf)
-  local argument = vim.tbl_extend('error', choice.cursor(client, place), arguments)
+  local cursor = choice.cursor(client, place)
+  local argument = vim.tbl_extend('error', cursor, arguments)
+  if not (arguments.goal or arguments.fresh) then
+    -- Resuming brings back the run's own goal.
+    argument.resume = vim.iter(runs.fetch(client, cursor)):any(function(run)
+      local was_cut_short = run.state == 'stopped' or run.state == 'interrupted'
+      return run.at_position and was_cut_short and not run.decision
+    end)
+  end
   server.execute(client, 'evolve.start', argument, place.buf)
 end
 

@@ -19,7 +19,8 @@ local M = {}
 local DEFAULTS = {
   autostart = true,
   virtual_text = true,
-  keys = { accept = 'ga', reject = 'gr', next = ']i', previous = '[i', close = 'q' },
+  -- None may be the start of one of Neovim's own, or the rest of that would land in the file.
+  keys = { accept = 'ga', reject = 'gR', next = ']i', previous = '[i', close = 'q' },
   settings = {},
 }
 

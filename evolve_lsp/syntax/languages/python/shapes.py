@@ -9,6 +9,9 @@ from evolve_lsp.syntax.languages.python.names import first_names, local_names, n
 from evolve_lsp.syntax.languages.python.tokens import WORD, Token, tokens
 
 _NAMING_LINES = (b"import", b"from", b"global", b"nonlocal", b"class")
+_INITIALISER = re.compile(
+    rb"%b = (?:[-\d. ]+|None|True|False|''|\"\"|\[ \]|\{ \}|(?:set |list |dict )?\( \))" % WORD
+)
 
 
 def shape_lines(code: bytes) -> list[Line]:
@@ -28,7 +31,7 @@ def shape_lines(code: bytes) -> list[Line]:
         variables -= _meaningful(words, line.keyword)
     shared = frozenset(variables)
     return [
-        Line(depth, tuple(word.text for word in words), shared, _is_plain_assignment(words))
+        Line(depth, tuple(word.text for word in words), shared, _is_initialiser(words))
         for _, depth, words in rows
     ]
 
@@ -45,5 +48,7 @@ def _meaningful(words: list[Token], keyword: bytes) -> set[bytes]:
     return found
 
 
-def _is_plain_assignment(words: list[Token]) -> bool:
-    return len(words) > 2 and words[1].text == b"=" and bool(re.fullmatch(WORD, words[0].text))
+def _is_initialiser(words: list[Token]) -> bool:
+    """Such as `seen = set()`: it reads nothing, and calls nothing that has an effect."""
+    code = b" ".join(word.text for word in words)
+    return bool(_INITIALISER.fullmatch(code))

@@ -90,7 +90,7 @@ end
 ---@param run evolve.Run
 ---@param iteration? integer
 function M.open(client, run, iteration)
-  iteration = iteration or first_to_show(run) or task.refuse('That run has no iteration yet.')
+  iteration = iteration or first_to_show(run) or task.refuse('No iteration: ' .. run.verdict .. '.')
   ---@type evolve.Candidate
   local shown = server.request(client, 'evolve/candidate', { run = run.run, iteration = iteration })
   if not run.iterations[iteration] then -- It ended while the user was choosing.
