@@ -63,9 +63,10 @@ async def clear(
     chosen = history.versions(record, number)
     iteration = chosen.iteration
     if record.decision is Decision.REJECTED:
-        target = shlex.quote(f"{record.target.path}::{record.target.name}")
+        spec = shlex.quote(f"{record.target.path}::{record.target.name}")
         raise Conflict(
-            f"Run {record.id} was rejected. To have it offered again: evolve-lsp run {target} --resume"
+            f"Run {record.id} was rejected. "
+            f"To have it offered again: evolve-lsp run {spec} --resume"
         )
     if not iteration.kept:
         raise Conflict(

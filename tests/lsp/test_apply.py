@@ -82,7 +82,7 @@ def test_another_iteration_is_checked_first(connect, finished):
     editor = connect(project)
     buffer = editor.open(project / "lib.py")
     check = editor.open(
-        project / "check.py", f"{support.CHECK}assert 'result' in open('lib.py').read()\n"
+        project / "check.py", f"{support.CHECK}assert '= []' in open('lib.py').read()\n"
     )
     assert "fails its full check" in refusal(editor, run, iteration=2)
     undo(editor, check, support.CHECK)

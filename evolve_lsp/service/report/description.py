@@ -52,7 +52,8 @@ def _reproduce(findings: Findings) -> list[str]:
     when = (
         "With this change in the work tree, and no other in its file"
         if how.after_applying
-        else "No recent commit holds the original, so this needs the run's folder. Without the change"
+        else "No recent commit holds the original, so this needs the run's folder. "
+        "Without the change"
     )
     return [
         "### Reproduce",
