@@ -3,12 +3,11 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.core.process import Limits
 from evolve_lsp.core.protocols import Meanwhile
 from evolve_lsp.core.records import Baseline, Measurement
 from evolve_lsp.core.text import one_line
@@ -25,7 +24,8 @@ from evolve_lsp.syntax.splice import new_imports
 class Parts:
     lab: Lab
     gate: Gate | None
-    probe: Probe
+    probe: Probe | None
+    """None for a language whose calls cannot be recorded."""
     allowances: Allowances
     workload: Callable[[], Awaitable[WorkloadFile | None]]
     """Called only once the original has passed its checks, since a model may be paid for it."""
@@ -63,21 +63,17 @@ class FunctionEvaluator:
 
     async def prepare_checks(self, meanwhile: Meanwhile | None = None) -> None:
         """The part of `prepare` that `verify` needs."""
-        lab, gate, allowances = self._lab, self._parts.gate, self._parts.allowances
+        lab, probe, allowances = self._lab, self._parts.probe, self._parts.allowances
         lab.place(lab.original_text)
         if problem := await self._compile_error():
             raise BadInput(
                 f"{lab.target.path} does not compile with {lab.tools}: {problem}. "
                 "Finish or correct that line, then start again."
             )
-        installing = asyncio.create_task(lab.toolchain.install_probe())
-        try:
-            untested = await gate.prepare() if gate else "No tests were found"
-            await installing
-        finally:
-            installing.cancel()
-            await asyncio.wait([installing])
-        unchecked = await self._study(None if untested else meanwhile)
+        untested = await self._prepare_gate()
+        unchecked: str | None = "behaviour is compared in Python, JavaScript and TypeScript alone"
+        if probe:
+            unchecked = await self._study(probe, None if untested else meanwhile)
         self._compares = unchecked is None
         if untested and unchecked and not allowances.untested:
             raise BadInput(
@@ -91,12 +87,26 @@ class FunctionEvaluator:
             rest = "." if untested else ". Only the tests check a rewrite."
             self._caveat(f"{unchecked[0].upper()}{unchecked[1:]}{rest}")
 
+    async def _prepare_gate(self) -> str | None:
+        """Returns why the tests cannot judge the target, if so."""
+        gate, probe = self._parts.gate, self._parts.probe
+        installing = asyncio.create_task(probe.install() if probe else asyncio.sleep(0))
+        try:
+            untested = await gate.prepare() if gate else "No tests were found"
+            await installing
+        finally:
+            installing.cancel()
+            await asyncio.wait([installing])
+        return untested
+
     def _caveat(self, text: str) -> None:
         self._caveats.append(text)
         self._emit(Warned(text))
 
-    async def _record_and_study(self, meanwhile: Meanwhile | None) -> WorkloadFile | None:
-        probe, gate = self._parts.probe, self._parts.gate
+    async def _record_and_study(
+        self, probe: Probe, meanwhile: Meanwhile | None
+    ) -> WorkloadFile | None:
+        gate = self._parts.gate
         self._emit(Working("Recording and studying the target's calls"))
         asking = asyncio.ensure_future(self._parts.workload())
         try:
@@ -118,11 +128,11 @@ class FunctionEvaluator:
                 await probe.study(workload)
         return workload
 
-    async def _study(self, meanwhile: Meanwhile | None) -> str | None:
+    async def _study(self, probe: Probe, meanwhile: Meanwhile | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
         parts, name = self._parts, self._lab.target.name
-        workload = await self._record_and_study(meanwhile)
-        findings = parts.probe.findings
+        workload = await self._record_and_study(probe, meanwhile)
+        findings = probe.findings
         problem = findings.get("workload_problem")
         if workload and workload.is_users and (problem or findings["obstacle"]):
             raise BadInput(
@@ -163,10 +173,11 @@ class FunctionEvaluator:
         if problem := await self._compile_error():
             raise Discard(Reason.INVALID, f"It does not compile: {problem}")
         await asyncio.to_thread(self._check_imports, text)
-        async with self._lab.turn():
-            report = await parts.probe.ask("examine", text, is_thorough=whole)
+        if parts.probe:
+            async with self._lab.turn():
+                report = await parts.probe.ask("examine", text, is_thorough=whole)
         evidence = [await parts.gate.check(whole=whole)] if parts.gate else []
-        if not self._compares:
+        if not (parts.probe and self._compares):
             return Checked(tuple(evidence), ())
         self.inputs_compared = report["inputs"]
         origin = parts.probe.findings["origin"]
@@ -176,8 +187,8 @@ class FunctionEvaluator:
 
     async def _compile_error(self) -> str | None:
         lab = self._lab
-        result = await lab.run(lab.candidate, lab.toolchain.compile_argv(), Limits(seconds=60))
-        return None if result.ok else one_line(result.output or f"it {result.ending}", 300)
+        async with lab.turn():
+            return await lab.toolchain.compile_error(partial(lab.run, lab.candidate))
 
     def _check_imports(self, text: bytes) -> None:
         target = self._lab.target

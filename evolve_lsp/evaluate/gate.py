@@ -9,7 +9,6 @@ from evolve_lsp.core.process import Completed, Limits
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.canary import release_canary
 from evolve_lsp.evaluate.lab import Lab, discard
-from evolve_lsp.evaluate.runners import count_passed, failure_note
 
 _SLOW_SECONDS = 5.0
 _NOTHING_COLLECTED = 5
@@ -65,7 +64,8 @@ class Gate:
         cannot_import = "ImportError" in result.output or "No module named" in result.output
         if not result.ok and cannot_import and lab.toolchain.prefer_copy():
             result = await lab.run(lab.original, command, lab.baseline_limits)
-        if count_passed(result.output) == 0 and result.status in (0, _NOTHING_COLLECTED):
+        passed = lab.toolchain.count_passed(result.output)
+        if passed == 0 and result.status in (0, _NOTHING_COLLECTED):
             raise BadInput(
                 f"The test command `{command}` ran no test. Give one that does with `test`.\n"
                 f"{tail(result.output, 5)}"
@@ -77,7 +77,9 @@ class Gate:
 
     def _suite(self, command: str, result: Completed) -> _Suite:
         limits = self._lab.limits_after(result)
-        return _Suite(command, count_passed(result.output), result.seconds, limits)
+        return _Suite(
+            command, self._lab.toolchain.count_passed(result.output), result.seconds, limits
+        )
 
     async def _narrow(self) -> bool:
         """Lets the tests near the target stand in for a slow suite, if they catch the canary."""
@@ -100,10 +102,11 @@ class Gate:
         suite = self._whole if whole else self._quick
         async with self._lab.turn():
             result = await self._lab.run(self._lab.candidate, suite.command, suite.limits)
+        toolchain = self._lab.toolchain
         if not result.ok:
-            raise discard("test", result, Reason.TESTS, failure_note(result.output))
+            raise discard("test", result, Reason.TESTS, toolchain.failure_note(result.output))
         # A candidate that exits the process, or skips a test, also gives status 0.
-        passed = count_passed(result.output) or 0
+        passed = toolchain.count_passed(result.output) or 0
         if suite.passed is not None and passed < suite.passed:
             note = f"Only {passed} of the {suite.passed} tests ran and passed."
             raise Discard(Reason.TESTS, note)

@@ -12,6 +12,7 @@ from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.records import Metric
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.lab import Lab
+from evolve_lsp.evaluate.toolchains.base import Prober
 from evolve_lsp.syntax.outline import Outline
 
 Report = dict[str, Any]
@@ -39,6 +40,7 @@ class Probe:
     def __init__(
         self,
         lab: Lab,
+        prober: Prober,
         allowances: Allowances,
         metric: Metric,
         rng: random.Random,
@@ -47,6 +49,7 @@ class Probe:
     ) -> None:
         """Only a run has a use for a line profile."""
         self._lab = lab
+        self._prober = prober
         self._allowances = allowances
         self._metric = metric
         self._rng = rng
@@ -56,6 +59,9 @@ class Probe:
         self._profiles = profiles
         self.findings: Report = {}
         """What the study of the original found."""
+
+    async def install(self) -> None:
+        await self._prober.install_probe()
 
     async def record(self, test: str, within: Limits) -> None:
         """`test` is a command that calls the target, and `within` its limits."""
@@ -113,11 +119,11 @@ class Probe:
             "allows_cache": allowances.cache,
             "allows_change": allowances.change,
         }
-        request.write_text(json.dumps(fields | lab.toolchain.probe_details(root) | details))
+        request.write_text(json.dumps(fields | self._prober.probe_details(root) | details))
         reply.unlink(missing_ok=True)
-        lab.place(lab.toolchain.probe_stub(self._folder))
+        lab.place(self._prober.probe_stub(self._folder))
         try:
-            result = await lab.run(lab.candidate, lab.toolchain.probe_argv(request, reply), within)
+            result = await lab.run(lab.candidate, self._prober.probe_argv(request, reply), within)
         finally:
             lab.place(text)
         if result.ok and reply.exists():

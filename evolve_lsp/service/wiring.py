@@ -60,10 +60,11 @@ async def open_evaluator(
         allowances = Allowances(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
-        probe = Probe(lab, allowances, job.metric, rng, profiles=folder is not None)
+        prober = plan.toolchain.prober
+        probe = prober and Probe(lab, prober, allowances, job.metric, rng, profiles=bool(folder))
 
         def scorer() -> Scorer:
-            if folder and probe.findings["is_measurable"]:
+            if folder and probe and probe.findings["is_measurable"]:
                 page = briefing.workload_page(probe.findings)
                 folder.write(folder.workload_page, page.encode(errors="replace"))
             return _scorer(plan, lab, probe, adviser, rng, emit)
@@ -73,17 +74,24 @@ async def open_evaluator(
 
 
 def _scorer(
-    plan: Plan, lab: Lab, probe: Probe, adviser: Adviser | None, rng: random.Random, emit: Emit
+    plan: Plan,
+    lab: Lab,
+    probe: Probe | None,
+    adviser: Adviser | None,
+    rng: random.Random,
+    emit: Emit,
 ) -> Scorer:
     job = plan.job
     if job.eval:
         return EvalScorer(lab, job.eval, rng, emit)
     if job.bench:
         return BenchScorer(lab, job.bench, rng, emit)
-    if job.metric is not Metric.JUDGE and probe.findings["is_measurable"]:
+    if job.metric is not Metric.JUDGE and probe and probe.findings["is_measurable"]:
         return CallScorer(probe, job.metric)
-    why = probe.findings["obstacle"] or "every recorded call raises"
-    remedy = "Give a `workload` file, or a `bench` or an `eval` command"
+    why, remedy = "no benchmark calls it", "Give a `bench` or an `eval` command"
+    if probe:
+        why = probe.findings["obstacle"] or "every recorded call raises"
+        remedy = "Give a `workload` file, or a `bench` or an `eval` command"
     if adviser is None:
         raise BadInput(f"There is nothing to measure in {plan.target.name}: {why}. {remedy}.")
     if job.metric is not Metric.JUDGE:

@@ -1,16 +1,27 @@
-"""How each language's projects are built and tested: one module per language."""
+"""How each language's projects are built and tested: one module per toolchain."""
 
-from collections.abc import Callable
+import importlib
 from pathlib import Path
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.toolchains.base import Toolchain
-from evolve_lsp.evaluate.toolchains.python import PythonToolchain
 
-_TOOLCHAINS: dict[str, Callable[[Path, str, str | None], Toolchain]] = {
-    "python": PythonToolchain,
+_CLASSES = {
+    "python": "python.PythonToolchain",
+    "javascript": "node.NodeToolchain",
+    "typescript": "node.NodeToolchain",
+    "tsx": "node.NodeToolchain",
+    "go": "go.GoToolchain",
+    "rust": "rust.RustToolchain",
+    "c": "c_family.CFamilyToolchain",
+    "cpp": "c_family.CFamilyToolchain",
+    "java": "java.JavaToolchain",
 }
+_OTHERS = "others.OtherToolchain"
 
 
 def toolchain_for(root: Path, target: Target, interpreter: str | None) -> Toolchain:
-    return _TOOLCHAINS[target.language](root, target.path, interpreter)
+    """`interpreter` is the `python` setting."""
+    module, _, name = _CLASSES.get(target.language, _OTHERS).partition(".")
+    kind: type[Toolchain] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    return kind(root, target, interpreter)

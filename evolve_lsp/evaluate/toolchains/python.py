@@ -11,8 +11,10 @@ from pathlib import Path
 
 from evolve_lsp.core import process
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.text import tail
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.evaluate.toolchains import python_tests
+from evolve_lsp.evaluate.toolchains.base import Prober, Run, Toolchain
 
 _COMPILE = """import sys
 try:
@@ -37,15 +39,14 @@ class Interpreter:
     packages: dict[str, str | None]
 
 
-class PythonToolchain:
+class PythonToolchain(Toolchain):
     warm_folders = frozenset({"__pycache__"})
     interpreter: Interpreter
 
-    def __init__(self, root: Path, path: str, interpreter: str | None) -> None:
-        self._root = root
-        self._path = path
+    def __init__(self, root: Path, target: Target, interpreter: str | None) -> None:
+        super().__init__(root, target, interpreter)
         self._chosen = interpreter or next(self._environments(), None)
-        self.import_root, self.module = _module_of(root, path)
+        self.import_root, self.module = _module_of(root, target.path)
         self._prefers_copy = False
         self._tools = Path()
 
@@ -59,6 +60,10 @@ class PythonToolchain:
         for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
             if (prefix := os.environ.get(variable)) and Path(prefix, "bin/python").exists():
                 yield f"{prefix}/bin/python"
+
+    @property
+    def prober(self) -> Prober:
+        return self
 
     @property
     def workspace_program(self) -> str | None:
@@ -148,8 +153,10 @@ class PythonToolchain:
         env["PYTHONPATH"] = os.pathsep.join(filter(None, imports))
         return env | {"EVOLVE_WORKSPACE": str(self._root), "EVOLVE_COPY": str(copy)}
 
-    def compile_argv(self) -> list[str]:
-        return [self.interpreter.executable, "-I", "-S", "-W", "ignore", "-c", _COMPILE, self._path]
+    async def compile_error(self, run: Run) -> str | None:
+        argv = [self.interpreter.executable, "-I", "-S", "-W", "ignore", "-c", _COMPILE, self._path]
+        result = await run(argv, process.Limits(seconds=60))
+        return None if result.ok else one_line(result.output or f"it {result.ending}", 300)
 
     def drop_stale(self, copy: Path) -> None:
         # Bytecode is checked by size and whole seconds, which two candidates can share.
