@@ -60,8 +60,9 @@ async def open_evaluator(
         allowances = Allowances(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
-        prober = plan.toolchain.prober
-        probe = prober and Probe(lab, prober, allowances, job.metric, rng, profiles=bool(folder))
+        probe = None
+        if prober := plan.toolchain.prober:
+            probe = Probe(lab, prober, allowances, job.metric, rng, profiles=bool(folder))
 
         def scorer() -> Scorer:
             if folder and probe and probe.findings["is_measurable"]:
