@@ -1,12 +1,17 @@
 import pytest
 
-from evolve_lsp.evaluate.toolchains.python import PythonToolchain
+from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.python_tests import PYTEST
 from evolve_lsp.service.targets import workspace_of
+from evolve_lsp.syntax.outline import Outline
 from tests.support import write
 
 PLAIN, CASE = "def test_it(): ...", "import unittest"
 DISCOVER = "python -m unittest discover"
+
+
+def toolchain(root, path):
+    return toolchain_for(root, Outline(path, b"def f(): pass").targets()[0], None)
 
 
 @pytest.mark.parametrize(
@@ -24,13 +29,13 @@ DISCOVER = "python -m unittest discover"
     ],
 )
 def test_the_test_command(tmp_path, files, command):
-    assert PythonToolchain(write(tmp_path, files), "pkg/a.py", None).detect_test() == command
+    assert toolchain(write(tmp_path, files), "pkg/a.py").detect_test() == command
 
 
 def test_the_projects_environment_beats_the_active_one(tmp_path, monkeypatch):
     write(tmp_path, {"w/.venv/bin/python": "", "active/bin/python": ""})
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
-    found = PythonToolchain(tmp_path / "w", "a.py", None).workspace_program
+    found = toolchain(tmp_path / "w", "a.py").workspace_program
     assert found == str(tmp_path / "w/.venv/bin/python")
 
 
