@@ -32,6 +32,10 @@ def test_escape_codes_are_spelled_out():
         "s = 'é'\n".encode(),
         "s = 'é'\r\n".encode("utf-8-sig"),
         "#!/bin/python\n# -*- coding: latin-1 -*-\ns = 'é'".encode("latin-1"),
+        "/* -*- coding: latin-1 -*- */\ns = 'é'".encode("latin-1"),
+        "<?php\n// vim: set fileencoding=cp1252 :\ns = 'é'".encode("cp1252"),
+        "# The encoding: base64\ns = 'é'".encode(),
+        "// Run-length coding: ascii only\ns = 'é'".encode(),
     ],
 )
 def test_a_source_is_utf8_inside_and_unchanged_on_disk(data):
@@ -41,9 +45,7 @@ def test_a_source_is_utf8_inside_and_unchanged_on_disk(data):
     assert source.on_disk() == data
 
 
-@pytest.mark.parametrize(
-    "data", ["x".encode("utf-16"), b"# coding: nope", b"# coding: ascii\n\xe9"]
-)
+@pytest.mark.parametrize("data", ["x".encode("utf-16"), b"# coding: ascii\n\xe9"])
 def test_an_unreadable_encoding_is_refused(data):
     with pytest.raises(BadInput, match=r"a\.py"):
         Source.from_disk(data, Path("a.py"))

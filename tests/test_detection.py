@@ -40,6 +40,20 @@ def test_the_projects_environment_beats_the_active_one(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("outer", "root"),
+    [
+        ({"package.json": '{"workspaces": ["*"]}'}, "."),
+        ({"pnpm-workspace.yaml": ""}, "."),
+        ({"package.json": "{}"}, "pkg"),
+        ({".git/HEAD": ""}, "."),
+    ],
+)
+def test_a_package_belongs_to_the_monorepo_that_takes_it_in(tmp_path, outer, root):
+    write(tmp_path, {**outer, "pkg/package.json": "{}"})
+    assert workspace_of(tmp_path / "pkg/src/a.js", tmp_path / "pkg/src") == tmp_path / root
+
+
+@pytest.mark.parametrize(
     ("cwd", "root"), [("repo", "repo"), ("repo/pkg/src", "repo/pkg"), ("other", "repo/pkg")]
 )
 def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, root):

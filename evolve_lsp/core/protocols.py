@@ -1,6 +1,6 @@
 """The parts that the engine is handed, and what passes between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -22,6 +22,8 @@ Bill = Callable[[float | None], None]
 """Takes what a request cost in US dollars; None if its price is unknown."""
 Meanwhile = Callable[[Baseline], None]
 """Takes a first baseline, if the original is sound but the final one has to wait for a model."""
+Tidy = Callable[[bytes], Awaitable[bytes]]
+"""Lays a candidate out as its project would, and keeps its meaning."""
 
 
 @dataclass(frozen=True)

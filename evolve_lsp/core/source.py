@@ -2,13 +2,19 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 
-_CODING = re.compile(rb"[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)")
+# After `#` it is as Python has it. Elsewhere it is a line for editors, and prose must not match.
+_CODING = re.compile(
+    rb"[ \t\f]*(?:#.*?|(?:<\?php\s*)?/[/*]+\s*(?:(?:-\*-|vim?:).*?)?(?:file)?(?:en)?)"
+    rb"coding[:=][ \t]*([-\w.]+)"
+)
+_OPENINGS = (b"#", b"//", b"/*", b"<?php")
 
 
 @dataclass(frozen=True)
@@ -83,12 +89,10 @@ def _codec_of(data: bytes, path: Path) -> str:
         if match := _CODING.match(line):
             # Emacs adds the line-end style to the name, and Python accepts that.
             name = re.sub(r"-(unix|dos|mac)$", "", match[1].decode())
-            try:
-                return codecs.lookup(name).name
-            except LookupError:
-                raise BadInput(
-                    f"{path} names the unknown encoding {name}. Correct its coding line."
-                ) from None
-        if line.strip() and not line.lstrip().startswith(b"#"):
+            # Else it is prose, such as "encoding: base64", or the compiler will object to it.
+            with suppress(LookupError, UnicodeError):
+                if "#".encode(name) == b"#":
+                    return codecs.lookup(name).name
+        if line.strip() and not line.lstrip().startswith(_OPENINGS):
             break
     return "utf-8"

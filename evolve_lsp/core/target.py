@@ -1,12 +1,13 @@
 """The piece of a file that a run may change."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from evolve_lsp.core.errors import BadInput
 
-Kind = Literal["function", "class"]
+Kind = Literal["function", "class", "block"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Target:
     """The byte at which its last line ends, before the line end."""
     lines: tuple[int, int]
     """From 1, inclusive."""
+
+    @property
+    def fence(self) -> str:
+        """The label of a Markdown fence round its code."""
+        suffix = re.search(r"\.(\w+)$", self.path)
+        return self.language if self.kind != "block" else suffix[1] if suffix else ""
 
     def text_in(self, file: bytes) -> bytes:
         return file[self.start : self.end]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
-from evolve_lsp.core.protocols import Candidate, Evaluator, Progress, Proposer, Store, Tutor
+from evolve_lsp.core.protocols import Candidate, Evaluator, Progress, Proposer, Store, Tidy, Tutor
 from evolve_lsp.core.records import Baseline, Iteration, Lesson, Reply, StopReason, Topic
 from evolve_lsp.core.text import changed_lines, printable, unified_diff
 from evolve_lsp.engine.confirmation import Confirmation
@@ -51,7 +51,9 @@ class Engine:
         path: str,
         course: Course,
         emit: Emit,
+        tidy: Tidy | None = None,
     ) -> None:
+        self._tidy = tidy
         self._proposer = proposer
         self._evaluator = evaluator
         self._store = store
@@ -210,4 +212,8 @@ class Engine:
         if reply.answer.failure:
             raise Discard(Reason.MODEL, reply.answer.failure)
         parent = self._store.text(reply.move.parent)
-        return await asyncio.to_thread(self._proposer.read, reply, parent)
+        candidate = await asyncio.to_thread(self._proposer.read, reply, parent)
+        text = await self._tidy(candidate.text) if self._tidy else candidate.text
+        if text == candidate.text:
+            return candidate
+        return await asyncio.to_thread(self._proposer.describe, text, candidate.summary)

@@ -79,7 +79,7 @@ def _is_current(session: Session, standing: Standing) -> bool:
 def _header(document: Document, target: Target) -> types.Range:
     """From the first decorator to the end of the line that has the keyword and the name."""
     name = re.escape(encode(target.name.rpartition(".")[2]))
-    match = re.compile(rb"\w[ \t]+" + name + rb"(?!\w)").search(
+    match = re.compile(rb"(?<![\w@.])" + name + rb"(?=[ \t]*[(<\[:={])").search(
         document.text, target.start, target.end
     )
     return document.range(

@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,10 @@ from evolve_lsp.core.text import Edit, apply_edits
 from evolve_lsp.lsp import positions
 from evolve_lsp.lsp.positions import Encoding
 from evolve_lsp.syntax.languages import for_path
+from evolve_lsp.syntax.markers import MARKER
 from evolve_lsp.syntax.outline import Outline
+
+_DRIVE = re.compile(r"/([a-zA-Z]):(/.*)", re.DOTALL)
 
 
 def file_of(uri: str) -> Path | None:
@@ -27,9 +31,18 @@ def file_of(uri: str) -> Path | None:
     if scheme.lower() != "file" or not path.startswith("/") or path.startswith("//"):
         return None
     try:
-        return Path(os.path.realpath(os.fsdecode(unquote_to_bytes(path))))
+        return Path(os.path.realpath(_mounted(os.fsdecode(unquote_to_bytes(path)))))
     except ValueError:
         return None
+
+
+def _mounted(path: str) -> str:
+    """An editor on Windows writes a drive in either case, and WSL shows it under /mnt."""
+    if not (drive := _DRIVE.fullmatch(path)):
+        return path
+    letter = drive[1].lower()
+    places = (path[:3], f"/{drive[1].swapcase()}:", f"/mnt/{letter}")
+    return next(filter(os.path.isdir, places), f"/{letter}:") + drive[2]
 
 
 class Document:
@@ -52,7 +65,9 @@ class Document:
     @property
     def outline(self) -> Outline | None:
         """None for a file that cannot be evolved. Its targets' paths are the bare file name."""
-        if len(self.text) > limits.SOURCE_BYTES or not for_path(self.file.name):
+        if len(self.text) > limits.SOURCE_BYTES:
+            return None
+        if not (for_path(self.file.name) or MARKER.search(self.text)):
             return None
         self._outline = self._outline or Outline(self.file.name, self.text)
         return self._outline
@@ -123,7 +138,11 @@ class Documents:
         self._opened = asyncio.Event()
 
     def get(self, uri: str) -> Document | None:
-        return self._by_uri.get(uri)
+        """Clients do not always escape one file's name in one way."""
+        if document := self._by_uri.get(uri):
+            return document
+        file = file_of(uri)
+        return self.by_file().get(file) if file else None
 
     def by_file(self) -> dict[Path, Document]:
         """Of several names for one file, the one that the user last worked in."""

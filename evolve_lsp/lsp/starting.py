@@ -14,7 +14,7 @@ from evolve_lsp.lsp.workspace import snapshot_of
 from evolve_lsp.service.planning import Given, Plan
 from evolve_lsp.service.results import Json
 from evolve_lsp.service.run import Agree, Run, plan_run
-from evolve_lsp.syntax.languages import SUFFIXES
+from evolve_lsp.syntax.outline import Outline
 
 
 async def start(session: Session, argument: StartArgument) -> Json:
@@ -56,20 +56,14 @@ def _document(session: Session, uri: str) -> Document:
     file = file_of(uri)
     if file is None:
         raise BadInput(f"{uri} is not a local file. Save it in your project first.")
-    if document := session.documents.by_file().get(file):
-        return document
     return Document(uri, file, 0, Source.read(file).text, session.client.can.encoding)
 
 
 def _target(document: Document, argument: StartArgument) -> Target:
     name = document.file.name
     check_size(document.file, len(document.text))
-    if document.outline is None:
-        raise BadInput(
-            f"{name} is not in a supported language. "
-            f"Use a file that ends in {' or '.join(SUFFIXES)}."
-        )
-    if target := document.target_at(argument.position):
+    outline = document.outline or Outline(name, document.text)  # which says why there is none
+    if target := outline.at(document.offset(argument.position)):
         return target
     raise BadInput(
         f"Line {argument.position.line + 1} of {name} is outside any function or class. "

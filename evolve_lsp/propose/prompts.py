@@ -102,6 +102,7 @@ class Prompts:
             .render(
                 values,
                 kind=task.target.kind,
+                language=task.target.language,
                 name=task.target.name,
                 path=one_line(task.target.path, 300).replace("`", "'"),
                 goal=task.goal,
@@ -114,7 +115,7 @@ class Prompts:
 
     def _code(self, file: bytes) -> str:
         task = self._task
-        return wording.fenced(excerpt(task.original, task.target, file), task.target.language)
+        return wording.fenced(excerpt(task.original, task.target, file), task.target.fence)
 
     def _version(self, number: int, progress: Progress) -> _Version:
         if not number:

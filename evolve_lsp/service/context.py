@@ -11,4 +11,4 @@ def context_page(snapshot: Snapshot, target: Target, context: Context | None = N
     code = decode(with_line_ends(target.text_in(snapshot.read(target.path).text)))
     heading = f"# `{target.name}` in {target.path}, lines {target.lines[0]}-{target.lines[1]}"
     rest = (context or gather(snapshot, target)).markdown()
-    return f"{heading}\n\n{fenced(code, target.language)}\n\n{rest}".rstrip() + "\n"
+    return f"{heading}\n\n{fenced(code, target.fence)}\n\n{rest}".rstrip() + "\n"

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.service.kinds import COMMAND, MODELS, PROGRAM, BadPart
 from evolve_lsp.service.search_table import SEARCH, unknown_options
 from evolve_lsp.service.settings import SETTINGS, Setting, Settings
@@ -151,10 +153,10 @@ def _workspace_layer(root: Path) -> Layer:
 
 def _file_layer(file: Path, root: Path, table: tuple[str, ...] = ()) -> Layer:
     try:
-        text = file.read_text("utf-8-sig") if file.is_file() else ""
+        text = with_line_ends(Source.read(file).text) if file.is_file() else b""
         # Another tool's half-edited table is none of our business.
-        raw: Any = tomllib.loads(text) if not table or table[-1] in text else {}
-    except (OSError, ValueError) as error:
+        raw: Any = tomllib.loads(text.decode()) if not table or table[-1].encode() in text else {}
+    except ValueError as error:
         raise BadInput(f"Cannot read {file} as UTF-8 TOML: {error}. Correct it.") from None
     for key in table:
         raw = raw.get(key, {})

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.protocols import Model
 from evolve_lsp.core.records import Metric
+from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.catalogue import (
     DEAREST,
     ENSEMBLE,
@@ -38,6 +39,14 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
     paid = [spec for spec in specs if spec.provider != RULES]
     for spec in paid:
         _check_reachable(spec)
+    if plan.target.language not in RulesArm.languages:
+        specs = tuple(paid)
+        if not paid:
+            raise BadInput(
+                "The built-in rules rewrite Python functions alone, so this target needs a model. "
+                "Set ANTHROPIC_API_KEY, or name one such as claude-cli or openai:MODEL. "
+                "`evolve-lsp check` judges a rewrite of your own without one."
+            )
     if plan.job.metric is Metric.JUDGE and not paid:
         raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
     warnings = [

@@ -12,6 +12,7 @@ from evolve_lsp.core.records import Job, Metric, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.formatters import Formatter, formatter_for
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 from evolve_lsp.service import consent
@@ -65,6 +66,7 @@ class Plan:
     """What the user gave, to be stored for `resume` and `apply`."""
     from_repository: frozenset[str] = frozenset()
     """The settings that the repository's own files decided."""
+    formatter: Formatter | None = None
 
     @property
     def source(self) -> Source:
@@ -102,7 +104,8 @@ def make_plan(
     job = Job(settings.goal, _metric(settings), *commands, settings.workload, allowed)
     if job.workload:
         Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
-    unvouched = _unvouched(resolved, test, toolchain)
+    formatter = formatter_for(root, target)
+    unvouched = _unvouched(resolved, test, toolchain, formatter)
     return Plan(
         snapshot,
         target,
@@ -113,6 +116,7 @@ def make_plan(
         unvouched,
         kept,
         resolved.from_repository,
+        formatter,
     )
 
 
@@ -157,12 +161,15 @@ def _metric(settings: Settings) -> Metric:
     return Metric.MEMORY if _MEMORY_GOAL.search(settings.goal) else Metric.TIME
 
 
-def _unvouched(resolved: Resolved, test: str | None, toolchain: Toolchain) -> tuple[str, ...]:
+def _unvouched(
+    resolved: Resolved, test: str | None, toolchain: Toolchain, formatter: Formatter | None
+) -> tuple[str, ...]:
     settings = resolved.settings
     names = ("test", "eval", "bench", "python", "workload")
     items = [getattr(settings, name) for name in names if name in resolved.from_repository]
     if not settings.test:
         items.insert(0, test)
+    items.append(formatter and formatter.argv[0])
     if not settings.python and any(items):
         items.append(toolchain.workspace_program)
     return tuple(dict.fromkeys(filter(None, items)))

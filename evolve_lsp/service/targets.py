@@ -1,6 +1,7 @@
 """From what a user names to a workspace and a target in it."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput
@@ -8,20 +9,47 @@ from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax import locate
+from evolve_lsp.syntax.languages import for_path
+from evolve_lsp.syntax.markers import NAME, marked_target
 from evolve_lsp.syntax.outline import Outline
 
 _ROOT_MARKERS = (".git", "evolve.toml", "pyproject.toml", "setup.py", "setup.cfg", OUTPUT_FOLDER)
+_PACKAGE_FILES = {
+    "package.json": b'"workspaces"',
+    "pnpm-workspace.yaml": b"",
+    "go.work": b"",
+    "Cargo.toml": b"[workspace",
+    "CMakeLists.txt": b"add_subdirectory",
+    "meson.build": b"subdir(",
+    "pom.xml": b"<modules>",
+    **dict.fromkeys(("settings.gradle", "settings.gradle.kts"), b""),
+    **dict.fromkeys(("go.mod", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile")),
+    **dict.fromkeys(("composer.json", "Project.toml", "DESCRIPTION")),
+}
+"""Each with the text, if any, by which it takes in the packages below it."""
 _FORMS = "Name a function as FILE::name, FILE::Class.method or FILE:LINE."
 
 
 def project_above(folder: Path) -> Path | None:
     """The nearest project at or above the folder. A home full of dotfiles in git is none."""
+    package = None
     for candidate in (folder, *folder.parents):
         if candidate == Path.home().resolve() or candidate == candidate.parent:
-            return None
+            break
         if any((candidate / marker).exists() for marker in _ROOT_MARKERS):
             return candidate
-    return None
+        if _is_package(candidate, must_hold_others=package is not None):
+            package = candidate
+    return package
+
+
+def _is_package(folder: Path, *, must_hold_others: bool) -> bool:
+    for name, sign in _PACKAGE_FILES.items():
+        with suppress(OSError):
+            text = (folder / name).read_bytes()
+            if not must_hold_others or (sign is not None and sign in text):
+                return True
+    return False
 
 
 def workspace_of(file: Path, cwd: Path) -> Path:
@@ -50,6 +78,8 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
     path = file.relative_to(root).as_posix()
     snapshot = Snapshot(root, {path: Source.read(file)})
     if not match[2] and not match[3]:
+        if marked_target(path, snapshot.read(path).text):
+            return snapshot, path, NAME
         names = [one.name for one in Outline(path, snapshot.read(path).text).targets()]
         listing = (
             f" It defines {', '.join(names[:8])}{', …' if names[8:] else '.'}" if names else ""
@@ -59,7 +89,10 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
 
 
 def find_target(snapshot: Snapshot, path: str, name_or_line: str | int) -> Target:
-    outline = Outline(path, snapshot.read(path).text)
+    text = snapshot.read(path).text
+    if (name_or_line == NAME or not for_path(path)) and (marked := marked_target(path, text)):
+        return marked
+    outline = Outline(path, text)
     if isinstance(name_or_line, int):
         return locate.by_line(outline, name_or_line)
     return locate.by_name(outline, name_or_line)

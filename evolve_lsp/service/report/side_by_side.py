@@ -3,11 +3,14 @@
 import difflib
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, takewhile, zip_longest
 
-from pygments.lexers import get_lexer_by_name
+from pygments.lexer import Lexer
+from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, Operator, String, is_token_subtype
+from pygments.util import ClassNotFound
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, lines, printable
@@ -67,7 +70,7 @@ def hunks(target: Target, old: bytes, new: bytes) -> list[list[Row]]:
         places = [at for _, at in run]
         # Lexing starts at the target's top, since a hunk may begin inside a string.
         start = min(first, places[0])
-        rows = _rows(pairs[start : places[-1] + 1], before, after, target.language)
+        rows = _rows(pairs[start : places[-1] + 1], before, after, _lexer(target))
         found.append(rows[places[0] - start :])
     return found
 
@@ -78,9 +81,9 @@ def _pairs(before: list[bytes], after: list[bytes]) -> Iterator[Pair]:
             yield old, new, tag != "equal"
 
 
-def _rows(pairs: list[Pair], before: list[bytes], after: list[bytes], language: str) -> list[Row]:
-    olds = _styled({old: before[old] for old, _, _ in pairs if old is not None}, language)
-    news = _styled({new: after[new] for _, new, _ in pairs if new is not None}, language)
+def _rows(pairs: list[Pair], before: list[bytes], after: list[bytes], lexer: Lexer) -> list[Row]:
+    olds = _styled({old: before[old] for old, _, _ in pairs if old is not None}, lexer)
+    news = _styled({new: after[new] for _, new, _ in pairs if new is not None}, lexer)
     rows = []
     for old, new, is_changed in pairs:
         if is_changed and old is not None and new is not None:
@@ -91,11 +94,19 @@ def _rows(pairs: list[Pair], before: list[bytes], after: list[bytes], language: 
     return rows
 
 
-def _styled(rows: dict[int, bytes], language: str) -> dict[int, list[tuple[str, str]]]:
+def _lexer(target: Target) -> Lexer:
+    with suppress(ClassNotFound):
+        return get_lexer_by_name(target.language, startinline=True)  # PHP without its opening tag
+    with suppress(ClassNotFound):
+        return get_lexer_for_filename(target.path)
+    return get_lexer_by_name("text")
+
+
+def _styled(rows: dict[int, bytes], lexer: Lexer) -> dict[int, list[tuple[str, str]]]:
     """Each line as its words, with their styles."""
     text = "".join(printable(decode(row.rstrip(b"\r\n"))) + "\n" for row in rows.values())
     styled: list[list[tuple[str, str]]] = [[]]
-    for _, kind, token in get_lexer_by_name(language).get_tokens_unprocessed(text):
+    for _, kind, token in lexer.get_tokens_unprocessed(text):
         style = next(
             (name for family, name in _STYLES.items() if is_token_subtype(kind, family)), ""
         )

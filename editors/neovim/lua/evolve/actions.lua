@@ -65,8 +65,8 @@ end
 function M.start(arguments)
   local place = choice.here()
   if not server.serves(place.buf) then
-    local filetypes = table.concat(vim.lsp.config[server.NAME].filetypes, ' or ')
-    task.refuse(('Put the cursor in a function of a %s file first.'):format(filetypes))
+    local filetypes = table.concat(vim.lsp.config[server.NAME].filetypes, ', ')
+    task.refuse(('Put the cursor in a function first. The filetypes are %s.'):format(filetypes))
   end
   local client = server.connect(place.buf)
   local cursor = choice.cursor(client, place)

@@ -1,0 +1,60 @@
+"""Lets the project's formatter shape a candidate's new lines, before the candidate is checked."""
+
+import os
+import re
+import shlex
+from pathlib import PurePosixPath
+
+from evolve_lsp.core.process import Limits
+from evolve_lsp.core.reshaping import with_new_lines_of
+from evolve_lsp.core.text import with_line_ends
+from evolve_lsp.evaluate.formatters import Formatter
+from evolve_lsp.evaluate.lab import Lab
+
+# Not the ` *` that continues a comment.
+_INDENTATION = re.compile(rb"^[ \t]+(?=[^\s*])", re.MULTILINE)
+_SECONDS = 60
+
+
+class Formatting:
+    def __init__(self, lab: Lab, formatter: Formatter | None) -> None:
+        self._lab = lab
+        self._formatter = formatter
+        self._is_tried = False
+
+    async def tidy(self, text: bytes) -> bytes:
+        """The text is left as it is if the formatter is missing or fails."""
+        if self._formatter and not self._is_tried:
+            self._formatter = self._formatter if await self._suits(self._formatter) else None
+            self._is_tried = True
+        formatter = self._formatter
+        formatted = formatter and await self._format(formatter, text)
+        if not (formatter and formatted):
+            return text
+        tidy = with_new_lines_of(self._lab.original_text, text, formatted)
+        if tidy == text or with_line_ends(tidy) == formatted:
+            return tidy
+        # Half of a change may alter the meaning. Then the formatter would not end at the same text.
+        return tidy if await self._format(formatter, tidy) == formatted else text
+
+    async def _suits(self, formatter: Formatter) -> bool:
+        original = with_line_ends(self._lab.original_text)
+        formatted = await self._format(formatter, original)
+        if formatted is None or not formatter.is_certain:
+            return formatted == original
+        # New lines must not be indented in another way than their neighbours.
+        units = (min(_INDENTATION.findall(t), key=len, default=b"") for t in (original, formatted))
+        return len(set(units) - {b""}) <= 1
+
+    async def _format(self, formatter: Formatter, text: bytes) -> bytes | None:
+        lab = self._lab
+        exchange, folder = lab.exchange("format"), PurePosixPath(lab.target.path).parent
+        (exchange / "in").write_bytes(with_line_ends(text))
+        above = (lab.root_of(lab.original) / each for each in (folder, *folder.parents))
+        tools = os.pathsep.join(str(each / "node_modules/.bin") for each in above)
+        # Through files, since only the end of a long output is kept.
+        script = f'cd "./$1" && PATH="$2:$PATH" {shlex.join(formatter.argv)} <"$3/in" >"$3/out"'
+        argv = ["/bin/sh", "-c", script, "sh", str(folder), tools, str(exchange)]
+        async with lab.turn():
+            result = await lab.run(lab.original, argv, Limits(_SECONDS))
+        return with_line_ends((exchange / "out").read_bytes()) if result.ok else None
