@@ -11,7 +11,15 @@ from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Kind, Target
 
 Role = Literal[
-    "enclosing function", "class", "imports", "constant", "type", "helper", "caller", "test"
+    "enclosing function",
+    "class",
+    "imports",
+    "constant",
+    "type",
+    "helper",
+    "caller",
+    "test",
+    "fixed lines",
 ]
 
 
@@ -22,6 +30,8 @@ class Definition(NamedTuple):
     kind: Kind
     start: int
     end: int
+    signature: str = ""
+    """For a language that has it to hand, and need not parse again."""
 
 
 class Flaw(NamedTuple):
@@ -58,7 +68,6 @@ class Language:
     """A member that is named after a function of this layer has that function's contract."""
 
     name: str
-    suffixes: tuple[str, ...]
     fence_names: tuple[str, ...]
     grammar: Callable[[], tree_sitter.Language]
 
@@ -88,3 +97,5 @@ class Language:
     surroundings: Callable[[Snapshot, Target], Surroundings]
     project_imports: Callable[[Snapshot], set[str]]
     is_standard: Callable[[str], bool]
+
+    guard: Callable[[bytes, Target, bytes, bool], None] | None = None

@@ -7,11 +7,15 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput, Conflict
 from evolve_lsp.core.target import AmbiguousTarget, Target
 from evolve_lsp.core.text import line_starts, lines, with_line_ends
+from evolve_lsp.syntax import markers
+from evolve_lsp.syntax.languages import for_target
 from evolve_lsp.syntax.outline import Outline
 
 
 def by_name(outline: Outline, name: str) -> Target:
     """By qualified name, or by its last parts when nothing has exactly that name."""
+    if name == markers.NAME and (block := markers.marked_target(outline.path, outline.text)):
+        return block
     wanted = unicodedata.normalize("NFKC", name)
     known = {each: unicodedata.normalize("NFKC", each) for each in outline.names()}
     names = [each for each, plain in known.items() if plain == wanted] or [
@@ -31,7 +35,9 @@ def by_line(outline: Outline, line: int) -> Target:
         raise BadInput(
             f"{outline.path} has no line {line}; it has {count}. Give a line inside a function."
         )
-    target = outline.at(line_starts(outline.text)[line - 1])
+    # A function may start in the middle of its line.
+    starting = (t for t in outline.targets() if t.kind == "function" and t.lines[0] == line)
+    target = next(starting, None) or outline.at(line_starts(outline.text)[line - 1])
     if target is None:
         nearest = min(
             outline.targets(),
@@ -54,14 +60,15 @@ def check_evolvable(outline: Outline, target: Target) -> None:
             f"{target.name} has {length:,} lines, and the limit is {limits.TARGET_LINES:,}. "
             f"{remedy}."
         )
-    if outline.language.is_stub(target):
-        real = [t for t in outline.named(target.name) if not outline.language.is_stub(t)]
+    language = for_target(target)
+    if language.is_stub(target):
+        real = [t for t in outline.named(target.name) if not language.is_stub(t)]
         where = f", at {outline.path}:{real[-1].lines[0]}" if real else ""
         raise BadInput(
             f"{target.name} on line {target.lines[0]} is an overload stub, which never runs. "
             f"Pick its implementation{where}."
         )
-    if flaw := outline.language.flaw(outline.text, target):
+    if flaw := language.flaw(outline.text, target):
         raise BadInput(
             f"{target.name} has a syntax error at {outline.path}:{flaw.line}: {flaw.problem}. "
             "Correct it first."

@@ -1,6 +1,5 @@
 """The functions and classes of one file, kept up to date as it is edited."""
 
-import re
 from bisect import bisect_right
 from collections import defaultdict
 
@@ -9,22 +8,22 @@ from tree_sitter import Parser, Tree
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import Edit, line_starts
+from evolve_lsp.syntax import markers
 from evolve_lsp.syntax.language import Definition
-from evolve_lsp.syntax.languages import SUFFIXES, for_path
-
-_LONE_CR = re.compile(rb"\r(?!\n)")
+from evolve_lsp.syntax.languages import for_path, named, unsupported
+from evolve_lsp.syntax.rows import without_lone_cr
 
 
 class Outline:
     """Parses on the first question after an edit, and reuses the tree from before it."""
 
     def __init__(self, path: str, text: bytes) -> None:
-        language = for_path(path)
+        language = for_path(path, text)
+        self._is_plain = language is None
+        if language is None and markers.MARKER.search(text):
+            language = named("block")
         if language is None:
-            raise BadInput(
-                f"{path} is not in a supported language. "
-                f"Give a file that ends in {' or '.join(SUFFIXES)}."
-            )
+            raise BadInput(unsupported(path))
         self.path = path
         self.language = language
         self.text = text
@@ -37,7 +36,7 @@ class Outline:
         self._index = None
         if self._tree is None:
             return
-        if _LONE_CR.search(old) or _LONE_CR.search(self.text):
+        if without_lone_cr(old) != old or without_lone_cr(self.text) != self.text:
             # The parser saw those as LF, so its rows are not the ones counted below.
             self._tree = None
             return
@@ -46,12 +45,18 @@ class Outline:
         self._tree.edit(edit.start, edit.end, new_end, *points)
 
     def at(self, offset: int) -> Target | None:
-        """The innermost function round the offset, else the innermost class."""
+        """The innermost function round the offset, else a marked block, else such a class."""
         around = [d for d in self._indexed().definitions if d.start <= offset <= d.end]
-        around = [d for d in around if d.kind == "function"] or around
+        if functions := [d for d in around if d.kind == "function"]:
+            return self._target(functions[-1])
+        for block in self.named(markers.NAME):
+            if block.start <= offset <= block.end:
+                return block
         return self._target(around[-1]) if around else None
 
     def named(self, name: str) -> list[Target]:
+        if name == markers.NAME:
+            return self._marked()
         return [self._target(d) for d in self._indexed().namesakes.get(name, [])]
 
     def names(self) -> list[str]:
@@ -60,10 +65,19 @@ class Outline:
     def targets(self) -> list[Target]:
         return [self._target(definition) for definition in self._indexed().definitions]
 
+    def _marked(self) -> list[Target]:
+        try:
+            block = markers.marked_target(self.path, self.text)
+        except BadInput:
+            return []
+        return [block] if block else []
+
     def _indexed(self) -> "_Index":
+        if self._is_plain:
+            return _Index([], b"")
         if self._index is None:
             parser = Parser(self.language.grammar())
-            text = _LONE_CR.sub(b"\n", self.text)
+            text = without_lone_cr(self.text)
             self._tree = parser.parse(text, self._tree) if self._tree else parser.parse(text)
             self._index = _Index(self.language.definitions(self._tree, self.text), self.text)
         return self._index

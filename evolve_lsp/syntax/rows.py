@@ -9,6 +9,12 @@ from evolve_lsp.core.text import lines
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _REST_OF_ROW = re.compile(rb"[^\r\n]*")
+_LONE_CR = re.compile(rb"\r(?!\n)")
+
+
+def without_lone_cr(text: bytes) -> bytes:
+    """With LF in its place, since no grammar takes it for a line end."""
+    return _LONE_CR.sub(b"\n", text)
 
 
 def row_start(text: bytes, offset: int) -> int:

@@ -35,6 +35,12 @@ def verbatim(original: bytes, target: Target, code: bytes, *, is_file: bool = Fa
     return for_target(target).verbatim(original, target, with_line_ends(code), is_file)
 
 
+def guard(original: bytes, target: Target, candidate: bytes, allows_cache: bool) -> None:
+    """Raises `Discard` for a candidate whose source shows that it games the measurement."""
+    if check := for_target(target).guard:
+        check(original, target, candidate, allows_cache)
+
+
 def excerpt(original: bytes, target: Target, candidate: bytes) -> str:
     """The candidate's new imports, new helpers and target, which `splice` turns back into it."""
     return decode(for_target(target).excerpt(original, target, candidate))

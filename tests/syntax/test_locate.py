@@ -112,7 +112,7 @@ def test_lines_outside_a_function(line, message):
 def test_unsupported_files():
     assert for_path("a.txt") is None
     assert for_path("a.pyw") is for_path("a.py")
-    with pytest.raises(BadInput, match=r"\.py"):
+    with pytest.raises(BadInput, match="EVOLVE-BLOCK-START"):
         Outline("a.txt", b"")
 
 

@@ -140,7 +140,6 @@ def _no_grammar(*_: object) -> NoReturn:
 
 LANGUAGE = Language(
     name="block",
-    suffixes=(),
     fence_names=(),
     grammar=_no_grammar,
     definitions=_no_grammar,

@@ -16,7 +16,6 @@ from evolve_lsp.syntax.languages.python import (
 
 PYTHON = Language(
     name="python",
-    suffixes=project.SUFFIXES,
     fence_names=("python", "py", "python3", "py3"),
     grammar=grammar.grammar,
     definitions=definitions.definitions,

@@ -1,0 +1,1 @@
+"""One engine for every language that a `Dialect` describes."""

@@ -1,0 +1,193 @@
+"""A parsed file, and the definitions in it."""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from typing import Literal
+
+from tree_sitter import Node, Parser, Query, QueryCursor, Tree
+
+from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.generic.dialect import Dialect, Types
+from evolve_lsp.syntax.rows import row_end, row_start, without_lone_cr
+
+_MARGIN = re.compile(rb"[ \t]*")
+_WIDEST_MARGIN = 400
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A function, a class or a scope."""
+
+    name: str
+    """Qualified."""
+    own_name: str
+    kind: Literal["function", "class", "scope"]
+    node: Node
+    outer: Node
+    """`node` with its wrappers."""
+    first: Node
+    """`outer`, or the first of the attributes before it."""
+    body: Node | None
+    """None for a stub."""
+    parent: "Entry | None"
+
+    @property
+    def start(self) -> int:
+        return self.first.start_byte
+
+    @property
+    def last_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+class Document:
+    def __init__(self, dialect: Dialect, text: bytes, tree: Tree | None = None) -> None:
+        self.dialect = dialect
+        self.text = text
+        self.root = (tree or _parse(dialect, text)).root_node
+
+    def nodes(self, types: Types, within: Node | None = None) -> list[Node]:
+        """All of these types, in the order in which they start, outermost first."""
+        return nodes_in(self.dialect, types, within or self.root)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        dialect = self.dialect
+        found: list[Entry] = []
+        around: list[Entry] = []
+        for node in self.nodes(
+            dialect.functions + dialect.classes + dialect.scopes + dialect.stubs
+        ):
+            body = None if node.type in dialect.stubs else dialect.body_of(node)
+            if not (body or node.type in dialect.stubs) or not (name := dialect.name_of(node)):
+                continue
+            while around and around[-1].node.end_byte <= node.start_byte:
+                around.pop()
+            parent = around[-1] if around else None
+            outer = self._with_wrappers(node)
+            qualified = f"{parent.name}.{name}" if parent else name
+            first = self.first_attribute(outer)
+            found.append(Entry(qualified, name, self._kind(node), node, outer, first, body, parent))
+            around.append(found[-1])
+        return found
+
+    @cached_property
+    def by_outer(self) -> dict[int, Entry]:
+        return {entry.outer.id: entry for entry in reversed(self.entries)}
+
+    @cached_property
+    def by_body(self) -> dict[int, Entry]:
+        return {entry.body.id: entry for entry in self.entries if entry.body}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            if entry.kind != "scope":
+                found.setdefault(entry.name, []).append(entry)
+        return found
+
+    def namesakes(self, name: str) -> list[Entry]:
+        return self._by_name.get(name, [])
+
+    def find(self, target: Target) -> Entry:
+        """The target, in its own file or in a candidate."""
+        namesakes = self.namesakes(target.name)
+        if target.ordinal >= len(namesakes):
+            raise Discard(
+                Reason.INVALID,
+                f"{target.name} cannot be found in the rewritten file. Check its syntax.",
+            )
+        return namesakes[target.ordinal]
+
+    def span(self, entry: Entry) -> tuple[int, int]:
+        """Whole rows where it has them to itself, and its exact edges where it has not."""
+        start, end = entry.start, self.end_of(entry.outer)
+        if self.starts_row(start):
+            start = row_start(self.text, start)
+        return start, self.with_remark(end)
+
+    def end_of(self, node: Node) -> int:
+        """With a semicolon that the grammar sets beside it, and without a line end."""
+        following = node.next_sibling
+        end = following.end_byte if following and following.type == ";" else node.end_byte
+        while end > node.start_byte and self.text[end - 1] in b" \t\r\n":
+            end -= 1
+        return end
+
+    def with_remark(self, end: int) -> int:
+        """The end of the row, if only a comment follows on it."""
+        blank = _MARGIN.match(self.text, end)
+        at = blank.end() if blank else end
+        if at == len(self.text) or self.text.startswith((b"\r", b"\n"), at):
+            return at
+        if self.text.startswith(self.dialect.line_comment, at):
+            return row_end(self.text, at)
+        if self.text.startswith(b"/*", at):
+            last = row_end(self.text, at)
+            if self.text[at:last].partition(b"*/")[1:] == (b"*/", b""):
+                return last
+        return end
+
+    def starts_row(self, offset: int) -> bool:
+        before = self.text[max(0, offset - _WIDEST_MARGIN) : offset].rstrip(b" \t")
+        return not before or before.endswith((b"\n", b"\r"))
+
+    def margin(self, offset: int) -> bytes:
+        """The indentation of the row that holds the offset."""
+        blank = _MARGIN.match(self.text, row_start(self.text, offset))
+        return blank[0] if blank else b""
+
+    def first_attribute(self, node: Node) -> Node:
+        first = node
+        before = node.prev_sibling if self.dialect.attributes else None
+        while before and (before.type in self.dialect.attributes or is_comment(before)):
+            first = first if is_comment(before) else before
+            before = before.prev_sibling
+        return first
+
+    def _kind(self, node: Node) -> Literal["function", "class", "scope"]:
+        if node.type in self.dialect.classes:
+            return "class"
+        return "scope" if node.type in self.dialect.scopes else "function"
+
+    def _with_wrappers(self, node: Node) -> Node:
+        while (parent := node.parent) and parent.type in self.dialect.wrappers:
+            if sum(child.type == node.type for child in parent.named_children) > 1:
+                break
+            node = parent
+        return node
+
+
+@lru_cache(maxsize=16)
+def document(dialect: Dialect, text: bytes) -> Document:
+    return Document(dialect, text)
+
+
+def is_comment(node: Node) -> bool:
+    return node.type.endswith("comment")
+
+
+def nodes_in(dialect: Dialect, types: Types, root: Node) -> list[Node]:
+    query = _query(dialect, types)
+    found = QueryCursor(query).captures(root).get("node", []) if query else []
+    return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
+
+
+@cache
+def _query(dialect: Dialect, types: Types) -> Query | None:
+    grammar = dialect.grammar()
+    known = " ".join(f"({each})" for each in types if grammar.id_for_node_kind(each, True))
+    return Query(grammar, f"[{known}] @node") if known else None
+
+
+def _parse(dialect: Dialect, text: bytes) -> Tree:
+    parser = Parser(dialect.grammar())
+    # Some grammars need a line end after the last statement.
+    text = without_lone_cr(text) + b"\n"
+    tree = parser.parse(text)
+    if tree.root_node.has_error and dialect.mask and (masked := dialect.mask(text)) != text:
+        return parser.parse(masked)
+    return tree

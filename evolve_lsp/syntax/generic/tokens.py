@@ -1,0 +1,124 @@
+"""Code as tokens and as digests, blind to comments and layout."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import decode, with_line_ends
+from evolve_lsp.syntax.generic.dialect import Dialect, Types
+from evolve_lsp.syntax.generic.document import Document, is_comment
+
+WORD = re.compile(rb"[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
+OPENERS = (b"(", b"[", b"{")
+CLOSERS = (b")", b"]", b"}")
+_BREAK = re.compile(rb"\s*[\r\n]\s*")
+_ESCAPE = re.compile(rb"\\(['\"])|(\\.)", re.DOTALL)
+
+
+class Token(NamedTuple):
+    text: bytes
+    node: Node
+
+
+def tokens(
+    file: Document, start: int, end: int, whole: Types = (), *, comments: bool = False
+) -> Iterator[Token]:
+    """Those between two offsets. A string is one token, and so is a node of a type in `whole`."""
+    whole += file.dialect.strings
+    pending = [file.root.descendant_for_byte_range(start, end) or file.root]
+    while pending:
+        node = pending.pop()
+        first, last = node.byte_range
+        if last <= start or first >= end or first == last:
+            continue
+        if is_comment(node):
+            if comments:
+                yield Token(file.text[first:last], node)
+        elif node.child_count and node.type not in whole:
+            pending += node.children[::-1]
+        elif text := file.text[first:last].strip():
+            yield Token(text, node)
+
+
+def words(file: Document, start: int, end: int) -> set[str]:
+    """All that could be a name, also in strings, which may have code in them."""
+    code, done = [], start
+    for token in tokens(file, start, end, comments=True):
+        if is_comment(token.node):
+            code.append(file.text[done : token.node.start_byte])
+            done = token.node.end_byte
+    return words_in(b" ".join([*code, file.text[done:end]]))
+
+
+def words_in(text: bytes) -> set[str]:
+    found = {decode(word) for word in WORD.findall(text)}
+    return found | {part for word in found if "$" in word for part in word.split("$") if part}
+
+
+def plain(dialect: Dialect, token: Token) -> bytes:
+    """The token, without its quote style and the indentation of its further rows."""
+    text = token.text
+    if token.node.type not in dialect.strings:
+        return _BREAK.sub(b"\n", text)
+    if dialect.has_loose_style and text.startswith((b"'", b'"')):
+        text = b'"%b"' % _ESCAPE.sub(rb"\1\2", text[1:-1])
+    return with_line_ends(text)
+
+
+def shape(file: Document, *nodes: Node) -> bytes:
+    """A digest of the trees. Where a line end ends a statement, the tree shows that."""
+    parts = (part for node in nodes for part in _parts(file, node))
+    return hashlib.sha256(b"".join(b"%d:%b" % (len(part), part) for part in parts)).digest()
+
+
+def _parts(file: Document, root: Node) -> Iterator[bytes]:
+    dialect, text = file.dialect, file.text
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        start, end = node.byte_range
+        if node.type in dialect.strings or not node.child_count:
+            yield plain(dialect, Token(text[start:end], node))
+            continue
+        children = _meaningful(file, node)
+        yield b"%b %d" % (node.type.encode(), len(children))
+        # Some tokens have no node.
+        for child in node.children:
+            if hidden := text[start : child.start_byte].strip():
+                yield hidden
+            start = child.end_byte
+        if hidden := text[start:end].strip():
+            yield hidden
+        pending += children[::-1]
+
+
+def _meaningful(file: Document, node: Node) -> list[Node]:
+    layout: Types = ("\n",)
+    if file.dialect.has_loose_style and not node.type.startswith("for"):
+        layout += (";",)
+    children = [c for c in node.children if c.type not in layout and not is_comment(c)]
+    ends_in_comma = len(children) > 3 and children[-2].type == "," and children[-3].is_named
+    if ends_in_comma and children[-1].type in (")", "]", "}") and node.type != "token_tree":
+        del children[-2]
+    return children
+
+
+def unpaired(file: Document, start: int, end: int) -> Token | None:
+    """A bracket that has no partner."""
+    opened: list[Token] = []
+    for token in tokens(file, start, end):
+        if token.node.is_named:
+            continue
+        if token.text.endswith(OPENERS):
+            opened += [token] * sum(map(token.text.count, OPENERS))
+        elif token.text.startswith(CLOSERS):
+            for _ in range(sum(map(token.text.count, CLOSERS))):
+                if not opened:
+                    return token
+                if OPENERS.index(opened[-1].text[-1:]) != CLOSERS.index(token.text[:1]):
+                    return opened[-1]
+                opened.pop()
+    return opened[-1] if opened else None

@@ -1,0 +1,135 @@
+"""The syntax of C, and what C++ shares with it."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import encode
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, child_of, name_field, text_of, wheel
+from evolve_lsp.syntax.languages.c.macros import mask
+
+_TAGGED = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
+# The grammar takes a macro before these for the type of a function that they name.
+_KEYWORDS = ("if", "for", "while", "switch", "catch", "return", "namespace", "sizeof")
+
+
+def declarators(node: Node) -> list[Node]:
+    """From a declarator down to the name that it declares."""
+    chain = [node]
+    while node.type.endswith("_declarator"):
+        inner = node.child_by_field_name("declarator") or next(
+            (c for c in node.named_children if c.type.endswith(_NAMING)), None
+        )
+        if inner is None:
+            break
+        chain.append(node := inner)
+    return chain
+
+
+_NAMING = ("declarator", "identifier", "_name", "template_function")
+
+
+def dotted(name: Node | None) -> str:
+    """`A<T>::f` as `A.f`."""
+    if name is None:
+        return ""
+    if name.type == "qualified_identifier":
+        parts = (dotted(name.child_by_field_name(field)) for field in ("scope", "name"))
+        return ".".join(filter(None, parts))
+    if name.type.startswith("template_"):
+        return dotted(name.child_by_field_name("name"))
+    text = text_of(name).partition("(")[0] if name.type == "operator_cast" else text_of(name)
+    return re.sub(r" (?!\w)|(?<!\w) ", "", " ".join(text.split())).replace("::", ".")
+
+
+def _name_of(node: Node) -> str:
+    declarator = node.child_by_field_name("declarator")
+    if declarator is None:
+        return dotted(node.child_by_field_name("name"))
+    chain = declarators(declarator)
+    name = dotted(chain[-1])
+    is_function = "operator " in name or any(c.type == "function_declarator" for c in chain)
+    is_misread = name in _KEYWORDS or text_of(node.child_by_field_name("type")) in _KEYWORDS
+    return name if is_function and not is_misread and not _is_in_function(node) else ""
+
+
+def _is_in_function(node: Node) -> bool:
+    """There, `each(x) { ... }` is a macro for a loop."""
+    parent = node.parent
+    if parent is None or parent.type != "compound_statement":
+        return False
+    holder = parent.parent
+    return bool(holder and (holder.type != "function_definition" or _name_of(holder)))
+
+
+def _body_of(node: Node) -> Node | None:
+    return child_of(node, "field_initializer_list", "try_statement") or node.child_by_field_name(
+        "body"
+    )
+
+
+def _binds(node: Node) -> list[str]:
+    if node.type == "template_declaration":
+        return _binds(node.named_children[-1])
+    if node.type in _TAGGED:
+        body = child_of(node, "enumerator_list")
+        members = [name_field(each) for each in body.named_children] if body else []
+        return [name for name in (dotted(node.child_by_field_name("name")), *members) if name]
+    if node.type.startswith("preproc_") and not node.type.endswith("_def"):
+        return []
+    names = [dotted(declarators(each)[-1]) for each in node.children_by_field_name("declarator")]
+    kind = node.child_by_field_name("type")
+    if kind and kind.type in _TAGGED and kind.child_by_field_name("body"):
+        names += _binds(kind)
+    return names or [name for name in [name_field(node)] if name]
+
+
+def _is_forward(node: Node) -> bool:
+    if node.type == "template_declaration":
+        return _is_forward(node.named_children[-1])
+    if node.type in _TAGGED:
+        return not node.child_by_field_name("body")
+    declarator = node.child_by_field_name("declarator")
+    if node.type not in ("declaration", "field_declaration") or declarator is None:
+        return False
+    return [each.type for each in declarators(declarator)[-2:-1]] == ["function_declarator"]
+
+
+def _read_imports(node: Node) -> list[Import]:
+    if node.type == "using_declaration":
+        text = " ".join(text_of(node).split())
+        name = "" if child_of(node, "namespace") else text.rstrip("; ").rpartition("::")[2]
+        return [Import(text, name, "", encode(text))]
+    path = text_of(node.child_by_field_name("path"))
+    package = path[1:-1] if path.startswith("<") else ""
+    return [Import(path, "", package, encode(f"#include {path}"))]
+
+
+def _is_preamble(node: Node) -> bool:
+    """Such as `#pragma once`, a header's guard, or a macro that chooses what headers declare."""
+    return bool(re.match(r"#\s*(?:pragma\s+once|define\s+(?:\w+\s*$|_\w+_SOURCE))", text_of(node)))
+
+
+DIALECT = Dialect(
+    name="c",
+    fence_names=("c", "h", "cpp"),
+    grammar=wheel("tree_sitter_c"),
+    functions=("function_definition",),
+    name_of=_name_of,
+    body_of=_body_of,
+    wrappers=("linkage_specification",),
+    attributes=("attribute_specifier", "attribute_declaration", "ms_declspec_modifier"),
+    modifiers=("storage_class_specifier",),
+    free_in_header=re.compile(rb"(?<=static )inline "),
+    mask=mask,
+    groups=(
+        *("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"),
+        "declaration_list",
+    ),
+    binds=_binds,
+    is_forward=_is_forward,
+    is_preamble=_is_preamble,
+    imports=("preproc_include", "using_declaration"),
+    read_imports=_read_imports,
+    long_quotes=((b'R"(', b')"'),),
+)

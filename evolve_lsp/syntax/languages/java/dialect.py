@@ -1,0 +1,46 @@
+"""The syntax of Java."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, child_of, text_of, wheel
+
+
+def _read_imports(node: Node) -> list[Import]:
+    path = "".join(text_of(child_of(node, "scoped_identifier", "identifier")).split())
+    parts = path.split(".")
+    package = ".".join(parts[: next((i for i, p in enumerate(parts) if p[:1].isupper()), None)])
+    if child_of(node, "asterisk"):
+        return [Import(f"{path}.*", "", package, node.text or b"")]
+    return [Import(path, parts[-1], package, node.text or b"")]
+
+
+DIALECT = Dialect(
+    name="java",
+    fence_names=("java",),
+    grammar=wheel("tree_sitter_java"),
+    functions=("method_declaration", "constructor_declaration", "compact_constructor_declaration"),
+    classes=(
+        "class_declaration",
+        "interface_declaration",
+        "enum_declaration",
+        "record_declaration",
+    ),
+    scopes=("enum_constant",),
+    attributes=("annotation", "marker_annotation"),
+    modifiers=(
+        *("public", "protected", "private", "static", "final", "synchronized", "default"),
+        *("abstract", "strictfp"),
+    ),
+    free_in_header=re.compile(rb"(?<=[(,] )final |@ SuppressWarnings \( [^)]*\) "),
+    member_lists=("class_body",),
+    groups=("enum_body_declarations",),
+    is_initialiser=lambda node: node.type == "static_initializer",
+    is_preamble=lambda node: node.type == "package_declaration",
+    helpers_are_members=True,
+    imports=("import_declaration",),
+    read_imports=_read_imports,
+    frames=((b"class EvolveFrame {", b"}"),),
+    long_quotes=((b'"""', b'"""'),),
+)

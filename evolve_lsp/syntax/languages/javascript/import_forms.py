@@ -1,0 +1,157 @@
+"""Reads and writes `import` and `require`. An import's source is `module member`."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit, encode
+from evolve_lsp.syntax.generic.dialect import Import, child_of, text_of, whole_import
+
+_WHOLE = "*"
+_COMMON_JS = re.compile(rb"\brequire\s*\(|\bmodule\.exports\b|\bexports\.[\w$]+\s*=")
+
+
+def read(node: Node) -> list[Import]:
+    if node.type == "import_statement":
+        return _imported(node)
+    if node.type == "call_expression":
+        module = _loaded(node, "require", "import")
+        return whole_import(node, _package(module)) if module else []
+    if node.type == "export_statement":
+        module = text_of(node.child_by_field_name("source"))[1:-1]
+        return whole_import(node, _package(module)) if module else []
+    required = [_required(each) for each in node.named_children if each.type != "comment"]
+    return [each for part in required for each in part] if all(required) else []
+
+
+def _imported(node: Node) -> list[Import]:
+    module = text_of(node.child_by_field_name("source"))[1:-1]
+    if old_style := child_of(node, "import_require_clause"):
+        module = text_of(child_of(old_style, "string"))[1:-1]
+        return whole_import(node, _package(module), text_of(child_of(old_style, "identifier")))
+    clause = child_of(node, "import_clause")
+    if clause is None:
+        return [Import(module, "", _package(module), encode(f'import "{module}";'))]
+    if child_of(node, "import_attribute"):
+        return whole_import(node, _package(module))
+    is_type = bool(child_of(node, "type"))
+    found = []
+    for part in clause.named_children:
+        if part.type == "identifier":
+            found.append(_one(module, "default", text_of(part), is_type))
+        elif part.type == "namespace_import":
+            found.append(_one(module, _WHOLE, text_of(child_of(part, "identifier")), is_type))
+        for each in part.named_children:
+            if each.type == "import_specifier":
+                member, alias = (text_of(each.child_by_field_name(f)) for f in ("name", "alias"))
+                is_own_type = is_type or bool(child_of(each, "type"))
+                found.append(_one(module, member, alias or member, is_own_type))
+    return found
+
+
+def _required(declarator: Node) -> list[Import]:
+    name, value = (declarator.child_by_field_name(field) for field in ("name", "value"))
+    member = _WHOLE
+    if value and value.type == "member_expression":
+        member = text_of(value.child_by_field_name("property"))
+        value = value.child_by_field_name("object")
+    if not name or not value or not (module := _loaded(value, "require")):
+        return []
+    pairs = [(member, text_of(name))]
+    if name.type != "identifier":
+        parts = [text_of(part).partition(":") for part in name.named_children]
+        pairs = [(key.strip(), (alias or key).strip()) for key, _, alias in parts]
+        is_simple = all(re.fullmatch(r"[\w$]+", word) for pair in pairs for word in pair)
+        if name.type != "object_pattern" or member != _WHOLE or not is_simple:
+            return []
+    return [
+        Import(_source(module, key), alias, _package(module), _require(module, key, alias))
+        for key, alias in pairs
+    ]
+
+
+def _loaded(call: Node, *loaders: str) -> str:
+    function, arguments = (call.child_by_field_name(f) for f in ("function", "arguments"))
+    if not function or not arguments or function.child_count or text_of(function) not in loaders:
+        return ""
+    return text_of(child_of(arguments, "string"))[1:-1]
+
+
+def _one(module: str, member: str, name: str, is_type: bool) -> Import:
+    text = _import(module, member, name, is_type)
+    return Import(_source(module, member), name, _package(module), text)
+
+
+def _source(module: str, member: str) -> str:
+    """`fs` and `node:fs` are one module, and its default export stands for all of it."""
+    return f"{module.removeprefix('node:')} {_WHOLE if member == 'default' else member}"
+
+
+def _package(module: str) -> str:
+    if module.startswith((".", "/", "#", "~", "@/")):
+        return ""
+    return "/".join(module.split("/")[: 2 if module.startswith("@") else 1])
+
+
+def _import(module: str, member: str, name: str, is_type: bool = False) -> bytes:
+    forms = {"default": name, _WHOLE: f"* as {name}"}
+    clause = forms.get(member) or f"{{ {_specifier(member, name, ' as ')} }}"
+    return encode(f'import {"type " * is_type}{clause} from "{module}";')
+
+
+def _require(module: str, member: str, name: str) -> bytes:
+    pattern = name if member == _WHOLE else f"{{ {_specifier(member, name, ': ')} }}"
+    return encode(f'const {pattern} = require("{module}");')
+
+
+def _specifier(member: str, name: str, link: str) -> str:
+    return name if member == name else f"{member}{link}{name}"
+
+
+def merge(statement: Node, new: Import) -> Edit | None:
+    """Into the braces of an import from the same module."""
+    module, _, member = new.source.rpartition(" ")
+    if member == _WHOLE or not new.name or not new.text.startswith((b"import {", b"const {")):
+        return None
+    if child_of(statement, "type") or statement.type not in _HOLDERS:
+        return None
+    if {each.source.rpartition(" ")[0] for each in read(statement)} != {module}:
+        return None
+    holder = child_of(statement, "import_clause", "variable_declarator")
+    braces = child_of(holder, "named_imports", "object_pattern") if holder else None
+    members = [each for each in braces.named_children if each.type != "comment"] if braces else []
+    if not braces or not members:
+        return None
+    last = members[-1]
+    is_tall = last.start_point.row > braces.start_point.row
+    before = (braces.text or b"")[: last.start_byte - braces.start_byte].rpartition(b"\n")[2]
+    gap = b"\n" + before if is_tall and not before.strip() else b" "
+    link = " as " if braces.type == "named_imports" else ": "
+    return Edit(
+        last.end_byte, last.end_byte, b"," + gap + encode(_specifier(member, new.name, link))
+    )
+
+
+_HOLDERS = ("import_statement", "lexical_declaration", "variable_declaration")
+
+
+def write(root: Node, new: Import, path: str) -> bytes:
+    """In the file's module system, with its quotes and semicolons."""
+    text = new.text
+    member = new.source.rpartition(" ")[2]
+    simple = re.fullmatch(rb'(?:import (?!type )[^=]+ from |const .+ = require\()"(.+)"\)?;', text)
+    statements = [c for c in root.children if c.type in ("import_statement", "export_statement")]
+    if simple and new.name:
+        module = simple[1].decode(errors="surrogateescape")
+        if not statements and (path.endswith(".cjs") or _is_common_js(root, path)):
+            text = _require(module, member, new.name)
+        elif text.startswith(b"const") and (statements or path.endswith(".mjs")):
+            text = _import(module, "default" if member == _WHOLE else member, new.name)
+    models = [c.text or b"" for c in root.children if c.type in _HOLDERS and read(c)]
+    if models and b"'" in models[-1] and b"'" not in text:
+        text = text.replace(b'"', b"'")
+    return text.removesuffix(b";") if models and not models[-1].endswith(b";") else text
+
+
+def _is_common_js(root: Node, path: str) -> bool:
+    return path.endswith((".js", ".jsx")) and bool(_COMMON_JS.search(root.text or b""))
