@@ -1,0 +1,192 @@
+"""Collects and ranks the code round a target, in any language that has a `Project`."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import Edit, apply_edits, decode, encode, with_line_ends
+from evolve_lsp.syntax.generic.context_file import Declaration
+from evolve_lsp.syntax.generic.context_project import EVERYTHING, Project
+from evolve_lsp.syntax.generic.context_users import Users
+from evolve_lsp.syntax.language import Piece, Role, Surroundings
+from evolve_lsp.syntax.rows import indentation, row_number
+
+_CALLERS = 3
+_TESTS = 4
+_BASES = 4
+_NAMESAKES = 4
+_DEPENDENCIES = 40
+_FIELD_BYTES = 300
+_SHORT_BYTES = 1_500
+_ENCLOSING_BYTES = 4_000
+_BRIEF_ROWS = 8
+_NAMES_LISTED = 40
+_ROLES: dict[str, Role] = {"type": "type", "value": "constant"}
+
+
+def surroundings(project: Project, target: Target) -> Surroundings:
+    name = target.name.replace("::", ".").rpartition(".")[2]
+    found = project.file(target.path).at(target.start, target.end, name)
+    users = Users(project, found)
+    return Surroundings(tuple(_Collector(project, found).pieces(users)), users.test_files())
+
+
+class _Collector:
+    def __init__(self, project: Project, target: Declaration) -> None:
+        self._project, self._target = project, target
+        self._vocabulary = project.vocabulary
+        self._whole = [target]
+        self._outlined: set[Declaration] = set()
+        self._wanted = self._members_used(target)
+        # The code that was shown last, whose own dependencies make the next level.
+        self._frontier: list[Declaration] = []
+
+    def pieces(self, users: Users) -> Iterator[Piece]:
+        yield from self._imports()
+        yield from self._enclosing()
+        yield from self._class_state()
+        near, self._frontier = self._frontier, []
+        yield from islice(self._dependencies([self._target]), _DEPENDENCIES)
+        direct = self._frontier + near
+        for test in users.tests[:1]:
+            yield from self._piece("test", test)
+        for caller in users.callers[:1]:
+            yield from self._piece("caller", caller)
+        yield from islice(self._dependencies(direct), _DEPENDENCIES)
+        for test in users.tests[1:_TESTS]:
+            yield from self._piece("test", test)
+        for caller in users.callers[1:_CALLERS]:
+            yield from self._piece("caller", caller)
+
+    def _members_used(self, user: Declaration) -> set[str]:
+        first = 0 if self._vocabulary.sees_members else 1
+        return {name for chain in user.chains for name in chain[first:]}
+
+    def _imports(self) -> Iterator[Piece]:
+        file = self._target.file
+        used = {chain[0] for chain in self._target.chains} | {EVERYTHING}
+        found = (each.node for each in self._project.imports(file) if each.name in used)
+        if nodes := list(dict.fromkeys(found)):
+            text = b"\n".join(file.text[node.start_byte : node.end_byte].rstrip() for node in nodes)
+            yield Piece(
+                "imports", file.path, row_number(file.text, nodes[0].start_byte), _str(text)
+            )
+
+    def _enclosing(self) -> Iterator[Piece]:
+        """A long one is a module in all but name, so only what the target uses of it is shown."""
+        for function in [each for each in self._target.ancestors if each.sort == "function"][:1]:
+            if function.end - function.start <= _ENCLOSING_BYTES:
+                yield from self._piece("enclosing function", function)
+            else:
+                self._outlined.add(function)
+                yield _as_piece("enclosing function", function, _brief(function), shortened=True)
+
+    def _class_state(self) -> Iterator[Piece]:
+        target = self._target
+        classes = [target] if target.sort == "type" else [*filter(None, [target.holder])]
+        if target.owner:
+            classes += self._project.resolve(target, (target.owner,))[:1]
+        for owner in classes:
+            bases = [base for base in self._bases(owner) if base not in classes]
+            classes += bases[: 1 + _BASES - len(classes)]
+        members = [m for owner in classes for m in (*owner.members, *self._project.attached(owner))]
+        for member in [m for m in members if self._wanted.intersection(m.names)]:
+            self._wanted |= self._members_used(member)
+        for owner in classes:
+            yield from self._piece("class", owner)
+        for owner in classes:
+            yield from self._more_members(owner)
+
+    def _bases(self, owner: Declaration) -> list[Declaration]:
+        chains = owner.file.chains(owner.node, owner.body.start_byte) if owner.body else []
+        found = [base for chain in chains for base in self._project.resolve(owner, chain)[:1]]
+        return [base for base in dict.fromkeys(found) if base.sort == "type"]
+
+    def _dependencies(self, users: list[Declaration]) -> Iterator[Piece]:
+        for user in users:
+            self._wanted |= self._members_used(user)
+            for chain in user.chains:
+                for found in self._project.resolve(user, chain)[:_NAMESAKES]:
+                    yield from self._piece(_ROLES.get(found.sort, "helper"), found)
+                    if found.sort != "value" and found is not self._target:
+                        yield from self._more_members(found)
+
+    def _more_members(self, owner: Declaration) -> Iterator[Piece]:
+        """Those that are used, and that the type's own piece does not show."""
+        attached = self._project.attached(owner) if self._may_have_members(owner) else []
+        for member in (*owner.members, *attached):
+            if self._wanted.intersection(member.names):
+                yield from self._piece(_ROLES.get(member.sort, "helper"), member)
+
+    def _may_have_members(self, owner: Declaration) -> bool:
+        return owner.sort == "type" or owner.name[:1].isupper()
+
+    def _piece(self, role: Role, declaration: Declaration) -> Iterator[Piece]:
+        if declaration in self._outlined or any(each.holds(declaration) for each in self._whole):
+            return
+        hidden = self._hidden_members(declaration, is_own=role == "class")
+        shown = [each for each in declaration.members if each not in hidden]
+        if hidden:
+            self._outlined.add(declaration)
+        else:
+            shown = [declaration]
+        text = self._text(declaration, hidden)
+        self._whole += shown
+        if role not in ("test", "caller"):
+            self._frontier += [each for each in shown if each is not self._target]
+        yield _as_piece(role, declaration, text)
+
+    def _hidden_members(self, owner: Declaration, *, is_own: bool) -> list[Declaration]:
+        if owner.end - owner.start <= _SHORT_BYTES and not owner.holds(self._target):
+            return []
+        constructors = self._vocabulary.constructors | {owner.name}
+
+        def is_shown(member: Declaration) -> bool:
+            if member.holds(self._target) or self._wanted.intersection(member.names):
+                return True
+            if member.name in constructors:
+                return is_own or member.end - member.start <= 2 * _FIELD_BYTES
+            is_small = member.end - member.outer.start_byte <= _FIELD_BYTES
+            return is_own and is_small and member.sort == "value"
+
+        return [member for member in owner.members if not is_shown(member)]
+
+    def _text(self, declaration: Declaration, hidden: list[Declaration]) -> bytes:
+        """Without the hidden members, and with a mark in place of the target."""
+        text, target, base = declaration.file.text, self._target, declaration.start
+        edits = []
+        for member in hidden:
+            start = len(text[base : member.start].rstrip())
+            end = member.end + text.startswith((b",", b";"), member.end)
+            edits.append(Edit(start, end - base, b""))
+        if names := list(dict.fromkeys(member.name for member in hidden if member.name)):
+            listed = ", ".join(names[:_NAMES_LISTED]) + ", …" * (len(names) > _NAMES_LISTED)
+            note = b"\n\n" + self._remark(hidden[-1], f"Not shown: {listed}")
+            edits[-1] = Edit(edits[-1].start, edits[-1].end, note)
+        if declaration.holds(target):
+            mark = self._remark(target, f"({target.name}, the target, is here)")
+            edits.append(Edit(target.start - base, target.end - base, mark))
+        return apply_edits(text[base : declaration.end], edits)
+
+    def _remark(self, place: Declaration, words: str) -> bytes:
+        indent = indentation(place.file.text[place.start : place.node.start_byte])
+        return indent + encode(f"{self._vocabulary.comment} {words}")
+
+
+def _as_piece(role: Role, shown: Declaration, text: bytes, *, shortened: bool = False) -> Piece:
+    name = ".".join(filter(None, [shown.class_name, shown.name]))
+    line = row_number(shown.file.text, shown.start)
+    return Piece(role, shown.file.path, line, _str(text), _str(_brief(shown)), name, shortened)
+
+
+def _brief(declaration: Declaration) -> bytes:
+    if declaration.body and declaration.sort == "function":
+        return declaration.heading + b" ..."
+    text, row = declaration.file.text, declaration.outer.start_byte
+    rows = text[row : declaration.end].splitlines()[:_BRIEF_ROWS]
+    cut = [encode(decode(row)[:200]) for row in rows]
+    return text[declaration.start : row] + b"\n".join([*cut, b"..."])
+
+
+def _str(text: bytes) -> str:
+    return decode(with_line_ends(text))

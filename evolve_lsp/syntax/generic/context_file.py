@@ -1,0 +1,276 @@
+"""One parsed file: what it declares, and which names a part of it uses."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from tree_sitter import Language, Node, Parser
+
+from evolve_lsp.core.text import decode
+from evolve_lsp.syntax.rows import row_start
+
+Chain = tuple[str, ...]
+"""A name with the members that follow it. It starts with "" after any other expression."""
+Sort = Literal["function", "type", "value", "test"]
+
+_LONE_CR = re.compile(rb"\r(?!\n)")
+_WORD = re.compile(rb"[A-Za-z_]\w*")
+_NAME_FIELDS = ("name", "declarator", "pattern", "left", "variable", "property", "key")
+_NOT_BOUND = ("type", "right", "value", "parameters", "size")
+_MEMBER_NAMES = frozenset({"property_identifier", "field_identifier"})
+_LONGEST_COMMENT = 1_000
+
+
+class Shape(NamedTuple):
+    sort: Sort
+    names: tuple[str, ...]
+    body: Node | None = None
+    owner: str = ""
+    """The type that it adds to from outside: a receiver, or that of an `impl` block."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A grammar's node types, by what they mean for the context."""
+
+    sorts: Mapping[str, Sort]
+    refine: Callable[[Node, Shape | None], Shape | None] = lambda _, shape: shape
+    """Corrects what `sorts` and the usual fields say of a node."""
+    wrappers: frozenset[str] = frozenset()
+    """Part of the text of the one declaration that they hold."""
+    groups: frozenset[str] = frozenset()
+    """What these hold is declared in the scope round them."""
+    attributes: frozenset[str] = frozenset()
+    """Siblings that belong to the declaration after them."""
+    binders: Mapping[str, str] = field(default_factory=dict)
+    """The field in which a node names local variables; "" for all of it."""
+    words: frozenset[str] = frozenset()
+    """Names, besides the types that end in `identifier`."""
+    unparsed: frozenset[str] = frozenset()
+    joiners: tuple[bytes, ...] = (b".",)
+    constructors: frozenset[str] = frozenset()
+    sees_members: bool = False
+    """Whether a method reaches the members of its class by their bare names."""
+    comment: str = "//"
+
+
+@dataclass(eq=False)
+class Declaration:
+    file: "File"
+    node: Node
+    outer: Node
+    """With its wrappers."""
+    sort: Sort
+    names: tuple[str, ...]
+    body: Node | None = None
+    owner: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.names[0] if self.names else ""
+
+    @property
+    def end(self) -> int:
+        begin = self.outer.start_byte
+        return begin + len(self.file.text[begin : self.outer.end_byte].rstrip())
+
+    @cached_property
+    def start(self) -> int:
+        """With its attributes, the comment directly above it, and its indentation."""
+        text, first = self.file.text, self.outer
+        while (above := first.prev_named_sibling) and self._belongs(above, first):
+            first = above
+        row = row_start(text, first.start_byte)
+        return first.start_byte if text[row : first.start_byte].strip() else row
+
+    def _belongs(self, above: Node, below: Node) -> bool:
+        if above.type in self.file.vocabulary.attributes:
+            return True
+        text = self.file.text
+        return (
+            "comment" in above.type
+            and text.count(b"\n", above.end_byte - 1, below.start_byte) <= 1
+            and not text[row_start(text, above.start_byte) : above.start_byte].strip()
+            and self.outer.start_byte - above.start_byte <= _LONGEST_COMMENT
+        )
+
+    @property
+    def heading(self) -> bytes:
+        """All before its body."""
+        return self.file.text[self.start : self.body.start_byte if self.body else self.end].rstrip()
+
+    @cached_property
+    def ancestors(self) -> list["Declaration"]:
+        """Innermost first."""
+        return list(self.file.around(self.node.parent))
+
+    @property
+    def holder(self) -> "Declaration | None":
+        """The class, object or block of which it is a member."""
+        return next((each for each in self.ancestors[:1] if self in each.members), None)
+
+    @property
+    def class_name(self) -> str:
+        return self.owner or (self.holder.name or self.holder.owner if self.holder else "")
+
+    @property
+    def members(self) -> list["Declaration"]:
+        return self.file.within(self.body) if self.body and self.sort == "type" else []
+
+    @cached_property
+    def chains(self) -> list[Chain]:
+        """The names that it uses, in order. One that starts at a local variable starts with ""."""
+        return self.file.chains(self.outer)
+
+    def holds(self, other: "Declaration") -> bool:
+        return self.file is other.file and self.start <= other.node.start_byte < self.end
+
+
+class File:
+    def __init__(self, path: str, text: bytes, grammar: Language, vocabulary: Vocabulary) -> None:
+        self.path, self.text, self.vocabulary = path, text, vocabulary
+        self.root = Parser(grammar).parse(_LONE_CR.sub(b"\n", text)).root_node
+        self._declarations: dict[int, Declaration | None] = {}
+        self._scopes: dict[int, list[Declaration]] = {}
+
+    @property
+    def top(self) -> list[Declaration]:
+        return self.within(self.root)
+
+    def named(self, name: str, scope: Node | None = None) -> list[Declaration]:
+        found = self.within(scope or self.root)
+        return [each for each in found if name in each.names and not each.owner]
+
+    def declaration(self, node: Node) -> Declaration | None:
+        if node.id not in self._declarations:
+            sort = self.vocabulary.sorts.get(node.type) if node.is_named else None
+            usual = Shape(sort, names_of(node), node.child_by_field_name("body")) if sort else None
+            shape = self.vocabulary.refine(node, usual)
+            self._declarations[node.id] = shape and Declaration(
+                self, node, self._wrapped(node), *shape
+            )
+        return self._declarations[node.id]
+
+    def _wrapped(self, node: Node) -> Node:
+        while (parent := node.parent) and parent.type in self.vocabulary.wrappers:
+            if sum(child.type == node.type for child in parent.named_children) > 1:
+                break
+            node = parent
+        return node
+
+    def within(self, scope: Node) -> list[Declaration]:
+        """What is declared directly in a file, a body or a block."""
+        if scope.id not in self._scopes:
+            found, waiting = [], scope.named_children[::-1]
+            see_through = self.vocabulary.wrappers | self.vocabulary.groups | {"ERROR"}
+            while waiting:
+                node = waiting.pop()
+                if declaration := self.declaration(node):
+                    found.append(declaration)
+                elif node.type in see_through:
+                    waiting += node.named_children[::-1]
+            self._scopes[scope.id] = found
+        return self._scopes[scope.id]
+
+    def around(self, node: Node | None) -> Iterator[Declaration]:
+        """The declarations at and round a node, innermost first."""
+        return filter(None, map(self.declaration, upwards(node)))
+
+    def at(self, start: int, end: int, name: str) -> Declaration:
+        """The declaration that takes up these rows."""
+        inside, waiting = [], [self.root]
+        while waiting:
+            node = waiting.pop()
+            if node.start_byte >= start and (found := self.declaration(node)):
+                inside.append(found)
+            else:
+                children = reversed(node.named_children)
+                waiting += [c for c in children if c.start_byte < end and c.end_byte > start]
+        inside.sort(key=lambda each: name not in each.names)
+        if inside and (name in inside[0].names or inside[0].sort != "value"):
+            return inside[0]
+        first = end - len(self.text[start:end].lstrip())
+        node = self.root.descendant_for_byte_range(first, end) or self.root
+        return Declaration(self, node, node, "function", (name,))
+
+    def chains(self, node: Node, end: int | None = None) -> list[Chain]:
+        vocabulary = self.vocabulary
+        local: set[str] = set()
+        chains: list[Chain] = []
+        done = node.start_byte
+        for each in downwards(node):
+            if end is not None and each.start_byte >= end:
+                break
+            if each.type in vocabulary.binders and each != node:
+                local.update(self._bound(each, vocabulary.binders[each.type]))
+            if each.type in vocabulary.unparsed:
+                chains += [(decode(word),) for word in _WORD.findall(each.text or b"")]
+            elif self._is_word(each):
+                gap, done = self.text[done : each.start_byte].strip(), each.end_byte
+                if chains and gap in vocabulary.joiners:
+                    chains[-1] += (text_of(each),)
+                else:
+                    follows = gap.endswith(vocabulary.joiners) and not gap.endswith(b"..")
+                    chains.append(
+                        ("",) * (follows or each.type in _MEMBER_NAMES) + (text_of(each),)
+                    )
+        return list(dict.fromkeys(("", *c[1:]) if c[0] in local else c for c in chains))
+
+    def _is_word(self, node: Node) -> bool:
+        is_name = node.type.endswith("identifier") or node.type in self.vocabulary.words
+        return is_name and node.is_named and not node.child_count
+
+    def _bound(self, binder: Node, field_name: str) -> Iterator[str]:
+        waiting = binder.children_by_field_name(field_name) if field_name else [binder]
+        while waiting:
+            node = waiting.pop()
+            # In a pattern, a capital marks a variant or a constant that is matched.
+            if self._is_word(node) and not text_of(node)[:1].isupper():
+                yield text_of(node)
+            others = [child for name in _NOT_BOUND for child in node.children_by_field_name(name)]
+            is_pair = node.type == "pair_pattern"
+            waiting += [child for child in node.named_children if (child in others) == is_pair]
+
+
+def text_of(node: Node | None) -> str:
+    return decode(node.text or b"") if node else ""
+
+
+def field_text(node: Node, name: str) -> str:
+    return text_of(node.child_by_field_name(name))
+
+
+def names_of(node: Node) -> tuple[str, ...]:
+    """What the fields that usually hold a declaration's name lead to."""
+    if not node.named_child_count:
+        return (text_of(node),)
+    for name in _NAME_FIELDS:
+        if children := [each for each in node.children_by_field_name(name) if each.is_named]:
+            return tuple(found for child in children for found in _names_in(child))
+    return ()
+
+
+def _names_in(node: Node) -> tuple[str, ...]:
+    return names_of(node) or names_of(node.named_children[0])
+
+
+def upwards(node: Node | None) -> Iterator[Node]:
+    while node:
+        yield node
+        node = node.parent
+
+
+def downwards(node: Node) -> Iterator[Node]:
+    """The node and all the named ones in it, in the order of the text."""
+    waiting = [node]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.named_children[::-1]
+
+
+def words_in(node: Node | None) -> Chain:
+    """The texts of a node's named leaves."""
+    leaves = downwards(node) if node else ()
+    return tuple(text_of(each) for each in leaves if not each.named_child_count)

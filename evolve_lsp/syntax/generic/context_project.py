@@ -1,0 +1,224 @@
+"""The project's files, and what a name in one of them refers to. A language fills in the rest."""
+
+import posixpath
+import re
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sitter import Language, Node
+
+from evolve_lsp.core import limits
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.text import encode
+from evolve_lsp.syntax.generic.context_file import Chain, Declaration, File, Vocabulary, upwards
+
+EVERYTHING = "*"
+
+_OTHER_FILE_BYTES = 1 * limits.MB
+_LONGEST_CHAIN = 12
+_LONGEST_DETOUR = 40
+_FILES_SEARCHED = 16
+_TEST_PATH = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?|unittests?)/"
+    r"|(?:^|[/._-])(?:tests?|spec|unittest)(?:[._-][^/]*)?$"
+    r"|(?:Tests?|IT)\.\w+$|(?:^|/)Test[A-Z][^/]*$"
+)
+
+
+class Import(NamedTuple):
+    name: str
+    """What it binds, or `EVERYTHING`."""
+    module: str
+    member: Chain
+    node: Node
+    """The statement that is shown for it."""
+
+
+class Project(ABC):
+    """Reads and parses a file at most once, and only when it is asked about."""
+
+    vocabulary: Vocabulary
+    suffixes: tuple[str, ...] = ()
+    manifests: tuple[str, ...] = ()
+    """The names of the files at the top of a package."""
+    generated: frozenset[str] = frozenset()
+    """Folders at the top of a package that hold build output or other people's code."""
+
+    def __init__(self, snapshot: Snapshot, home: str = "") -> None:
+        self.snapshot, self.home = snapshot, home
+        self._texts: dict[str, bytes] = {}
+        self._files: dict[str, File] = {}
+        self._imports: dict[str, list[Import]] = {}
+        self._lookups: dict[tuple[str, Chain], list[Declaration]] = {}
+        self._depth = 0
+
+    @abstractmethod
+    def grammar(self, path: str) -> Language: ...
+
+    @abstractmethod
+    def read_imports(self, file: File) -> Iterable[Import]: ...
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        """Guesses at a name that the file does not declare. The first that is not empty wins."""
+        return iter(())
+
+    def family(self, owner: Declaration) -> Iterable[str]:
+        """The files that may add members to a type."""
+        return [owner.file.path]
+
+    def other_handles(self, declaration: Declaration) -> Iterable[str]:
+        """Words that a file may hold in place of the name of a declaration that it uses."""
+        return ()
+
+    def is_test_file(self, path: str) -> bool:
+        return bool(_TEST_PATH.search(path))
+
+    def is_test(self, user: Declaration) -> bool:
+        return user.sort == "test" or (
+            self.is_test_file(user.file.path) and user.name.lower().startswith("test")
+        )
+
+    @cached_property
+    def _listing(self) -> list[str]:
+        found = self.snapshot.source_files(self.suffixes + self.manifests, self._is_generated)
+        return list(dict.fromkeys([*found, *filter(None, [self.home])]))
+
+    def _is_generated(self, folder: Path) -> bool:
+        root = self.snapshot.root
+        if (root / self.home).is_relative_to(folder):
+            return False
+        if folder.name not in self.generated:
+            return (folder / "CMakeCache.txt").exists()
+        return folder.parent == root or any((folder.parent / m).exists() for m in self.manifests)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [path for path in self._listing if not path.endswith(self.manifests)]
+
+    @property
+    def manifest_paths(self) -> list[str]:
+        return [path for path in self._listing if posixpath.basename(path) in self.manifests]
+
+    @cached_property
+    def folders(self) -> dict[str, list[str]]:
+        """The paths in each folder. The root is ""."""
+        found = defaultdict(list)
+        for path in self.paths:
+            found[posixpath.dirname(path)].append(path)
+        return found
+
+    def exists(self, path: str) -> bool:
+        try:
+            return not path.startswith(("../", "/")) and self.snapshot.exists(path)
+        except (OSError, ValueError):
+            return False
+
+    def text(self, path: str) -> bytes:
+        """Empty for another file than the target's that is unreadable or huge."""
+        if path not in self._texts:
+            is_home = path == self.home
+            self._texts[path] = self.snapshot.read(path).text if is_home else self._read(path)
+        return self._texts[path]
+
+    def _read(self, path: str) -> bytes:
+        try:
+            text = self.snapshot.read(path).text if self.exists(path) else b""
+        except (BadInput, OSError):
+            return b""
+        return text if len(text) <= _OTHER_FILE_BYTES else b""
+
+    def file(self, path: str) -> File:
+        if path not in self._files:
+            self._files[path] = File(path, self.text(path), self.grammar(path), self.vocabulary)
+        return self._files[path]
+
+    def imports(self, file: File) -> list[Import]:
+        if file.path not in self._imports:
+            self._imports[file.path] = list(self.read_imports(file))
+        return self._imports[file.path]
+
+    def mentioning(self, name: str, paths: Iterable[str]) -> Iterator[str]:
+        pattern = whole_word(name)
+        return (path for path in paths if pattern.search(self.text(path)))
+
+    def declared_in(self, paths: Iterable[str], name: str) -> list[Declaration]:
+        """In the first of these files that declares the name."""
+        found = (self.file(path).named(name) for path in self.mentioning(name, paths))
+        return next(filter(None, found), [])
+
+    def resolve(self, user: Declaration, chain: Chain) -> list[Declaration]:
+        """What a name in `user` stands for. The chain may go on past the declaration."""
+        file = user.file
+        if not chain[0]:
+            return []
+        hidden = (
+            [] if self.vocabulary.sees_members else [e.body for e in user.ancestors if e.members]
+        )
+        for scope in upwards(user.outer.parent):
+            is_open = scope.parent and scope not in hidden and self.is_scope(scope)
+            if is_open and (found := file.named(chain[0], scope)):
+                return found
+        return self.lookup(file, chain)
+
+    def is_scope(self, node: Node) -> bool:
+        return node.type not in self.vocabulary.wrappers | self.vocabulary.groups
+
+    def lookup(self, file: File, chain: Chain) -> list[Declaration]:
+        """As `resolve`, at the top of a file."""
+        key = (file.path, chain)
+        if not 0 < len(chain) <= _LONGEST_CHAIN or self._depth > _LONGEST_DETOUR:
+            return []
+        if key not in self._lookups:
+            self._lookups[key] = []  # ends a cycle of imports
+            self._depth += 1
+            found = file.named(chain[0]) or next(filter(None, self.elsewhere(file, chain)), [])
+            self._depth -= 1
+            self._lookups[key] = found
+        return self._lookups[key]
+
+    def attached(self, owner: Declaration) -> list[Declaration]:
+        """The members of a type that are declared outside its body."""
+        if not owner.name:
+            return []
+        paths = list(self.mentioning(owner.name, dict.fromkeys(self.family(owner))))
+        return [
+            member
+            for path in nearest_first(paths, owner.file.path)[:_FILES_SEARCHED]
+            for each in self.file(path).top
+            if each.owner == owner.name
+            for member in each.members or [each]
+        ]
+
+
+def whole_word(name: str) -> re.Pattern[bytes]:
+    """Starts with the word itself, which makes a search many times quicker."""
+    word = re.escape(encode(name))
+    return re.compile(rb"%b(?![\w\x80-\xff])(?<![\w\x80-\xff]%b)" % (word, word))
+
+
+def joined(*parts: str) -> str:
+    """A normal path in the workspace, whose root is ""."""
+    path = posixpath.normpath(posixpath.join(*parts))
+    return "" if path == "." else path
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def nearest_first(paths: Iterable[str], origin: str) -> list[str]:
+    """The file itself, then those that are named after it, then by the folders in common."""
+    parts, name = origin.split("/"), stem(origin)
+    return sorted(
+        paths,
+        key=lambda path: (
+            path != origin,
+            name not in stem(path),
+            -len(posixpath.commonprefix([parts, path.split("/")])),
+        ),
+    )

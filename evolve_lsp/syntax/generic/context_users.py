@@ -1,0 +1,137 @@
+"""Finds the code that uses a declaration: its callers, and the tests that reach it."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import encode
+from evolve_lsp.syntax.generic.context_file import Declaration, File, upwards
+from evolve_lsp.syntax.generic.context_project import Project, nearest_first, whole_word
+
+_HOPS = 3
+_CALLERS_FOLLOWED = 6
+_FILES_PARSED = 10
+_USERS_IN_A_FILE = 8
+_MENTIONS_IN_A_FILE = 60
+_ENOUGH_TESTS = 4
+_CALL = re.compile(rb"\s*\(")
+_WORDS = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
+
+
+class Users:
+    """Both lists are ranked: fewest calls away first, then nearest in the tree of folders."""
+
+    def __init__(self, project: Project, target: Declaration) -> None:
+        self._project, self._target = project, target
+        self._statements: dict[tuple[str, int], Declaration] = {}
+        self._mentions: dict[Declaration, list[str]] = {}
+        self.callers: list[Declaration] = []
+        self.tests: list[Declaration] = []
+        frontier, seen = [target], {target}
+        for hop in range(_HOPS):
+            found = [user for used in frontier for user in self._users(used)]
+            found = [user for user in dict.fromkeys(found) if user not in seen]
+            seen.update(found)
+            tests = [user for user in found if self._is_test(user)]
+            self.tests += sorted(tests, key=self._unlikeness)
+            others = [user for user in found if user not in tests]
+            frontier = [user for user in others if user.name][:_CALLERS_FOLLOWED]
+            if hop == 0:
+                self.callers = [u for u in others if not project.is_test_file(u.file.path)]
+            if len(self.tests) >= _ENOUGH_TESTS:
+                break
+
+    def test_files(self) -> tuple[str, ...]:
+        """Those with a test that reaches the target, then those that mention it."""
+        mentions = filter(self._project.is_test_file, self._mentioning(self._target))
+        return tuple(dict.fromkeys([*(test.file.path for test in self.tests), *mentions]))
+
+    def _is_test(self, user: Declaration) -> bool:
+        is_script = user.name in ("", "main") and self._project.is_test_file(user.file.path)
+        return is_script or self._project.is_test(user)
+
+    def _unlikeness(self, user: Declaration) -> int:
+        """How many words of the target's name are not in the user's heading."""
+        heading = user.heading.lower()
+        return sum(encode(w.lower()) not in heading for w in _WORDS.findall(self._target.name))
+
+    def _handle(self, used: Declaration) -> str:
+        """What its users name: for a constructor, that is the class."""
+        is_constructor = used.name in self._project.vocabulary.constructors
+        return used.class_name if is_constructor and used.class_name else used.name
+
+    def _mentioning(self, used: Declaration) -> list[str]:
+        if used not in self._mentions:
+            project, owner = self._project, encode(used.class_name)
+            words = filter(None, [self._handle(used), *project.other_handles(used)])
+            paths = {path: 0 for word in words for path in project.mentioning(word, project.paths)}
+            self._mentions[used] = sorted(
+                nearest_first(paths, used.file.path),
+                key=lambda path: owner not in project.text(path),
+            )
+        return self._mentions[used]
+
+    def _users(self, used: Declaration) -> Iterator[Declaration]:
+        outer = [each for each in used.ancestors if each.sort == "function"]
+        paths = [used.file.path] if outer and not used.class_name else self._mentioning(used)
+        tests = [path for path in paths if self._project.is_test_file(path)]
+        others = [path for path in paths if not self._project.is_test_file(path)]
+        for path in others[:_FILES_PARSED] + tests[:_FILES_PARSED]:
+            yield from islice(self._users_in(self._project.file(path), used), _USERS_IN_A_FILE)
+        yield from outer[:1]
+
+    def _users_in(self, file: File, used: Declaration) -> Iterator[Declaration]:
+        handle = self._handle(used)
+        imports = self._project.imports(file)
+        aliases = [e.name for e in imports if e.name != handle and e.member[-1:] == (handle,)]
+        if any(self._project.other_handles(used)):
+            aliases += [e.name for e in imports if used in self._project.lookup(file, (e.name,))]
+        words = list(filter(None, dict.fromkeys([handle, *aliases])))
+        mentions = (match for word in words for match in whole_word(word).finditer(file.text))
+        found = (self._user_at(file, *m.span()) for m in islice(mentions, _MENTIONS_IN_A_FILE))
+        for user in sorted(dict.fromkeys(filter(None, found)), key=self._unlikeness):
+            if not used.holds(user) and not user.holds(used) and self._uses(user, used, words):
+                yield user
+
+    def _user_at(self, file: File, start: int, end: int) -> Declaration | None:
+        """The test or function round a word, else the statement if the word is called."""
+        node = file.root.descendant_for_byte_range(start, end)
+        if node is None or (node.start_byte, node.end_byte) != (start, end):
+            return None
+        around = list(file.around(node))
+        functions = [each for each in around if each.sort == "function" and each.body]
+        if found := [each for each in around if each.sort == "test"] + functions:
+            return found[0]
+        if not _CALL.match(file.text, end) or (around and around[0].sort != "value"):
+            return None
+        return around[0] if around else self._statement(file, node)
+
+    def _statement(self, file: File, node: Node) -> Declaration:
+        statement = list(upwards(node))[-2:][0]
+        made = Declaration(file, statement, statement, "value", ())
+        return self._statements.setdefault((file.path, statement.id), made)
+
+    def _uses(self, user: Declaration, used: Declaration, words: list[str]) -> bool:
+        chains = [chain for chain in user.chains if any(word in chain for word in words)]
+        if user.name == used.name and not user.class_name:
+            chains = [chain for chain in chains if chain != (user.name,)]
+        if any(used in self._project.resolve(user, chain) for chain in chains):
+            return True
+        if not (chains and used.class_name):
+            return False
+        if self._handle(used) == used.class_name:
+            return True
+        # The type of an object is unknown, so a mention of the class has to do.
+        is_member = any(used.name in chain[1:] for chain in chains)
+        is_sibling = self._project.vocabulary.sees_members and user.class_name == used.class_name
+        names = [used.class_name, *self._project.other_handles(used)]
+        knows_class = any(encode(name) in user.file.text for name in names)
+        return is_sibling or (is_member and (knows_class or self._is_rare(used)))
+
+    def _is_rare(self, method: Declaration) -> bool:
+        """Whether the name is of several words, and so hardly that of another type's method."""
+        return (
+            len(_WORDS.findall(method.name)) > 1 and len(self._mentioning(method)) < _FILES_PARSED
+        )

@@ -1,0 +1,244 @@
+"""The context of a C or C++ target, and the headers that its project uses."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import tree_sitter_c
+import tree_sitter_cpp
+from tree_sitter import Language, Node
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, encode
+from evolve_lsp.syntax.generic import context
+from evolve_lsp.syntax.generic.context_file import (
+    Chain,
+    Declaration,
+    File,
+    Shape,
+    Sort,
+    Vocabulary,
+    downwards,
+    field_text,
+    names_of,
+)
+from evolve_lsp.syntax.generic.context_project import (
+    EVERYTHING,
+    Import,
+    Project,
+    joined,
+    nearest_first,
+)
+from evolve_lsp.syntax.language import Surroundings
+
+_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++")
+_HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".inc")
+_STANDARD = """
+    assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal
+    stdalign stdarg stdatomic stdbit stdbool stdckdint stddef stdint stdio stdlib stdnoreturn
+    string tgmath threads time uchar wchar wctype
+    aio alloca dirent dlfcn endian fcntl fnmatch glob iconv langinfo libgen malloc memory netdb
+    poll pthread regex sched search semaphore strings termios unistd arm_neon"""
+_STANDARD_FOLDERS = ("sys/", "arpa/", "netinet/", "bits/", "ext/", "experimental/")
+_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*([<"])([^>"\r\n]+)')
+_TEST_MACRO = re.compile(r"(?:[A-Z]+_)*TEST(?:_[A-Z]+)*|Test")
+_SPECIFIERS = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
+_SORTS: dict[Sort, tuple[str, ...]] = {
+    "function": ("function_definition", "preproc_function_def"),
+    "type": (*_SPECIFIERS, "type_definition", "alias_declaration", "concept_definition"),
+    "value": ("declaration", "field_declaration", "preproc_def"),
+}
+_INCLUDES_FOLLOWED = 200
+_SOURCES_SEARCHED = 6
+
+
+def _refine(node: Node, shape: Shape | None) -> Shape | None:
+    if node.type == "compound_statement" and node.parent and node.parent.parent is None:
+        return Shape("test", (), node)  # what follows `TEST_CASE("...")`
+    if shape is None or (node.type == "preproc_def" and not field_text(node, "value")):
+        return None
+    if node.type in _SPECIFIERS:
+        is_inner = node.parent is not None and node.parent.child_by_field_name("type") == node
+        return _with_tags(node, shape) if shape.body and not is_inner else None
+    kind = node.child_by_field_name("type")
+    if kind and kind.type in _SPECIFIERS and (body := kind.child_by_field_name("body")):
+        return _with_tags(kind, Shape("type", shape.names + names_of(kind), body))
+    if shape.body and _TEST_MACRO.fullmatch("".join(shape.names)):
+        return Shape("test", (), shape.body)
+    return _declared(node, shape)
+
+
+def _with_tags(specifier: Node, shape: Shape) -> Shape:
+    """The constants of an enumeration are names of the scope round it."""
+    if specifier.type != "enum_specifier" or shape.body is None:
+        return shape
+    tags = tuple(field_text(each, "name") for each in shape.body.named_children)
+    return shape._replace(names=shape.names + tuple(filter(None, tags)))
+
+
+def _declared(node: Node, shape: Shape) -> Shape:
+    """Tells a prototype from a variable, and finds the class in `A::b`."""
+    part = node.child_by_field_name("declarator")
+    while part:
+        inner = part.child_by_field_name("declarator")
+        if part.type == "function_declarator" and inner and "parenthesized" not in inner.type:
+            shape = shape._replace(sort="function")
+        elif part.type == "qualified_identifier":
+            scope, inner = part.child_by_field_name("scope"), part.child_by_field_name("name")
+            shape = shape._replace(owner="".join(names_of(scope)) if scope else "")
+        elif part.type == "reference_declarator":
+            inner = part.named_children[-1]
+        part = inner
+    return shape
+
+
+class _Project(Project):
+    vocabulary = Vocabulary(
+        sorts={kind: sort for sort, kinds in _SORTS.items() for kind in kinds},
+        refine=_refine,
+        wrappers=frozenset({"template_declaration"}),
+        groups=frozenset(
+            {"linkage_specification", "namespace_definition", "declaration_list"}
+            | {f"preproc_{name}" for name in ("if", "ifdef", "else", "elif", "elifdef")}
+        ),
+        binders={
+            "parameter_declaration": "declarator",
+            "optional_parameter_declaration": "declarator",
+            "init_declarator": "declarator",
+            "for_range_loop": "declarator",
+        },
+        words=frozenset({"this"}),
+        unparsed=frozenset({"preproc_arg"}),
+        joiners=(b".", b"->", b"::"),
+        sees_members=True,
+    )
+    suffixes = _SOURCES + _HEADERS
+    manifests = ("CMakeLists.txt", "meson.build", "Makefile")
+    generated = frozenset({"build", "_build", "out", "dist", "vendor", "third_party"})
+
+    def __init__(self, snapshot: Snapshot, home: str = "", *, is_cpp: bool = False) -> None:
+        super().__init__(snapshot, home)
+        self._is_cpp = is_cpp
+        self._included: dict[str, list[str]] = {}
+        self._definitions: dict[Declaration, list[Declaration]] = {}
+
+    def grammar(self, path: str) -> Language:
+        is_c = path.endswith(".c") or (path.endswith(".h") and not self._is_cpp)
+        return Language((tree_sitter_c if is_c else tree_sitter_cpp).language())
+
+    def read_imports(self, file: File) -> Iterator[Import]:
+        waiting = file.root.named_children[::-1]
+        while waiting:
+            node = waiting.pop()
+            if node.type in ("preproc_include", "using_declaration"):
+                yield Import(EVERYTHING, "", (), node)
+            elif node.type in self.vocabulary.groups:
+                waiting += node.named_children[::-1]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.paths:
+            found[posixpath.basename(path)].append(path)
+        return found
+
+    def _includes(self, path: str) -> Iterator[str]:
+        """The build's include folders are unknown, so any file whose path ends so will do."""
+        for mark, name in (
+            (mark, decode(name)) for mark, name in _INCLUDE.findall(self.text(path))
+        ):
+            beside = joined(posixpath.dirname(path), name)
+            if mark == b'"' and self.exists(beside):
+                yield beside
+            elif mark == b'"' or not is_standard(name):
+                namesakes = self._by_name.get(posixpath.basename(name), [])
+                fitting = [each for each in namesakes if f"/{each}".endswith(f"/{name}")]
+                yield from nearest_first(fitting, path)[:1]
+
+    def _visible(self, path: str) -> list[str]:
+        """The file and all that it includes, nearest first."""
+        if path not in self._included:
+            found = self._included[path] = [path]
+            for each in found:
+                if len(found) < _INCLUDES_FOLLOWED:
+                    found += [
+                        new for new in dict.fromkeys(self._includes(each)) if new not in found
+                    ]
+        return self._included[path]
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        yield self.declared_in(self._visible(file.path), chain[0])
+        if chain[1:] and chain[0] != "std" and encode(f"{chain[0]}::{chain[1]}") in file.text:
+            yield self.lookup(file, chain[1:])
+
+    def resolve(self, user: Declaration, chain: Chain) -> list[Declaration]:
+        """A definition takes the place of its prototype, unless that has a comment."""
+        found = super().resolve(user, chain)
+        prototypes = [each for each in found if each.node.type == "declaration" and not each.holder]
+        if len(prototypes) < len(found):
+            return [each for each in found if each not in prototypes]
+        definitions = self._defining(prototypes[0]) if prototypes else []
+        explained = [each for each in found if each.heading.lstrip().startswith(b"/")]
+        return definitions + explained if definitions else found
+
+    def _defining(self, prototype: Declaration) -> list[Declaration]:
+        if prototype not in self._definitions:
+            self._definitions[prototype] = next(filter(None, self._namesakes(prototype)), [])
+        return self._definitions[prototype]
+
+    def _namesakes(self, prototype: Declaration) -> Iterator[list[Declaration]]:
+        name, is_function = prototype.name, prototype.sort == "function"
+        if not name or not (is_function or b"extern" in prototype.heading):
+            return
+        rest = rb"\s*\([^;{}]*\{" if is_function else rb"[^;(\n]*[={]"
+        defines = re.compile(rb"(?m)^(?:\w[^;(){}=\n]*\W)?%b\b%b" % (re.escape(encode(name)), rest))
+        paths = nearest_first(self.mentioning(name, self.paths), prototype.file.path)
+        paths.sort(key=lambda path: (path != self.home, not defines.search(self.text(path))))
+        for path in paths[:_SOURCES_SEARCHED]:
+            found = [each for each in self.file(path).top if name in each.names]
+            yield [each for each in found if _defines(each, prototype)]
+
+    def family(self, owner: Declaration) -> Iterable[str]:
+        scope = re.compile(rb"%b(?:<[^;{}]*>)?::" % re.escape(encode(owner.name)))
+        paths = self.paths if self._is_cpp and owner.sort == "type" else []
+        return [path for path in paths if scope.search(self.text(path))]
+
+
+def _defines(found: Declaration, prototype: Declaration) -> bool:
+    text = found.file.text
+    is_static = text.startswith(b"static", found.node.start_byte)
+    if is_static and found.file is not prototype.file:
+        return False
+    if found.owner and encode(f"namespace {found.owner}") not in prototype.file.text:
+        return False
+    if prototype.sort == "function":
+        return found.body is not None
+    return any(each.type == "init_declarator" for each in downwards(found.node))
+
+
+def surroundings(snapshot: Snapshot, target: Target, *, is_cpp: bool = False) -> Surroundings:
+    return context.surroundings(_Project(snapshot, target.path, is_cpp=is_cpp), target)
+
+
+def project_imports(snapshot: Snapshot) -> set[str]:
+    """What it includes, and its own headers from any folder."""
+    project = _Project(snapshot)
+    found: set[str] = set()
+    for path in project.paths:
+        found.update(decode(name) for _, name in _INCLUDE.findall(project.text(path)))
+        parts = path.split("/") if path.endswith(_HEADERS) else []
+        found.update("/".join(parts[index:]) for index in range(len(parts)))
+    return found
+
+
+def is_standard(package: str) -> bool:
+    """ISO C and C++, POSIX, and the compilers' own. A relative path is no package at all."""
+    return (
+        package.startswith((*_STANDARD_FOLDERS, "./", "../"))
+        or package.endswith("intrin.h")
+        or bool(re.fullmatch(r"[a-z][a-z0-9_]*", package))
+        or package.removesuffix(".h") in _STANDARD.split()
+    )

@@ -1,0 +1,146 @@
+"""The context of a Go target, and the packages that its project uses."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+import tree_sitter_go
+from tree_sitter import Language, Node
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode
+from evolve_lsp.syntax.generic import context
+from evolve_lsp.syntax.generic.context_file import (
+    Chain,
+    Declaration,
+    File,
+    Shape,
+    Vocabulary,
+    downwards,
+    field_text,
+    names_of,
+    text_of,
+)
+from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, joined
+from evolve_lsp.syntax.language import Surroundings
+
+_MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
+_REQUIRED = re.compile(rb"^(?:require)?[ \t]+(\S+) v\S+[ \t\r]*$", re.MULTILINE)
+_IMPORTS = re.compile(rb"^import\s*(\([^)]*\)|.*)", re.MULTILINE)
+_QUOTED = re.compile(rb'["`]([^"`\s]+)["`]')
+_PACKAGE = re.compile(rb"^package\s+(\w+)", re.MULTILINE)
+_VERSION = re.compile(r"[/.]v\d+$")
+_TEST_PREFIXES = ("Test", "Benchmark", "Example", "Fuzz")
+
+
+def _refine(node: Node, shape: Shape | None) -> Shape | None:
+    if node.type == "const_declaration":  # whole, since `iota` counts its rows
+        specs = [each for each in node.named_children if each.type == "const_spec"]
+        return Shape("value", tuple(name for spec in specs for name in names_of(spec)))
+    if shape and (receiver := node.child_by_field_name("receiver")):
+        types = [each for each in downwards(receiver) if each.type == "type_identifier"]
+        return shape._replace(owner=text_of(types[0]) if types else "")
+    return shape
+
+
+class _Project(Project):
+    vocabulary = Vocabulary(
+        sorts={
+            "function_declaration": "function",
+            "method_declaration": "function",
+            "type_spec": "type",
+            "type_alias": "type",
+            "var_spec": "value",
+        },
+        refine=_refine,
+        wrappers=frozenset({"type_declaration", "var_declaration"}),
+        groups=frozenset({"var_spec_list"}),
+        binders={
+            "parameter_declaration": "name",
+            "variadic_parameter_declaration": "name",
+            "short_var_declaration": "left",
+            "range_clause": "left",
+            "var_spec": "name",
+        },
+    )
+    suffixes = (".go",)
+    manifests = ("go.mod",)
+    generated = frozenset({"vendor", "testdata"})
+
+    def grammar(self, path: str) -> Language:
+        return Language(tree_sitter_go.language())
+
+    @cached_property
+    def packages(self) -> dict[str, str]:
+        """The folder of each of the project's own import paths."""
+        found = {}
+        for manifest in sorted(self.manifest_paths, key=len):
+            top = posixpath.dirname(manifest)
+            for module in map(decode, _MODULE.findall(self.text(manifest))):
+                for folder in self.folders:
+                    if not top or f"{folder}/".startswith(f"{top}/"):
+                        found[joined(module, folder.removeprefix(top).lstrip("/"))] = folder
+        return found
+
+    def read_imports(self, file: File) -> Iterator[Import]:
+        for statement in file.root.named_children:
+            if statement.type == "import_declaration":
+                for spec in (each for each in downwards(statement) if each.type == "import_spec"):
+                    path = field_text(spec, "path")[1:-1]
+                    name = field_text(spec, "name") or self._package_name(path)
+                    yield Import(EVERYTHING if name == "." else name, path, (), statement)
+
+    def _package_name(self, import_path: str) -> str:
+        for path in self._files_of(import_path)[:1]:
+            if match := _PACKAGE.search(self.text(path)):
+                return decode(match[1])
+        return _VERSION.sub("", import_path).rpartition("/")[2].removeprefix("go-")
+
+    def _files_of(self, import_path: str) -> list[str]:
+        paths = self.folders[self.packages[import_path]] if import_path in self.packages else []
+        return [path for path in paths if not self.is_test_file(path)]
+
+    def _siblings(self, path: str) -> list[str]:
+        paths = self.folders.get(posixpath.dirname(path), [])
+        return [each for each in paths if self.is_test_file(path) or not self.is_test_file(each)]
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        imports = self.imports(file)
+        for each in imports:
+            if each.name == chain[0]:
+                yield self.declared_in(self._files_of(each.module), chain[1]) if chain[1:] else []
+                return
+        yield self.declared_in(self._siblings(file.path), chain[0])
+        for each in imports:
+            if each.name == EVERYTHING:
+                yield self.declared_in(self._files_of(each.module), chain[0])
+
+    def family(self, owner: Declaration) -> Iterable[str]:
+        return self._siblings(owner.file.path) if owner.sort == "type" else []
+
+    def is_test_file(self, path: str) -> bool:
+        return path.endswith("_test.go")
+
+    def is_test(self, user: Declaration) -> bool:
+        return self.is_test_file(user.file.path) and user.name.startswith(_TEST_PREFIXES)
+
+
+def surroundings(snapshot: Snapshot, target: Target) -> Surroundings:
+    return context.surroundings(_Project(snapshot, target.path), target)
+
+
+def project_imports(snapshot: Snapshot) -> set[str]:
+    project = _Project(snapshot)
+    found = [
+        name for path in project.manifest_paths for name in _REQUIRED.findall(project.text(path))
+    ]
+    for path in project.paths:
+        found += _QUOTED.findall(b"\n".join(_IMPORTS.findall(project.text(path))))
+    return {*map(decode, found), *project.packages}
+
+
+def is_standard(package: str) -> bool:
+    """Go keeps the paths whose first part has no dot for its own library."""
+    return "." not in package.partition("/")[0]

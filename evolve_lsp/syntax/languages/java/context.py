@@ -1,0 +1,122 @@
+"""The context of a Java target, and the packages that its project uses."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+import tree_sitter_java
+from tree_sitter import Language
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode
+from evolve_lsp.syntax.generic import context
+from evolve_lsp.syntax.generic.context_file import Chain, Declaration, File, Vocabulary, words_in
+from evolve_lsp.syntax.generic.context_project import (
+    EVERYTHING,
+    Import,
+    Project,
+    nearest_first,
+    stem,
+)
+from evolve_lsp.syntax.language import Surroundings
+
+_STANDARD = ("java.", "javax.", "jdk.", "org.w3c.dom.", "org.xml.sax.", "org.ietf.jgss.")
+_PACKAGE = re.compile(rb"(?m)^\s*package\s+([\w.\x80-\xff]+)")
+_IMPORTED = re.compile(rb"import\s+(?:static\s+)?((?:[a-z_\x80-\xff][\w\x80-\xff]*\.)+)")
+_TEST_ANNOTATION = re.compile(rb"@(?:\w+\.)*(?:\w*Test|Property|Benchmark)\b")
+
+
+class _Project(Project):
+    vocabulary = Vocabulary(
+        sorts={
+            "method_declaration": "function",
+            "constructor_declaration": "function",
+            "compact_constructor_declaration": "function",
+            "class_declaration": "type",
+            "interface_declaration": "type",
+            "enum_declaration": "type",
+            "record_declaration": "type",
+            "field_declaration": "value",
+            "constant_declaration": "value",
+        },
+        groups=frozenset({"enum_body_declarations"}),
+        binders={
+            "formal_parameter": "name",
+            "local_variable_declaration": "declarator",
+            "enhanced_for_statement": "name",
+            "lambda_expression": "parameters",
+        },
+        words=frozenset({"this", "super"}),
+        joiners=(b".", b"::"),
+        sees_members=True,
+    )
+    suffixes = (".java",)
+    manifests = ("pom.xml", "build.gradle", "build.gradle.kts")
+    generated = frozenset({"target", "build", "out"})
+
+    def grammar(self, path: str) -> Language:
+        return Language(tree_sitter_java.language())
+
+    def read_imports(self, file: File) -> Iterator[Import]:
+        for statement in file.root.named_children:
+            if statement.type == "import_declaration" and (words := words_in(statement)):
+                is_all = words[-1] == EVERYTHING
+                yield Import(words[-1], "", words[:-1] if is_all else words, statement)
+
+    def package(self, path: str) -> str:
+        match = _PACKAGE.search(self.text(path))
+        return decode(match[1]) if match else ""
+
+    @cached_property
+    def _by_class(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.paths:
+            found[stem(path)].append(path)
+        return found
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        name, imports = chain[0], self.imports(file)
+        if named := [each.member for each in imports if each.name == name]:
+            yield self._qualified(file, named[0])
+            return
+        yield self._qualified(file, (*filter(None, self.package(file.path).split(".")), name))
+        for each in imports:
+            if each.name == EVERYTHING:
+                yield self._qualified(file, (*each.member, name))
+        if name[:1].isupper():  # a class that shares a file with another
+            yield self.declared_in(self.folders.get(posixpath.dirname(file.path), []), name)
+        elif capital := next((i for i, part in enumerate(chain) if part[:1].isupper()), 0):
+            yield self._qualified(file, chain[: capital + 1])
+
+    def _qualified(self, file: File, name: Chain) -> list[Declaration]:
+        """A class by its full name, or a member of one."""
+        for index, part in enumerate(name):
+            for path in nearest_first(self._by_class.get(part, []), file.path):
+                if self.package(path) == ".".join(name[:index]):
+                    found = self.file(path).named(part)
+                    for inner in name[index + 1 :]:
+                        found = [m for owner in found for m in owner.members if inner in m.names]
+                    return found
+        return []
+
+    def is_test(self, user: Declaration) -> bool:
+        return super().is_test(user) or bool(_TEST_ANNOTATION.search(user.heading))
+
+
+def surroundings(snapshot: Snapshot, target: Target) -> Surroundings:
+    return context.surroundings(_Project(snapshot, target.path), target)
+
+
+def project_imports(snapshot: Snapshot) -> set[str]:
+    project = _Project(snapshot)
+    found = set(map(project.package, project.paths))
+    for path in project.paths:
+        found.update(decode(name).rstrip(".") for name in _IMPORTED.findall(project.text(path)))
+    return found - {""}
+
+
+def is_standard(package: str) -> bool:
+    return f"{package}.".startswith(_STANDARD)

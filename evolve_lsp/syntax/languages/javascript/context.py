@@ -1,0 +1,157 @@
+"""The context of a JavaScript or TypeScript target, and the packages that its project uses."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+
+import tree_sitter_javascript
+import tree_sitter_typescript
+from tree_sitter import Language
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, encode
+from evolve_lsp.syntax.generic import context
+from evolve_lsp.syntax.generic.context_file import Chain, Declaration, File
+from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, stem
+from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages.javascript import bindings, tsconfig
+from evolve_lsp.syntax.languages.javascript.bindings import DEFAULT
+from evolve_lsp.syntax.languages.javascript.module_files import (
+    PLAIN,
+    TYPED,
+    ModuleFiles,
+    package_of,
+)
+
+_BUILT_IN = """assert async_hooks buffer child_process cluster console constants crypto dgram
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path
+    perf_hooks process punycode querystring readline repl stream string_decoder timers tls
+    trace_events tty url util v8 vm wasi worker_threads zlib"""
+_DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+_SPECIFIER = re.compile(rb"""(?:from|import|require)\s*\(?\s*["']([\w@#~$][^"'\s]*)["']""")
+_EXPORTS_ALL = re.compile(rb"export\s*\*|exports\s*=")
+_LONGEST_DETOUR = 24
+
+
+@cache
+def _grammar(suffix: str) -> Language:
+    if suffix == ".tsx":
+        return Language(tree_sitter_typescript.language_tsx())
+    if suffix in TYPED:
+        return Language(tree_sitter_typescript.language_typescript())
+    return Language(tree_sitter_javascript.language())
+
+
+class _Project(Project):
+    vocabulary = bindings.VOCABULARY
+    suffixes = TYPED + PLAIN
+    manifests = ("package.json",)
+    generated = frozenset({"dist", "build", "out", "coverage", "vendor", "bower_components"})
+
+    def __init__(self, snapshot: Snapshot, home: str = "") -> None:
+        super().__init__(snapshot, home)
+        self.modules = ModuleFiles(self)
+        self._exports: dict[str, list[Import]] = {}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return [p for p in super().paths if p == self.home or not p.endswith((".min.js", ".d.ts"))]
+
+    def grammar(self, path: str) -> Language:
+        return _grammar(posixpath.splitext(path)[1].lower())
+
+    def read_imports(self, file: File) -> Iterable[Import]:
+        return bindings.imports(file)
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        if chain[0] == "exports" or chain[:2] == ("module", "exports"):
+            yield self._exported(file.path, chain[chain.index("exports") + 1 :], set())
+        for each in self.imports(file):
+            if each.name == chain[0]:
+                yield self._through(file, each, chain[1:], set())
+
+    def other_handles(self, declaration: Declaration) -> Iterable[str]:
+        """A default export takes whatever name its importer likes, so the file's has to do."""
+        file, top = declaration.file, [declaration, *declaration.ancestors][-1]
+        names = [each.member for each in self._exports_of(file) if each.name == DEFAULT]
+        if top.name != DEFAULT and (top.owner or top.name,) not in names:
+            return []
+        name = stem(file.path)
+        return [stem(posixpath.dirname(file.path)) or "require" if name == "index" else name]
+
+    def _exports_of(self, file: File) -> list[Import]:
+        if file.path not in self._exports:
+            self._exports[file.path] = list(bindings.exports(file))
+        return self._exports[file.path]
+
+    def _through(
+        self, file: File, source: Import, rest: Chain, seen: set[tuple[str, Chain]]
+    ) -> list[Declaration]:
+        if not source.module:
+            return self.lookup(file, source.member + rest)
+        path = self.modules.find(file.path, source.module)
+        return self._exported(path, source.member + rest, seen) if path else []
+
+    def _exported(self, path: str, chain: Chain, seen: set[tuple[str, Chain]]) -> list[Declaration]:
+        if (path, chain) in seen or len(chain) > _LONGEST_DETOUR:
+            return []
+        seen.add((path, chain))
+        return next(filter(None, self._meanings(path, chain or (DEFAULT,), seen)), [])
+
+    def _meanings(
+        self, path: str, chain: Chain, seen: set[tuple[str, Chain]]
+    ) -> Iterator[list[Declaration]]:
+        name, rest, text = chain[0], chain[1:], self.text(path)
+        if name != DEFAULT and encode(name) not in text and not _EXPORTS_ALL.search(text):
+            return
+        file = self.file(path)
+        exports = self._exports_of(file)
+        # `import m from` a CommonJS module, or from one that exports an object of functions.
+        if name == DEFAULT and rest and not file.named(DEFAULT):
+            yield from (self._through(file, e, rest, seen) for e in exports if e.name == name)
+            yield self._exported(path, rest, seen)
+        yield from (self._through(file, each, rest, seen) for each in exports if each.name == name)
+        yield file.named(name)
+        whole = [each.member for each in exports if each.name == DEFAULT and not each.module]
+        for owner in file.named(DEFAULT) + [d for m in whole for d in file.named("".join(m))]:
+            yield [each for each in (*owner.members, *self.attached(owner)) if name in each.names]
+        for each in exports:
+            if each.name == EVERYTHING:
+                yield self._through(file, each, chain, seen)
+
+
+def surroundings(snapshot: Snapshot, target: Target) -> Surroundings:
+    return context.surroundings(_Project(snapshot, target.path), target)
+
+
+def project_imports(snapshot: Snapshot) -> set[str]:
+    project = _Project(snapshot)
+    found: set[str] = set()
+    for manifest in project.modules.manifests.values():
+        found.add(str(manifest.get("name", "")))
+        for key in (*_DEPENDENCIES, "imports"):
+            found.update(tsconfig.table(manifest, key))
+    for path in project.paths:
+        found.update(map(decode, _SPECIFIER.findall(project.text(path))))
+    for paths in project.folders.values():
+        for config in project.modules.configs(paths[0]):
+            found.update(_local_names(project, config))
+    return set(map(package_of, found)) - {""}
+
+
+def _local_names(project: Project, config: tsconfig.Config) -> Iterator[str]:
+    """The names by which a configuration lets the project's own files be imported."""
+    base = config.place("baseUrl")
+    for pattern, places in [*config.aliases.items(), *([("*", [f"{base}/*"])] if base else [])]:
+        if "*" not in package_of(pattern):
+            yield pattern
+            continue
+        for start in (place.partition("*")[0].removeprefix("./") for place in places):
+            inside = (path.removeprefix(start) for path in project.paths if path.startswith(start))
+            yield from {pattern.replace("*", stem(path.partition("/")[0])) for path in inside}
+
+
+def is_standard(package: str) -> bool:
+    return package.startswith("node:") or package_of(package) in _BUILT_IN.split()

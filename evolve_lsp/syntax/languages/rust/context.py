@@ -1,0 +1,233 @@
+"""The context of a Rust target, and the crates that its project uses."""
+
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import tree_sitter_rust
+from tree_sitter import Language, Node
+
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import decode, encode
+from evolve_lsp.syntax.generic import context
+from evolve_lsp.syntax.generic.context_file import (
+    Chain,
+    Declaration,
+    File,
+    Shape,
+    Vocabulary,
+    downwards,
+    field_text,
+    text_of,
+    upwards,
+    words_in,
+)
+from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, joined, stem
+from evolve_lsp.syntax.language import Surroundings
+
+_STANDARD = frozenset({"std", "core", "alloc", "proc_macro", "test", "crate", "self", "super"})
+_NAMED = re.compile(rb"\b(?:use|mod|extern crate)\s+(?:::)?(\w+)")
+_USE = re.compile(rb"use\s")
+_PATH_ATTRIBUTE = re.compile(rb'#\[path\s*=\s*"([^"]+)"')
+_TEST_ATTRIBUTE = re.compile(rb"#\[(?:\w+::)*(?:test|rstest|bench|test_case|quickcheck)\b")
+_ROOT_FILES = ("lib.rs", "main.rs")
+_ROOT_FOLDERS = ("tests", "benches", "examples", "bin")
+_ALIASES_FOLLOWED = 4
+
+
+def _refine(node: Node, shape: Shape | None) -> Shape | None:
+    if node.type == "impl_item":
+        kind = node.child_by_field_name("type") or node
+        names = [text_of(each) for each in downwards(kind) if each.type == "type_identifier"]
+        return Shape("type", (), node.child_by_field_name("body"), names[0] if names else "")
+    return shape
+
+
+def _uses(tree: Node, prefix: Chain) -> Iterator[tuple[str, Chain]]:
+    """Each name that a `use` binds, with its whole path."""
+    path = prefix + words_in(tree.child_by_field_name("path"))
+    if tree.type == "scoped_use_list":
+        yield from _uses(tree.named_children[-1], path)
+    elif tree.type == "use_list":
+        for each in tree.named_children:
+            yield from _uses(each, prefix)
+    elif tree.type == "use_as_clause":
+        yield field_text(tree, "alias"), path
+    elif tree.type == "use_wildcard":
+        yield EVERYTHING, prefix + (words_in(tree) if tree.named_children else ())
+    elif "comment" not in tree.type:
+        path = prefix if tree.type == "self" and prefix else prefix + words_in(tree)
+        yield path[-1], path
+
+
+class _Project(Project):
+    vocabulary = Vocabulary(
+        sorts={
+            "function_item": "function",
+            "function_signature_item": "function",
+            "macro_definition": "function",
+            "struct_item": "type",
+            "enum_item": "type",
+            "union_item": "type",
+            "trait_item": "type",
+            "type_item": "type",
+            "const_item": "value",
+            "static_item": "value",
+        },
+        refine=_refine,
+        attributes=frozenset({"attribute_item"}),
+        binders={
+            "parameter": "pattern",
+            "let_declaration": "pattern",
+            "let_condition": "pattern",
+            "for_expression": "pattern",
+            "closure_expression": "parameters",
+        },
+        words=frozenset({"self", "super", "crate"}),
+        joiners=(b".", b"::"),
+    )
+    suffixes = (".rs",)
+    manifests = ("Cargo.toml",)
+    generated = frozenset({"target", "vendor"})
+
+    def grammar(self, path: str) -> Language:
+        return Language(tree_sitter_rust.language())
+
+    @cached_property
+    def cargo(self) -> dict[str, dict[str, Any]]:
+        """Each Cargo.toml that can be read, by its folder."""
+        found = {}
+        for path in self.manifest_paths:
+            try:
+                found[posixpath.dirname(path)] = tomllib.loads(decode(self.text(path)))
+            except tomllib.TOMLDecodeError:
+                continue
+        return found
+
+    @cached_property
+    def crates(self) -> dict[str, str]:
+        """The root file of each of the project's own libraries."""
+        found = {}
+        for folder, manifest in self.cargo.items():
+            library = _table(manifest, "lib")
+            if name := library.get("name") or _table(manifest, "package").get("name"):
+                root = joined(folder, str(library.get("path", "src/lib.rs")))
+                found[str(name).replace("-", "_")] = root
+        return found
+
+    def read_imports(self, file: File) -> Iterator[Import]:
+        for match in _USE.finditer(file.text):
+            keyword = file.root.descendant_for_byte_range(match.start(), match.end() - 1)
+            statement = keyword.parent if keyword and keyword.type == "use" else None
+            if statement and (tree := statement.child_by_field_name("argument")):
+                is_inner = any(each.type == "mod_item" for each in upwards(statement))
+                for name, path in _uses(tree, ()):
+                    if is_inner and path[:1] == ("super",):
+                        path = ("self", *path[1:])
+                    if not (name == EVERYTHING and path == ("self",)):
+                        yield Import(name, "", path, statement)
+
+    def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:
+        name, rest = chain[0], chain[1:]
+        for inline in self._modules(file, name) if rest else []:
+            if body := inline.child_by_field_name("body"):
+                yield file.named(rest[0], body)
+        if rest and (module := self._step(file, name)):
+            yield self.lookup(module, rest)
+        if name == "super":  # from a module that is written inside this file
+            yield self.lookup(file, rest)
+        imports = self.imports(file)
+        yield from (self.lookup(file, each.member + rest) for each in imports if each.name == name)
+        for each in imports:
+            if each.name == EVERYTHING and (module := self._module(file, each.member)):
+                yield self.lookup(module, chain)
+        if not rest and encode(f"{name}!") in file.text:
+            macro = encode(f"macro_rules! {name}")
+            yield self.declared_in((p for p in self.paths if macro in self.text(p)), name)
+
+    def _modules(self, file: File, name: str) -> list[Node]:
+        modules = (each for each in file.root.named_children if each.type == "mod_item")
+        return [each for each in modules if field_text(each, "name") == name]
+
+    def _module(self, file: File, path: Chain, depth: int = 0) -> File | None:
+        for name in path:
+            found = self._step(file, name)
+            for each in self.imports(file) if depth < _ALIASES_FOLLOWED else []:
+                if not found and each.name == name:
+                    found = self._module(file, each.member, depth + 1)
+            if found is None:
+                return None
+            file = found
+        return file
+
+    def _step(self, file: File, name: str) -> File | None:
+        """The file of the module that a name means in this one."""
+        if name == "self":
+            return file
+        found = next(filter(self.exists, self._places(file, name)), None)
+        return self.file(found) if found else None
+
+    def _places(self, file: File, name: str) -> Iterator[str]:
+        folder, base = posixpath.split(file.path)
+        is_root = base in _ROOT_FILES or posixpath.basename(folder) in _ROOT_FOLDERS
+        is_root = is_root or file.path in self.crates.values()
+        if name == "crate":
+            yield from [file.path] if is_root else self._roots(folder)
+        elif name == "super":
+            above = posixpath.dirname(folder) if base == "mod.rs" else folder
+            yield from [f"{above}.rs", *(joined(above, each) for each in ("mod.rs", *_ROOT_FILES))]
+        for module in self._modules(file, name):
+            moved = _PATH_ATTRIBUTE.match(encode(text_of(module.prev_named_sibling)))
+            yield from [joined(folder, decode(moved[1]))] if moved else []
+            below = folder if is_root or base == "mod.rs" else joined(folder, stem(base))
+            yield from (joined(below, f"{name}.rs"), joined(below, name, "mod.rs"))
+        if name in self.crates:
+            yield self.crates[name]
+
+    def _roots(self, folder: str) -> Iterator[str]:
+        parts = folder.split("/")
+        for above in ("/".join(parts[:count]) for count in range(len(parts), -1, -1)):
+            yield from (root for root in self.crates.values() if posixpath.dirname(root) == above)
+            yield from (joined(above, name) for name in _ROOT_FILES)
+
+    def family(self, owner: Declaration) -> Iterable[str]:
+        block = re.compile(rb"impl\b[^{;]*\b%b\b" % re.escape(encode(owner.name)))
+        crate = owner.file.path.rpartition("src/")[0]
+        paths = self.mentioning(owner.name, (p for p in self.paths if p.startswith(crate)))
+        return [path for path in paths if block.search(self.text(path))]
+
+    def is_test(self, user: Declaration) -> bool:
+        return bool(_TEST_ATTRIBUTE.search(user.heading))
+
+
+def _table(holder: dict[str, Any], key: str) -> dict[str, Any]:
+    value = holder.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _dependencies(manifest: dict[str, Any]) -> Iterator[str]:
+    for key in manifest:
+        table = _table(manifest, key)
+        yield from table if key.endswith("dependencies") else _dependencies(table)
+
+
+def surroundings(snapshot: Snapshot, target: Target) -> Surroundings:
+    return context.surroundings(_Project(snapshot, target.path), target)
+
+
+def project_imports(snapshot: Snapshot) -> set[str]:
+    """With its modules, since a `use` may start at one."""
+    project = _Project(snapshot)
+    found = {name for manifest in project.cargo.values() for name in _dependencies(manifest)}
+    for path in project.paths:
+        found.update(map(decode, _NAMED.findall(project.text(path))))
+    return {name.replace("-", "_") for name in found} | set(project.crates)
+
+
+def is_standard(package: str) -> bool:
+    """A capital marks a type whose variants are imported, and no crate."""
+    return package in _STANDARD or package[:1].isupper()
