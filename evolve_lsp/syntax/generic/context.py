@@ -170,7 +170,7 @@ class _Collector:
 
     def _remark(self, place: Declaration, words: str) -> bytes:
         indent = indentation(place.file.text[place.start : place.node.start_byte])
-        return indent + encode(f"{self._vocabulary.comment} {words}")
+        return indent + place.file.comment + b" " + encode(words)
 
 
 def _as_piece(role: Role, shown: Declaration, text: bytes, *, shortened: bool = False) -> Piece:

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from evolve_lsp.core.text import decode
+from evolve_lsp.syntax.generic.dialect import Dialect, text_of
+from evolve_lsp.syntax.generic.document import document
 from evolve_lsp.syntax.rows import row_start
 
 Chain = tuple[str, ...]
 """A name with the members that follow it. It starts with "" after any other expression."""
 Sort = Literal["function", "type", "value", "test"]
 
-_LONE_CR = re.compile(rb"\r(?!\n)")
 _WORD = re.compile(rb"[A-Za-z_]\w*")
 _NAME_FIELDS = ("name", "declarator", "pattern", "left", "variable", "property", "key")
 _NOT_BOUND = ("type", "right", "value", "parameters", "size")
@@ -53,7 +54,6 @@ class Vocabulary:
     constructors: frozenset[str] = frozenset()
     sees_members: bool = False
     """Whether a method reaches the members of its class by their bare names."""
-    comment: str = "//"
 
 
 @dataclass(eq=False)
@@ -129,9 +129,10 @@ class Declaration:
 
 
 class File:
-    def __init__(self, path: str, text: bytes, grammar: Language, vocabulary: Vocabulary) -> None:
+    def __init__(self, path: str, text: bytes, dialect: Dialect, vocabulary: Vocabulary) -> None:
         self.path, self.text, self.vocabulary = path, text, vocabulary
-        self.root = Parser(grammar).parse(_LONE_CR.sub(b"\n", text)).root_node
+        self.root = document(dialect, text).root
+        self.comment = dialect.line_comment
         self._declarations: dict[int, Declaration | None] = {}
         self._scopes: dict[int, list[Declaration]] = {}
 
@@ -232,10 +233,6 @@ class File:
             others = [child for name in _NOT_BOUND for child in node.children_by_field_name(name)]
             is_pair = node.type == "pair_pattern"
             waiting += [child for child in node.named_children if (child in others) == is_pair]
-
-
-def text_of(node: Node | None) -> str:
-    return decode(node.text or b"") if node else ""
 
 
 def field_text(node: Node, name: str) -> str:

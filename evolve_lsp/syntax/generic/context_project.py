@@ -9,13 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.generic.context_file import Chain, Declaration, File, Vocabulary, upwards
+from evolve_lsp.syntax.generic.dialect import Dialect
 
 EVERYTHING = "*"
 
@@ -58,7 +59,7 @@ class Project(ABC):
         self._depth = 0
 
     @abstractmethod
-    def grammar(self, path: str) -> Language: ...
+    def dialect(self, path: str) -> Dialect: ...
 
     @abstractmethod
     def read_imports(self, file: File) -> Iterable[Import]: ...
@@ -134,7 +135,7 @@ class Project(ABC):
 
     def file(self, path: str) -> File:
         if path not in self._files:
-            self._files[path] = File(path, self.text(path), self.grammar(path), self.vocabulary)
+            self._files[path] = File(path, self.text(path), self.dialect(path), self.vocabulary)
         return self._files[path]
 
     def imports(self, file: File) -> list[Import]:

@@ -6,9 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-import tree_sitter_c
-import tree_sitter_cpp
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -32,7 +30,10 @@ from evolve_lsp.syntax.generic.context_project import (
     joined,
     nearest_first,
 )
+from evolve_lsp.syntax.generic.dialect import Dialect
 from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages.c.dialect import DIALECT as C
+from evolve_lsp.syntax.languages.cpp.dialect import DIALECT as CPP
 
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++")
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".h++", ".inl", ".ipp", ".tpp", ".inc")
@@ -125,9 +126,9 @@ class _Project(Project):
         self._included: dict[str, list[str]] = {}
         self._definitions: dict[Declaration, list[Declaration]] = {}
 
-    def grammar(self, path: str) -> Language:
+    def dialect(self, path: str) -> Dialect:
         is_c = path.endswith(".c") or (path.endswith(".h") and not self._is_cpp)
-        return Language((tree_sitter_c if is_c else tree_sitter_cpp).language())
+        return C if is_c else CPP
 
     def read_imports(self, file: File) -> Iterator[Import]:
         waiting = file.root.named_children[::-1]

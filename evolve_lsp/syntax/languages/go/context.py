@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-import tree_sitter_go
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -21,10 +20,11 @@ from evolve_lsp.syntax.generic.context_file import (
     downwards,
     field_text,
     names_of,
-    text_of,
 )
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, joined
+from evolve_lsp.syntax.generic.dialect import Dialect, text_of
 from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages.go.dialect import DIALECT
 
 _MODULE = re.compile(rb'^module\s+"?([^\s"]+)', re.MULTILINE)
 _REQUIRED = re.compile(rb"^(?:require)?[ \t]+(\S+) v\S+[ \t\r]*$", re.MULTILINE)
@@ -69,8 +69,8 @@ class _Project(Project):
     manifests = ("go.mod",)
     generated = frozenset({"vendor", "testdata"})
 
-    def grammar(self, path: str) -> Language:
-        return Language(tree_sitter_go.language())
+    def dialect(self, path: str) -> Dialect:
+        return DIALECT
 
     @cached_property
     def packages(self) -> dict[str, str]:

@@ -6,9 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-import tree_sitter_java
-from tree_sitter import Language
-
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode
@@ -21,7 +18,9 @@ from evolve_lsp.syntax.generic.context_project import (
     nearest_first,
     stem,
 )
+from evolve_lsp.syntax.generic.dialect import Dialect
 from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages.java.dialect import DIALECT
 
 _STANDARD = ("java.", "javax.", "jdk.", "org.w3c.dom.", "org.xml.sax.", "org.ietf.jgss.")
 _PACKAGE = re.compile(rb"(?m)^\s*package\s+([\w.\x80-\xff]+)")
@@ -57,8 +56,8 @@ class _Project(Project):
     manifests = ("pom.xml", "build.gradle", "build.gradle.kts")
     generated = frozenset({"target", "build", "out"})
 
-    def grammar(self, path: str) -> Language:
-        return Language(tree_sitter_java.language())
+    def dialect(self, path: str) -> Dialect:
+        return DIALECT
 
     def read_imports(self, file: File) -> Iterator[Import]:
         for statement in file.root.named_children:

@@ -13,11 +13,11 @@ from evolve_lsp.syntax.generic.context_file import (
     Vocabulary,
     field_text,
     names_of,
-    text_of,
     upwards,
     words_in,
 )
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import
+from evolve_lsp.syntax.generic.dialect import text_of
 
 DEFAULT = "default"
 

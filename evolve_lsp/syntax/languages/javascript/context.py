@@ -3,11 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property
-
-import tree_sitter_javascript
-import tree_sitter_typescript
-from tree_sitter import Language
+from functools import cached_property
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -15,9 +11,12 @@ from evolve_lsp.core.text import decode, encode
 from evolve_lsp.syntax.generic import context
 from evolve_lsp.syntax.generic.context_file import Chain, Declaration, File
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, stem
+from evolve_lsp.syntax.generic.dialect import Dialect
 from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages import SUFFIXES
 from evolve_lsp.syntax.languages.javascript import bindings, tsconfig
 from evolve_lsp.syntax.languages.javascript.bindings import DEFAULT
+from evolve_lsp.syntax.languages.javascript.dialect import DIALECTS
 from evolve_lsp.syntax.languages.javascript.module_files import (
     PLAIN,
     TYPED,
@@ -35,15 +34,6 @@ _EXPORTS_ALL = re.compile(rb"export\s*\*|exports\s*=")
 _LONGEST_DETOUR = 24
 
 
-@cache
-def _grammar(suffix: str) -> Language:
-    if suffix == ".tsx":
-        return Language(tree_sitter_typescript.language_tsx())
-    if suffix in TYPED:
-        return Language(tree_sitter_typescript.language_typescript())
-    return Language(tree_sitter_javascript.language())
-
-
 class _Project(Project):
     vocabulary = bindings.VOCABULARY
     suffixes = TYPED + PLAIN
@@ -59,8 +49,8 @@ class _Project(Project):
     def paths(self) -> list[str]:
         return [p for p in super().paths if p == self.home or not p.endswith((".min.js", ".d.ts"))]
 
-    def grammar(self, path: str) -> Language:
-        return _grammar(posixpath.splitext(path)[1].lower())
+    def dialect(self, path: str) -> Dialect:
+        return DIALECTS[SUFFIXES[posixpath.splitext(path)[1].lower()]]
 
     def read_imports(self, file: File) -> Iterable[Import]:
         return bindings.imports(file)

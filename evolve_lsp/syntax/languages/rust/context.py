@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
-import tree_sitter_rust
-from tree_sitter import Language, Node
+from tree_sitter import Node
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -22,12 +21,13 @@ from evolve_lsp.syntax.generic.context_file import (
     Vocabulary,
     downwards,
     field_text,
-    text_of,
     upwards,
     words_in,
 )
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, Import, Project, joined, stem
+from evolve_lsp.syntax.generic.dialect import Dialect, text_of
 from evolve_lsp.syntax.language import Surroundings
+from evolve_lsp.syntax.languages.rust.dialect import DIALECT
 
 _STANDARD = frozenset({"std", "core", "alloc", "proc_macro", "test", "crate", "self", "super"})
 _NAMED = re.compile(rb"\b(?:use|mod|extern crate)\s+(?:::)?(\w+)")
@@ -94,8 +94,8 @@ class _Project(Project):
     manifests = ("Cargo.toml",)
     generated = frozenset({"target", "vendor"})
 
-    def grammar(self, path: str) -> Language:
-        return Language(tree_sitter_rust.language())
+    def dialect(self, path: str) -> Dialect:
+        return DIALECT
 
     @cached_property
     def cargo(self) -> dict[str, dict[str, Any]]:
