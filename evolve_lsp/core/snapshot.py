@@ -1,13 +1,14 @@
 """A workspace as the user sees it: the files on disk under their unsaved buffers."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from evolve_lsp.core.source import Source
 
 OUTPUT_FOLDER = ".evolve-output"
+NODE_MODULES = "node_modules"
 CACHE_FOLDERS = frozenset(
     {
         "__pycache__",
@@ -16,9 +17,12 @@ CACHE_FOLDERS = frozenset(
         ".import_linter_cache",
         ".mypy_cache",
         ".nox",
+        ".nx",
+        ".parcel-cache",
         ".pytest_cache",
         ".ruff_cache",
         ".tox",
+        ".turbo",
     }
 )
 
@@ -26,7 +30,7 @@ CACHE_FOLDERS = frozenset(
 def holds_dependencies(folder: Path) -> bool:
     """Whether this is a virtual or conda environment, or `node_modules`."""
     return (
-        folder.name == "node_modules"
+        folder.name == NODE_MODULES
         or (folder / "pyvenv.cfg").exists()
         or (folder / "conda-meta").exists()
     )
@@ -48,8 +52,10 @@ class Snapshot:
     def holding(self, path: str, source: Source) -> "Snapshot":
         return Snapshot(self.root, {**self.held, path: source})
 
-    def source_files(self, suffixes: tuple[str, ...]) -> Iterator[str]:
-        """The project's own files of these kinds, in a fixed order."""
+    def source_files(
+        self, suffixes: tuple[str, ...], skip: Callable[[Path], bool] | None = None
+    ) -> Iterator[str]:
+        """The project's own files of these kinds, in a fixed order. `skip` refuses folders."""
         yield from sorted(path for path in self.held if path.endswith(suffixes))
         for folder, children, names in os.walk(self.root):
             children[:] = sorted(
@@ -58,6 +64,7 @@ class Snapshot:
                 if not child.startswith(".")
                 and child not in CACHE_FOLDERS
                 and not holds_dependencies(Path(folder, child))
+                and not (skip and skip(Path(folder, child)))
             )
             for name in sorted(names):
                 if name.endswith(suffixes):

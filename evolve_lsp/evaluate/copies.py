@@ -8,13 +8,14 @@ import asyncio
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from evolve_lsp.core.git import git
-from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.snapshot import NODE_MODULES, Snapshot
 from evolve_lsp.evaluate.manifest import Manifest
+from evolve_lsp.evaluate.node_links import NodeLinks
 from evolve_lsp.evaluate.scratch import remove
 
 _Stamp = tuple[int, ...]
@@ -31,6 +32,8 @@ class Copy:
         self._warm_folders = warm_folders
         self._stamps: dict[str, _Stamp] = {}
         self._written: dict[str, bytes] = {}
+        self.built: set[str] = set()
+        """What commands have built, and `restore` leaves alone."""
         self.dependencies: list[Path] = []
         """The workspace's own folders that the copy uses."""
         self.borrowed: dict[Path, Path] = {}
@@ -44,7 +47,12 @@ class Copy:
         for path in manifest.files:
             with suppress(FileNotFoundError, PermissionError):
                 shutil.copy2(files_from / path, self.root / path)
-        for path in manifest.dependencies:
+        packages = [path for path in manifest.dependencies if Path(path).name == NODE_MODULES]
+        links = NodeLinks(self._workspace, self.root, packages, is_mounted)
+        links.make()
+        self.dependencies += links.readable
+        self.borrowed |= links.borrowed
+        for path in sorted(set(manifest.dependencies) - set(packages)):
             self.dependencies.append(self._workspace / path)
             if is_mounted:  # There the link would lead to itself.
                 (self.root / path).mkdir()
@@ -76,6 +84,21 @@ class Copy:
         """Takes the present state as the one to restore."""
         self._stamps = dict(self._walk())
 
+    def keep_built(self, is_built: Callable[[Path, bool], bool]) -> None:
+        """Exempts from `restore` the new or changed entries that this accepts.
+
+        Its second argument is whether one is new.
+        """
+        for path, stamp in self._walk():
+            is_new = path not in self._stamps
+            if self._stamps.get(path) != stamp and is_built(self.root / path, is_new):
+                self.built.add(path)
+                if not is_new:
+                    for known in [p for p in self._stamps if f"{p}/".startswith(f"{path}/")]:
+                        del self._stamps[known]
+                for parent in map(str, Path(path).parents[:-1]):
+                    self._stamps.setdefault(parent, _stamp((self.root / parent).lstat()))
+
     def restore(self) -> None:
         """Undoes what a command did to the copy, apart from filling build caches."""
         remove(self.temp)
@@ -102,11 +125,12 @@ class Copy:
 
     def _walk(self, prefix: str = "") -> Iterator[tuple[str, _Stamp]]:
         for entry in list(os.scandir(self.root / prefix)):
-            if entry.name not in self._warm_folders:
-                path = prefix + entry.name
+            path = prefix + entry.name
+            if entry.name not in self._warm_folders and path not in self.built:
                 yield path, _stamp(entry.stat(follow_symlinks=False))
-                # The caller may just have removed it.
-                if entry.is_dir(follow_symlinks=False) and os.path.lexists(entry.path):
+                # The caller may just have removed it, or kept it.
+                is_left = entry.is_dir(follow_symlinks=False) and path not in self.built
+                if is_left and os.path.lexists(entry.path):
                     yield from self._walk(path + "/")
 
 
@@ -131,7 +155,8 @@ async def make_twins(
     await asyncio.to_thread(first.fill, manifest, snapshot.root, is_mounted)
     await _add_repository(snapshot.root, first.root, folder / "clone")
     if is_mounted:
-        first.borrowed = second.borrowed = _borrow_objects(first.root, folder)
+        second.borrowed = _borrow_objects(first.root, folder)
+        first.borrowed |= second.borrowed
 
     def finish() -> None:
         second.fill(manifest, first.root, is_mounted)

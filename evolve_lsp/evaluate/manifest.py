@@ -12,7 +12,13 @@ from pathspec import GitIgnoreSpec
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.git import listed_files
-from evolve_lsp.core.snapshot import CACHE_FOLDERS, OUTPUT_FOLDER, Snapshot, holds_dependencies
+from evolve_lsp.core.snapshot import (
+    CACHE_FOLDERS,
+    NODE_MODULES,
+    OUTPUT_FOLDER,
+    Snapshot,
+    holds_dependencies,
+)
 
 
 @dataclass
@@ -82,7 +88,7 @@ class _Walk:
         """Returns whether it is a folder to walk."""
         if entry.name in (".git", OUTPUT_FOLDER) or entry.path in self._ours:
             return False
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=entry.name == NODE_MODULES):
             return self._add_folder(entry, path)
         if self._exclude.match_file(path):
             return False

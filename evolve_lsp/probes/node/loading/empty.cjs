@@ -1,0 +1,4 @@
+"use strict";
+// Stands for a stylesheet, an image or a font.
+
+module.exports = {};
