@@ -156,13 +156,15 @@ class _Collector:
         text, target, base = declaration.file.text, self._target, declaration.start
         edits = []
         for member in hidden:
-            start = len(text[base : member.start].rstrip())
+            start = len(text[base : member.lead].rstrip())
             end = member.end + text.startswith((b",", b";"), member.end)
             edits.append(Edit(start, end - base, b""))
         if names := list(dict.fromkeys(member.name for member in hidden if member.name)):
             listed = ", ".join(names[:_NAMES_LISTED]) + ", …" * (len(names) > _NAMES_LISTED)
             note = b"\n\n" + self._remark(hidden[-1], f"Not shown: {listed}")
             edits[-1] = Edit(edits[-1].start, edits[-1].end, note)
+        shown = [member for member in declaration.members if member not in hidden]
+        edits += [Edit(m.lead - base, m.start - base, b"") for m in shown if m.lead < m.start]
         if declaration.holds(target):
             mark = self._remark(target, f"({target.name}, the target, is here)")
             edits.append(Edit(target.start - base, target.end - base, mark))

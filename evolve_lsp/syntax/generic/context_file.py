@@ -52,6 +52,8 @@ class Vocabulary:
     unparsed: frozenset[str] = frozenset()
     joiners: tuple[bytes, ...] = (b".",)
     constructors: frozenset[str] = frozenset()
+    nameless: str = ""
+    """What a declaration without a name of its own is called."""
     sees_members: bool = False
     """Whether a method reaches the members of its class by their bare names."""
 
@@ -78,22 +80,31 @@ class Declaration:
 
     @cached_property
     def start(self) -> int:
-        """With its attributes, the comment directly above it, and its indentation."""
+        """With its attributes and indentation, and the comment above it unless that is long."""
+        is_short = self.outer.start_byte - self.lead <= _LONGEST_COMMENT
+        return self.lead if is_short else self._reaching_back(over_comments=False)
+
+    @cached_property
+    def lead(self) -> int:
+        """As `start`, with a comment of any length."""
+        return self._reaching_back(over_comments=True)
+
+    def _reaching_back(self, *, over_comments: bool) -> int:
         text, first = self.file.text, self.outer
-        while (above := first.prev_named_sibling) and self._belongs(above, first):
+        while (above := first.prev_named_sibling) and (
+            above.type in self.file.vocabulary.attributes
+            or (over_comments and self._explains(above, first))
+        ):
             first = above
         row = row_start(text, first.start_byte)
         return first.start_byte if text[row : first.start_byte].strip() else row
 
-    def _belongs(self, above: Node, below: Node) -> bool:
-        if above.type in self.file.vocabulary.attributes:
-            return True
+    def _explains(self, above: Node, below: Node) -> bool:
         text = self.file.text
         return (
             "comment" in above.type
             and text.count(b"\n", above.end_byte - 1, below.start_byte) <= 1
             and not text[row_start(text, above.start_byte) : above.start_byte].strip()
-            and self.outer.start_byte - above.start_byte <= _LONGEST_COMMENT
         )
 
     @property
@@ -113,7 +124,8 @@ class Declaration:
 
     @property
     def class_name(self) -> str:
-        return self.owner or (self.holder.name or self.holder.owner if self.holder else "")
+        name = self.owner or (self.holder.name or self.holder.owner if self.holder else "")
+        return "" if name == self.file.vocabulary.nameless else name
 
     @property
     def members(self) -> list["Declaration"]:

@@ -9,6 +9,7 @@ from tree_sitter import Node
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.generic.context_file import Declaration, File, upwards
 from evolve_lsp.syntax.generic.context_project import Project, nearest_first, whole_word
+from evolve_lsp.syntax.generic.dialect import text_of
 
 _HOPS = 3
 _CALLERS_FOLLOWED = 6
@@ -102,6 +103,11 @@ class Users:
             return None
         around = list(file.around(node))
         functions = [each for each in around if each.sort == "function" and each.body]
+        if any(
+            each.body and end <= each.body.start_byte and each.name == text_of(node)
+            for each in functions
+        ):
+            return None  # a namesake's own heading
         if found := [each for each in around if each.sort == "test"] + functions:
             return found[0]
         if not _CALL.match(file.text, end) or (around and around[0].sort != "value"):

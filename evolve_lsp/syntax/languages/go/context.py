@@ -32,11 +32,14 @@ _IMPORTS = re.compile(rb"^import\s*(\([^)]*\)|.*)", re.MULTILINE)
 _QUOTED = re.compile(rb'["`]([^"`\s]+)["`]')
 _PACKAGE = re.compile(rb"^package\s+(\w+)", re.MULTILINE)
 _VERSION = re.compile(r"[/.]v\d+$")
+_OTHER_SYSTEM = re.compile(r"_(?:windows|plan9|js|wasm|wasip1|aix|solaris|zos)[._]")
+_GROUP_BYTES = 1_500
 _TEST_PREFIXES = ("Test", "Benchmark", "Example", "Fuzz")
 
 
 def _refine(node: Node, shape: Shape | None) -> Shape | None:
-    if node.type == "const_declaration":  # whole, since `iota` counts its rows
+    # A group of constants is shown whole, since `iota` counts its rows.
+    if node.type == "const_declaration" and node.end_byte - node.start_byte <= _GROUP_BYTES:
         specs = [each for each in node.named_children if each.type == "const_spec"]
         return Shape("value", tuple(name for spec in specs for name in names_of(spec)))
     if shape and (receiver := node.child_by_field_name("receiver")):
@@ -53,9 +56,10 @@ class _Project(Project):
             "type_spec": "type",
             "type_alias": "type",
             "var_spec": "value",
+            "const_spec": "value",
         },
         refine=_refine,
-        wrappers=frozenset({"type_declaration", "var_declaration"}),
+        wrappers=frozenset({"type_declaration", "var_declaration", "const_declaration"}),
         groups=frozenset({"var_spec_list"}),
         binders={
             "parameter_declaration": "name",
@@ -104,6 +108,7 @@ class _Project(Project):
 
     def _siblings(self, path: str) -> list[str]:
         paths = self.folders.get(posixpath.dirname(path), [])
+        paths = sorted(paths, key=lambda each: bool(_OTHER_SYSTEM.search(each)))
         return [each for each in paths if self.is_test_file(path) or not self.is_test_file(each)]
 
     def elsewhere(self, file: File, chain: Chain) -> Iterator[list[Declaration]]:

@@ -40,6 +40,7 @@ class _Project(Project):
             "record_declaration": "type",
             "field_declaration": "value",
             "constant_declaration": "value",
+            "static_initializer": "value",
         },
         groups=frozenset({"enum_body_declarations"}),
         binders={

@@ -26,7 +26,7 @@ _VALUES = (*_FUNCTIONS, "class", "object")
 _CASTS = ("parenthesized_expression", "as_expression", "satisfies_expression", "await_expression")
 _SORTS: dict[Sort, str] = {
     "function": "function_declaration generator_function_declaration method_definition "
-    "abstract_method_signature",
+    "method_signature abstract_method_signature",
     "type": "class_declaration abstract_class_declaration interface_declaration "
     "type_alias_declaration enum_declaration internal_module",
     "value": "variable_declarator pair field_definition public_field_definition",
@@ -131,6 +131,7 @@ VOCABULARY = Vocabulary(
     },
     words=frozenset({"this", "super", "shorthand_property_identifier_pattern"}),
     joiners=(b".", b"?.", b"!."),
+    nameless=DEFAULT,
     constructors=frozenset({"constructor"}),
 )
 

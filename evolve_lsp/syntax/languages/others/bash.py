@@ -1,0 +1,47 @@
+"""Bash, and the POSIX shell."""
+
+import shlex
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit
+from evolve_lsp.syntax.generic.context_file import Vocabulary
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, name_field, whole_import
+from evolve_lsp.syntax.languages.others.canary import MESSAGE, around
+from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
+
+
+def _binds(node: Node) -> list[str]:
+    parts = node.named_children if node.type == "declaration_command" else [node]
+    return [name_field(each) for each in parts if each.type == "variable_assignment"]
+
+
+def _read_imports(command: Node) -> list[Import]:
+    return whole_import(command) if name_field(command) in ("source", ".") else []
+
+
+def _plant(_: Node, body: Node, mark: str) -> list[Edit]:
+    return around(body, f"{{ : >>{shlex.quote(mark)}; echo {MESSAGE} >&2; exit 97; ", "; }")
+
+
+DESCRIPTION = Description(
+    Dialect(
+        name="bash",
+        fence_names=("bash", "sh", "shell"),
+        grammar=bundled("bash"),
+        functions=("function_definition",),
+        wrappers=("redirected_statement",),
+        binds=_binds,
+        imports=("command",),
+        read_imports=_read_imports,
+        strings=("string", "raw_string", "ansi_c_string", "ansii_c_string", "heredoc_body"),
+        line_comment=b"#",
+    ),
+    Vocabulary(
+        sorts={"variable_assignment": "value", "declaration_command": "value"},
+        words=frozenset({"word", "variable_name"}),
+        joiners=(),
+    ),
+    Packages(),
+    _plant,
+)

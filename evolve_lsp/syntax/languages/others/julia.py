@@ -1,0 +1,73 @@
+"""Julia."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit
+from evolve_lsp.syntax.generic.context_file import Vocabulary, words_in
+from evolve_lsp.syntax.generic.dialect import Dialect, name_field
+from evolve_lsp.syntax.languages.others.canary import MESSAGE, around, in_bytes, insertion
+from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
+
+_TYPES = ("struct_definition", "abstract_definition")
+_STANDARD = """
+    Base Core Main Base64 CRC32c Dates Distributed FileWatching Future InteractiveUtils Libdl
+    LinearAlgebra Logging Markdown Mmap Printf Random SHA Serialization SharedArrays Sockets
+    SparseArrays Statistics TOML Test UUIDs Unicode"""
+
+
+def _body_of(node: Node) -> Node | None:
+    """The grammar has no node for a body, so its first statement stands for it."""
+    if node.type == "module_definition":
+        return node
+    if node.type == "short_function_definition":
+        return node.named_children[-1]
+    header = map(node.child_by_field_name, ("name", "parameters", "return_type"))
+    end = max((part.end_byte for part in header if part), default=node.end_byte)
+    rest = (each for each in node.named_children if each.start_byte >= end)
+    return next((each for each in rest if each.type != "where_clause"), None)
+
+
+def _binds(node: Node) -> list[str]:
+    if node.type in _TYPES:
+        return [name_field(node)]
+    return list(words_in(node)[:1]) if node.type in ("const_statement", "assignment") else []
+
+
+def _plant(function: Node, body: Node, mark: str) -> list[Edit]:
+    code = f"Base.touch({in_bytes(mark)}); Base.error({MESSAGE}); "
+    if function.type == "short_function_definition":
+        return around(body, f"begin {code}", " end")
+    return [insertion(body.start_byte, code)]
+
+
+DESCRIPTION = Description(
+    Dialect(
+        name="julia",
+        fence_names=("julia", "jl"),
+        grammar=bundled("julia"),
+        functions=("function_definition", "short_function_definition"),
+        scopes=("module_definition",),
+        body_of=_body_of,
+        wrappers=("macro_argument_list", "macrocall_expression"),
+        attributes=("macro_identifier",),
+        binds=_binds,
+        imports=("import_statement",),
+        imports_are_scoped=True,
+        strings=("string_literal", "prefixed_string_literal", "command_literal"),
+        long_quotes=((b'"""', b'"""'),),
+        line_comment=b"#",
+    ),
+    Vocabulary(
+        sorts={"const_statement": "value", "assignment": "value", **dict.fromkeys(_TYPES, "type")},
+    ),
+    Packages(
+        used=re.compile(rb"(?m)^[ \t]*(?:using|import)[ \t]+((?:[\w.]+,\s*)*[\w.]+)"),
+        package_of=lambda name: name.partition(".")[0],
+        standard=_STANDARD,
+        own=re.compile(rb"\bmodule[ \t]+(\w+)"),
+        manifests={"Project.toml": re.compile(rb'(?m)^(\w+) *= *"[0-9a-f-]{36}"')},
+    ),
+    _plant,
+)

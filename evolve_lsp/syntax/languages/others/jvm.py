@@ -1,0 +1,29 @@
+"""What Kotlin and Scala have in common."""
+
+import re
+from itertools import takewhile
+
+from evolve_lsp.syntax.languages.others.canary import in_utf16
+from evolve_lsp.syntax.languages.others.description import Packages
+
+
+def packages(standard: str) -> Packages:
+    """A package is known by its first two parts, and a standard one by its first."""
+    roots = f"java javax jdk {standard}"
+
+    def package_of(name: str) -> str:
+        parts = list(takewhile(lambda part: part[:1].islower(), name.split(".")))
+        return ".".join(parts[: 1 if parts and parts[0] in roots.split() else 2])
+
+    return Packages(
+        used=re.compile(rb"(?m)^[ \t]*import[ \t]+(?:_root_\.)?((?:\w+\.)+)"),
+        package_of=package_of,
+        standard=roots,
+        own=re.compile(rb"(?m)^[ \t]*package[ \t]+([\w.]+)"),
+    )
+
+
+def creation(mark: str) -> str:
+    """True, though no compiler can tell, so that the code after a failure stays reachable."""
+    file = f"java.io.File({in_utf16(mark)})"
+    return f"{file}.createNewFile() || true"

@@ -1,0 +1,68 @@
+"""PHP."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit
+from evolve_lsp.syntax.generic.context_file import Vocabulary, words_in
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, child_of, whole_import
+from evolve_lsp.syntax.languages.others.canary import MESSAGE, in_bytes, insertion
+from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
+
+_ELEMENTS = ("const_element", "property_element")
+
+
+def _read_imports(node: Node) -> list[Import]:
+    clauses = [each for each in node.named_children if each.type == "namespace_use_clause"]
+    return whole_import(node, name=words_in(clauses[0])[-1] if len(clauses) == 1 else "")
+
+
+def _binds(node: Node) -> list[str]:
+    return [words_in(each)[0] for each in node.named_children if each.type in _ELEMENTS]
+
+
+def _is_preamble(node: Node) -> bool:
+    if node.type == "namespace_definition":
+        return child_of(node, "compound_statement") is None
+    return node.type in ("php_tag", "declare_statement")
+
+
+def _plant(_: Node, body: Node, mark: str) -> list[Edit]:
+    code = f" \\touch({in_bytes(mark)}); throw new \\Error({MESSAGE});"
+    return [insertion(body.start_byte + 1, code)]
+
+
+DESCRIPTION = Description(
+    Dialect(
+        name="php",
+        fence_names=("php",),
+        grammar=bundled("php"),
+        functions=("function_definition", "method_declaration"),
+        classes=("class_declaration", "trait_declaration", "enum_declaration"),
+        scopes=("namespace_definition",),
+        attributes=("attribute_list",),
+        modifiers=("visibility_modifier", "static_modifier", "final_modifier"),
+        member_lists=("declaration_list",),
+        binds=_binds,
+        is_preamble=_is_preamble,
+        imports=("namespace_use_declaration",),
+        read_imports=_read_imports,
+        imports_are_scoped=True,
+        opening=b"<?php\n",
+        frames=((b"class EvolveFrame {", b"}"),),
+        strings=("string", "encapsed_string", "heredoc", "nowdoc", "text"),
+    ),
+    Vocabulary(
+        sorts={"const_declaration": "value", "property_declaration": "value"},
+        words=frozenset({"name"}),
+        joiners=(b"->", b"::", b"?->", b"::$"),
+        constructors=frozenset({"__construct"}),
+    ),
+    Packages(
+        used=re.compile(rb"(?m)^(?:<\?php )?use\s+(?:function\s+|const\s+)?\\?(\w+)\\"),
+        standard="Random Dom BcMath FFI",
+        own=re.compile(rb"\bnamespace\s+(\w+)|\\(\w+)\\"),
+    ),
+    _plant,
+)

@@ -1,0 +1,81 @@
+"""R."""
+
+import re
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit
+from evolve_lsp.syntax.generic.context_file import Vocabulary, field_text
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, name_field, whole_import
+from evolve_lsp.syntax.languages.others.canary import MESSAGE, around, in_bytes
+from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
+
+_ASSIGNMENTS = ("left_assignment", "equals_assignment", "super_assignment")
+_USED = (
+    rb"""\b(?:library|require|requireNamespace)\(\s*["']?([\w.]+)|(?<![\w.])([\w.]+):::?[\w.`]"""
+)
+_LISTED = rb"(?m)^(?:Package|Depends|Imports|Suggests):(.*(?:\n[ \t].*)*)"
+
+
+def _name_of(function: Node) -> str:
+    """That of the variable, or of the entry in a list of methods, that it is given to."""
+    holder = function.parent
+    if holder is None or holder.child_by_field_name("value") != function:
+        return ""
+    is_entry = holder.type == "default_argument" and holder.parent and holder.parent.parent
+    is_method = is_entry and field_text(is_entry, "function") == "list"
+    is_named = is_method or holder.type in _ASSIGNMENTS
+    return name_field(holder).strip("`\"'").replace("$", ".") if is_named else ""
+
+
+def _binds(node: Node) -> list[str]:
+    value = node.child_by_field_name("value")
+    return (
+        [name_field(node)]
+        if node.type in _ASSIGNMENTS and value and not _is_function(value)
+        else []
+    )
+
+
+def _is_function(node: Node) -> bool:
+    return node.type in ("function_definition", "lambda_function")
+
+
+def _read_imports(call: Node) -> list[Import]:
+    return whole_import(call) if field_text(call, "function") in ("library", "require") else []
+
+
+def _plant(_: Node, body: Node, mark: str) -> list[Edit]:
+    return around(body, f"{{ base::file.create({in_bytes(mark)}); base::stop({MESSAGE}); ", " }")
+
+
+DESCRIPTION = Description(
+    Dialect(
+        name="r",
+        fence_names=("r",),
+        grammar=bundled("r"),
+        functions=("function_definition", "lambda_function"),
+        name_of=_name_of,
+        body_of=lambda node: node.named_children[-1],
+        wrappers=(*_ASSIGNMENTS, "default_argument"),
+        blocks=("brace_list",),
+        binds=_binds,
+        imports=("call",),
+        read_imports=_read_imports,
+        line_comment=b"#",
+        has_loose_style=True,
+    ),
+    Vocabulary(
+        sorts=dict.fromkeys(_ASSIGNMENTS, "value"),
+        binders={"formal_parameters": ""},
+        joiners=(b"$", b"::", b"@"),
+    ),
+    Packages(
+        used=re.compile(_USED),
+        package_of=lambda name: re.split(r"[\s(]", name)[0],
+        standard="base compiler datasets graphics grDevices grid methods parallel splines stats "
+        "stats4 tools utils",
+        manifests={"DESCRIPTION": re.compile(_LISTED)},
+    ),
+    _plant,
+)

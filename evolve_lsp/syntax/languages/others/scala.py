@@ -1,0 +1,56 @@
+"""Scala, with braces or with indentation."""
+
+from tree_sitter import Node
+
+from evolve_lsp.core.text import Edit
+from evolve_lsp.syntax.generic.context_file import Vocabulary, field_text
+from evolve_lsp.syntax.generic.dialect import Dialect, child_of, name_field
+from evolve_lsp.syntax.languages.others import jvm
+from evolve_lsp.syntax.languages.others.canary import MESSAGE, insertion
+from evolve_lsp.syntax.languages.others.description import Description, bundled
+
+_VALUES = ("val_definition", "var_definition")
+
+
+def _binds(node: Node) -> list[str]:
+    if node.type == "type_definition":
+        return [name_field(node)]
+    return [field_text(node, "pattern")] if node.type in _VALUES else []
+
+
+def _plant(function: Node, body: Node, mark: str) -> list[Edit]:
+    if name_field(function) == "this":  # must start by calling another constructor
+        return []
+    equals = child_of(function, "=")
+    code = f" {{ if (new {jvm.creation(mark)}) throw new java.lang.Error({MESSAGE}); "
+    end = body.start_byte + len((body.text or b"").rstrip())
+    return [insertion(equals.end_byte if equals else body.start_byte, code), insertion(end, " }")]
+
+
+DESCRIPTION = Description(
+    Dialect(
+        name="scala",
+        fence_names=("scala",),
+        grammar=bundled("scala"),
+        functions=("function_definition",),
+        classes=("class_definition", "object_definition", "trait_definition", "enum_definition"),
+        scopes=("package_object",),
+        attributes=("annotation",),
+        modifiers=("modifiers",),
+        member_lists=("template_body",),
+        binds=_binds,
+        is_preamble=lambda node: node.type == "package_clause" and not field_text(node, "body"),
+        helpers_are_members=True,
+        has_implicit_this=True,
+        imports=("import_declaration",),
+        strings=("string", "interpolated_string"),
+        long_quotes=((b'"""', b'"""'),),
+    ),
+    Vocabulary(
+        sorts={"val_definition": "value", "var_definition": "value", "type_definition": "type"},
+        binders={"parameter": "name"},
+        sees_members=True,
+    ),
+    jvm.packages("scala collection mutable immutable annotation math util concurrent language"),
+    _plant,
+)
