@@ -1,10 +1,13 @@
 """Finds out whether a command really runs the copy's version of the target."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, replace
 
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.process import Limits
+from evolve_lsp.core.process import Completed, Limits
+from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.lab import Lab
+from evolve_lsp.evaluate.scratch import remove
 from evolve_lsp.syntax.canary import canary
 
 
@@ -16,23 +19,69 @@ class Sighting:
     """It failed when the target did."""
     mended: bool = False
     """It imported an installed version until the import path was changed."""
+    obstacle: str | None = None
+    """Why it is not known whether the command calls the target."""
+    rebuilt: Completed | None = None
+    """The run that built the canary, if it was built."""
 
 
-async def release_canary(lab: Lab, role: str, command: str, within: Limits) -> Sighting:
-    """Runs the command on a version of the target that leaves a mark and then fails."""
+class Canary:
+    """A version of the target that leaves a mark and then fails, in the candidate's copy."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self.marks = lab.exchange("canary")
+        self.loaded = self.marks / "loaded"
+        # A name of its own, or a stale build of an earlier canary could stand in for this one.
+        self._entered = self.marks / f"entered-{secrets.token_hex(4)}"
+        text = canary(lab.original_text, lab.target, str(self.loaded), str(self._entered))
+        self._is_planted = text != lab.original_text
+        lab.place(text)
+
+    async def watch(self, command: str, within: Limits, before: str | None = None) -> Sighting:
+        """`before` runs first, for what it builds."""
+        lab = self._lab
+        if not self._is_planted:
+            return Sighting(False, False, obstacle=f"{lab.target.name} has no code to mark.")
+        built = await lab.run(lab.candidate, before, within) if before else None
+        remove(self._entered)
+        variables = lab.toolchain.watch_imports(self.marks)
+        result = await lab.run(lab.candidate, command, within, variables)
+        if lab.is_block:  # Its canary is invalid text, which leaves no mark.
+            return Sighting(not result.ok, not result.ok)
+        built = built or result
+        lead = "To find out, the target was made to leave a mark and fail, but"
+        # Code that cannot touch a file, such as a `const fn`, fails with its mark's path instead.
+        is_told = f"entered {self._entered}" in result.output
+        if not self._entered.exists():
+            if problem := not built.ok and lab.toolchain.build_error(built.output):
+                return Sighting(False, True, obstacle=f"{lead} that did not compile: {problem}")
+            if not result.ok and not is_told:
+                why = f"{lead} `{command}` {result.ending} before it got there."
+                return Sighting(False, True, obstacle=f"{why}\n{tail(result.output, 10)}".rstrip())
+        return Sighting(self._entered.exists() or is_told, not result.ok, rebuilt=built)
+
+    def withdraw(self) -> None:
+        """A build that stopped halfway must not decide how later ones are compiled."""
+        self._lab.drop_built(thoroughly=True)
+
+
+async def release_canary(
+    lab: Lab, role: str, command: str, within: Limits, before: str | None = None
+) -> Sighting:
+    """Runs the command on a canary, and sees to it that the copy is what it loads."""
     mended = False
     while True:
-        marks = lab.exchange("canary")
-        loaded, entered = marks / "loaded", marks / "entered"
-        lab.place(canary(lab.original_text, lab.target, str(loaded), str(entered)))
-        result = await lab.run(lab.candidate, command, within, lab.toolchain.watch_imports(marks))
-        elsewhere = None if loaded.exists() else lab.toolchain.imported_elsewhere(marks)
+        bird = Canary(lab)
+        sighting = await bird.watch(command, within, before)
+        bird.withdraw()
+        elsewhere = None if bird.loaded.exists() else lab.toolchain.imported_elsewhere(bird.marks)
         if elsewhere is None:
-            return Sighting(entered.exists(), not result.ok, mended)
+            return replace(sighting, mended=mended)
         mended = lab.toolchain.prefer_copy()
         if not mended:
             raise BadInput(
                 f"The {role} command `{command}` loads {elsewhere}, not the copy of the workspace "
-                "that candidates go into, so it would never see one. Make it import the code "
-                "through PYTHONPATH or by a relative path (no -I, -E or absolute paths)."
+                "that candidates go into, so it would never see one. "
+                + lab.toolchain.elsewhere_remedy
             )

@@ -1,119 +1,124 @@
 """Scores from the user's own `bench` and `eval` commands, paired with the original."""
 
-import random
 import statistics
+from collections.abc import Sequence
 
-from evolve_lsp.core import units
+from evolve_lsp.core import units, wording
 from evolve_lsp.core.errors import BadInput, Discard, Reason
-from evolve_lsp.core.events import Emit, Warned
 from evolve_lsp.core.process import Completed
 from evolve_lsp.core.records import Measurement, Metric, Score
 from evolve_lsp.core.stats import SMALLEST_GAIN, mean_interval, ratio_interval
 from evolve_lsp.core.text import tail
-from evolve_lsp.evaluate.canary import release_canary
-from evolve_lsp.evaluate.copies import Copy
 from evolve_lsp.evaluate.eval_output import NoScore, Printed, read_score
-from evolve_lsp.evaluate.lab import Lab, discard
+from evolve_lsp.evaluate.figures import RESOLUTIONS, read_figures
+from evolve_lsp.evaluate.paired import PairedCommand
 from evolve_lsp.evaluate.scorer import Calibration
 from evolve_lsp.evaluate.scratch import machine
 
-_BASELINE_RUNS = 3
-
-
-class _PairedCommand:
-    """Runs one command on the original and the candidate in turn."""
-
-    def __init__(self, lab: Lab, role: str, command: str, rng: random.Random, emit: Emit) -> None:
-        self._lab = lab
-        self._role = role
-        self.command = command
-        self._rng = rng
-        self._emit = emit
-        self._limits = lab.baseline_limits
-        self._seconds = 0.0
-
-    async def baseline(self) -> list[Completed]:
-        lab = self._lab
-        async with machine(alone=True):
-            self._limits = lab.limits_after(await self._on_original())
-            sighting = await release_canary(lab, self._role, self.command, self._limits)
-            results = [await self._on_original() for _ in range(_BASELINE_RUNS)]
-        if not sighting.entered:
-            self._emit(Warned(f"The {self._role} command never calls {lab.target.name}."))
-        self._seconds = statistics.median(result.seconds for result in results)
-        return results
-
-    async def _on_original(self) -> Completed:
-        lab = self._lab
-        result = await lab.run(lab.original, self.command, lab.baseline_limits)
-        if not result.ok and "No module named" in result.output and lab.toolchain.prefer_copy():
-            return await self._on_original()
-        if not result.ok:
-            raise lab.refusal(self._role, self.command, result, "It must exit with status 0.")
-        return result
-
-    def rounds(self, thorough: bool) -> int:
-        """Fixed before anything is measured, so that luck cannot choose when to stop."""
-        budget, fewest, most = (8.0, 8, 24) if thorough else (1.5, 3, 6)
-        return max(fewest, min(most, int(budget / (2 * self._seconds))))
-
-    async def pairs(self, count: int) -> list[tuple[Completed, Completed]]:
-        """Results for the original and the candidate. Each goes first half of the time."""
-        lab = self._lab
-        orders = [(lab.original, lab.candidate), (lab.candidate, lab.original)] * count
-        orders = orders[:count]
-        self._rng.shuffle(orders)
-        pairs = []
-        async with machine(alone=True):
-            for order in orders:
-                hash_seed = self._rng.randrange(1, 2**32)
-                results = {copy: await self.once(copy, hash_seed) for copy in order}
-                pairs.append((results[lab.original], results[lab.candidate]))
-        return pairs
-
-    async def once(self, copy: Copy, hash_seed: int) -> Completed:
-        variables = {"PYTHONHASHSEED": str(hash_seed)}
-        result = await self._lab.run(copy, self.command, self._limits, variables)
-        if result.ok:
-            return result
-        failure = discard(self._role, result, Reason.SCORE, tail(result.output, 10))
-        if copy is self._lab.original:
-            raise Discard(Reason.SCORE, f"On the original, not the candidate: {failure.note}")
-        raise failure
+_SLOWER = 1 / 1.1
+_NO_WORK_SECONDS = 1e-9
+_MEANINGS = {
+    Metric.TIME: "time of one iteration",
+    Metric.MEMORY: "memory that one iteration allocates",
+}
 
 
 class BenchScorer:
-    """The score is the original's wall time over the candidate's."""
+    """The score is the original's figure over the candidate's.
 
-    def __init__(self, lab: Lab, command: str, rng: random.Random, emit: Emit) -> None:
-        self._paired = _PairedCommand(lab, "bench", command, rng, emit)
+    The figures are those that a benchmark harness prints, else the command's wall time.
+    """
+
+    def __init__(self, paired: PairedCommand, metric: Metric = Metric.TIME) -> None:
+        self._paired = paired
+        self._metric = metric
+        self._names: list[str] = []
+        """The benchmarks that the command reports."""
 
     async def prepare(self) -> Calibration:
-        summary = f"{_typical_time(await self._paired.baseline())} for `{self._paired.command}`"
-        briefing = f"A candidate is scored by the wall time of a command. The original: {summary}."
-        return Calibration(Metric.TIME, 1.0, summary, briefing)
+        results, metric = await self._paired.baseline(), self._metric
+        first, *others = (read_figures(result.output, metric) for result in results)
+        self._names = [name for name in first if all(name in other for other in others)]
+        if self._names:
+            each = [f"{self._typical(results, name)} for {name}" for name in self._names]
+            summary = ", ".join(each[:3]) + (f" and {len(each) - 3} more" if each[3:] else "")
+            what = f"the {_MEANINGS[metric]} in `{self._paired.command}`"
+        elif metric is Metric.MEMORY:
+            raise BadInput(
+                f"`{self._paired.command}` prints no B/op figures, so it cannot score memory. "
+                "Give `go test -bench . -benchmem`, or an `eval` command that prints a score."
+            )
+        else:
+            summary = f"{_typical_time(results)} for `{self._paired.repeated}`"
+            what = "the wall time of a command"
+        briefing = f"A candidate is scored by {what}. The original: {summary}."
+        return Calibration(metric, 1.0, summary, briefing)
 
     async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
-        pairs = await self._paired.pairs(self._paired.rounds(thorough))
+        pairs = await self._paired.pairs(self._paired.rounds(thorough), warm_up=not self._names)
+        if self._names:
+            return self._by_figures(pairs)
         score = ratio_interval([before.seconds / after.seconds for before, after in pairs])
-        before, after = (_typical_time(list(side)) for side in zip(*pairs, strict=True))
+        before, after = (_typical_time(side) for side in zip(*pairs, strict=True))
         evidence = (
-            f"`{self._paired.command}` takes {after} in place of {before}, "
+            f"`{self._paired.repeated}` takes {after} in place of {before}, "
             f"over {len(pairs)} paired runs."
         )
         return Measurement(score, 1.0, score.low > SMALLEST_GAIN, evidence=(evidence,))
 
+    def _by_figures(self, pairs: Sequence[tuple[Completed, Completed]]) -> Measurement:
+        names, metric, least = self._names, self._metric, RESOLUTIONS[self._metric]
+        before, after = (
+            [self._figures(result) for result in side] for side in zip(*pairs, strict=True)
+        )
+        ratios = {
+            name: [
+                max(old[name], least) / max(new[name], least)
+                for old, new in zip(before, after, strict=True)
+            ]
+            for name in names
+        }
+        by_pair = zip(*ratios.values(), strict=True)
+        score = ratio_interval([statistics.geometric_mean(each) for each in by_pair])
+        notes, evidence = [], []
+        for name in names:
+            old, new = (statistics.median(one[name] for one in side) for side in (before, after))
+            evidence.append(f"{name}: {self._show(new)} in place of {self._show(old)}.")
+            own = ratio_interval(ratios[name])
+            if len(names) > 1 and own.value < _SLOWER and own.high < 1:
+                notes.append(f"In {name}: {wording.gain(metric, own)}.")
+            if metric is Metric.TIME and new < _NO_WORK_SECONDS < old / 10:
+                notes.append(f"{name} now takes no time. The compiler may have removed the call.")
+        evidence.append(
+            f"Each figure is the {_MEANINGS[metric]}, as `{self._paired.command}` prints it, "
+            f"over {len(pairs)} paired runs."
+        )
+        evidence += [f"The gain is the geometric mean of these {len(names)}."] * (len(names) > 1)
+        return Measurement(score, 1.0, score.low > SMALLEST_GAIN, tuple(notes), tuple(evidence))
 
-def _typical_time(results: list[Completed]) -> str:
+    def _figures(self, result: Completed) -> dict[str, float]:
+        figures = read_figures(result.output, self._metric)
+        if missing := [name for name in self._names if name not in figures]:
+            raise Discard(Reason.SCORE, f"The bench command gave no figure for {missing[0]}.")
+        return figures
+
+    def _typical(self, results: Sequence[Completed], name: str) -> str:
+        return self._show(statistics.median(self._figures(result)[name] for result in results))
+
+    def _show(self, figure: float) -> str:
+        is_size = self._metric is Metric.MEMORY
+        return units.size(round(figure)) if is_size else units.duration(figure)
+
+
+def _typical_time(results: Sequence[Completed]) -> str:
     return units.duration(statistics.median(result.seconds for result in results))
 
 
 class EvalScorer:
     """The score is the number that the command prints."""
 
-    def __init__(self, lab: Lab, command: str, rng: random.Random, emit: Emit) -> None:
-        self._lab = lab
-        self._paired = _PairedCommand(lab, "eval", command, rng, emit)
+    def __init__(self, paired: PairedCommand) -> None:
+        self._paired = paired
         self._baseline = 0.0
         self._repeats_exactly = False
 
@@ -138,7 +143,7 @@ class EvalScorer:
     async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
         if self._repeats_exactly and not thorough:
             async with machine(alone=False):
-                printed = _read(await self._paired.once(self._lab.candidate, hash_seed=1))
+                printed = _read(await self._paired.on_candidate())
             return self._exact(printed)
         if self._repeats_exactly:
             # A coarse score can repeat by chance, and the candidate's may be random.

@@ -17,7 +17,20 @@ from evolve_lsp.evaluate.probe import Allowances, Probe, WorkloadFile
 from evolve_lsp.evaluate.scorer import Scorer
 from evolve_lsp.evaluate.scratch import machine
 from evolve_lsp.syntax.context import is_standard, project_imports
-from evolve_lsp.syntax.splice import new_imports
+from evolve_lsp.syntax.splice import guard, new_imports
+
+_NO_PROBE = {
+    False: "in this language a rewrite's answers are not compared with the original's",
+    True: "a marked block's behaviour is not compared with the original's",
+}
+"""By whether the target is a block."""
+
+
+@dataclass(frozen=True)
+class Scoring:
+    scorer: Scorer
+    caveats: tuple[str, ...] = ()
+    """What the result must say about its score."""
 
 
 @dataclass(frozen=True)
@@ -29,8 +42,9 @@ class Parts:
     allowances: Allowances
     workload: Callable[[], Awaitable[WorkloadFile | None]]
     """Called only once the original has passed its checks, since a model may be paid for it."""
-    scorer: Callable[[], Scorer]
+    scorer: Callable[[], Awaitable[Scoring]]
     """Called after the study, which tells whether there is anything to measure."""
+    has_eval: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,13 +56,18 @@ class Checked:
 class FunctionEvaluator:
     def __init__(self, parts: Parts, emit: Emit) -> None:
         self._parts = parts
-        self._lab = parts.lab
+        self.lab = parts.lab
         self._emit = emit
-        self.scorer: Scorer
+        self._scoring: Scoring
+        self._compiles_apart = not parts.lab.toolchain.builds
         self._caveats: list[str] = []
         self._compares = False
         self.inputs_compared = 0
         """In the last check."""
+
+    @property
+    def scorer(self) -> Scorer:
+        return self._scoring.scorer
 
     async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
         await self.prepare_checks(meanwhile)
@@ -56,14 +75,14 @@ class FunctionEvaluator:
         return await self._baseline()
 
     async def _baseline(self) -> Baseline:
-        self.scorer = self._parts.scorer()
+        self._scoring = await self._parts.scorer()
         found = await self.scorer.prepare()
-        briefing = f"The code runs on {self._lab.tools.partition(' (')[0]}. {found.briefing}"
-        return Baseline(found.metric, found.score, found.summary, self._lab.digest, briefing)
+        briefing = f"The code runs on {self.lab.tools.partition(' (')[0]}. {found.briefing}"
+        return Baseline(found.metric, found.score, found.summary, self.lab.digest, briefing)
 
     async def prepare_checks(self, meanwhile: Meanwhile | None = None) -> None:
         """The part of `prepare` that `verify` needs."""
-        lab, probe, allowances = self._lab, self._parts.probe, self._parts.allowances
+        lab, probe, allowances = self.lab, self._parts.probe, self._parts.allowances
         lab.place(lab.original_text)
         if problem := await self._compile_error():
             raise BadInput(
@@ -71,21 +90,54 @@ class FunctionEvaluator:
                 "Finish or correct that line, then start again."
             )
         untested = await self._prepare_gate()
-        unchecked: str | None = "behaviour is compared in Python, JavaScript and TypeScript alone"
+        if untested and lab.is_block and self._parts.has_eval:
+            self._caveat("Only the eval command checks a rewrite.")
+            return
+        unchecked: str | None = _NO_PROBE[lab.is_block]
         if probe:
             unchecked = await self._study(probe, None if untested else meanwhile)
         self._compares = unchecked is None
         if untested and unchecked and not allowances.untested:
-            raise BadInput(
-                f"{untested}, and {unchecked}, so a wrong rewrite would go unnoticed. Add a test "
-                "that calls it, name the command with `test`, or go on at your own risk with "
-                "`allow-untested`."
-            )
+            raise self._unguarded(untested, unchecked)
         if untested:
-            self._caveat(f"{untested}, so the tests say nothing about a rewrite.")
+            self._caveat(self._untested_caveat(untested))
+        if untested and lab.toolchain.builds:
+            await self._prepare_compiler()
         if unchecked:
             rest = "." if untested else ". Only the tests check a rewrite."
             self._caveat(f"{unchecked[0].upper()}{unchecked[1:]}{rest}")
+
+    @property
+    def _obstacle(self) -> str | None:
+        return self._parts.gate.obstacle if self._parts.gate else None
+
+    def _unguarded(self, untested: str, unchecked: str) -> BadInput:
+        lead = f"{untested}, and {unchecked}, so a wrong rewrite"
+        if self._obstacle:
+            return BadInput(
+                f"{lead} might go unnoticed. Name another command with `test`, or go on with "
+                f"`allow-untested`, which still runs the tests. {self._obstacle}"
+            )
+        return BadInput(
+            f"{lead} would go unnoticed. Add a test that calls it, name the command with `test`, "
+            "or go on at your own risk with `allow-untested`."
+        )
+
+    def _untested_caveat(self, untested: str) -> str:
+        if self._obstacle:
+            return f"{untested}. {one_line(self._obstacle, 400)}"
+        return f"{untested}, so the tests say nothing about a rewrite."
+
+    async def _prepare_compiler(self) -> None:
+        """Tests that do not reach the target may not build it either."""
+        self.lab.place(self.lab.original_text)
+        self._compiles_apart = True
+        if problem := await self._compile_error():
+            self._compiles_apart = False
+            self._caveat(
+                "A rewrite may not even compile, since the original could not be built by "
+                f"itself: {one_line(problem, 200)}"
+            )
 
     async def _prepare_gate(self) -> str | None:
         """Returns why the tests cannot judge the target, if so."""
@@ -110,7 +162,7 @@ class FunctionEvaluator:
         self._emit(Working("Recording and studying the target's calls"))
         asking = asyncio.ensure_future(self._parts.workload())
         try:
-            test, within = gate.reaching if gate else (None, self._lab.baseline_limits)
+            test, within = gate.reaching if gate else (None, self.lab.baseline_limits)
             if test:
                 async with machine(alone=True):
                     await probe.record(test, within)
@@ -130,7 +182,7 @@ class FunctionEvaluator:
 
     async def _study(self, probe: Probe, meanwhile: Meanwhile | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
-        parts, name = self._parts, self._lab.target.name
+        parts, name = self._parts, self.lab.target.name
         workload = await self._record_and_study(probe, meanwhile)
         findings = probe.findings
         problem = findings.get("workload_problem")
@@ -160,7 +212,7 @@ class FunctionEvaluator:
         checked = await self.verify(text)
         self._emit(Working("Measuring both versions"))
         measured = await self.scorer.measure(text, thorough=True)
-        notes = (*self._caveats, *checked.notes, *measured.notes)
+        notes = (*self._caveats, *self._scoring.caveats, *checked.notes, *measured.notes)
         return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
 
     async def verify(self, text: bytes) -> Checked:
@@ -169,12 +221,13 @@ class FunctionEvaluator:
 
     async def _check(self, text: bytes, *, whole: bool) -> Checked:
         parts, self.inputs_compared = self._parts, 0
-        self._lab.place(text)
+        self.lab.place(text)
         if problem := await self._compile_error():
             raise Discard(Reason.INVALID, f"It does not compile: {problem}")
-        await asyncio.to_thread(self._check_imports, text)
+        if not self.lab.is_block:
+            await asyncio.to_thread(self._check_text, text)
         if parts.probe:
-            async with self._lab.turn():
+            async with self.lab.turn():
                 report = await parts.probe.ask("examine", text, is_thorough=whole)
         evidence = [await parts.gate.check(whole=whole)] if parts.gate else []
         if not (parts.probe and self._compares):
@@ -186,13 +239,16 @@ class FunctionEvaluator:
         return Checked(tuple(evidence), tuple(one_line(note, 400) for note in report["notes"]))
 
     async def _compile_error(self) -> str | None:
-        lab = self._lab
+        lab = self.lab
+        if not self._compiles_apart:
+            return None
         async with lab.turn():
             return await lab.toolchain.compile_error(partial(lab.run, lab.candidate))
 
-    def _check_imports(self, text: bytes) -> None:
-        target = self._lab.target
-        for package in sorted(new_imports(self._lab.original_text, target, text)):
+    def _check_text(self, text: bytes) -> None:
+        target = self.lab.target
+        guard(self.lab.original_text, target, text, self._parts.allowances.cache)
+        for package in sorted(new_imports(self.lab.original_text, target, text)):
             if not is_standard(target, package) and package not in self._project_imports:
                 raise Discard(
                     Reason.INVALID,
@@ -202,4 +258,4 @@ class FunctionEvaluator:
 
     @cached_property
     def _project_imports(self) -> set[str]:
-        return project_imports(self._lab.snapshot, self._lab.target)
+        return project_imports(self.lab.snapshot, self.lab.target)

@@ -20,6 +20,10 @@ from evolve_lsp.evaluate.scratch import Scratch, machine, remove
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 
 _BASELINE_SECONDS = 1800.0
+_BUILD_SECONDS = 600.0
+"""What a build may add to a command whose original found everything in a cache."""
+_BUILDING = Limits(0.0, processes=4096, kept_output=16 * limits.MB)
+"""Builds start a few processes for each core, and their runners print a line for each test."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,13 @@ class Lab:
     sandbox: Sandbox | None
     warning: str | None
     """Why there is no sandbox."""
+    _passed: set[tuple[Copy, str]] = field(default_factory=set)
+    """The commands that have succeeded on what each copy now holds."""
+
+    @property
+    def is_block(self) -> bool:
+        """Whether the target is marked lines, of which nothing is known."""
+        return self.target.kind == "block"
 
     @property
     def original_text(self) -> bytes:
@@ -60,6 +71,18 @@ class Lab:
             note = f"It holds characters that the file's encoding, {source.codec}, lacks."
             raise Discard(Reason.INVALID, note) from None
         self.toolchain.drop_stale(self.candidate.root)
+        self.drop_built(thoroughly=False)
+
+    def drop_built(self, *, thoroughly: bool) -> None:
+        copy = self.candidate
+        self._passed = {each for each in self._passed if each[0] is not copy}
+        if self.toolchain.builds:
+            built = [copy.root / path for path in copy.built]
+            self.toolchain.drop_built(built, thoroughly=thoroughly)
+
+    def has_passed(self, command: str) -> bool:
+        """Whether it has succeeded on the placed candidate."""
+        return (self.candidate, command) in self._passed
 
     def exchange(self, name: str) -> Path:
         """An empty folder that commands can write to, outside the copies."""
@@ -75,15 +98,36 @@ class Lab:
         within: Limits,
         variables: Mapping[str, str] | None = None,
     ) -> Completed:
-        """Runs a shell command or an argv in a copy, and leaves the copy as it was."""
+        """Runs a shell command or an argv in a copy, which keeps only what was built."""
+        if not isinstance(command, str):
+            return await self._execute(copy, command, within, variables)
+        build = self.toolchain.build_before(command)
+        steps = [(command, within)]
+        if build and (copy, build) not in self._passed:
+            steps.insert(0, (build, self.baseline_limits))
+        for step, its_limits in steps:
+            argv = process.shell(self.aimed_at(copy, step))
+            result = await self._execute(copy, argv, its_limits, variables)
+            if not result.ok:
+                break
+            self._passed.add((copy, step))
+        return result
+
+    async def _execute(
+        self,
+        copy: Copy,
+        command: Sequence[str],
+        within: Limits,
+        variables: Mapping[str, str] | None,
+    ) -> Completed:
         root = self.root_of(copy)
-        if isinstance(command, str):
-            command = process.shell(self.aimed_at(copy, command))
         env = self.toolchain.environment(process.child_environment(), root)
         env |= {"TMPDIR": str(copy.temp), "PWD": str(root), **(variables or {})}
         if self.sandbox:
             command = self.sandbox.wrap(command, env, self._mounts(copy))
         result = await process.run(command, copy.root, within, env)
+        if self.toolchain.builds:
+            await asyncio.to_thread(copy.keep_built, self.toolchain.is_built)
         await asyncio.to_thread(copy.restore)
         # The copy's path means nothing to the user or the model.
         prefix = bytes(root) + b"/"
@@ -100,7 +144,8 @@ class Lab:
     def _mounts(self, copy: Copy) -> Mounts:
         writable = [copy.temp, self.scratch / "exchange", *self.toolchain.caches]
         readable = [*copy.dependencies, *self.toolchain.installed]
-        return Mounts(copy.root, self.snapshot.root, writable, readable, copy.borrowed)
+        moved = {**copy.borrowed, **self.toolchain.stand_ins}
+        return Mounts(copy.root, self.snapshot.root, writable, readable, moved)
 
     def aimed_at(self, copy: Copy, command: str) -> str:
         """A command that names the workspace by its path must not run in the user's files."""
@@ -115,27 +160,43 @@ class Lab:
         """The error for a command that fails on the original. `role` is its setting."""
         if result.overrun is Overrun.TIME:
             remedy = "Raise `timeout`, or give a quicker command."
+        elif known := self.toolchain.remedy(result):
+            remedy = known
         elif result.status in (126, 127):
             remedy = f"A program that it needs was not found: install it, or correct `{role}`."
-        elif "No module named" in result.output:
-            remedy = "Install what is missing, or name the project's interpreter with `python`."
         if self.sandbox:
             remedy += f" {REMEDY}"
         return BadInput(
             f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
-            f"{tail(result.output)}".rstrip()
+            f"{self.toolchain.build_error(result.output) or tail(result.output)}".rstrip()
         )
 
     @property
     def baseline_limits(self) -> Limits:
-        return Limits(self.options.timeout or _BASELINE_SECONDS)
+        seconds = self.options.timeout or _BASELINE_SECONDS
+        return replace(_BUILDING, seconds=seconds) if self.toolchain.builds else Limits(seconds)
 
-    def limits_after(self, baseline: Completed) -> Limits:
-        """Room for a candidate that is slower or hungrier than the original, but not endless."""
-        return Limits(
-            seconds=self.options.timeout or max(10.0, 5 * baseline.seconds),
-            memory=min(baseline.limits.memory, max(limits.GB, 4 * baseline.peak_memory)),
-        )
+    def limits_after(self, baseline: Completed, rebuilt: Completed | None = None) -> Limits:
+        """Room for a candidate that is slower or hungrier than the original, but not endless.
+
+        `rebuilt` is the same command on a changed file, which shows what a build costs.
+        """
+        builds, widest = self.toolchain.builds, self.baseline_limits
+        seconds, peak = max(10.0, 5 * baseline.seconds), baseline.peak_memory
+        if builds and rebuilt and not rebuilt.overrun:
+            seconds, peak = seconds + 10 + 3 * rebuilt.seconds, max(peak, rebuilt.peak_memory)
+        elif builds:
+            seconds += _BUILD_SECONDS
+        memory = min(widest.memory, max((4 if builds else 1) * limits.GB, 4 * peak))
+        return replace(widest, seconds=self.options.timeout or seconds, memory=memory)
+
+    def discard(self, role: str, result: Completed, reason: Reason, detail: str) -> Discard:
+        """The discard for a command that fails on a candidate."""
+        if result.overrun:
+            reason, detail = (Reason.TIMEOUT if result.overrun is Overrun.TIME else reason), ""
+        elif problem := self.toolchain.build_error(result.output):
+            return Discard(Reason.INVALID, f"It does not compile: {problem}")
+        return Discard(reason, f"The {role} command {result.ending}.\n{detail}".rstrip())
 
 
 @asynccontextmanager
@@ -146,20 +207,20 @@ async def open_lab(
     try:
         (scratch.path / "exchange").mkdir()
         sandbox, warning = await open_sandbox(options.sandbox, scratch.path)
+        toolchain.has_network = not sandbox or options.sandbox.allow_network
         tools = await toolchain.start(scratch.path, test)
-        ours = (options.output_dir, scratch.path.parent)
+        left_out = await asyncio.to_thread(toolchain.left_out)
+        ours = (options.output_dir, scratch.path.parent, *left_out)
         manifest = await survey(snapshot.root, options.include, options.exclude, ours)
         twins = await make_twins(
             snapshot, manifest, scratch.path, toolchain.warm_folders, is_mounted=bool(sandbox)
         )
         parts = (snapshot, target, toolchain, options, tools, manifest.digest(snapshot))
-        yield Lab(*parts, scratch.path, *twins, sandbox, warning)
+        lab = Lab(*parts, scratch.path, *twins, sandbox, warning)
+        if toolchain.builds:
+            for copy in twins:
+                await asyncio.to_thread(toolchain.furnish, copy.root, lab.root_of(copy))
+                await asyncio.to_thread(copy.remember)
+        yield lab
     finally:
         await asyncio.to_thread(scratch.close)
-
-
-def discard(role: str, result: Completed, reason: Reason, detail: str) -> Discard:
-    """The discard for a command that fails on a candidate."""
-    if result.overrun:
-        reason, detail = (Reason.TIMEOUT if result.overrun is Overrun.TIME else reason), ""
-    return Discard(reason, f"The {role} command {result.ending}.\n{detail}".rstrip())

@@ -14,9 +14,13 @@ _PYTEST_PROGRESS = re.compile(r"^([.sxXFE]+) +\[ *\d+%\]$", re.MULTILINE)
 _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in \S+\s+(.*)", re.MULTILINE)
 
 
+def without_colour(output: str) -> str:
+    return _COLOUR.sub("", output)
+
+
 def count_passed(output: str) -> int | None:
     """How many tests passed in a successful run; None for a runner that we do not know."""
-    output = _COLOUR.sub("", output)
+    output = without_colour(output)
     counts = [_number(r"(\d+) passed", summary) for summary in _PYTEST_SUMMARY.findall(output)]
     counts += [
         max(0, int(ran) - _number(r"skipped=(\d+)", verdict))
@@ -34,7 +38,7 @@ def _number(pattern: str, text: str) -> int:
 
 def failure_note(output: str) -> str:
     """The failing test and its assertion if they can be picked out, else the output's end."""
-    output = _ACCIDENTAL.sub("", _COLOUR.sub("", output))
+    output = _ACCIDENTAL.sub("", without_colour(output))
     failed = re.findall(r"^(?:FAILED|ERROR) \S+\.py\S*", output, re.MULTILINE)
     details = re.findall(r"^(?:E  |>  ).*", output, re.MULTILINE)
     return tail("\n".join(failed[:3] + details[:12]) if failed and details else output)

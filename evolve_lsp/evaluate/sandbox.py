@@ -20,7 +20,7 @@ _SECRETS = (
     ".ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .pypirc .npmrc .pgpass .env "
     ".anthropic .claude .claude.json .codex .config .password-store .mozilla .vault-token "
     ".terraform.d .cargo/credentials .cargo/credentials.toml .m2/settings.xml "
-    ".gradle/gradle.properties .cache/huggingface/token .local/share/keyrings "
+    ".gradle .gradle/gradle.properties .cache/huggingface/token .local/share/keyrings "
     ".bash_history .zsh_history .python_history .bashrc .zshrc .zshenv .profile .bash_profile"
 ).split()
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")

@@ -13,14 +13,16 @@ from evolve_lsp.core.records import Metric, StopReason
 from evolve_lsp.engine.loop import Course, Engine
 from evolve_lsp.evaluate import briefing
 from evolve_lsp.evaluate.commands import BenchScorer, EvalScorer
-from evolve_lsp.evaluate.function import FunctionEvaluator, Parts
+from evolve_lsp.evaluate.formatting import Formatting
+from evolve_lsp.evaluate.function import FunctionEvaluator, Parts, Scoring
 from evolve_lsp.evaluate.gate import Gate
 from evolve_lsp.evaluate.judged import JudgeScorer
 from evolve_lsp.evaluate.lab import Lab, LabOptions, open_lab
 from evolve_lsp.evaluate.measured import CallScorer
+from evolve_lsp.evaluate.own_benchmarks import NoBenchmark, own_benchmarks
+from evolve_lsp.evaluate.paired import PairedCommand
 from evolve_lsp.evaluate.probe import Allowances, Probe
 from evolve_lsp.evaluate.sandbox import SandboxOptions
-from evolve_lsp.evaluate.scorer import Scorer
 from evolve_lsp.propose.advice import Adviser
 from evolve_lsp.propose.arms import ModelArm, RulesArm
 from evolve_lsp.propose.caller import Caller
@@ -61,43 +63,54 @@ async def open_evaluator(
             settings.allow_cache, settings.allow_change, settings.allow_untested
         )
         probe = None
-        if prober := plan.toolchain.prober:
+        if not lab.is_block and (prober := plan.toolchain.prober):
             probe = Probe(lab, prober, allowances, job.metric, rng, profiles=bool(folder))
 
-        def scorer() -> Scorer:
+        async def scorer() -> Scoring:
             if folder and probe and probe.findings["is_measurable"]:
                 page = briefing.workload_page(probe.findings)
                 folder.write(folder.workload_page, page.encode(errors="replace"))
-            return _scorer(plan, lab, probe, adviser, rng, emit)
+            return await _scoring(plan, lab, probe, adviser, rng, emit)
 
         workload = partial(workload_for, plan, folder, adviser, emit)
-        yield FunctionEvaluator(Parts(lab, gate, probe, allowances, workload, scorer), emit)
+        parts = Parts(lab, gate, probe, allowances, workload, scorer, bool(job.eval))
+        yield FunctionEvaluator(parts, emit)
 
 
-def _scorer(
+async def _scoring(
     plan: Plan,
     lab: Lab,
     probe: Probe | None,
     adviser: Adviser | None,
     rng: random.Random,
     emit: Emit,
-) -> Scorer:
+) -> Scoring:
     job = plan.job
+    paired = partial(PairedCommand, lab, test=job.test, rng=rng, emit=emit)
     if job.eval:
-        return EvalScorer(lab, job.eval, rng, emit)
+        return Scoring(EvalScorer(paired("eval", job.eval)))
     if job.bench:
-        return BenchScorer(lab, job.bench, rng, emit)
-    if job.metric is not Metric.JUDGE and probe and probe.findings["is_measurable"]:
-        return CallScorer(probe, job.metric)
-    why, remedy = "no benchmark calls it", "Give a `bench` or an `eval` command"
+        return Scoring(BenchScorer(paired("bench", job.bench), job.metric))
+    is_wanted = job.metric is not Metric.JUDGE
+    if is_wanted and probe and probe.findings["is_measurable"]:
+        return Scoring(CallScorer(probe, job.metric))
+    why, remedy = "there is no benchmark", "Give a `bench` or an `eval` command"
     if probe:
         why = probe.findings["obstacle"] or "every recorded call raises"
         remedy = "Give a `workload` file, or a `bench` or an `eval` command"
+    elif is_wanted:
+        try:
+            command = await own_benchmarks(lab, job.metric, emit)
+            return Scoring(BenchScorer(paired("bench", command), job.metric))
+        except NoBenchmark as lack:
+            why = str(lack)
     if adviser is None:
         raise BadInput(f"There is nothing to measure in {plan.target.name}: {why}. {remedy}.")
-    if job.metric is not Metric.JUDGE:
-        emit(Warned(f"There is nothing to measure ({why}), so scores are model-judged. {remedy}."))
-    return JudgeScorer(plan.source.text, adviser.judge)
+    judge = JudgeScorer(plan.source.text, adviser.judge)
+    if not is_wanted:
+        return Scoring(judge)
+    emit(Warned(f"There is nothing to measure ({why}), so scores are model-judged. {remedy}."))
+    return Scoring(judge, (f"{remedy} to get a measured score.",))
 
 
 async def evolve(
@@ -116,8 +129,9 @@ async def evolve(
             arms.append(RulesArm(original, target))
         async with open_evaluator(plan, context, emit, store.folder, adviser) as evaluator:
             proposer = CodeProposer(arms, adviser, original, target)
+            tidy = Formatting(evaluator.lab, plan.formatter).tidy
             return await Engine(
-                proposer, evaluator, store, path=target.path, course=course, emit=emit
+                proposer, evaluator, store, path=target.path, course=course, emit=emit, tidy=tidy
             ).run()
 
 

@@ -26,7 +26,7 @@ except (SyntaxError, ValueError) as error:
 _STUB = b"""__import__("sys").path.append(%a)
 __import__("evolve_probe.inside.loading").inside.loading.load(globals(), %a)
 """
-_DRIVER = "import sys; sys.path.append(%a); from evolve_probe.driver.main import main; main()"
+_DRIVER = "import sys; sys.path.append(%a); from evolve_probe.driver.python import main; main()"
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,11 @@ class Interpreter:
 
 class PythonToolchain(Toolchain):
     warm_folders = frozenset({"__pycache__"})
+    no_test_statuses = (0, 5)
+    elsewhere_remedy = (
+        "Make it import the code through PYTHONPATH or by a relative path "
+        "(no -I, -E or absolute paths)."
+    )
     interpreter: Interpreter
 
     def __init__(self, root: Path, target: Target, interpreter: str | None) -> None:
@@ -87,7 +92,20 @@ class PythonToolchain(Toolchain):
         return python_tests.detect(self._root, self._path, has_pytest)
 
     def narrowed_test(self, command: str, files: Sequence[str]) -> str | None:
-        return f"{command} {shlex.join(files)}" if command == python_tests.PYTEST else None
+        can_narrow = files and command == python_tests.PYTEST
+        return f"{command} {shlex.join(files)}" if can_narrow else None
+
+    def remedy(self, result: process.Completed) -> str | None:
+        if "No module named" not in result.output:
+            return None
+        return "Install what is missing, or name the project's interpreter with `python`."
+
+    def mend(self, output: str) -> bool:
+        # A src layout that was never installed, or whose installed version is out of date.
+        return ("ImportError" in output or "No module named" in output) and self.prefer_copy()
+
+    def seeded(self, seed: int) -> dict[str, str]:
+        return {"PYTHONHASHSEED": str(seed)}
 
     async def start(self, scratch: Path, test: str | None) -> str:
         self.interpreter = await self._find_interpreter("pytest" in (test or ""))

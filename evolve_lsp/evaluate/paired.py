@@ -1,0 +1,150 @@
+"""Runs one command on the original and the candidate in turn."""
+
+import random
+import statistics
+from typing import NamedTuple
+
+from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.events import Emit, Warned
+from evolve_lsp.core.process import Completed
+from evolve_lsp.core.text import one_line, tail
+from evolve_lsp.evaluate.canary import Sighting, release_canary
+from evolve_lsp.evaluate.copies import Copy
+from evolve_lsp.evaluate.lab import Lab
+from evolve_lsp.evaluate.scratch import machine
+
+_BASELINE_RUNS = 3
+_SHARED_BUILD = (
+    "It passed until another version was built, so both seem to be built into one place. "
+    "Make it build inside the project, by a relative path."
+)
+
+
+class _Steps(NamedTuple):
+    build: str | None
+    """Runs once for each candidate."""
+    repeated: str
+
+
+class PairedCommand:
+    def __init__(
+        self, lab: Lab, role: str, command: str, *, test: str | None, rng: random.Random, emit: Emit
+    ) -> None:
+        """`role` is the command's setting. `test` may be what builds the program that it runs."""
+        self._lab = lab
+        self._role = role
+        self.command = command
+        self._test = test
+        self._rng = rng
+        self._emit = emit
+        self._steps = _Steps(None, command)
+        self._limits = lab.baseline_limits
+        self._seconds = 0.0
+
+    @property
+    def repeated(self) -> str:
+        """The command, less the build with which it may start."""
+        return self._steps.repeated
+
+    async def baseline(self) -> list[Completed]:
+        lab = self._lab
+        async with machine(alone=True):
+            first = await self._on_original(self.command, "It must exit with status 0.")
+            self._limits = lab.limits_after(first)
+            sighting = await self._choose_steps()
+            self._limits = lab.limits_after(first, sighting.rebuilt)
+            self._judge(sighting)
+            remedy = _SHARED_BUILD if lab.toolchain.builds else "It must pass on every run."
+            results = [
+                await self._on_original(self.repeated, remedy) for _ in range(_BASELINE_RUNS)
+            ]
+        self._seconds = statistics.median(result.seconds for result in results)
+        return results
+
+    async def _choose_steps(self) -> Sighting:
+        """Takes the first way of running the command that is seen to reach the placed version."""
+        lab, command = self._lab, self.command
+        rest = lab.toolchain.without_build(command) if self._role == "bench" else None
+        if rest:
+            sighting = await release_canary(lab, self._role, rest, self._limits, command)
+            if sighting.entered and (await lab.run(lab.original, rest, self._limits)).ok:
+                self._steps = _Steps(command, rest)
+                return sighting
+        sighting = await release_canary(lab, self._role, command, self._limits)
+        if sighting.entered or not (lab.toolchain.builds and self._test):
+            return sighting
+        self._steps = _Steps(self._test, command)
+        return await release_canary(lab, self._role, command, lab.baseline_limits, self._test)
+
+    def _judge(self, sighting: Sighting) -> None:
+        role, name = self._role, self._lab.target.name
+        if sighting.obstacle:
+            why = one_line(sighting.obstacle, 400)
+            self._emit(Warned(f"It is not known whether the {role} command calls {name}. {why}"))
+        elif not sighting.entered and role == "bench" and self._lab.toolchain.builds:
+            raise BadInput(
+                f"The bench command `{self.command}` never calls {name}, or runs a program that "
+                "was built earlier, so it cannot time a rewrite. Give one that builds what it "
+                "runs, as in `make bench && ./bench`."
+            )
+        elif not sighting.entered:
+            self._emit(Warned(f"The {role} command never calls {name}."))
+
+    async def _on_original(self, command: str, remedy: str) -> Completed:
+        lab = self._lab
+        result = await lab.run(lab.original, command, lab.baseline_limits)
+        if not result.ok and lab.toolchain.mend(result.output):
+            return await self._on_original(command, remedy)
+        if not result.ok:
+            raise lab.refusal(self._role, command, result, remedy)
+        return result
+
+    def rounds(self, thorough: bool) -> int:
+        """Fixed before anything is measured, so that luck cannot choose when to stop."""
+        budget, fewest, most = (8.0, 8, 24) if thorough else (1.5, 3, 6)
+        return max(fewest, min(most, int(budget / (2 * self._seconds))))
+
+    async def pairs(
+        self, count: int, *, warm_up: bool = False
+    ) -> list[tuple[Completed, Completed]]:
+        """Results for the original and the candidate. Each goes first half of the time.
+
+        `warm_up` keeps the candidate's build out of the results' times.
+        """
+        lab = self._lab
+        orders = [(lab.original, lab.candidate), (lab.candidate, lab.original)] * count
+        orders = orders[:count]
+        self._rng.shuffle(orders)
+        pairs = []
+        async with machine(alone=False):
+            await self._build()
+            if warm_up and lab.toolchain.builds and not lab.has_passed(self.command):
+                await self._once(lab.candidate, self.command, seed=1)
+        async with machine(alone=True):
+            for order in orders:
+                seed = self._rng.randrange(1, 2**32)
+                results = {copy: await self._once(copy, self.repeated, seed) for copy in order}
+                pairs.append((results[lab.original], results[lab.candidate]))
+        return pairs
+
+    async def on_candidate(self) -> Completed:
+        await self._build()
+        return await self._once(self._lab.candidate, self.repeated, seed=1)
+
+    async def _build(self) -> None:
+        lab, build = self._lab, self._steps.build
+        if build and not lab.has_passed(build):
+            await self._once(lab.candidate, build, seed=1)
+
+    async def _once(self, copy: Copy, command: str, seed: int) -> Completed:
+        lab = self._lab
+        is_test = command == self._test != self.command
+        within = lab.baseline_limits if is_test else self._limits
+        result = await lab.run(copy, command, within, lab.toolchain.seeded(seed))
+        if result.ok:
+            return result
+        role, reason = ("test", Reason.TESTS) if is_test else (self._role, Reason.SCORE)
+        failure = lab.discard(role, result, reason, tail(result.output, 10))
+        if copy is lab.original:
+            raise Discard(Reason.SCORE, f"On the original, not the candidate: {failure.note}")
+        raise failure
