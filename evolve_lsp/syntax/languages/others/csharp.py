@@ -64,7 +64,8 @@ DESCRIPTION = Description(
         body_of=_body_of,
         attributes=("attribute_list",),
         modifiers=("modifier",),
-        groups=("namespace_declaration", "file_scoped_namespace_declaration"),
+        wrappers=("global_statement",),
+        groups=("declaration_list", "file_scoped_namespace_declaration"),
         binds=_binds,
         helpers_are_members=True,
         imports=("using_directive",),
@@ -77,7 +78,6 @@ DESCRIPTION = Description(
     ),
     Vocabulary(
         sorts={"field_declaration": "value", "enum_declaration": "type"},
-        wrappers=frozenset({"global_statement"}),
         groups=frozenset(
             {"namespace_declaration", "file_scoped_namespace_declaration", "declaration_list"}
         ),

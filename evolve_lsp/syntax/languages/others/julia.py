@@ -51,7 +51,8 @@ DESCRIPTION = Description(
         scopes=("module_definition",),
         body_of=_body_of,
         wrappers=("macro_argument_list", "macrocall_expression"),
-        attributes=("macro_identifier",),
+        attributes=("macro_identifier", "string_literal"),  # the latter is a docstring
+        free_in_header=re.compile(rb'\A(?:".*"|@ (?:inline|inbounds)) \Z', re.DOTALL),
         binds=_binds,
         imports=("import_statement",),
         imports_are_scoped=True,
@@ -60,6 +61,7 @@ DESCRIPTION = Description(
         line_comment=b"#",
     ),
     Vocabulary(
+        attributes=frozenset({"string_literal"}),
         sorts={"const_statement": "value", "assignment": "value", **dict.fromkeys(_TYPES, "type")},
     ),
     Packages(

@@ -1,0 +1,152 @@
+"""Ruby, PHP, Bash, R and Julia, which run from their source: a row of facts for each."""
+
+import re
+import shutil
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core import process
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import one_line, tail
+from evolve_lsp.evaluate.runners import without_colour
+from evolve_lsp.evaluate.toolchains import compiled_output, others_tests
+from evolve_lsp.evaluate.toolchains.base import Run, Toolchain
+from evolve_lsp.evaluate.toolchains.build_files import (
+    as_argument,
+    folders_above,
+    in_folder,
+    make_test,
+)
+
+_LIMITS = process.Limits(seconds=120)
+_DEPOT = ".evolve-depot"
+_JULIA_CHECK = """
+broken(x) = x isa Expr && (x.head in (:error, :incomplete) || any(broken, x.args))
+for part in Meta.parseall(read(ARGS[1], String); filename = ARGS[1]).args
+    broken(part) && (print(stderr, part); exit(1))
+end"""
+
+
+def _julia_variables(inherited: Mapping[str, str], copy: Path) -> dict[str, str]:
+    """Each copy precompiles into a depot of its own, and reads packages from the user's."""
+    depots = inherited.get("JULIA_DEPOT_PATH") or f"{Path.home() / '.julia'}:"
+    return {"JULIA_DEPOT_PATH": f"{copy / _DEPOT}:{depots}", "JULIA_PKG_OFFLINE": "true"}
+
+
+@dataclass(frozen=True)
+class _Kit:
+    title: str
+    program: str
+    find_test: Callable[[Path], str | None]
+    """The command for a folder, if that is the top of a project with tests."""
+    check: tuple[str, ...]
+    """Arguments that check the syntax of the file after them, and run none of it."""
+    parse_error: str = ""
+    """For a language that precompiles: how a command reports that it could not."""
+    libraries: tuple[str, ...] = ()
+    """Below the home folder, like `caches`."""
+    caches: tuple[str, ...] = ()
+    variables: Callable[[Mapping[str, str], Path], dict[str, str]] = lambda *_: {}
+    """From the inherited ones and the copy."""
+
+
+_KITS = {
+    "ruby": _Kit("Ruby", "ruby", others_tests.ruby, check=("-W0", "-c")),
+    "php": _Kit(
+        "PHP",
+        "php",
+        others_tests.php,
+        check=("-d", "display_errors=1", "-d", "log_errors=0", "-l"),
+        libraries=(".config/composer/vendor",),
+    ),
+    "bash": _Kit("Bash", "bash", others_tests.bash, check=("-O", "extglob", "-n")),
+    "r": _Kit(
+        "R",
+        "Rscript",
+        others_tests.r,
+        check=("--vanilla", "-e", "invisible(parse(commandArgs(TRUE)[1], encoding = 'UTF-8'))"),
+    ),
+    "julia": _Kit(
+        "Julia",
+        "julia",
+        others_tests.julia,
+        check=("--startup-file=no", "--compile=min", "-e", _JULIA_CHECK),
+        parse_error=r"LoadError: (?:ParseError:(?:\n.*){1,5}|syntax: .*)",
+        caches=(".julia/juliaup",),
+        variables=_julia_variables,
+    ),
+}
+
+
+class OtherToolchain(Toolchain):
+    def __init__(self, root: Path, target: Target, interpreter: str | None) -> None:
+        super().__init__(root, target, interpreter)
+        self._kit = _KITS[target.language]
+        self.builds = bool(self._kit.parse_error)
+        self._program = shutil.which(self._kit.program)
+
+    @property
+    def installed(self) -> list[Path]:
+        return homes_of(self._kit.program) + in_home(self._kit.libraries)
+
+    @property
+    def caches(self) -> list[Path]:
+        return in_home(self._kit.caches)
+
+    def detect_test(self) -> str | None:
+        return nearest_test(self._root, self._path, self._kit.find_test)
+
+    def count_passed(self, output: str) -> int | None:
+        return others_tests.count_passed(output)
+
+    def closing_line(self, output: str) -> str | None:
+        return compiled_output.closing_line(output)
+
+    def failure_note(self, output: str) -> str:
+        return others_tests.failure_note(output)
+
+    def build_error(self, output: str) -> str | None:
+        found = self.builds and re.search(self._kit.parse_error, without_colour(output))
+        return tail(found[0]) if found else None
+
+    async def start(self, scratch: Path, test: str | None) -> str:
+        """The tests may bring their own tools, so a missing one only costs the syntax check."""
+        if not self._program:
+            return self._kit.title
+        result = await process.run([self._program, "--version"], self._root, _LIMITS)
+        version = re.search(r"\d+\.\d+", result.output) if result.ok else None
+        return f"{self._kit.title} {version[0]} ({self._program})" if version else self._kit.title
+
+    def environment(self, inherited: Mapping[str, str], copy: Path) -> dict[str, str]:
+        return {**inherited, **self._kit.variables(inherited, copy)}
+
+    async def compile_error(self, run: Run) -> str | None:
+        if not (self._program and self._kit.check):
+            return None
+        argv = [self._program, *self._kit.check, as_argument(Path(self._path))]
+        result = await run(argv, _LIMITS)
+        return None if result.ok else one_line(result.output or f"it {result.ending}", 400)
+
+    def is_built(self, path: Path, is_new: bool) -> bool:
+        return path.name == _DEPOT
+
+
+def nearest_test(root: Path, path: str, find: Callable[[Path], str | None]) -> str | None:
+    """What `find` says of the closest folder above the file, else a goal of make."""
+    for folder in folders_above(root, path):
+        if command := find(folder):
+            return in_folder(folder.relative_to(root), command)
+    return make_test(root, path)
+
+
+def homes_of(program: str) -> list[Path]:
+    """The folders in which a program on PATH is installed, before and after its links."""
+    found = shutil.which(program)
+    files = [Path(found), Path(found).resolve()] if found else []
+    homes = [file.parents[file.parent.name == "bin"] for file in files]
+    return [home for home in homes if len(home.parts) > 2 and home != Path.home()]
+
+
+def in_home(places: Iterable[str]) -> list[Path]:
+    return [Path.home() / place for place in places if (Path.home() / place).is_dir()]
