@@ -25,7 +25,7 @@ class Import(NamedTuple):
     package: str
     """What a project must have installed for it. Empty for the project's own files."""
     text: bytes
-    """A statement that imports this alone."""
+    """A statement that imports this alone. Empty for one that is more than an import."""
     works_unnamed: bool = False
     """Whether code can need it without naming it, as with a trait."""
 
@@ -138,6 +138,9 @@ class Dialect:
     """An import in the style of the file with this root and path."""
     tidy: Callable[[Node, Node, bytes], tuple[list[Edit], list[Import]]] | None = None
     """From the original's root, and a candidate's root and text: what to drop and to import."""
+
+    exits: re.Pattern[bytes] | None = None
+    """Calls that end the process. Each token is followed by a space."""
 
     # Loose code
     opening: bytes = b""

@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import PurePosixPath
+from typing import cast
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.language import Language
@@ -49,13 +50,10 @@ _MARKERS = "put comments that say EVOLVE-BLOCK-START and EVOLVE-BLOCK-END round 
 
 @cache
 def named(name: str) -> Language:
-    language: Language
     if name in _EXTRA:
-        language = import_module(f"{__name__}.others").language(name)
-    else:
-        module, attribute = _HOMES.get(name, (name, "LANGUAGE"))
-        language = getattr(import_module(f"{__name__}.{module}"), attribute)
-    return language
+        return cast(Language, import_module(f"{__name__}.others").language(name))
+    module, attribute = _HOMES.get(name, (name, "LANGUAGE"))
+    return cast(Language, getattr(import_module(f"{__name__}.{module}"), attribute))
 
 
 def for_path(path: str, text: bytes = b"") -> Language | None:

@@ -101,7 +101,7 @@ def _read_imports(node: Node) -> list[Import]:
         name = "" if child_of(node, "namespace") else text.rstrip("; ").rpartition("::")[2]
         return [Import(text, name, "", encode(text))]
     path = text_of(node.child_by_field_name("path"))
-    package = path[1:-1] if path.startswith("<") else ""
+    package = path[1:-1] if path.startswith(("<", '"')) else ""
     return [Import(path, "", package, encode(f"#include {path}"))]
 
 
@@ -131,5 +131,6 @@ DIALECT = Dialect(
     is_preamble=_is_preamble,
     imports=("preproc_include", "using_declaration"),
     read_imports=_read_imports,
+    exits=re.compile(rb"(?<![.>] )\b(?:_?exit|_Exit|quick_exit|ExitProcess)(?= \()"),
     long_quotes=((b'R"(', b')"'),),
 )

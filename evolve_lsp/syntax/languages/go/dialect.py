@@ -30,6 +30,7 @@ DIALECT = Dialect(
     merge_import=import_forms.merge,
     tidy=import_forms.tidy,
     strings=("interpreted_string_literal", "raw_string_literal"),
+    exits=re.compile(rb"\b(?:os|syscall|unix) \. Exit\b"),
     long_quotes=((b"`", b"`"),),
     has_loose_style=True,
 )

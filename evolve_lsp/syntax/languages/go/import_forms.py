@@ -1,7 +1,7 @@
 """Go's imports, which must be exactly those that the file uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
@@ -70,7 +70,13 @@ def _is_standard(path: str) -> bool:
 
 def tidy(original: Node, candidate: Node, text: bytes) -> tuple[list[Edit], list[Import]]:
     """Drops the imports that the rewrite left unused, and names the standard ones that it lacks."""
-    before, after = _qualifiers(original), _qualifiers(candidate)
+    old, new = ({child.text: child for child in root.children} for root in (original, candidate))
+    before = _qualifiers(node for code, node in old.items() if code not in new)
+    after = _qualifiers(node for code, node in new.items() if code not in old)
+    marks = [encode(name) for name in before ^ after]
+    shared = (node for code, node in new.items() if code and code in old)
+    elsewhere = _qualifiers(n for n in shared if any(m in (n.text or b"") for m in marks))
+    before, after = before | elsewhere, after | elsewhere
     declarations = [child for child in candidate.children if child.type == "import_declaration"]
     edits = []
     for declaration in declarations:
@@ -100,9 +106,9 @@ def _removal(text: bytes, node: Node) -> Edit:
     return Edit(start, end, b"")
 
 
-def _qualifiers(root: Node) -> set[str]:
+def _qualifiers(statements: Iterable[Node]) -> set[str]:
     """The names before a dot that no declaration in reach accounts for."""
-    return {name for statement in root.children for name in _free_qualifiers(statement)}
+    return {name for statement in statements for name in _free_qualifiers(statement)}
 
 
 def _free_qualifiers(statement: Node) -> Iterator[str]:

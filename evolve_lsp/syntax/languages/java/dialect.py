@@ -42,5 +42,6 @@ DIALECT = Dialect(
     imports=("import_declaration",),
     read_imports=_read_imports,
     frames=((b"class EvolveFrame {", b"}"),),
+    exits=re.compile(rb"\bSystem (?:\.|::) exit\b|getRuntime \( \) \. (?:exit|halt)\b"),
     long_quotes=((b'"""', b'"""'),),
 )

@@ -10,6 +10,7 @@ from evolve_lsp.syntax.languages.javascript import import_forms
 
 _EXPRESSIONS = ("arrow_function", "function_expression", "generator_function", "class")
 _CASTS = ("parenthesized_expression", "as_expression", "satisfies_expression")
+_TYPE_BODIES = ("interface_body", "object_type")
 # The fields that hold the name and the value.
 _BINDERS = {
     "variable_declarator": ("name", "value"),
@@ -145,7 +146,6 @@ _TYPESCRIPT = replace(
     # The methods of an interface are no overloads.
     name_of=lambda node: "" if node.parent and node.parent.type in _TYPE_BODIES else _name_of(node),
 )
-_TYPE_BODIES = ("interface_body", "object_type")
 _TSX = replace(_TYPESCRIPT, name="tsx", grammar=wheel("tree_sitter_typescript", "language_tsx"))
 
 DIALECTS = {dialect.name: dialect for dialect in (_JAVASCRIPT, _TYPESCRIPT, _TSX)}

@@ -16,10 +16,10 @@ def read(node: Node) -> list[Import]:
         return _imported(node)
     if node.type == "call_expression":
         module = _loaded(node, "require", "import")
-        return whole_import(node, _package(module)) if module else []
+        return [Import(module, "", _package(module), b"")] if module else []
     if node.type == "export_statement":
         module = text_of(node.child_by_field_name("source"))[1:-1]
-        return whole_import(node, _package(module)) if module else []
+        return [Import(module, "", _package(module), b"")] if module else []
     required = [_required(each) for each in node.named_children if each.type != "comment"]
     return [each for part in required for each in part] if all(required) else []
 

@@ -1,32 +1,11 @@
 """Holds a rewrite to the original's signature, decorators and docstring."""
 
-import re
-
-from evolve_lsp.core.errors import Discard, Reason
-from evolve_lsp.core.text import Edit, apply_edits, decode, one_line, with_line_ends
+from evolve_lsp.core.text import Edit, apply_edits, with_line_ends
 from evolve_lsp.syntax.languages.python.grammar import shape
 from evolve_lsp.syntax.languages.python.imports import split
 from evolve_lsp.syntax.languages.python.layout import Module, Statement, in_scope, walk
 from evolve_lsp.syntax.languages.python.tokens import Token, tokens
-
-_CODE = rb"(?:function|method|class|code|body|logic|implementation|loop|file|cases|branche?)s?"
-_SAME = rb"(?:unchanged|the same|same|as before|as is|as above|omitted|goes here|here)"
-_ELISION = re.compile(
-    rb"#\W*?(?:\.\.\.|\xe2\x80\xa6)\W*$"
-    rb"|#\W*(?:unchanged|same as before|same as (?:the )?original)\W*$"
-    rb"|#\W*(?:keep )?(?:the )?(?:rest|remainder|remaining|existing|other|everything else)"
-    rb"(?:(?: of)?(?: the| your)? %b)?(?:(?: is| are| remains?| stays?)?\W+%b)?\W*$"
-    rb"|#\W*%b(?: is| remains| stays)? (?:unchanged|omitted)" % (_CODE, _SAME, _CODE),
-    re.IGNORECASE,
-)
-
-
-def invalid(note: str) -> Discard:
-    return Discard(Reason.INVALID, note)
-
-
-def quoted(code: bytes) -> str:
-    return f"`{one_line(decode(code))}`"
+from evolve_lsp.syntax.notes import check_no_new_elision, invalid, is_elision, quoted
 
 
 def header(statement: Statement) -> bytes:
@@ -85,16 +64,12 @@ def elisions(text: bytes) -> list[bytes]:
         if statement.code() == b"..."
         or (statement.name and statement.file[statement.header_end :][:4].strip() == b"...")
     ]
-    return dots + [comment.rstrip() for comment in comments if _ELISION.match(comment)]
+    return dots + [comment.rstrip() for comment in comments if is_elision(comment)]
 
 
 def check_complete(name: str, new: bytes, old: bytes) -> None:
-    marks = elisions(new)
-    for mark in elisions(old) if marks else []:
-        if mark in marks:
-            marks.remove(mark)
-    if marks:
-        raise invalid(f"{name} leaves code out ({quoted(marks[0])}). Write all of it.")
+    if marks := elisions(new):
+        check_no_new_elision(name, marks, elisions(old))
 
 
 def conform(text: bytes, old: Statement) -> bytes:

@@ -27,17 +27,16 @@ from evolve_lsp.syntax.languages.python.interface import (
     decorator_shapes,
     elisions,
     header,
-    invalid,
     is_placeholder,
     is_stub,
     parameters,
-    quoted,
     same_call,
 )
 from evolve_lsp.syntax.languages.python.layout import Module, Statement, first_problem, in_scope
 from evolve_lsp.syntax.languages.python.lines import COMPOUNDS
 from evolve_lsp.syntax.languages.python.names import binders, bound_by, first_names, names_in
 from evolve_lsp.syntax.languages.python.tokens import WORD
+from evolve_lsp.syntax.notes import invalid, quoted
 
 _MAIN_GUARD = re.compile(rb"if\W+__name__\s*==")
 _METHOD_DECORATOR = re.compile(rb"@\s*(staticmethod|classmethod|property)\b")

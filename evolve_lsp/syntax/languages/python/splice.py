@@ -8,12 +8,13 @@ from evolve_lsp.core.text import encode, with_line_ends
 from evolve_lsp.syntax.languages.python.change import Change, change_between
 from evolve_lsp.syntax.languages.python.import_edits import import_order
 from evolve_lsp.syntax.languages.python.imports import top_imports
-from evolve_lsp.syntax.languages.python.interface import check_complete, header, invalid
+from evolve_lsp.syntax.languages.python.interface import check_complete, header
 from evolve_lsp.syntax.languages.python.layout import Statement, module_of
 from evolve_lsp.syntax.languages.python.names import binders, first_names, names_in
 from evolve_lsp.syntax.languages.python.needs import NameTaken, needed
 from evolve_lsp.syntax.languages.python.placing import place
 from evolve_lsp.syntax.languages.python.reading import Reading, check_syntax
+from evolve_lsp.syntax.notes import name_taken
 
 
 def splice(original: bytes, target: Target, code: bytes, parent: bytes | None) -> bytes:
@@ -29,10 +30,7 @@ def splice(original: bytes, target: Target, code: bytes, parent: bytes | None) -
     try:
         change = needed(module, old, offer)
     except NameTaken as taken:
-        raise invalid(
-            f"The name {taken.name} already means something else in this file. "
-            "Give the new helper or import another name."
-        ) from None
+        raise name_taken(taken.name) from None
     reading.check_actions(change.helpers)
     for helper in change.helpers:
         check_complete(min(helper.bound), helper.statement.text, b"")

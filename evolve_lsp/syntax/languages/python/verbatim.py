@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.languages.python.grammar import shape
 from evolve_lsp.syntax.languages.python.imports import top_imports
-from evolve_lsp.syntax.languages.python.interface import decorator_shapes, invalid, quoted
+from evolve_lsp.syntax.languages.python.interface import decorator_shapes
 from evolve_lsp.syntax.languages.python.layout import Module, Statement, module_of
 from evolve_lsp.syntax.languages.python.names import binders, first_names, names_in
 from evolve_lsp.syntax.languages.python.splice import splice
+from evolve_lsp.syntax.notes import invalid, quoted
 
 _MAIN_GUARD = re.compile(rb"if\W+__name__\s*==")
 

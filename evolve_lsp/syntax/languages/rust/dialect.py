@@ -96,5 +96,6 @@ DIALECT = Dialect(
     imports=("use_declaration", "extern_crate_declaration"),
     read_imports=_read_imports,
     imports_are_scoped=True,
+    exits=re.compile(rb"\b(?:process|libc) :: _?exit\b|(?<![.:] )(?<!fn )\bexit(?= \()"),
     long_quotes=((b'r#"', b'"#'), (b'"', b'"')),
 )
