@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,13 +13,19 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import NODE_MODULES
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, tail
+from evolve_lsp.evaluate.scratch import remove
 from evolve_lsp.evaluate.toolchains import node_builds, node_output, node_tests
 from evolve_lsp.evaluate.toolchains.base import Run, Toolchain
+from evolve_lsp.evaluate.toolchains.build_files import read
 from evolve_lsp.evaluate.toolchains.node_package import packages_round
 from evolve_lsp.evaluate.toolchains.node_probe import NodeProber
 from evolve_lsp.evaluate.toolchains.node_types import TypeCheck
 
 _OLDEST = 18
+_COPY_DEPTH = 2
+"""How far below the scratch folder a copy lies."""
+_NOT_FOUND = 127
+_MISSING = re.compile("Cannot find (module|package)|Failed to resolve (entry|import)")
 _DESCRIBE = "JSON.stringify([process.execPath, process.versions.node])"
 _VARIABLES = {
     # No watch mode, no prompts, and no snapshot written for a test that lacks one.
@@ -57,6 +64,8 @@ class NodeToolchain(Toolchain):
         self._node = ""
         self._tools = self._cache = Path()
         self._seen_root = root
+        self._stale: str | None = None
+        """The built file that a command ran in the target's place."""
         self._build: str | None = None
         self._prober: NodeProber | None = None
         self._types: TypeCheck | None = None
@@ -158,21 +167,32 @@ class NodeToolchain(Toolchain):
         }
 
     def imported_elsewhere(self, marks: Path) -> str | None:
-        listing = marks / "scripts"
-        lines = listing.read_bytes().splitlines() if listing.exists() else []
-        scripts = dict.fromkeys(map(os.fsdecode, lines))
-        return node_builds.built_from(self._target, self._packages[0], scripts, self._seen_root)
+        scripts = dict.fromkeys(read(marks / "scripts").splitlines())
+        found = node_builds.built_from(self._target, self._packages[0], scripts, self._seen_root)
+        self._stale = self._stale or found
+        return found
 
     def prefer_copy(self) -> bool:
-        """From now on, each command starts with the project's build."""
-        if self._build:
+        """From now on, the project's build comes before each command."""
+        if self._build or not self._stale or Path(self._stale).is_absolute():
             return False
         self._build = node_builds.build_command(self._packages)
-        return self._build is not None
+        self.builds = self._build is not None
+        return self.builds
 
-    def prepared(self, command: str) -> str:
-        if not self._build:
-            return command
-        # The build's output is shown only if it fails, since a score may be read from the rest.
-        build = f'built=$({self._build} 2>&1) || {{ echo "$built"; exit 1; }}'
-        return f"{build}\n{command}"
+    def build_before(self, command: str) -> str | None:
+        return self._build
+
+    def is_built(self, path: Path, is_new: bool) -> bool:
+        in_copy = Path(*path.relative_to(self._tools.parent).parts[_COPY_DEPTH:])
+        return node_builds.is_output(in_copy, Path(self._stale or ""), Path(self._path))
+
+    def drop_built(self, built: Iterable[Path], *, thoroughly: bool) -> None:
+        for path in built:
+            remove(path)
+
+    def remedy(self, result: process.Completed) -> str | None:
+        if result.status != _NOT_FOUND and not _MISSING.search(result.output):
+            return None
+        manager = self._packages[0].manager
+        return f"Run `{manager} install`, and the project's build if its tests need one."

@@ -50,6 +50,12 @@ def _is_built(path: Path, target: Target, package: Package) -> bool:
     return is_beside_source and holds_it
 
 
+def is_output(path: Path, built: Path, source: Path) -> bool:
+    """Whether it is in the folder of `built`, which was made from `source`, or is its record."""
+    apart = (folder for folder in reversed(built.parents) if not source.is_relative_to(folder))
+    return path.is_relative_to(next(apart, built)) or path.suffix == ".tsbuildinfo"
+
+
 def build_command(packages: Sequence[Package]) -> str | None:
     """`packages` hold the target, nearest first."""
     for package in packages:

@@ -3,8 +3,8 @@
 import re
 
 from evolve_lsp.core.text import tail
+from evolve_lsp.evaluate.runners import without_colour
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _PREFIX = r"^(?:\S+(?: test)?: )?"
 """What pnpm or turbo puts before each line of a package's output."""
 _PASSED = re.compile(
@@ -38,14 +38,14 @@ _MOST_LINES = 16
 
 def count_passed(output: str) -> int | None:
     """None for a runner that we do not know."""
-    output = _COLOUR.sub("", output)
+    output = without_colour(output)
     counts = [int("".join(groups)) for groups in _PASSED.findall(output)]
     return sum(counts) if counts or _NONE_PASSED.search(output) else None
 
 
 def failure_note(output: str) -> str:
     """The first failing test and its assertion if they can be picked out, else the output's end."""
-    output = _DURATION.sub("", _COLOUR.sub("", output))
+    output = _DURATION.sub("", without_colour(output))
     start = next(filter(None, (pattern.search(output) for pattern in _FIRST_FAILURE)), None)
     rows = [
         row for row in output[start.start() if start else 0 :].split("\n") if not _NOISE.match(row)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evolve_lsp.core.snapshot import NODE_MODULES
+from evolve_lsp.evaluate.toolchains.build_files import in_folder, read
 
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm"}
 
@@ -17,8 +17,8 @@ _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json
 def read_json(file: Path) -> dict[str, Any]:
     """Empty for a file that is missing, or holds no JSON object."""
     try:
-        found = json.loads(file.read_bytes())
-    except (OSError, ValueError):
+        found = json.loads(read(file))
+    except ValueError:
         return {}
     return found if isinstance(found, dict) else {}
 
@@ -71,7 +71,7 @@ class Package:
 
     def inside(self, command: str) -> str:
         """For running at the workspace's root."""
-        return f"cd {shlex.quote(str(self.path))} && {command}" if self.path.parts else command
+        return in_folder(self.path, command)
 
 
 def packages_round(root: Path, path: str) -> list[Package]:

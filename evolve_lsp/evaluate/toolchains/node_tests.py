@@ -8,13 +8,14 @@ from itertools import islice
 from pathlib import Path
 
 from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.evaluate.toolchains.build_files import read
 from evolve_lsp.evaluate.toolchains.node_package import Package, installed_file
 
 _SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|spec)/|(^|[/._-])(test|spec)\.\w+$|(^|/)test-[^/]*$"
 )
-_TEST_CODE = re.compile(rb"node:test|\b(test|it|describe)\s*[.(]")
+_TEST_CODE = re.compile(r"node:test|\b(test|it|describe)\s*[.(]")
 _MOST_FILES = 200
 _PLACEHOLDER = re.compile(r"no test specified|^\s*(echo\b[^&;|]*|true|:|exit \d)?\s*$")
 _WORD = re.compile(r"""(?:[^\s"'\\&]|\\.|"(?:[^"\\]|\\.)*"|'[^']*')+|&&?|\S""")
@@ -27,11 +28,15 @@ _CHECKER = re.compile(
     "eslint|(semi|ts-)?standardx?|xo|prettier|jshint|jscs|[jt]slint|biome|oxlint|oxfmt|dprint|flow"
     "|stylelint|markdownlint|cspell|remark|knip|publint|attw|tsd|dtslint|tstyche|size-limit|aud"
     "|bundlesize|eclint|editorconfig-checker|codecov|coveralls|lockfile-lint|safe-publish-latest"
+    "|evalmd|hallmark|tsd-check|installed-check|template-oss-check"
+    # These need a browser, which the copy's commands cannot count on.
+    "|karma|airtap|web-test-runner|playwright|cypress"
 )
 _COVERAGE_TOOLS = ("nyc", "c8")
 _RUNNERS = ("vitest", "jest", "mocha")
 _WRAPPED = (*_RUNNERS, *_MANAGERS, "_mocha", "node", "ava", "tape", "tap", "uvu", "tsx", "jasmine")
-_UNWANTED_FLAG = re.compile(r"--(watch(All)?|ui|coverage|collect-?[cC]overage)(=true)?$")
+_UNWANTED_FLAG = re.compile(r"--(watch(All)?|coverage|collect-?[cC]overage)(=true)?$")
+_INTERACTIVE = {"mocha": "-w", "vitest": "--ui"}
 _COVERAGE_OFF = {"jest": "--coverage=false", "vitest": "--coverage.enabled=false"}
 
 _Step = list[str]
@@ -82,27 +87,35 @@ def _steps_of(package: Package, name: str, callers: tuple[str, ...]) -> Iterator
     """The commands of a script, with those of the scripts that it runs in their places."""
     for script in filter(None, map(package.scripts.get, (f"pre{name}", name, f"post{name}"))):
         if _COMPOUND.search(_QUOTED.sub("", script)) or re.search(r"(^|&& *)cd ", script):
-            is_piped_check = _CHECKER.fullmatch(_program(script.split())) and "&&" not in script
-            yield script.split() if is_piped_check else [f"({script})"]
+            parts = [part.split() for part in re.split(r"&&|;", script)]
+            only_checks = not any(_bare(package, part) for part in parts)
+            yield [] if only_checks or script == package.scripts.get("lint") else [f"({script})"]
             continue
         steps: list[_Step] = [[]]
         for word in _WORD.findall(script):
             steps += [[]] if word == "&&" else [[*steps.pop(), word]]
         for step in filter(None, steps):
-            called = _scripts_called(package, _without_coverage(step))
-            if not called or {name, *callers} & set(called):
-                yield step
-                continue
-            if step != _without_coverage(step):
-                yield step[:1]  # Stands for the wrapper, which is dropped.
-            for other in called:
-                yield from _steps_of(package, other, (*callers, name))
+            yield from _expanded(package, step, (*callers, name))
+
+
+def _expanded(package: Package, step: _Step, callers: tuple[str, ...]) -> list[_Step]:
+    inner = _without_coverage(step)
+    call = inner[: inner.index("--")] if "--" in inner else inner
+    called = _scripts_called(package, call)
+    if not called or set(callers) & set(called):
+        return [step]
+    steps = [each for name in called for each in _steps_of(package, name, callers)]
+    if inner[len(call) + 1 :]:
+        # Only the package manager knows where the further arguments go.
+        return [step] if any(_bare(package, each) for each in steps) else steps
+    # An empty step stands for the wrapper, which is dropped.
+    return steps if inner == step else [[], *steps]
 
 
 def _scripts_called(package: Package, step: _Step) -> list[str]:
     program, *rest = step or [""]
     names = [word.strip("\"'") for word in rest if word not in ("run", "run-script", "-s")]
-    names = [name for name in names if name not in ("--silent", "--parallel", "-p", "--")]
+    names = [name for name in names if name not in ("--silent", "--parallel", "-p")]
     if program in _SEQUENCERS:
         patterns = [re.escape(name).replace(r"\*", ".*") for name in names]
         found = [[s for s in package.scripts if re.fullmatch(p, s)] for p in patterns]
@@ -135,11 +148,12 @@ def _without_coverage(step: _Step) -> _Step:
 
 
 def _bare(package: Package, step: _Step) -> _Step:
-    """Empty for a step that runs no test and builds nothing."""
+    """Empty for a step that neither builds nor runs tests in Node."""
     step = _without_coverage(step)
     program = _program(step)
+    is_audit = program.partition("@")[0] in _MANAGERS and "audit" in step
     only_checks_types = program in ("tsc", "vue-tsc", "tsgo") and "--noEmit" in step
-    if _CHECKER.fullmatch(program) or only_checks_types or (program == "npm" and "audit" in step):
+    if _CHECKER.fullmatch(program) or only_checks_types or is_audit:
         return []
     if program not in (*_RUNNERS, "node", "tsx", "ava"):
         return step
@@ -147,8 +161,7 @@ def _bare(package: Package, step: _Step) -> _Step:
     head, rest = step[:after], [word for word in step[after:] if not _UNWANTED_FLAG.match(word)]
     if program in ("node", "tsx"):
         rest = [w for w in rest if not re.match(r"--(experimental-)?test-coverage(-\w+=.*)?$", w)]
-    if program == "mocha":
-        rest = [word for word in rest if word != "-w"]
+    rest = [word for word in rest if word != _INTERACTIVE.get(program)]
     if program == "vitest" and rest[:1] in (["watch"], ["dev"]):
         rest[0] = "run"
     if program in _COVERAGE_OFF and _measures_coverage(package, program):
@@ -159,9 +172,9 @@ def _bare(package: Package, step: _Step) -> _Step:
 def _measures_coverage(package: Package, runner: str) -> bool:
     """Whether the runner's configuration turns coverage on."""
     names = ("package.json", f"{runner}.config.*", "vite.config.*")
-    files = [file for name in names for file in package.folder.glob(name) if file.is_file()]
-    setting = rb"""collectCoverage["']?\s*:\s*true|coverage\s*:\s*\{[^}]*enabled\s*:\s*true"""
-    return any(re.search(setting, file.read_bytes()) for file in files)
+    files = [file for name in names for file in package.folder.glob(name)]
+    setting = r"""collectCoverage["']?\s*:\s*true|coverage\s*:\s*\{[^}]*enabled\s*:\s*true"""
+    return any(re.search(setting, read(file)) for file in files)
 
 
 def _for_files(steps: Sequence[_Step]) -> str | None:
@@ -178,9 +191,9 @@ def _for_files(steps: Sequence[_Step]) -> str | None:
 
 def _unscripted(package: Package) -> Tests | None:
     found = filter(_TEST_FILE.search, Snapshot(package.folder).source_files(_SUFFIXES))
-    texts = {file: _read(package.folder / file) for file in islice(found, _MOST_FILES)}
+    texts = {file: read(package.folder / file) for file in islice(found, _MOST_FILES)}
     files = [file for file, text in texts.items() if _TEST_CODE.search(text)]
-    if builtin := [file for file in files if b"node:test" in texts[file]]:
+    if builtin := [file for file in files if "node:test" in texts[file]]:
         is_typed = any("ts" in Path(file).suffix for file in builtin)
         program = "tsx" if is_typed and installed_file(package.folder, ".bin/tsx") else "node"
         return Tests(package, f"{program} --test {shlex.join(builtin)}", f"{program} --test")
@@ -195,10 +208,3 @@ def _unscripted(package: Package) -> Tests | None:
         has_tsx = installed_file(package.folder, "tsx")
         step += ["--import=tsx"] if has_tsx else ["--require=ts-node/register"]
     return Tests(package, shlex.join(step + files), shlex.join(step))
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError:
-        return b""
