@@ -1,7 +1,6 @@
 """Marked blocks, as a language: their lines are text, and nothing else in the file can change."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -79,7 +78,7 @@ def _without_last_end(text: bytes) -> bytes:
 
 def _indented(content: bytes, old: bytes) -> bytes:
     """A model often sends an indented block flush left."""
-    margin = os.path.commonprefix([indentation(row) for row in old.splitlines() if row.strip()])
+    margin = min((indentation(row) for row in old.splitlines() if row.strip()), key=len, default=b"")
     if not margin or indentation(content.lstrip(b"\n")):
         return content
     return b"".join(margin + row if row.strip() else row for row in lines(content))
