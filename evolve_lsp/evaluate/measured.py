@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 from evolve_lsp.core import limits, units, wording
-from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.records import Measurement, Metric, Score
 from evolve_lsp.core.stats import SMALLEST_GAIN, ratio_interval
 from evolve_lsp.core.text import one_line
@@ -31,6 +31,12 @@ class CallScorer:
 
     async def prepare(self) -> Calibration:
         findings, metric = self._probe.findings, self._metric
+        if metric is Metric.MEMORY and "bytes" not in findings:
+            raise BadInput(
+                "The peak memory of a call cannot be measured in this language, since it depends "
+                "on when the garbage collector runs. Give an `eval` command that prints a score "
+                "for memory, or leave out `metric`."
+            )
         summary = briefing.summary(findings, metric)
         return Calibration(metric, 1.0, summary, briefing.for_model(findings, metric))
 

@@ -10,15 +10,19 @@ from typing import Any
 from evolve_lsp.core.errors import Discard, Reason, RunFailed
 from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.records import Metric
+from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.lab import Lab
 from evolve_lsp.evaluate.toolchains.base import Prober
+from evolve_lsp.syntax.languages import SUFFIXES
 from evolve_lsp.syntax.outline import Outline
 
 Report = dict[str, Any]
 _MOST_CALLERS = 200
 _PATIENCE = 60.0
 _SECONDS = 1800.0
+_SCRIPTS = ("javascript", "typescript", "tsx")
+_FAMILIES = dict.fromkeys(_SCRIPTS, _SCRIPTS)
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,12 @@ class WorkloadFile:
 
     source: str
     is_users: bool
+
+
+def _related_suffixes(target: Target) -> tuple[str, ...]:
+    """Of the files that can import the target's."""
+    family = _FAMILIES.get(target.language, (target.language,))
+    return tuple(suffix for suffix, language in SUFFIXES.items() if language in family)
 
 
 class Probe:
@@ -65,6 +75,9 @@ class Probe:
 
     async def record(self, test: str, within: Limits) -> None:
         """`test` is a command that calls the target, and `within` its limits."""
+        if build := self._lab.toolchain.build_before(test):
+            test = f"({build}\n); {test}"
+            within = Limits(within.seconds + _PATIENCE)
         self._test = self._lab.aimed_at(self._lab.candidate, test)
         self._patience = max(self._patience, within.seconds)
         # Whatever was recorded by the deadline is used.
@@ -80,7 +93,7 @@ class Probe:
         snapshot, target = self._lab.snapshot, self._lab.target
         words = [part.encode() for part in target.name.split(".")]
         found = []
-        for path in snapshot.source_files((f".{target.path.rpartition('.')[2]}",)):
+        for path in snapshot.source_files(_related_suffixes(target)):
             file = self._lab.original.root / path
             if path != target.path and file.is_file() and words[-1] in file.read_bytes():
                 found.append(path)
@@ -121,7 +134,7 @@ class Probe:
         }
         request.write_text(json.dumps(fields | self._prober.probe_details(root) | details))
         reply.unlink(missing_ok=True)
-        lab.place(self._prober.probe_stub(self._folder))
+        lab.place(await asyncio.to_thread(self._prober.probe_stub, self._folder))
         try:
             result = await lab.run(lab.candidate, self._prober.probe_argv(request, reply), within)
         finally:

@@ -19,10 +19,10 @@ _OPERATORS: dict[type, Any] = {
     ast.Pow: operator.pow,
     ast.LShift: operator.lshift,
 }
-_LONGEST_CONSTANT = 40
-_MOST_CONSTANTS = 300
-_IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
-_SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
+LONGEST_CONSTANT = 40
+MOST_CONSTANTS = 300
+IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
+SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
 
 
 def hints_of(source: Source) -> Hints:
@@ -32,8 +32,8 @@ def hints_of(source: Source) -> Hints:
     subscripts = [node for node in nodes if isinstance(node, ast.Subscript)]
     return Hints(
         constants=constants(source.reach),
-        expects_order=bool(_IN_ORDER.search(words)) and not called & {"sorted", "sort"},
-        expects_spans=bool(_SPANS.search(words)),
+        expects_order=bool(IN_ORDER.search(words)) and not called & {"sorted", "sort"},
+        expects_spans=bool(SPANS.search(words)),
         expects_rows=any(isinstance(node.value, ast.Subscript) for node in subscripts)
         or any(type(folded(node.slice)) is int for node in subscripts)
         or any(map(_unpacks_rows, nodes)),
@@ -88,10 +88,10 @@ def constants(statements: Iterable[ast.stmt]) -> list[Any]:
     found: dict[tuple[type, Any], None] = {}
     for node in _outside_messages(statements):
         value = folded(node)
-        is_text = isinstance(value, (str, bytes)) and len(value) <= _LONGEST_CONSTANT
+        is_text = isinstance(value, (str, bytes)) and len(value) <= LONGEST_CONSTANT
         if is_text or type(value) in (int, float):
             found[type(value), value] = None
-    return [value for _, value in found][:_MOST_CONSTANTS]
+    return [value for _, value in found][:MOST_CONSTANTS]
 
 
 def _outside_messages(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

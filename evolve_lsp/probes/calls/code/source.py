@@ -30,6 +30,10 @@ class Source:
     def entry_name(self) -> str:
         return ".".join(each.name for each in self.chain[: self.chain.index(self.entry) + 1])
 
+    @property
+    def is_nested(self) -> bool:
+        return self.target is not self.entry
+
     def text_of(self, node: ast.stmt) -> str:
         return "\n".join(self.lines[first_line(node) - 1 : node.end_lineno])
 

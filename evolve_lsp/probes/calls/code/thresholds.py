@@ -10,7 +10,7 @@ from .hints import folded
 from .source import Source, holds_line, walk_all
 
 LOWERED = 3
-_SMALLEST = 1_000
+SMALLEST = 1_000
 
 
 def thresholds(source: Source, known: Collection[Any], unreached: Collection[int]) -> set[int]:
@@ -36,7 +36,7 @@ def thresholds(source: Source, known: Collection[Any], unreached: Collection[int
             bounds += [side for each in ast.walk(node.test) for side in _sides(each)]
     numbers = (folded(meaning(each)) for each in bounds)
     large = {
-        int(each) for each in numbers if type(each) in (int, float) and _SMALLEST <= each < 1e30
+        int(each) for each in numbers if type(each) in (int, float) and SMALLEST <= each < 1e30
     }
     return {each for each in large if not {each - 1, each, each + 1} & set(known)}
 

@@ -5,9 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import Any
 
-from ..code import guard, hints
-from ..code.source import Source
-from ..code.thresholds import LOWERED, thresholds
+from ..code.thresholds import LOWERED
 from ..values import nodes
 from . import study
 from .examiner import Examiner, Rejected
@@ -15,14 +13,14 @@ from .large import LargeInputs
 from .sides import SideFailed
 from .small import SmallInputs
 from .stage import Stage
-from .task import Task
+from .task import Task, Version
 
 _FEW_INPUTS = 20
 
 
 def examine(task: Task) -> dict[str, Any]:
     request, studied = task.request, study.load(task)
-    if objection := guard.objection(task.candidate, allows_state=request["allows_cache"]):
+    if objection := task.objection():
         raise Rejected("unsafe", objection)
     # A stage in the tests' process costs two runs of the tests.
     stages = studied.stages if request["is_thorough"] else studied.stages[:1]
@@ -50,7 +48,7 @@ def examine(task: Task) -> dict[str, Any]:
 def _try_all(task: Task, studied: study.Study, stage: Stage, examiner: Examiner) -> None:
     recorded = [nodes.unpack(seed.data) for seed in stage.seeds]
     examiner.examine(recorded, 2 + 10 * max(s.seconds for s in stage.seeds), is_recorded=True)
-    new = [c for c in hints.constants(task.candidate.own) if c not in stage.hints.constants]
+    new = [c for c in task.candidate_constants() if c not in stage.hints.constants]
     mutator = study.mutator_for(task, studied, stage, [*new, *stage.hints.constants])
     small = SmallInputs(task, stage, examiner, mutator, new)
     large = LargeInputs(task, stage, examiner, mutator)
@@ -73,8 +71,8 @@ def _try_lowered(
 ) -> None:
     """A size that no input could reach is made small, in whichever version has it."""
     unreached = [lines.start for lines in examiner.unreached[1]]
-    added = thresholds(task.candidate, stage.hints.constants, unreached)
-    kept = thresholds(task.original, (), ())
+    added = task.thresholds(task.candidate, stage.hints.constants, unreached)
+    kept = task.thresholds(task.original, (), ())
     beyond = tuple(sorted((kept - passed) | (added if unreached else added - passed)))
     if not beyond:
         return
@@ -103,6 +101,6 @@ def _gaps(task: Task, examiners: list[Examiner], compared: int) -> list[str]:
     return notes
 
 
-def _quoted(source: Source, statements: set[range]) -> str:
+def _quoted(source: Version, statements: set[range]) -> str:
     first = source.lines[min(each.start for each in statements) - 1].strip()
     return f"`{first[:80]}`" + (f" and {len(statements) - 1} more" if len(statements) > 1 else "")

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
-from ..code.source import Source
 from ..inputs.shrinking import smaller
 from ..values import compare, nodes
 from ..values.nodes import Node
@@ -16,7 +15,7 @@ from . import verdicts
 from .sides import Side, ask_all
 from .stage import Stage
 from .study import Study
-from .task import Task
+from .task import Task, Version
 from .verdicts import Finding, Report, Rules
 
 Row = tuple[Node, dict[str, Any], Report, Report]
@@ -29,6 +28,7 @@ _MOST_TIMEOUTS = 4
 _LARGEST_TRACED = 30_000
 _REMARKS = {
     compare.ROUNDING: "Floats differ by rounding, within 1e-9",
+    compare.SIGNED_ZERO: "One gives 0 where the other gives -0",
     compare.SET_ORDER: "What comes out of a set comes in another order",
     compare.MESSAGE: "An exception's message differs",
     compare.EARLIER: "It raises earlier than the original, which raises only when iterated",
@@ -68,7 +68,7 @@ class Examiner:
         self.unreached = [list(each.statements) for each in (task.original, task.candidate)]
         """The statements that no input has run yet, of the original and of the rewrite."""
 
-    def _start(self, source: Source, options: dict[str, Any]) -> Side:
+    def _start(self, source: Version, options: dict[str, Any]) -> Side:
         place = self._stage.place
         side = self._stack.enter_context(self._task.side(source, place, self._hash_seed, **options))
         if place:
@@ -164,8 +164,11 @@ class Examiner:
     def _compare_failures(self, rows: list[Row]) -> None:
         """Where the original crashes by accident the rewrite is free, but a reviewer is told."""
         for case, _, before, after in rows[:_MOST_OUTSIDERS] if self.compares else ():
-            if after["status"] == "ok" and not self._stage.domain.excuse(case):
+            is_other = after["status"] == "ok" and after["outcome"] != before["outcome"]
+            if is_other and not self._stage.domain.excuse(case):
                 text = f"It returns a value where the original fails with {before['error']}"
+                if before.get("slip"):
+                    text = f"It gives another result where the original {before['slip']}"
                 self._note("accident", text, case)
             elif after.get("error") == before["error"]:
                 remarks = verdicts.judge(case, before, after, self._rules)[1]

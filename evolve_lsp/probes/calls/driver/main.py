@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
-from typing import Any
+from typing import Any, Callable
 
 from ..values.build import DEEPEST
 from . import behaviour, study, timing
@@ -21,12 +20,10 @@ _COMMANDS = {
 }
 
 
-def main() -> None:
+def carry_out(kind: Callable[[dict[str, Any]], Task]) -> None:
     sys.setrecursionlimit(DEEPEST)
     with open(sys.argv[1], encoding="utf-8") as file:
-        task = Task(json.load(file))
-    os.makedirs(task.calls, exist_ok=True)
-    task.set_usual("plain")
+        task = kind(json.load(file))
     report: dict[str, Any]
     try:
         report = _COMMANDS[task.request["command"]](task)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from .. import channel
 from ..inputs.mutation import needs
 from ..values import nodes
 from ..values.nodes import Node
@@ -28,19 +26,20 @@ class Recordings(NamedTuple):
     cases: list[Recorded]
     module: str | None
     path: list[str]
+    strangers: list[str]
+    """What could not be copied, where the recorder says."""
 
 
-def read(folder: str) -> Recordings:
+def gather(processes: list[list[dict[str, Any]]]) -> Recordings:
     cases: list[Recorded] = []
     entries: list[dict[str, Any]] = []
-    for name in sorted(os.listdir(folder)):
-        with open(os.path.join(folder, name), "rb", buffering=0) as file:
-            found = channel.receive_all(file.fileno())
+    for found in processes:
         cases += _joined(found)
         entries += found
     distinct = {nodes.pack(each.case): each for each in reversed(cases)}
     last = entries[-1] if entries else {"module": None, "path": []}
-    return Recordings(list(distinct.values())[::-1], last["module"], last["path"])
+    strangers = [each["stranger"] for each in entries if each.get("stranger")]
+    return Recordings(list(distinct.values())[::-1], last["module"], last["path"], strangers)
 
 
 def _joined(entries: list[dict[str, Any]]) -> list[Recorded]:

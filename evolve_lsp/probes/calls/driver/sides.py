@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,7 +25,39 @@ class SideFailed(Exception):
         self.is_late = is_late
 
 
-class Side:
+class Side(ABC):
+    @abstractmethod
+    def ready(self) -> tuple[float, int]:
+        """Waits for the import. Returns the seconds and bytes that the version's own code took."""
+
+    @abstractmethod
+    def post(self, *request: Any) -> None:
+        """Lets it work while the driver does something else. `collect` must follow."""
+
+    @abstractmethod
+    def collect(self) -> Any: ...
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def ask(self, *request: Any) -> Any:
+        self.post(*request)
+        return self.collect()
+
+    def trials(self, jobs: list[Any], is_alone: bool = False, losses: int = 4) -> list[Any]:
+        return list(self.ask("trials", jobs, is_alone, losses)) if jobs else []
+
+    def example(self, function: str, job: Any) -> Any:
+        return self.ask("ask", "examples", function, [job])[0]
+
+    def __enter__(self) -> Side:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class PythonSide(Side):
     def __init__(self, argv: list[str], env: dict[str, str], prefix: str, patience: float) -> None:
         """Starts at once. `prefix` leads the names of its two pipes and its log."""
         self._prefix = prefix
@@ -43,7 +76,6 @@ class Side:
         )
 
     def ready(self) -> tuple[float, int]:
-        """Waits for the import. Returns the seconds and bytes that the version's own code took."""
         while self._imported is None:
             if select.select([self._replies], [], [], 0.02)[0]:
                 self._imported = channel.receive(self._replies)[1]
@@ -61,12 +93,7 @@ class Side:
         os.close(descriptor)
         return narrow
 
-    def ask(self, *request: Any) -> Any:
-        self.post(*request)
-        return self.collect()
-
     def post(self, *request: Any) -> None:
-        """Lets it work while the driver does something else. `collect` must follow."""
         self.ready()
         with contextlib.suppress(BrokenPipeError):
             channel.send(self._requests, request)
@@ -83,12 +110,6 @@ class Side:
             raise SideFailed(self, f"raises {reply}")
         return reply
 
-    def trials(self, jobs: list[Any], is_alone: bool = False, losses: int = 4) -> list[Any]:
-        return list(self.ask("trials", jobs, is_alone, losses)) if jobs else []
-
-    def example(self, function: str, job: Any) -> Any:
-        return self.ask("ask", "examples", function, [job])[0]
-
     def _has_ended(self, options: int) -> bool:
         if self._status is None:
             pid, status = os.waitpid(self._pid, options)
@@ -101,10 +122,7 @@ class Side:
             lines = log.read().decode(errors="replace").strip().splitlines()
         return lines[-1] if lines else f"its process ends with status {self._status}"
 
-    def __enter__(self) -> Side:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         with contextlib.suppress(OSError):
             os.killpg(self._pid, signal.SIGKILL)
         self._has_ended(0)

@@ -10,7 +10,7 @@ from typing import Any
 from ..inputs.collisions import collisions
 from ..inputs.mutation import Mutator
 from ..inputs.oddities import oddities
-from ..values import nodes
+from ..values import dialect, nodes
 from ..values.nodes import Node
 from . import recordings, verdicts
 from .examiner import Examiner
@@ -128,4 +128,5 @@ def _awkward_numbers(rng: Any) -> list[int]:
     powers = [*(2**n for n in range(6, 71, 2)), *(10**n for n in range(3, 21))]
     anywhere = [int(10 ** rng.uniform(3, 19)) for _ in range(40)]
     squares = [number**2 - 1 for number in anywhere[:10]]
-    return sorted({*anywhere, *squares, *(each + n for each in powers for n in (-1, 0, 1))})
+    found = {*anywhere, *squares, *(each + n for each in powers for n in (-1, 0, 1))}
+    return sorted(each for each in found if each <= dialect.current().largest)

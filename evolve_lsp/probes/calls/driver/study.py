@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import os
 import pickle
-import subprocess
 from typing import Any
 
-from ..code import hints
 from ..inputs.mutation import Mutator
 from ..values import nodes
 from ..values.nodes import Node
@@ -53,8 +51,7 @@ def load(task: Task) -> Study:
 
 
 def record(task: Task) -> dict[str, Any]:
-    task.set_usual("record")
-    subprocess.run(task.request["test"], shell=True, check=False)
+    task.record()
     return {}
 
 
@@ -71,23 +68,22 @@ class _Student:
         self._task = task
         self.study = Study()
         self.study.settings = task.settings
-        self._hints = hints.hints_of(task.original)
-        self._trees = list(hints.trees_of(task.request["callers"]))
+        self._hints = task.hints()
         self._seed = task.hash_seed()
         self._origin = _RECORDED
-        self._obstacle = "no test calls it, and its doctests and annotations give no call either"
+        self._obstacle = f"no test calls it, and its {task.examples} give no call either"
         self._report: dict[str, Any] = {}
 
     def run(self) -> dict[str, Any]:
         task, study = self._task, self.study
-        task.settings["watched"] = hints.watched_attributes(task.original, self._trees)
+        task.settings["watched"] = task.watched_attributes()
         study.expected_errors = set(self._hints.documented_errors)
         cases = self._recorded()
         stranded = [each for each in cases if not each.is_portable]
         self._study_stage(None, [each for each in cases if each.is_portable])
         if study.timed is None:
             stranded = cases  # They may need what the tests had set up around them.
-        if self._origin == _RECORDED and not hints.public_methods(task.original):
+        if task.holds_tests and self._origin == _RECORDED and not task.public_methods():
             richest = sorted(stranded, key=lambda each: -recordings.richness(each.case))
             for each in [one for one in richest if len(one.case.items) == 1][:_MOST_LIVE]:
                 self._study_stage(each.place, [each])
@@ -102,18 +98,21 @@ class _Student:
 
     def _recorded(self) -> list[Recorded]:
         task = self._task
-        found = recordings.read(task.calls)
+        found = recordings.gather(task.recorded())
         if not found.cases:
-            self._origin = "calls from its doctests and annotations"
+            self._origin = f"calls from its {task.examples}"
             try:
-                with task.side(task.original, None, self._seed, mode="record") as side:
-                    side.example("exercise", task.original.entry_name)
+                task.record_examples(self._seed)
             except SideFailed as failure:
                 self._obstacle = f"it {failure}"
-            found = recordings.read(task.calls)
+            found = recordings.gather(task.recorded())
         task.settings.update(module=found.module or task.request["module"], path=found.path)
         if found.cases:
             self._obstacle = "the calls that were recorded cannot be made again"
+            self._obstacle += f", since they hold {found.strangers[0]}" if found.strangers else ""
+        task.interpret(
+            [case for each in found.cases for case in (each.case, each.by_history) if case]
+        )
         return found.cases
 
     def _study_stage(self, place: Place | None, recorded: list[Recorded]) -> None:
@@ -136,7 +135,7 @@ class _Student:
                 scaled = Sizing(stage, side).scaled()
                 is_users = bool(given) and task.request["workload"]["is_users"]
                 # For a class, a workload only constructs, so the calls of its methods stay.
-                is_enough = is_users and not hints.public_methods(task.original)
+                is_enough = is_users and not task.public_methods()
                 stage.workloads = given if is_enough else [*given, *scaled][:3]
                 self.study.stages.append(stage)
                 if self.study.timed is stage:
@@ -149,8 +148,7 @@ class _Student:
         facts = side.example("describe", None)
         self.study.known_paths |= frozenset(facts["paths"])
         self.study.defaults = facts["defaults"]
-        name, trees = self._task.original.entry.name, [self._task.original.tree, *self._trees]
-        passed = hints.passed_by_callers(name, facts["positions"], trees)
+        passed = self._task.passed_by_callers(facts["positions"])
         given = {key for case in cases for key in case.items[0].keys}
         return set() if passed is None else set(facts["optional"]) - passed - given
 
@@ -166,7 +164,7 @@ class _Student:
             elif report["status"] == "blocked":
                 self._obstacle = f"it {report['error']}, which is not safe on generated inputs"
         source = self._task.original
-        if stage.seeds and source.target is not source.entry:
+        if stage.seeds and source.is_nested:
             traced = side.trials([{**job, "wants": "lines"} for job in jobs], losses=2)
             if not any(report.get("lines") for report in traced):
                 self._obstacle = f"calling {source.entry_name} again does not reach it"
@@ -228,6 +226,8 @@ class _Student:
         times = sorted(warm or [seed.seconds for seed in usual])
         self._report["seconds"] = times[len(times) // 2] if times else None
         self._profile(stage, side, cases[:2] if self._task.request["profiles"] else [])
+        if not self._task.weighs:
+            return
         weighed = cases if self._task.request["metric"] == "memory" else []
         peaks = side.trials([stage.job(c, "memory", 5.0, times=2) for c in weighed], losses=1)
         self._report["bytes"] = max((report.get("bytes", 0) for report in peaks), default=0)
@@ -286,7 +286,7 @@ def mutator_for(task: Task, study: Study, stage: Stage, constants: list[Any]) ->
     mutator = Mutator(stage.domain, constants, study.defaults, task.rng)
     # A method that no test calls is given what others were given under the same names.
     called = {step.tag[1] for step in mutator.steps}
-    for how, name, needed in hints.public_methods(task.original):
+    for how, name, needed in task.public_methods():
         pools = [stage.domain.pools.get(parameter) for parameter in needed]
         if name not in called and all(pools):
             values = [Node("made", (0, None)), *(pool[0] for pool in pools if pool)]

@@ -1,91 +1,124 @@
-"""What the driver was asked to do, and the processes that it can start for that."""
+"""What the driver was asked to do, and all that it needs from the target's language."""
 
 from __future__ import annotations
 
-import marshal
 import os
 import random
 import tempfile
-from functools import cached_property
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import Any, Protocol
 
-from ..code.instrument import compiled
-from ..code.source import Source
-from ..inside.loading import VARIABLE
+from ..inputs.domain import Hints
+from ..values.nodes import Node
 from .sides import Side
 
-_WORKER = "import sys; sys.path[0] = %r; from evolve_probe.inside.worker import main; main()"
 Place = tuple[str, int]
 """A test, and the number of one of its calls."""
 
 
-class Task:
+class Version(Protocol):
+    """The original or the rewrite."""
+
+    @property
+    def lines(self) -> list[str]: ...
+
+    @property
+    def statements(self) -> list[range]:
+        """The lines of each statement that a call of its own code can run."""
+
+    @property
+    def entry_name(self) -> str:
+        """Of what is called: the target, or the function that it is nested in."""
+
+    @property
+    def is_nested(self) -> bool: ...
+
+
+class Task(ABC):
+    examples: str
+    """Where calls come from when no test makes one."""
+    holds_tests = False
+    """Whether a call that cannot be copied can be made inside the tests' own process."""
+    weighs = False
+    """Whether the peak memory of a call can be measured."""
+    most_calls: int
+    """In one timed slice."""
+
     def __init__(self, request: dict[str, Any]) -> None:
         self.request = request
         self.rng = random.Random(request["seed"])
         self.folder: str = request["folder"]
         """Lasts for the whole run."""
         self.calls = os.path.join(self.folder, "calls")
+        os.makedirs(self.calls, exist_ok=True)
         self.settings: dict[str, Any] = {"module": request["module"], "path": [], "watched": []}
         """What each process is told. The study fills it in."""
         self._scratch = tempfile.mkdtemp(prefix="probe-")
-        self._code: dict[tuple[Any, ...], str] = {}
         self._count = 0
-
-    @cached_property
-    def original(self) -> Source:
-        return Source(*self.request["original"])
-
-    @cached_property
-    def candidate(self) -> Source:
-        path, line = self.request["candidate"]
-        return Source(path, line, self.original)
 
     def hash_seed(self) -> int:
         return self.rng.randrange(1, 2**32)
 
-    def config(self, source: Source, mode: str, *variant: Any) -> dict[str, Any]:
-        request = self.request
-        key = (source.path, *variant)
-        if key not in self._code:
-            code = compiled(source, request["file"], *variant)
-            self._code[key] = _write(os.path.join(self._scratch, f"{len(self._code)}.code"), code)
-        return {
-            **self.settings,
-            "path": [*self.settings["path"], request["import_root"]],
-            "mode": mode,
-            "root": request["root"],
-            "file": request["file"],
-            "calls": self.calls,
-            "source": source.path,
-            "code": self._code[key],
-            "lines": [line for statement in source.statements for line in statement],
-            "traces_memory": False,
-        }
-
-    def set_usual(self, mode: str) -> None:
-        """For a process that loads the target without having been told which version to take."""
-        _write(os.path.join(self.folder, "usual"), self.config(self.original, mode, False, ()))
-
-    def side(self, source: Source, place: Place | None, hash_seed: int, **options: Any) -> Side:
-        """With a `place`, it is the tests' own process, held at that call."""
-        mode = options.pop("mode", "live" if place else "serve")
+    def _new_folder(self) -> str:
         self._count += 1
-        prefix = os.path.join(self._scratch, f"{self._count:04}")
-        variant = options.pop("shuffles_sets", False), options.pop("lowers", ())
-        config = self.config(source, mode, *variant)
-        config.update(
-            options, place=place, requests=prefix + ".requests", replies=prefix + ".replies"
-        )
-        os.mkdir(prefix)
-        env = {VARIABLE: _write(prefix + ".config", config), "PYTHONHASHSEED": str(hash_seed)}
-        argv = [self.request["python"], "-c", _WORKER % self.request["tools"]]
-        if place:
-            argv = ["/bin/sh", "-c", self.request["test"]]
-        return Side(argv, {**os.environ, **env, "TMPDIR": prefix}, prefix, self.request["patience"])
+        os.mkdir(folder := os.path.join(self._scratch, f"{self._count:04}"))
+        return folder
 
+    @property
+    @abstractmethod
+    def original(self) -> Version: ...
 
-def _write(path: str, value: Any) -> str:
-    with open(path, "wb") as file:
-        marshal.dump(value, file)
-    return path
+    @property
+    @abstractmethod
+    def candidate(self) -> Version: ...
+
+    @abstractmethod
+    def side(self, source: Version, place: Place | None, hash_seed: int, **options: Any) -> Side:
+        """With a `place`, it is the tests' own process, held at that call."""
+
+    @abstractmethod
+    def record(self) -> None:
+        """Runs the tests, so that they leave their calls."""
+
+    @abstractmethod
+    def record_examples(self, hash_seed: int) -> None: ...
+
+    def recorded(self) -> list[list[dict[str, Any]]]:
+        """The calls, by the process that made them."""
+        names = sorted(os.listdir(self.calls))
+        return [self._entries(os.path.join(self.calls, name)) for name in names]
+
+    @abstractmethod
+    def _entries(self, path: str) -> list[dict[str, Any]]: ...
+
+    def interpret(self, cases: list[Node]) -> None:  # noqa: B027
+        """Marks in the recorded cases what only all of them together show."""
+
+    @abstractmethod
+    def hints(self) -> Hints: ...
+
+    @abstractmethod
+    def candidate_constants(self) -> list[Any]: ...
+
+    @abstractmethod
+    def public_methods(self) -> list[tuple[str, str, list[str]]]:
+        """Of a class target: how each is called, its name, and the parameters that it needs."""
+
+    @abstractmethod
+    def watched_attributes(self) -> list[str]:
+        """Of a class target, the attributes that are compared."""
+
+    @abstractmethod
+    def passed_by_callers(self, positions: list[str]) -> set[str] | None:
+        """The parameters that some call in the project fills. None if one may fill any."""
+
+    @abstractmethod
+    def thresholds(
+        self, source: Version, known: Collection[Any], unreached: Collection[int]
+    ) -> set[int]:
+        """Large sizes, not among `known`, at which it changes course. A side can lower them."""
+
+    def objection(self) -> str | None:
+        """What the guard has against the rewrite, where the guard is the driver's job."""
+        return None

@@ -21,7 +21,6 @@ from .stage import Stage, Workload
 from .task import Task
 
 _SLICE_SECONDS = 0.0003
-_MOST_CALLS = 40
 _PAIR_SECONDS = 0.036
 """Of the original's time, for the large inputs of one pair."""
 _MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
@@ -100,7 +99,8 @@ class _Session:
             is_thorough = self._task.request["is_thorough"]
             self.inputs = (self._choose_inputs if is_thorough else self._shared_inputs)(sides[0])
         found: dict[str, Any] = {"imports": imports}
-        if self._is_memory or (number == 0 and self._task.request["is_thorough"]):
+        is_noted = number == 0 and self._task.request["is_thorough"] and self._task.weighs
+        if self._is_memory or is_noted:
             found["bytes"] = self._peaks(sides)
         if not self._is_memory or number < 3:
             found.update(self._times(sides, number))
@@ -156,7 +156,8 @@ class _Session:
             if report["status"] == "ok":
                 cost = report["seconds"]
                 # Many copies of a large input would crowd each other out of the cache.
-                most = 1 if stage.is_alone else min(_MOST_CALLS, 1 + 100_000 // len(job["case"]))
+                most = min(self._task.most_calls, 1 + 100_000 // len(job["case"]))
+                most = 1 if stage.is_alone else most
                 calls = max(1, min(most, int(_SLICE_SECONDS / cost)))
                 pickles = side.ask("ask", "stopwatch", "survives_pickle", [job])[0] is True
                 job.update(calls=calls, seconds=2 + 100 * cost, pickles=pickles)

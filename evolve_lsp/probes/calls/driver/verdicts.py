@@ -6,10 +6,10 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ..inside.state import is_memo
-from ..values import compare, nodes
+from ..values import compare, dialect, nodes
 from ..values.compare import Comparison, Difference
 from ..values.nodes import Node
-from ..values.render import show, show_step
+from ..values.render import notation, show, show_step, type_name
 
 Report = dict[str, Any]
 MEMO = "memo"
@@ -72,7 +72,8 @@ def same_returns(first: Report, second: Report) -> bool:
 
 
 def _floor(case: Node) -> float:
-    floats = (abs(v) for n in nodes.walk(case) for v in n.items if type(v) is float and v == v)
+    kinds = (int, float) if dialect.current().has_one_number_type else (float,)
+    floats = (abs(v) for n in nodes.walk(case) for v in n.items if type(v) in kinds and v == v)
     return _CANCELLATION * min(1e12, max(floats, default=0.0))
 
 
@@ -194,7 +195,7 @@ def _raises_on_call(old: Any, new: Any) -> bool:
 
 
 def _gives(result: Any) -> str:
-    return f"{'raises' if _kind(result) == 'raised' else 'returns'} {show(result)}"
+    return f"{notation().raises if _kind(result) == 'raised' else 'returns'} {show(result)}"
 
 
 def _keeps_state(where: str) -> Finding:
@@ -217,7 +218,7 @@ def _detail(difference: Difference, *, is_hidden: bool) -> str | None:
     if kind == "order":
         return f"The order differs{at}."
     if kind == "type" and "raised" not in (_kind(old), _kind(new)):
-        return f"The type differs{at}: {nodes.type_of(new)} in place of {nodes.type_of(old)}."
+        return f"The type differs{at}: {type_name(new)} in place of {type_name(old)}."
     if is_hidden and type(old) is type(new) is Node and len(old.items) != len(new.items):
         return f"It has {len(new.items):,} items{at}, in place of {len(old.items):,}."
     return f"It has {show(new, 80)}{at}, in place of {show(old, 80)}." if is_hidden else None

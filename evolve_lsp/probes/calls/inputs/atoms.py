@@ -12,9 +12,9 @@ import uuid
 from collections.abc import Iterator
 from typing import Any
 
+from ..values import dialect
 from ..values.nodes import Node
 
-HUGE = (2**31, 2**53 + 1, 2**64 + 1, -(2**63) - 1, 10**30)
 _SMALL = (0, 1, -1, 2, -2, 3, -7, 10)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.5, 0.1, -3.75, 1e-6, 1e6)
 FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
@@ -42,12 +42,13 @@ def edges(value: Any) -> list[Any]:
     if kind is bool:
         return [not value]
     if kind is int:
-        return [*_SMALL, -value, value + 1, value - 1, 257, 1000, *HUGE]
+        return [*_SMALL, -value, value + 1, value - 1, 257, 1000, *dialect.current().huge]
     if kind in _NUMBERS:
         return [*(kind(str(each)) for each in _FLOATS), -value]
     if kind is str:
         changed = [value.upper(), value.lower(), value * 2, value[::-1], f" {value} ", value + "\n"]
-        return [*_STRINGS, *changed, *(value[:1] + each + value[1:] for each in FOREIGN)]
+        foreign = (value[:1] + each + value[1:] for each in FOREIGN)
+        return [*_STRINGS, *dialect.current().strings, *changed, *foreign]
     if kind is bytes:
         return [b"", b"\0", b"\xff\x80", value * 2, value[::-1], value + b"\n"]
     if kind is Node:

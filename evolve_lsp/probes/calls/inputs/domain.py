@@ -34,6 +34,10 @@ class Hints(NamedTuple):
     """Keys that it looks up with `get`."""
     iterables: frozenset[str] = frozenset()
     """Parameters that are annotated as `Iterable`."""
+    fields: frozenset[str] = frozenset()
+    """Keys that it names without quotes."""
+    tries_other_types: bool = True
+    """False where a value of another type would be coerced, and nothing asks for its type."""
 
 
 class Domain:
@@ -43,7 +47,7 @@ class Domain:
         self.seeds = seeds
         self.hints = hints
         self.unvaried = frozenset(unvaried)
-        self.fields = frozenset(each for each in hints.constants if isinstance(each, str))
+        self.fields = hints.fields | {each for each in hints.constants if isinstance(each, str)}
         self._sealed = sealed_parts(seeds)
         self.pools: dict[str, list[Any]] = {}
         seen: dict[str, list[Place]] = defaultdict(list)

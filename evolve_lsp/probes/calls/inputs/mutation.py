@@ -8,7 +8,7 @@ from itertools import chain, islice
 from operator import methodcaller
 from typing import Any, Callable
 
-from ..values import nodes
+from ..values import dialect, nodes
 from ..values.nodes import Node, type_of
 from . import atoms
 from .domain import Domain
@@ -130,7 +130,7 @@ class Mutator:
         for _ in range(rng.choice((1, 1, 2, 3))):
             self._vary(case)
         if rng.random() < 0.2:
-            shift = rng.choice((1000, 1000, -3, -1000, 2**53, 2**64))
+            shift = rng.choice((1000, 1000, -3, -1000, *dialect.current().far_shifts))
             mark = rng.choice(("··", *atoms.FOREIGN))
             self._relabelled(case, shift, mark, follows=rng.random() < 0.6)
         if rng.random() < 0.9:
@@ -143,8 +143,9 @@ class Mutator:
         rng, found = self._rng, self._free_places(case)
         values = [place for place in found if type(place.value) is not Node]
         inner = [p for p in values if p.holder.kind not in ("step", "file", "stream")]
+        huge = dialect.current().huge
         for place in rng.sample(inner, min(len(inner), 4)):
-            place.put(rng.choice([e for e in self._edges(place) if e not in atoms.HUGE] or [None]))
+            place.put(rng.choice([e for e in self._edges(place) if e not in huge] or [None]))
         for place in values:
             if isinstance(place.value, str) and place.value[50:] and "[]" not in place.column:
                 place.put(atoms.nearby(place.value, [], rng) + rng.choice(atoms.FOREIGN))

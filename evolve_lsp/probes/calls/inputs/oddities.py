@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ..values import dialect
 from ..values.nodes import Node, type_of
 from .domain import Domain
 from .places import Place
@@ -47,11 +48,14 @@ def _odd_values(place: Place, domain: Domain) -> list[Any]:
     kind = getattr(value, "kind", None)
     if kind == "function" or (kind == "ref" and not value.tag[2]):
         return [None, *(Node("failing", name) for name in domain.hints.caught)]
-    if kind in ("made", "history", "call") or place.column in ("self", "cls"):
+    if kind in ("made", "history", "call") or place.column in ("self", "cls", "this"):
         return []
-    others = [None, "x", 7, 1.5, True, Node("list", None, None, [1]), Node("dict", None, [], [])]
+    others = list(dialect.current().absent)
+    if domain.hints.tries_other_types:
+        others += ["x", 7, 1.5, True, Node("list", None, None, [1]), Node("dict", None, [], [])]
     found = [each for each in others if type_of(each) != type_of(value)]
-    if type(value) is float:
+    is_any_number = dialect.current().has_one_number_type and domain.hints.tries_other_types
+    if type(value) is float or (type(value) is int and is_any_number):
         found += [float("nan"), float("inf")]
     is_record = place.holder.kind == "dict" and not place.column.endswith("[]")
     return [*found, _DROPPED] if is_record else found

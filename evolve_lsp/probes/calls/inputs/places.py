@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ..values.nodes import COLLECTIONS, SETS, Node, type_of, walk
 
 _OPEN_KINDS = COLLECTIONS | {"object", "array", "scalar", "series", "frame"}
-_OPEN_KINDS |= {"history", "call", "mock", "file", "stream"}
+_OPEN_KINDS |= {"history", "call", "mock", "file", "stream", "bigint"}
 _LONGEST_RECORD = 4
 _MOST_NODES = 500
 

@@ -64,6 +64,7 @@ def growths(seed: Node, domain: Domain) -> Iterator[Growth]:
         for place in found
         if (id(place.holder) in arguments and place.holder.kind in ("step", "object"))
         or place.holder.kind in ("file", "stream")
+        or (id(place.holder) in arguments and place.holder.kind == "bigint")
         or place.column.startswith("__init__.")
         if not place.is_sealed
     ]

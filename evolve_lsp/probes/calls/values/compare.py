@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from . import dialect
 from .nodes import SETS, Node, type_of
 from .render import show
 
@@ -16,6 +17,7 @@ ROUNDING, SET_ORDER, MESSAGE, EARLIER, CONSUMED = (
     "earlier",
     "consumed",
 )
+SIGNED_ZERO = "signed-zero"
 _KEY_DEPTH = 6
 
 
@@ -57,6 +59,9 @@ class Comparison:
         return None
 
     def _atoms(self, old: Any, new: Any) -> str | None:
+        if {type(old), type(new)} == {int, float} and dialect.current().has_one_number_type:
+            old, new = float(old), float(new)
+            self.remarks.update([SIGNED_ZERO] * (old == new == 0))
         if type(old) is not type(new):
             return "type"
         if type(old) is complex:

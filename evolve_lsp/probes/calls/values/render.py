@@ -1,4 +1,4 @@
-"""Writes values and cases as Python, cut to a length that a person reads."""
+"""Writes values and cases as code, cut to a length that a person reads."""
 
 from __future__ import annotations
 
@@ -13,6 +13,57 @@ _LONGEST_ATOM = 70
 _LONGEST_SKETCH = 24
 
 
+class Notation:
+    """Python's. Another language overrides what it writes differently."""
+
+    raises = "raises"
+
+    def type_name(self, value: Any) -> str:
+        return type_of(value)
+
+    def atom(self, value: Any) -> str:
+        return repr(value)
+
+    def leaf(self, node: Node) -> str | None:
+        """The text of a node without items, if it needs no brackets."""
+        return _leaf(node)
+
+    def entry(self, node: Node, key: str, part: str) -> str:
+        return f"{key}: {part}" if node.kind in ("dict", "frame") else f"{key}={part}"
+
+    def wrapped(self, node: Node, parts: list[str]) -> str:
+        return _wrapped(node, parts)
+
+    def constructed(self, name: str, arguments: str) -> str:
+        return name + arguments
+
+    def arguments(self, step: Node) -> list[str]:
+        return [
+            show(value) if at < step.tag[2] else f"{key}={show(value)}"
+            for at, (key, value) in enumerate(zip(step.keys, step.items))
+        ]
+
+    def entry_call(self, step: Node, entry: str, parts: list[str]) -> str:
+        return f"{entry}({', '.join(parts)})"
+
+
+_notation = Notation()
+
+
+def notation() -> Notation:
+    return _notation
+
+
+def use(chosen: Notation) -> None:
+    """For the rest of the process, which serves one language."""
+    global _notation
+    _notation = chosen
+
+
+def type_name(value: Any) -> str:
+    return _notation.type_name(value)
+
+
 def show(value: Any, width: int = 240) -> str:
     for depth in (8, 5, 3, 2):
         text = _show(value, depth, ())
@@ -24,24 +75,23 @@ def show(value: Any, width: int = 240) -> str:
 def _show(value: Any, depth: int, above: tuple[Node, ...]) -> str:
     if type(value) is not Node:
         return _atom(value)
-    if not value.items and (text := _leaf(value)):
+    if not value.items and (text := _notation.leaf(value)):
         return text
     if depth == 0 or value in above:
         return "…"
     if value.kind == "history":
         made, calls = (_show(each, depth, (*above, value)) for each in value.items)
-        made = type_of(value) + made.removeprefix("__init__")
+        made = _notation.constructed(type_of(value), made.removeprefix("__init__"))
         return f"<{made} after {calls[1:-1]}>" if value.items[1].items else made
     count = _MOST_ITEMS if len(above) < 3 else 4
     parts = [_show(item, depth - 1, (*above, value)) for item in value.items[:count]]
-    if value.kind in ("dict", "frame"):
-        keys = (_show(key, depth - 1, above) for key in value.keys)
-        parts = [f"{key}: {part}" for key, part in zip(keys, parts)]
-    elif value.keys:
-        parts = [f"{key}={part}" for key, part in zip(value.keys, parts)]
+    if keys := value.keys:
+        if value.kind in ("dict", "frame"):
+            keys = (_show(key, depth - 1, above) for key in keys)
+        parts = [_notation.entry(value, key, part) for key, part in zip(keys, parts)]
     if len(value.items) > count:
         parts.append(f"… {len(value.items):,} in all")
-    return _wrapped(value, parts)
+    return _notation.wrapped(value, parts)
 
 
 def _wrapped(node: Node, parts: list[str]) -> str:
@@ -83,7 +133,7 @@ def _leaf(node: Node) -> str | None:
 def _atom(value: Any) -> str:
     if type(value) is int and value.bit_length() > 1000:
         return f"<an int of {value.bit_length():,} bits>"
-    text = repr(value)
+    text = _notation.atom(value)
     if len(text) <= _LONGEST_ATOM:
         return text
     length = len(value) if isinstance(value, (str, bytes)) else len(text)
@@ -109,11 +159,10 @@ def show_case(case: Node, entry: str) -> str:
 
 
 def show_step(step: Node, entry: str) -> str:
-    how, name, positional, _ = step.tag
-    parts = [
-        show(value) if at < positional else f"{key}={show(value)}"
-        for at, (key, value) in enumerate(zip(step.keys, step.items))
-    ]
+    how, name = step.tag[:2]
+    parts = _notation.arguments(step)
+    if how == "entry" and not name:
+        return _notation.entry_call(step, entry, parts)
     if how == "get":
         return f"{parts[0]}.{name}"
     if how == "set":
@@ -121,7 +170,7 @@ def show_step(step: Node, entry: str) -> str:
     if how in ("entry", "static"):
         callee = f"{entry}.{name}" if name else entry
     else:
-        callee = parts.pop(0) + (f".{name}" if name else "")
+        callee = parts.pop(0) + (name if name[:1] in ("", "[") else f".{name}")
     return f"{callee}({', '.join(parts)})"
 
 
@@ -144,7 +193,7 @@ def _sized(value: Any) -> str:
     if len(text := show(value)) <= _LONGEST_SKETCH and "…" not in text:
         return text
     if isinstance(value, (str, bytes)):
-        return f"<{type_of(value)} of {len(value):,}>"
+        return f"<{type_name(value)} of {len(value):,}>"
     if type(value) is not Node:
         return text[:_LONGEST_SKETCH] + "…"
     if value.kind in ("file", "stream"):
@@ -154,5 +203,5 @@ def _sized(value: Any) -> str:
     count = len(value.items) if value.kind in COLLECTIONS else longest
     alike = sum(part.kind == "object" and part.tag == value.tag for part in parts)
     count = max(count, alike)
-    name = type_of(value).partition(" ")[0]
+    name = type_name(value).partition(" ")[0]
     return f"<{name} of {count:,}>" if count > _MOST_ITEMS else f"<{name}>"

@@ -1,0 +1,91 @@
+"""Starts the probe for JavaScript and TypeScript. Its driver runs in our own interpreter."""
+
+import asyncio
+import json
+import re
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from evolve_lsp.core import process
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.languages.javascript import instrument
+
+_DRIVER = "import sys; sys.path.append(%a); from evolve_probe.script.task import main; main()"
+_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
+_CLASS = re.compile(
+    rb"(?m)^(?:export |default |abstract |module\.exports = )*(?:class|function) ([A-Z]\w*)"
+)
+_NOT_SOURCE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__|dist|build|bin|min|d)[/.]")
+_MOST_FILES = 3_000
+
+
+class NodeProber:
+    def __init__(
+        self,
+        root: Path,
+        target: Target,
+        node: str,
+        tools: Path,
+        loader: Callable[[Path], Mapping[str, object]],
+    ) -> None:
+        """`tools` holds a copy of `probes/node`, and `loader` gives the options of its `load`."""
+        self._root = root
+        self._target = target
+        self._node = node
+        self._tools = tools
+        self._loader = loader
+        self._python = Path(sys.executable).resolve()
+        self._classes: dict[str, str] = {}
+
+    @property
+    def installed(self) -> list[Path]:
+        return [self._python.parent, Path(sys.base_prefix)]
+
+    async def install_probe(self) -> None:
+        """Compiled now, since a sandbox will not let it be, and it starts many times."""
+        shutil.copytree(process.PROBES / "calls", self._tools / "evolve_probe")
+        argv = [str(self._python), "-I", "-S", "-m", "compileall", "-q", "evolve_probe"]
+        await process.run(argv, self._tools, process.Limits(seconds=60))
+        self._classes = await asyncio.to_thread(self._find_classes)
+
+    def _find_classes(self) -> dict[str, str]:
+        """Where each is defined, since the target's file need not import its arguments' classes."""
+        paths = [
+            p for p in Snapshot(self._root).source_files(_SUFFIXES) if not _NOT_SOURCE.search(p)
+        ]
+        found: dict[str, str] = {}
+        for path in paths[:_MOST_FILES]:
+            if (file := self._root / path).is_file():
+                for name in _CLASS.findall(file.read_bytes()):
+                    found.setdefault(name.decode(), path)
+        return found
+
+    def probe_stub(self, folder: Path) -> bytes:
+        """The original, made to record its calls. Also describes both versions beside their files."""
+        files = [folder / f"{name}.source" for name in ("original", "candidate")]
+        texts = [_as_node_reads(file) for file in files]
+        for file, text in zip(files, texts, strict=True):
+            facts = instrument.described(self._target, text, texts[0])
+            Path(f"{file}.json").write_text(json.dumps(facts))
+        recorder, calls = self._tools / "node/calls/recorder.cjs", folder / "calls"
+        return instrument.for_recording(self._target, texts[0], str(recorder), str(calls)).encode()
+
+    def probe_argv(self, request: Path, report: Path) -> list[str]:
+        code = _DRIVER % str(self._tools)
+        return [str(self._python), "-I", "-S", "-c", code, str(request), str(report)]
+
+    def probe_details(self, root: Path) -> dict[str, object]:
+        return {
+            "tools": str(self._tools),
+            "node": self._node,
+            "loader": self._loader(root),
+            "module": None,
+            "classes": {name: str(root / path) for name, path in self._classes.items()},
+        }
+
+
+def _as_node_reads(file: Path) -> bytes:
+    return file.read_text(encoding="utf-8-sig", errors="replace").encode()

@@ -1,0 +1,31 @@
+"""How the target's language differs in its values. A driver serves one language all its life."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+
+class Dialect(NamedTuple):
+    """The defaults are Python's."""
+
+    huge: tuple[int, ...] = (2**31, 2**53 + 1, 2**64 + 1, -(2**63) - 1, 10**30)
+    far_shifts: tuple[int, int] = (2**53, 2**64)
+    largest: float = float("inf")
+    """No larger number is made up, since arithmetic on it would not be exact."""
+    strings: tuple[str, ...] = ()
+    """Awkward in this language alone."""
+    absent: tuple[Any, ...] = (None,)
+    has_one_number_type: bool = False
+    """Then an int stands for a number that happens to be whole."""
+
+
+_current = Dialect()
+
+
+def current() -> Dialect:
+    return _current
+
+
+def use(dialect: Dialect) -> None:
+    global _current
+    _current = dialect

@@ -1,0 +1,120 @@
+"use strict";
+// What the instrumented module tells about itself while it loads.
+
+const { Names, attempt } = require("./values/names.cjs");
+const { State } = require("./values/state.cjs");
+
+/**
+ * @typedef {object} Facts What the source says of the entry: the target, or what it is nested in.
+ * @property {string} name
+ * @property {"call" | "new" | "get" | "set"} form
+ * @property {boolean} is_class
+ * @property {boolean} uses_this
+ * @property {boolean} has_closures
+ * @property {string[]} parameters
+ * @property {string[]} bound_methods Fields of its class that are functions.
+ * @property {string[]} optional
+ * @property {Record<string, unknown>} defaults
+ * @property {Record<string, string[]>} signatures The parameters of its class's methods.
+ */
+/**
+ * @typedef {object} Variable
+ * @property {string} name
+ * @property {"imported" | "unused" | "used" | "added"} role `added` if the original lacks it.
+ * @property {() => any} get
+ * @property {((value: any) => void) | undefined} set
+ */
+
+class Registry {
+  /** @param {Facts} facts */
+  constructor(facts) {
+    this.facts = facts;
+    /** @type {any} */
+    this.target = undefined;
+    /** @type {Variable[]} */
+    this.variables = [];
+    /** @type {Map<string, any>} */
+    this.classes = new Map();
+    /** @type {Map<object, Record<string, (instance: any) => unknown>>} By prototype. */
+    this.privates = new Map();
+    /** @type {Map<Function, number>} */
+    this.places = new Map();
+    this.names = new Names([]);
+    this.state = new State([]);
+  }
+
+  /** @param {[string, Variable["role"], Variable["get"], Variable["set"]][]} rows @returns {void} */
+  scope(rows) {
+    for (const [name, role, get, set] of rows) {
+      this.variables = this.variables.filter((each) => each.name !== name);
+      this.variables.push({ name, role, get, set });
+    }
+  }
+
+  /** @param {Function} target @returns {void} */
+  entry(target) {
+    this.target = target;
+  }
+
+  /** An entry that is an expression. @param {Function} target @param {object} [self] @returns {Function} */
+  wrap(target, self) {
+    if (!self) this.target = target;
+    return target;
+  }
+
+  /** An entry that is a method or an accessor. @template T @param {T} holder @param {PropertyKey} key @returns {T} */
+  member(holder, key) {
+    const own = /** @type {any} */ (Object.getOwnPropertyDescriptor(holder, key));
+    this.target = own?.value ?? own?.[this.facts.form];
+    return holder;
+  }
+
+  /**
+   * @param {any} kind A class of the module.
+   * @param {Record<string, (instance: any) => unknown>} privates
+   * @param {boolean} holdsEntry
+   * @param {number} place Where it starts in the file.
+   * @returns {void}
+   */
+  own(kind, privates, holdsEntry, place) {
+    this.places.set(kind, place);
+    this.classes.set(kind.name, kind);
+    if (Object.keys(privates).length) this.privates.set(kind.prototype, privates);
+    if (holdsEntry && this.facts.is_class) this.target = kind;
+  }
+
+  /** @returns {void} */
+  loaded() {
+    this.names = new Names(this.variables);
+    this.state = new State(this.stateful());
+  }
+
+  /** @returns {Variable[]} */
+  stateful() {
+    return this.variables.filter(({ role }) => role === "used" || role === "added");
+  }
+
+  /** @param {object} instance @returns {Record<string, unknown>} */
+  privatesOf(instance) {
+    /** @type {Record<string, unknown>} */
+    const fields = {};
+    for (const [prototype, readers] of this.privates) {
+      if (!Object.prototype.isPrototypeOf.call(prototype, instance)) continue;
+      for (const [name, read] of Object.entries(readers))
+        fields[name] = attempt(() => read(instance));
+    }
+    return fields;
+  }
+
+  /** One that only a test defines is stood in for, without its methods. @param {string} name @returns {any} */
+  classNamed(name) {
+    if (!this.classes.has(name)) {
+      const known = [...this.names.paths.keys(), /** @type {any} */ (globalThis)[name]];
+      const found = known.find((each) => typeof each === "function" && each.name === name);
+      this.classes.set(name, found ?? { [name]: class {} }[name]);
+    }
+    return this.classes.get(name);
+  }
+}
+
+module.exports = { Registry };

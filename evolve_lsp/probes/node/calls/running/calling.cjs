@@ -1,0 +1,122 @@
+"use strict";
+// Makes a case's calls, and takes each result to its end. These are generators that yield what
+// must be awaited, so that code which awaits nothing runs in one piece.
+
+const { Made } = require("../values/build.cjs");
+const { isObject } = require("../values/table.cjs");
+const { Raised } = require("./errors.cjs");
+
+/** @typedef {import("../values/build.cjs").Step} Step */
+/** @template T @typedef {Generator<PromiseLike<unknown>, T, any>} Work */
+
+const MORE = Symbol("more");
+
+/** An iterator's items. It ended well, with `Raised`, or had `MORE`. */
+class Drained {
+  /** @param {boolean} isAsync */
+  constructor(isAsync) {
+    this.isAsync = isAsync;
+    /** @type {unknown[]} */
+    this.items = [];
+    /** @type {Raised | typeof MORE | undefined} */
+    this.end = undefined;
+  }
+}
+
+/** A promise's value, or what it was rejected with as `Raised`. */
+class Awaited {
+  /** @param {unknown} value */
+  constructor(value) {
+    this.value = value;
+  }
+}
+
+/** @param {any} value @returns {boolean} */
+function isIterator(value) {
+  const isIterable = Symbol.iterator in value || Symbol.asyncIterator in value;
+  return isIterable && typeof value.next === "function";
+}
+
+/** @param {any} value @returns {boolean} */
+function isPending(value) {
+  return isObject(value) && (typeof value.then === "function" || isIterator(value));
+}
+
+/** @param {any} iterator @param {number} take @returns {Work<Drained>} */
+function* drain(iterator, take) {
+  const drained = new Drained(!(Symbol.iterator in iterator));
+  try {
+    while (drained.items.length < take) {
+      const next = drained.isAsync ? yield iterator.next() : iterator.next();
+      if (next.done) return drained;
+      drained.items.push(next.value);
+    }
+    drained.end = MORE;
+  } catch (error) {
+    drained.end = new Raised(error);
+  }
+  return drained;
+}
+
+/** @param {any} result @param {number} take @returns {Work<unknown>} */
+function* settle(result, take) {
+  if (!isPending(result)) return result;
+  if (typeof result.then !== "function") return yield* drain(result, take);
+  try {
+    return new Awaited(yield* settle(yield result, take));
+  } catch (error) {
+    return new Awaited(new Raised(error));
+  }
+}
+
+/**
+ * @param {import("../registry.cjs").Registry} registry @param {Step[]} steps @param {number} take
+ * @returns {Work<unknown[]>} Each step's result, or what it `Raised`.
+ */
+function* perform({ target, facts }, steps, take) {
+  const results = [];
+  /** @type {unknown[]} */
+  const made = [];
+  for (const step of steps) {
+    try {
+      const result = (made[step.number] = call(target, facts.is_class, step, made));
+      const isLeft = !isPending(result) || (facts.is_class && result instanceof target);
+      results.push(isLeft ? result : yield* settle(result, take));
+    } catch (error) {
+      results.push(new Raised(error));
+    }
+  }
+  return results;
+}
+
+/** @param {any} target @param {boolean} isClass @param {Step} step @param {any[]} made @returns {any} */
+function call(target, isClass, { how, name, self, args }, made) {
+  const given = made.length
+    ? args.map((each) => (each instanceof Made ? made[each.step] : each))
+    : args;
+  if (how === "entry") return isClass || name ? new target(...given) : target.apply(self, given);
+  if (how === "static") return target[name](...given);
+  const [owner, ...rest] = given;
+  if (how === "get") return owner[name];
+  if (how === "set") return void (owner[name] = rest[0]);
+  if (name === "[Symbol.iterator]") return elementsOf(owner);
+  return how === "result" ? owner(...rest) : owner[name](...rest);
+}
+
+/** @param {Iterable<unknown>} iterable @returns {Generator<unknown>} */
+function* elementsOf(iterable) {
+  yield* iterable;
+}
+
+/** @param {unknown} result @returns {unknown} What it came to in the end. */
+function endOf(result) {
+  if (result instanceof Awaited) return endOf(result.value);
+  return result instanceof Drained ? result.end : result;
+}
+
+/** @param {unknown[]} results @returns {Raised[]} */
+function failures(results) {
+  return results.map(endOf).filter((end) => end instanceof Raised);
+}
+
+module.exports = { Awaited, Drained, MORE, drain, endOf, failures, isPending, perform, settle };

@@ -1,0 +1,65 @@
+"use strict";
+// Runs work to its end, or stops it when its time is up.
+
+const vm = require("node:vm");
+
+const { setTimeout, clearTimeout } = globalThis;
+const context = vm.createContext({ resume: null });
+const script = new vm.Script("resume()");
+
+class Late extends Error {}
+
+/**
+ * @template T @param {import("./calling.cjs").Work<T>} work
+ * @param {(resume: () => any) => any} [guarded] Runs each stretch between two awaits.
+ * @returns {Promise<T>}
+ */
+async function finish(work, guarded = (resume) => resume()) {
+  let state = guarded(() => work.next());
+  while (!state.done) {
+    let resume;
+    try {
+      const value = await state.value;
+      resume = () => work.next(value);
+    } catch (error) {
+      resume = () => work.throw(error);
+    }
+    state = guarded(resume);
+  }
+  return state.value;
+}
+
+/**
+ * A loop that starts after an `await` cannot be stopped from here. The driver ends the process.
+ * @template T @param {import("./calling.cjs").Work<T>} work @param {number} seconds
+ * @returns {Promise<T>} Rejects with `Late`.
+ */
+function within(work, seconds) {
+  const timeout = Math.ceil(seconds * 1000) + 1;
+  let [stretches, isOver] = [0, false];
+  return new Promise((resolve, reject) => {
+    /** @type {NodeJS.Timeout | undefined} */
+    let timer;
+    const deadline = performance.now() + timeout;
+    /** @param {() => any} resume @returns {any} */
+    const guarded = (resume) => {
+      if (isOver || (stretches && performance.now() > deadline)) throw new Late();
+      timer ??= setTimeout(() => ((isOver = true), reject(new Late())), timeout);
+      // Each guard starts a thread, which is too slow for every item of an async iterator.
+      if (stretches++ > 2) return resume();
+      context.resume = resume;
+      try {
+        return script.runInContext(context, { timeout });
+      } catch (error) {
+        throw /** @type {any} */ (error)?.code === "ERR_SCRIPT_EXECUTION_TIMEOUT"
+          ? new Late()
+          : error;
+      }
+    };
+    finish(work, guarded)
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
+module.exports = { Late, finish, within };

@@ -1,0 +1,115 @@
+"use strict";
+// Hears what a call prints, and stops what could do harm. Generated inputs reach code that
+// deletes, spawns and connects, and there may be no sandbox.
+
+const fs = require("node:fs");
+const { syncBuiltinESMExports } = require("node:module");
+const path = require("node:path");
+
+const CHANGES = `appendFile chmod chown copyFile cp lchown link lutimes mkdir mkdtemp rename rm
+  rmdir symlink truncate unlink utimes writeFile`.split(/\s+/);
+const [WRITES, SPAWNS, CONNECTS] = [
+  "writes or removes files",
+  "starts or signals a process",
+  "uses the network",
+];
+const WRITE_FLAGS = fs.constants.O_WRONLY | fs.constants.O_RDWR | fs.constants.O_CREAT;
+const STREAMS = { prints: process.stdout, "prints to stderr": process.stderr };
+
+/** One for a process. It is made before the project loads, which may keep what it imports. */
+class Effects {
+  constructor() {
+    this.isListening = false;
+    /** @type {string | null} What the call tried to do, also if it caught the error. */
+    this.blocked = null;
+    /** @type {Record<string, string>} By how a sentence would name it. */
+    this.heard = {};
+    const changes = [...CHANGES, ...CHANGES.map((name) => `${name}Sync`), "createWriteStream"];
+    for (const holder of [fs, fs.promises]) {
+      this.forbid(holder, changes, WRITES);
+      this.forbid(holder, ["open", "openSync"], WRITES, isForWriting);
+    }
+    const children = require("node:child_process");
+    this.forbid(
+      children,
+      Object.keys(children).filter((name) => /^[a-z]/.test(name)),
+      SPAWNS,
+    );
+    this.forbid(children.ChildProcess.prototype, ["spawn"], SPAWNS);
+    this.forbid(require("node:worker_threads"), ["Worker"], "starts a thread");
+    this.forbid(process, ["kill"], SPAWNS);
+    this.forbid(process, ["exit", "abort"], "ends the process");
+    this.forbid(process, ["chdir"], "changes the process's folder");
+    const [net, dns] = [require("node:net"), require("node:dns")];
+    this.forbid(net.Socket.prototype, ["connect"], CONNECTS);
+    this.forbid(net.Server.prototype, ["listen"], CONNECTS);
+    this.forbid(require("node:dgram").Socket.prototype, ["bind", "connect", "send"], CONNECTS);
+    for (const holder of [
+      dns,
+      dns.promises,
+      dns.Resolver.prototype,
+      dns.promises.Resolver.prototype,
+    ]) {
+      this.forbid(
+        holder,
+        Object.keys(holder).filter((name) => /^(lookup|re[sv])/.test(name)),
+        CONNECTS,
+      );
+    }
+    this.forbid(globalThis, ["fetch"], CONNECTS);
+    syncBuiltinESMExports();
+    for (const [verb, stream] of Object.entries(STREAMS)) this.hear(stream, verb);
+  }
+
+  /**
+   * @param {any} holder @param {string[]} names @param {string} what
+   * @param {(args: any[]) => boolean} [isHarmful] @returns {void}
+   */
+  forbid(holder, names, what, isHarmful = () => true) {
+    /** @param {any[]} args @returns {any[]} */
+    const checked = (args) => {
+      if (!this.isListening || !isHarmful(args) || isOurs()) return args;
+      this.blocked = what;
+      throw new Error(`Stopped, since it ${what}`);
+    };
+    for (const name of names.filter((each) => typeof holder[each] === "function")) {
+      holder[name] = new Proxy(holder[name], {
+        apply: (target, self, args) => Reflect.apply(target, self, checked(args)),
+        construct: (target, args, kind) => Reflect.construct(target, checked(args), kind),
+      });
+    }
+  }
+
+  /** @param {NodeJS.WriteStream} stream @param {string} verb @returns {void} */
+  hear(stream, verb) {
+    /** @param {string | Uint8Array} text @param {any[]} rest @returns {boolean} */
+    stream.write = (text, ...rest) => {
+      const before = this.heard[verb] ?? "";
+      if (before.length < 1_000_000) this.heard[verb] = before + Buffer.from(text).toString();
+      rest.find((each) => typeof each === "function")?.();
+      return true;
+    };
+  }
+
+  /** It goes on listening after a call, which may have left a timer behind. @returns {void} */
+  listen() {
+    [this.isListening, this.blocked, this.heard] = [true, null, {}];
+  }
+}
+
+/** @param {any[]} args @returns {boolean} */
+function isForWriting([, flags]) {
+  return typeof flags === "number"
+    ? (flags & WRITE_FLAGS) !== 0
+    : /[wa+]/.test(typeof flags === "string" ? flags : "");
+}
+
+/** The loader keeps what it transpiles, also for an import in the middle of a call. @returns {boolean} */
+function isOurs() {
+  const caller = String(new Error().stack)
+    .split("\n")
+    .find((line) => /\(?\/|file:/.test(line) && !line.includes(__filename));
+  return caller?.includes(path.join(__dirname, "../../loading/")) ?? false;
+}
+
+module.exports = { Effects };

@@ -1,0 +1,110 @@
+"use strict";
+// Counts what runs in a version that has counters, and notices where the original slips.
+//
+// A slip is where another language would have stopped: JavaScript goes on with `undefined`, NaN
+// or a method of Object.prototype. Unless the tests' calls slip there too, no caller means that.
+
+const OPERAND = "computes with `undefined` or NaN";
+const INHERITED = "takes a key such as `constructor` for one of its own";
+
+class Tracer {
+  /** @param {number[]} lines @param {number[]} usualSlips @param {[number, number][]} lowers */
+  constructor(lines, usualSlips, lowers) {
+    this.lowers = new Map(lowers);
+    this.lines = lines;
+    this.usualSlips = new Set(usualSlips);
+    this.hits = new Float64Array(lines.length);
+    /** @type {Float64Array | null} Only for a profile. */
+    this.milliseconds = null;
+    this.last = this.since = 0;
+    /** @type {Map<number, string>} */
+    this.slips = new Map();
+    /** @type {any[]} */
+    this.holders = [];
+  }
+
+  /** @param {boolean} isProfiled @returns {void} */
+  start(isProfiled) {
+    this.hits.fill(0);
+    this.slips.clear();
+    this.holders.length = 0;
+    this.milliseconds = isProfiled ? new Float64Array(this.lines.length) : null;
+    this.since = performance.now();
+  }
+
+  /** @param {number} counter @returns {void} */
+  hit(counter) {
+    this.hits[counter]++;
+    if (!this.milliseconds || !this.lines[counter]) return;
+    this.milliseconds[this.last] += performance.now() - this.since;
+    [this.last, this.since] = [counter, performance.now()];
+  }
+
+  /** @param {number} size @returns {number} */
+  size(size) {
+    return this.lowers.get(size) ?? size;
+  }
+
+  /** @template T @param {number} site @param {T} value @returns {T} */
+  operand(site, value) {
+    if (value === undefined || value !== value) this.slips.set(site, OPERAND);
+    return value;
+  }
+
+  /** What `key` is about to be looked up in. @template T @param {T} holder @returns {T} */
+  holder(holder) {
+    this.holders.push(holder);
+    return holder;
+  }
+
+  /** @template T @param {number} site @param {boolean} isStored @param {T} key @returns {T} */
+  key(site, isStored, key) {
+    const holder = this.holders.pop();
+    if (typeof key !== "string" || !(key in Object.prototype) || !(holder instanceof Object))
+      return key;
+    const isHarmless = Object.hasOwn(holder, key) || (isStored && key !== "__proto__");
+    if (!isHarmless) this.slips.set(site, INHERITED);
+    return key;
+  }
+
+  /** @returns {number} */
+  total() {
+    return this.hits.reduce((sum, hits) => sum + hits, 0);
+  }
+
+  /** @param {import("./subject.cjs").Job} job @returns {Record<string, unknown>} For the job's report. */
+  findings({ wants, is_recorded }) {
+    const unusual = [...this.slips.keys()].filter((site) => !this.usualSlips.has(site));
+    const branches = [...this.hits.keys()].filter((counter) => this.hits[counter]);
+    /** @type {Record<string, unknown>} */
+    const found = {};
+    if (is_recorded) {
+      for (const site of unusual) this.usualSlips.add(site);
+      found.usual_slips = unusual;
+    } else if (unusual.length && wants !== "profile") {
+      Object.assign(found, {
+        status: "crashed",
+        error: "a slip",
+        slip: this.slips.get(unusual[0]),
+      });
+    }
+    if (wants === "branches") found.branches = branches;
+    if (wants === "lines") found.lines = branches.map((at) => this.lines[at]).filter(Boolean);
+    if (wants === "profile") found.profile = this.profile(branches);
+    return found;
+  }
+
+  /** @param {number[]} counters @returns {[number, number[]][]} By line, hits and seconds. */
+  profile(counters) {
+    /** @type {Map<number, number[]>} */
+    const totals = new Map();
+    for (const counter of counters.filter((each) => this.lines[each])) {
+      const [hits, seconds] = totals.get(this.lines[counter]) ?? [0, 0];
+      const more = (this.milliseconds?.[counter] ?? 0) / 1000;
+      totals.set(this.lines[counter], [Math.max(hits, this.hits[counter]), seconds + more]);
+    }
+    return [...totals];
+  }
+}
+
+module.exports = { Tracer };

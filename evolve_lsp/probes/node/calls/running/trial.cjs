@@ -1,0 +1,134 @@
+"use strict";
+// Calls the target under watch. A report's status is `ok`; `raised` on purpose; `crashed` by
+// accident; `blocked`; `unbuildable`; too `large`; or `timeout`.
+
+const { TooLarge } = require("../values/capture.cjs");
+const { MORE, endOf, failures, perform } = require("./calling.cjs");
+const { Late, within } = require("./deadline.cjs");
+const { Observation } = require("./observation.cjs");
+
+/** @typedef {import("./subject.cjs").Subject} Subject */
+/** @typedef {import("./subject.cjs").Job} Job */
+/** @typedef {Record<string, any>} Report */
+/** @template T @typedef {import("./calling.cjs").Work<T>} Work */
+
+const LARGEST_OUTCOME = 4_000_000;
+const [MOST_WARMING_CALLS, WARMING_MILLISECONDS] = [30, 8];
+const now = performance.now.bind(performance);
+
+/** @param {Subject} subject @param {Job} job @returns {Promise<Report>} */
+async function trial(subject, job) {
+  const parts = job.case.reduce((sum, row) => sum + 1 + row[3].length, 0);
+  const seconds =
+    (job.seconds + parts * 3e-6) * (job.times ?? 1) + (job.wants === "time" ? 0.03 : 0);
+  for (let tries = 1; ; tries++) {
+    const [started, used] = [now(), process.cpuUsage()];
+    const report = await attempted(subject, job, seconds * tries);
+    const { user, system } = process.cpuUsage(used);
+    // On a busy machine, the time may have gone to other processes.
+    const wasStarved = (user + system) / 1000 < (now() - started) / 2 && seconds < 0.5;
+    if (report.status !== "timeout" || !wasStarved || tries === 2) return report;
+  }
+}
+
+/** @param {Subject} subject @param {Job} job @param {number} seconds @returns {Promise<Report>} */
+async function attempted(subject, job, seconds) {
+  /** @type {Report} */
+  let report;
+  subject.effects.listen();
+  try {
+    report = await within(watched(subject, job), seconds);
+  } catch (error) {
+    const status =
+      error instanceof Late ? "timeout" : error instanceof TooLarge ? "large" : "unbuildable";
+    report = { status, error: status === "unbuildable" ? String(error) : null };
+  }
+  // A cache that is allowed stays filled, so that a stale answer shows.
+  subject.reset(job.resets);
+  return subject.effects.blocked ? { status: "blocked", error: subject.effects.blocked } : report;
+}
+
+/** @param {Subject} subject @param {Job} job @returns {Work<Report>} */
+function* watched(subject, job) {
+  const runs = [];
+  const started = now();
+  // One cold call says little of what a call costs once it is compiled.
+  const isWarming = () =>
+    job.wants === "time" &&
+    runs.length < MOST_WARMING_CALLS &&
+    now() - started < WARMING_MILLISECONDS;
+  do {
+    if (job.wants === "time") subject.reset();
+    runs.push(yield* run(subject, job));
+  } while (runs.length < (job.times ?? 1) || isWarming());
+  const results = runs.flatMap((each) => each.results);
+  const seconds = Math.max(1e-8, Math.min(...runs.map((each) => each.seconds)));
+  /** @type {Report} */
+  const report = { ...statusOf(results), seconds, ...subject.trace.findings(job) };
+  const [missing] = failures(results).filter(({ error }) => error instanceof ReferenceError);
+  if (missing && /^\s+at (\S+ \()?eval\b/.test(String(missing.error.stack).split("\n")[1])) {
+    throw missing.error; // A callback of the tests' lacks one of the runner's globals.
+  }
+  if (job.wants !== "outcome" && job.wants !== "lines") return report;
+  const [builders, steps] = [runs.map((each) => each.builder), runs.flatMap((each) => each.steps)];
+  const heard = Object.entries(subject.effects.heard);
+  const effects = Object.fromEntries(
+    heard.map(([verb, text]) => [verb, job.mutes ? "something" : text]),
+  );
+  /** @param {Record<string, unknown>} [hidden] @returns {unknown} */
+  const outcome = (hidden) =>
+    new Observation(subject, builders, job.take, job.limit ?? LARGEST_OUTCOME).outcome(
+      steps,
+      results,
+      effects,
+      hidden,
+    );
+  report.outcome = outcome();
+  if (job.is_recorded && !job.resets && seconds < 0.01 && (yield* remembers(subject, job))) {
+    report.outcome = outcome({ "a cache in a closure": {} });
+  }
+  return report;
+}
+
+/** @param {Subject} subject @param {Job} job @returns {Work<ReturnType<Subject["build"]> & {results: unknown[], seconds: number}>} */
+function* run(subject, job) {
+  const built = subject.build(job);
+  subject.enter(built.steps);
+  subject.trace.start(job.wants === "profile");
+  const started = now();
+  const results = yield* perform(subject, built.steps, job.take);
+  return { ...built, results, seconds: (now() - started) / 1000 };
+}
+
+/**
+ * State that no variable leads to shows as less work when the same call is made again.
+ * @param {Subject} subject @param {Job} job @returns {Work<boolean>}
+ */
+function* remembers(subject, job) {
+  const [work, random] = [[subject.trace.total()], Math.random];
+  let isRandom = false;
+  Math.random = () => ((isRandom = true), random());
+  try {
+    while (work.length < 4 && (work.length === 1 || work[1] < work[0])) {
+      subject.reset();
+      yield* run(subject, job);
+      work.push(subject.trace.total());
+    }
+  } finally {
+    Math.random = random;
+  }
+  return !isRandom && work[1] < work[0] && work[1] === work[2] && work[2] === work[3];
+}
+
+/** @param {unknown[]} results @returns {Report} */
+function statusOf(results) {
+  const raised = failures(results);
+  const accident = raised.find((each) => each.isAccident);
+  return {
+    status: accident ? "crashed" : raised.length ? "raised" : "ok",
+    error: (accident ?? raised[0])?.name ?? null,
+    is_cut: results.some((result) => endOf(result) === MORE),
+  };
+}
+
+module.exports = { trial };

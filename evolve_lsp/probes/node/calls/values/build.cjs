@@ -1,0 +1,214 @@
+"use strict";
+// Makes a case's values from its table, laid out as a program's own would be:
+// arrays are packed, and records of one kind share a shape.
+
+const { BARE, HOLE, define, valueOfAtom } = require("./table.cjs");
+
+/** @typedef {import("./table.cjs").Row} Row */
+/**
+ * @typedef {object} Step
+ * @property {string} how
+ * @property {string} name
+ * @property {number} number
+ * @property {any} self The `this` of the entry.
+ * @property {any[]} args
+ * @property {string[]} keys
+ * @property {any[]} values
+ * @property {Record<string, any> | null} scope Variables of the module that the tests had changed.
+ */
+
+const [WIDEST_RECORD, MOST_SHAPES] = [40, 200];
+/** @type {Map<string, Function>} */
+const makers = new Map();
+/** @type {Map<string, Function>} */
+const callbackMakers = new Map();
+/** @type {Map<string, symbol>} */
+const symbols = new Map();
+
+/** The result of an earlier step. */
+class Made {
+  /** @param {number} step @param {number | null} part */
+  constructor(step, part) {
+    this.step = step;
+    this.part = part;
+  }
+}
+
+class Builder {
+  /** @param {Row[]} rows @param {import("../registry.cjs").Registry} registry */
+  constructor(rows, registry) {
+    this.rows = rows;
+    this.registry = registry;
+    /** @type {any[]} */
+    this.values = new Array(rows.length);
+    /** @type {number[]} Rows whose objects exist, and are yet to be filled. */
+    this.unfilled = [];
+    /** @type {Map<Function, {source: string, held: () => Record<string, any>}>} */
+    this.callbacks = new Map();
+  }
+
+  /** @returns {Step[]} */
+  steps() {
+    return this.rows[0][3].map(([at]) => {
+      const [, [how, name, positional, number], named, items, extra] = this.rows[at];
+      const [keys, values] = [named ?? [], this.complete(items)];
+      const hasThis = how === "entry" && keys[0] === "this";
+      const args = values.slice(+hasThis, positional);
+      for (let next = positional; next < keys.length; next++) {
+        args[this.registry.facts.parameters.indexOf(keys[next])] = values[next];
+      }
+      const [scope] = this.complete([extra]);
+      return {
+        how,
+        name,
+        number,
+        self: hasThis ? values[0] : undefined,
+        args,
+        keys,
+        values,
+        scope,
+      };
+    });
+  }
+
+  /** Without recursion, since a linked list may be long. @param {any[]} items @returns {any[]} */
+  complete(items) {
+    const outer = this.unfilled;
+    this.unfilled = [];
+    const values = items.map((item) => this.value(item));
+    for (const at of this.unfilled) this.fill(this.values[at], this.rows[at]);
+    this.unfilled = outer;
+    return values;
+  }
+
+  /** @param {any} item @returns {any} */
+  value(item) {
+    if (typeof item !== "object" || item === null) return item;
+    if (item.length > 1) return valueOfAtom(item);
+    return (this.values[item[0]] ??= this.create(item[0]));
+  }
+
+  /** @param {number} at @returns {any} */
+  create(at) {
+    const [kind, tag, keys, items] = this.rows[at];
+    if (kind === "ref") return this.registry.names.find(tag[1]);
+    if (kind === "made") return new Made(tag[0], tag[1]);
+    if (kind === "bigint") return BigInt(this.value(items[0]));
+    if (kind === "regexp") return new RegExp(tag[0], tag[1]);
+    if (kind === "printed") return new (this.registry.classNamed(tag[0]))(tag[1]);
+    if (kind === "symbol") return tag[1] ? Symbol.for(tag[0]) : once(symbols, tag[0], Symbol);
+    if (kind === "history") return this.relived(tag[1], items);
+    if (kind === "function") return this.callback(tag[0], keys ?? [], at);
+    if (kind === "list" && /\dArray$|ClampedArray$|ArrayBuffer$/.test(tag?.[1])) {
+      const elements = items.map((item) => this.value(item));
+      if (tag[1].endsWith("Buffer")) return Uint8Array.from(elements).buffer;
+      return this.registry.classNamed(tag[1]).from(elements);
+    }
+    this.unfilled.push(at);
+    const made = this.shell(this.rows[at]);
+    const name = kind === "error" ? tag[0] : tag?.[1];
+    if (!name || name[0] === "{") return made;
+    return Object.setPrototypeOf(
+      made,
+      name === BARE ? null : this.registry.classNamed(name).prototype,
+    );
+  }
+
+  /** @param {Row} row @returns {any} */
+  shell([kind, tag, keys, items]) {
+    if (kind === "list" || kind === "tuple") return items.slice();
+    if (kind === "set") return new Set();
+    if (kind === "error") return new Error(items[0]);
+    if (kind === "dict" && tag && tag[1] !== BARE) return new Map();
+    if (kind !== "dict" && kind !== "object") throw new Error(`a value of the kind ${kind}`);
+    return record(keys ?? [], items);
+  }
+
+  /** @param {any} made @param {Row} row @returns {void} */
+  fill(made, [kind, , keys, items, extra]) {
+    if (kind === "function") {
+      /** @type {any} */ (this.callbacks.get(made)).hold(items.map((item) => this.value(item)));
+    } else if (kind === "set") {
+      for (const item of items) Set.prototype.add.call(made, this.value(item));
+    } else if (kind === "dict" && made instanceof Map) {
+      keys?.forEach((key, at) =>
+        Map.prototype.set.call(made, this.value(key), this.value(items[at])),
+      );
+    } else if (kind !== "error") {
+      for (let at = 0; at < items.length; at++) {
+        if (typeof items[at] !== "object" || items[at] === null) continue;
+        const [key, value] = [keys ? keys[at] : at, this.value(items[at])];
+        if (value === HOLE) delete made[key];
+        else made[key] = value;
+      }
+    }
+    if (extra) Object.assign(made, this.complete([extra])[0]);
+  }
+
+  /** An object, by the calls that made it. @param {string} name @param {[number][]} parts @returns {any} */
+  relived(name, [[first], [rest]]) {
+    const made = new (this.registry.classNamed(name))(...this.complete(this.rows[first][3]));
+    for (const [at] of this.rows[rest][3]) {
+      const [, [method], , items] = this.rows[at];
+      const args = this.complete(items);
+      if (method.startsWith("set ")) made[method.slice(4)] = args[0];
+      else made[method](...args);
+    }
+    return made;
+  }
+
+  /** @param {string} source @param {string[]} names Those that it closes over. @param {number} at @returns {Function} */
+  callback(source, names, at) {
+    const make = once(callbackMakers, `${names} ${source}`, () => callbackMaker(source, names));
+    const [callback, held, hold] = make();
+    this.callbacks.set(callback, /** @type {any} */ ({ source, held, hold }));
+    this.unfilled.push(at);
+    return callback;
+  }
+}
+
+/** @param {string} source @param {string[]} names @returns {Function} */
+function callbackMaker(source, names) {
+  const head = names.length ? `let ${names};` : "";
+  /** @param {string} expression @returns {Function} */
+  const maker = (expression) =>
+    new Function(
+      `${head} return [${expression}, () => ({${names}}), (all$) => ([${names}] = all$)]`,
+    );
+  try {
+    return maker(source);
+  } catch {
+    return maker(`Object.values({${source}})[0]`); // The text of a method.
+  }
+}
+
+/** Links are left as they are, to be filled in. @param {any[]} keys @param {any[]} items @returns {object} */
+function record(keys, items) {
+  const shape = keys.length > WIDEST_RECORD ? "" : keys.join("\0");
+  let make = makers.get(shape);
+  if (!make && shape && makers.size < MOST_SHAPES && keys.every(isFieldName)) {
+    const fields = keys.map((key, at) => `${key}: items[${at}]`);
+    makers.set(shape, (make = new Function("items", `return {${fields}}`)));
+  }
+  if (make) return make(items);
+  /** @type {Record<string, any>} */
+  const made = {};
+  keys.forEach((key, at) => {
+    if (key === "__proto__") define(made, key, items[at]);
+    else made[key] = items[at];
+  });
+  return made;
+}
+
+/** @param {unknown} key @returns {boolean} */
+function isFieldName(key) {
+  return typeof key === "string" && /^[A-Za-z_$][\w$]*$/.test(key) && key !== "__proto__";
+}
+
+/** @template T @param {Map<string, T>} known @param {string} key @param {(key: string) => T} make @returns {T} */
+function once(known, key, make) {
+  if (!known.has(key)) known.set(key, make(key));
+  return /** @type {T} */ (known.get(key));
+}
+
+module.exports = { Builder, Made };

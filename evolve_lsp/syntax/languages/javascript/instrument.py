@@ -1,0 +1,89 @@
+"""The forms of the target's file that the probe loads, and what it is told about them."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.languages.javascript.probing import hints, signatures
+from evolve_lsp.syntax.languages.javascript.probing.examples import examples
+from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
+from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
+from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
+from evolve_lsp.syntax.languages.javascript.probing.version import Version, ancestors
+
+# Hoisted, since an import cycle may call the target before the module's first line has run.
+# The recorder is on `process`, unless the test command sets NODE_OPTIONS itself.
+_RECORDER = (
+    ";function __evolve()%(type)s { const host = globalThis.process; "
+    "return __evolve.made || (__evolve.made = (host.__evolve || "
+    '(host.getBuiltinModule ? host.getBuiltinModule("module").createRequire(%(file)s) : require)'
+    "(%(file)s))(%(facts)s, %(folder)s)); }"
+)
+# What the module exports keeps its types, which the tests may be checked against.
+_TYPE = (
+    ": { wrap<T>(f: T, self?: any): T; member<T>(holder: T, key: any): T; "
+    "call(...all: any[]): never; [name: string]: any }"
+)
+_TIMELESS = ("import_statement", "function_declaration", "function_signature")
+
+
+@lru_cache(maxsize=4)
+def _version(target: Target, text: bytes, original: bytes) -> Version:
+    return Version(target, text, None if text == original else _version(target, original, original))
+
+
+@lru_cache(maxsize=4)
+def for_recording(target: Target, text: bytes, recorder: str, folder: str) -> str:
+    """Leaves its calls in `folder`, under any test runner. `recorder` is that program's path."""
+    version, insertions = _version(target, text, text), Insertions()
+    registration = Registration(version, insertions, records=True)
+    facts = signatures.entry_facts(version)
+    given = {"file": recorder, "folder": folder, "facts": facts}
+    fields = {name: json.dumps(value) for name, value in given.items()}
+    fields["type"] = "" if target.language == "javascript" else _TYPE
+    insertions.at(registration.start_of(version.file.root), _RECORDER % fields)
+    registration.insert()
+    code = insertions.applied(text)
+    shebang = code[: code.find("\n") + 1] if code.startswith("#!") else ""
+    return f"{shebang}// @ts-nocheck\n{code.removeprefix(shebang)}\n;__evolve().loaded();\n"
+
+
+@lru_cache(maxsize=4)
+def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
+    """What `Script` in the probe's driver reads. `plain` is timed, and `traced` is compared."""
+    version = _version(target, text, original)
+    plain, traced = Insertions(), Insertions()
+    for insertions in (plain, traced):
+        Registration(version, insertions, records=False).insert()
+    _clock(version, plain)
+    tracing = Tracing(version, traced)
+    tracing.insert()
+    outer = version.entry.outer
+    return {
+        "text": text.decode(),
+        "outside": (text[: outer.start_byte] + text[outer.end_byte :]).decode(),
+        "plain": plain.applied(text),
+        "traced": traced.applied(text),
+        "counters": tracing.counters,
+        "statements": sorted(set(tracing.counters) - {0}),
+        "entry": signatures.entry_facts(version),
+        "is_nested": version.target is not version.entry and version.entry.kind != "class",
+        "methods": signatures.public_methods(version),
+        "attributes": signatures.attributes(version),
+        "hints": hints.hints_of(version),
+        "bounds": hints.bounds(version),
+        "examples": examples(version),
+    }
+
+
+def _clock(version: Version, insertions: Insertions) -> None:
+    """Times what its own code does while the module loads."""
+    statements = {
+        next(each for each in (node, *ancestors(node)) if each.parent in version.blocks)
+        for node in version.own
+    }
+    for statement in statements:
+        declared = statement.child_by_field_name("declaration") or statement
+        if declared.type not in _TIMELESS:
+            insertions.round(statement, ";__evolve.clock(-1);", ";__evolve.clock(1);")

@@ -1,0 +1,106 @@
+"""Arguments for a function that no test calls, from its TypeScript annotations."""
+
+import json
+
+from tree_sitter import Node
+
+from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.languages.javascript.probing.signatures import parameters
+from evolve_lsp.syntax.languages.javascript.probing.version import Version, child, parts
+
+_EXAMPLES, _DEEPEST = 4, 6
+_NUMBERS = (3, 1, 12, 3, 7, 2, 1, 25, 4)
+_WORDS = ("pear", "fig", "Plum tree", "fig", "apple", "kiwi", "pear")
+_TRANSPARENT = ("parenthesized_type", "readonly_type", "type_annotation")
+_DECLARATIONS = ("type_alias_declaration", "interface_declaration")
+
+
+class _Unknown(Exception):
+    pass
+
+
+def examples(version: Version) -> list[str]:
+    """Each is the text of an array. There are none if a type is unknown."""
+    taken = [each for each in parameters(version.entry.node) if not each.is_optional]
+    if version.owner or not taken or any(each.is_rest for each in taken):
+        return []
+    writer = _Writer(version)
+    try:
+        rows = [[writer.value(each.annotation, 0) for each in taken] for _ in range(_EXAMPLES)]
+    except _Unknown:
+        return []
+    return [f"[{', '.join(row)}]" for row in rows]
+
+
+class _Writer:
+    def __init__(self, version: Version) -> None:
+        declared = version.file.nodes(_DECLARATIONS)
+        self._types = {text_of(child(each, "name")): each for each in declared}
+        variables = parts(child(version.entry.node, "type_parameters"))
+        self._variables = {text_of(child(each, "name")): each for each in variables}
+        self._turn = 0
+
+    def value(self, node: Node | None, depth: int) -> str:
+        if node is None or depth > 2 * _DEEPEST:
+            raise _Unknown
+        inner = parts(node)
+        if node.type in (*_TRANSPARENT, "constraint"):
+            return self.value(inner[0], depth)
+        if node.type == "literal_type":
+            return text_of(node)
+        if node.type == "union_type":
+            self._turn += 1
+            return self.value(
+                inner[-1 if depth > _DEEPEST or self._turn % 3 == 0 else 0], depth + 1
+            )
+        if node.type == "array_type":
+            return self._several(inner, depth)
+        if node.type == "tuple_type":
+            return f"[{', '.join(self.value(each, depth + 1) for each in inner)}]"
+        if node.type in ("object_type", "interface_body"):
+            return f"{{{', '.join(self._property(each, depth) for each in inner)}}}"
+        if node.type == "generic_type":
+            return self._generic(text_of(inner[0]), parts(inner[1]), depth)
+        return self._named(text_of(node), depth)
+
+    def _property(self, node: Node, depth: int) -> str:
+        if node.type != "property_signature":
+            raise _Unknown
+        return f"{text_of(child(node, 'name'))}: {self.value(child(node, 'type'), depth + 1)}"
+
+    def _several(self, types: list[Node], depth: int) -> str:
+        """Of one type, values; of two, pairs."""
+        count = 0 if depth > _DEEPEST else 5 if depth == 0 else 2
+        rows = [", ".join(self.value(each, depth + 2) for each in types) for _ in range(count)]
+        return f"[{', '.join(f'[{row}]' if types[1:] else row for row in rows)}]"
+
+    def _generic(self, name: str, arguments: list[Node], depth: int) -> str:
+        if name == "Readonly":
+            return self.value(arguments[0], depth)
+        name = name.removeprefix("Readonly")
+        makers = {"Array": "", "Iterable": "", "Set": "new Set", "Map": "new Map"}
+        maker = (makers | {"Record": "Object.fromEntries"}).get(name)
+        if maker is None:
+            raise _Unknown
+        return f"{maker}({self._several(arguments, depth)})"
+
+    def _named(self, name: str, depth: int) -> str:
+        self._turn += 1
+        number = _NUMBERS[self._turn % len(_NUMBERS)]
+        if variable := self._variables.get(name):
+            bound = child(variable, "constraint")
+            return self.value(bound, depth + 1) if bound else str(number)
+        if declared := self._types.get(name):
+            if any(each.type == "extends_type_clause" for each in declared.children):
+                raise _Unknown
+            return self.value(child(declared, "value") or child(declared, "body"), depth + 1)
+        plain = {
+            "number": str(number),
+            "bigint": f"{number}n",
+            "string": json.dumps(_WORDS[self._turn % len(_WORDS)]),
+            "boolean": json.dumps(number % 2 == 0),
+            "Date": f"new Date(Date.UTC(2020, 0, {number}))",
+        }
+        if name not in plain:
+            raise _Unknown
+        return plain[name]

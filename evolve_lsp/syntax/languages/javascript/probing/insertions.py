@@ -1,0 +1,28 @@
+"""Text that is put into a file, round and between its nodes. Lines keep their numbers."""
+
+from tree_sitter import Node
+
+_CLOSING, _BETWEEN, _OPENING = range(3)
+
+
+class Insertions:
+    def __init__(self) -> None:
+        self._found: list[tuple[int, int, int, int, str]] = []
+
+    def at(self, offset: int, text: str) -> None:
+        self._found.append((offset, _BETWEEN, 0, len(self._found), text))
+
+    def round(self, node: Node, before: str, after: str = "") -> None:
+        """Of two that go round one node, the first is the outer."""
+        start, end, turn = node.start_byte, node.end_byte, len(self._found)
+        self._found += [
+            (start, _OPENING, -end, turn, before),
+            (end, _CLOSING, -start, -turn, after),
+        ]
+
+    def applied(self, text: bytes) -> str:
+        pieces, done = [], 0
+        for offset, *_, inserted in sorted(self._found):
+            pieces += [text[done:offset].decode(), inserted]
+            done = offset
+        return "".join([*pieces, text[done:].decode()])

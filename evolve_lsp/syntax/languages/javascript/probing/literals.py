@@ -1,0 +1,63 @@
+"""The values of literals, and of arithmetic on them."""
+
+import contextlib
+import json
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from tree_sitter import Node
+
+from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.languages.javascript.probing.version import child, parts
+
+_OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "**": operator.pow,
+    "<<": operator.lshift,
+}
+_STEEPEST = 64
+
+
+def literal(node: Node | None) -> Any:
+    """A number, a string or a boolean; else None."""
+    if node is None:
+        return None
+    if node.type in ("true", "false"):
+        return node.type == "true"
+    if node.type == "string":
+        return "".join(map(_characters, node.named_children))
+    if node.type == "number":
+        return _number(text_of(node).replace("_", "").removesuffix("n"))
+    if node.type == "parenthesized_expression":
+        return literal(parts(node)[0])
+    sign = text_of(child(node, "operator"))
+    if node.type == "unary_expression" and sign == "-":
+        value = literal(child(node, "argument"))
+        return -value if type(value) in (int, float) else None
+    if node.type == "binary_expression" and sign in _OPERATORS:
+        right = literal(child(node, "right"))
+        if type(right) is int and (sign not in ("**", "<<") or 0 <= right <= _STEEPEST):
+            left = literal(child(node, "left"))
+            return _OPERATORS[sign](left, right) if type(left) is int else None
+    return None
+
+
+def _characters(piece: Node) -> str:
+    text = text_of(piece)
+    if piece.type != "escape_sequence":
+        return text
+    with contextlib.suppress(ValueError):
+        return chr(int(text[2:].strip("{}"), 16)) if text[1] in "xu" else json.loads(f'"{text}"')
+    return "\0" if text == "\\0" else text[1:]
+
+
+def _number(text: str) -> int | float | None:
+    with contextlib.suppress(ValueError):
+        return int(text, 0)
+    with contextlib.suppress(ValueError):
+        value = float(text)
+        return int(value) if value.is_integer() else value
+    return None

@@ -1,0 +1,128 @@
+"""How the entry, and the methods of its class, are called."""
+
+from typing import Any, NamedTuple
+
+from tree_sitter import Node
+
+from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.languages.javascript.probing.literals import literal
+from evolve_lsp.syntax.languages.javascript.probing.version import (
+    FIELDS,
+    Version,
+    ancestors,
+    child,
+    has_word,
+    parts,
+)
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: Node | None
+    is_optional: bool
+    is_rest: bool
+    annotation: Node | None
+
+
+def parameters(function: Node | None) -> list[Parameter]:
+    lone = child(function, "parameter")
+    listed = [lone] if lone else parts(child(function, "parameters"))
+    listed = [each for each in listed if text_of(child(each, "pattern")) != "this"]
+    return [_parameter(node, at) for at, node in enumerate(listed)]
+
+
+def _parameter(node: Node, at: int) -> Parameter:
+    pattern = child(node, "pattern") or child(node, "left") or node
+    default = child(node, "value") or child(node, "right")
+    name = text_of(pattern) if pattern.type == "identifier" else f"argument{at + 1}"
+    is_optional = bool(default) or node.type == "optional_parameter"
+    annotation = next(iter(parts(child(node, "type"))), None)
+    return Parameter(name, default, is_optional, pattern.type == "rest_pattern", annotation)
+
+
+def names_of(function: Node | None) -> list[str]:
+    return [each.name for each in parameters(function)]
+
+
+def members(kind: Node | None) -> list[Node]:
+    return parts(child(kind, "body"))
+
+
+def member_name(member: Node) -> str:
+    return text_of(child(member, "name") or child(member, "property"))
+
+
+def constructor_of(kind: Node | None) -> Node | None:
+    methods = (each for each in members(kind) if each.type == "method_definition")
+    return next((each for each in methods if member_name(each) == "constructor"), None)
+
+
+def entry_facts(version: Version) -> dict[str, Any]:
+    """`Facts` in `registry.cjs`."""
+    node, is_class = version.entry.node, version.entry.kind == "class"
+    taken = parameters(constructor_of(node) if is_class else node)
+    accessor = next((word for word in ("get", "set") if has_word(node, word)), None)
+    defaults = {each.name: literal(each.default) for each in taken if each.default}
+    methods = [each for each in members(version.owner) if each.type == "method_definition"]
+    return {
+        "name": version.entry.name,
+        "form": "new" if is_class else accessor or "call",
+        "is_class": is_class,
+        "uses_this": not is_class and (bool(version.owner) or _uses_this(version)),
+        "has_closures": len(version.nodes(version.dialect.functions, [node])) > 1,
+        "parameters": [each.name for each in taken],
+        "bound_methods": [
+            member_name(each)
+            for each in members(version.owner)
+            if (value := child(each, "value")) and value.type in version.dialect.functions
+        ],
+        "optional": [each.name for each in taken if each.is_optional],
+        "defaults": {name: value for name, value in defaults.items() if value is not None},
+        "signatures": {member_name(each): names_of(each) for each in methods},
+    }
+
+
+def _uses_this(version: Version) -> bool:
+    node = version.entry.node
+    binders = {*version.dialect.functions, "class_body"} - {"arrow_function"}
+    return any(
+        next((each for each in ancestors(word) if each.type in binders), None) == node
+        for word in version.nodes(("this",), [node])
+    )
+
+
+def public_methods(version: Version) -> list[tuple[str, str, list[str]]]:
+    """Of a class: how each is called, its name, and the parameters that it needs."""
+    found = []
+    for each in members(version.entry.node) if version.entry.kind == "class" else []:
+        name = member_name(each)
+        is_named = name.isidentifier() or name == "[Symbol.iterator]"
+        if each.type == "method_definition" and is_named and name != "constructor":
+            needed = [one.name for one in parameters(each) if not (one.is_optional or one.is_rest)]
+            if _is_public(each, name) and not has_word(each, "set"):
+                found.append(("get" if has_word(each, "get") else "method", name, needed))
+    return found
+
+
+def _is_public(member: Node, name: str) -> bool:
+    words = {text_of(each) for each in member.children if each.type == "accessibility_modifier"}
+    is_static = has_word(member, "static") or has_word(member, "static get")
+    return name[0] not in "_#" and words <= {"public"} and not is_static
+
+
+def attributes(version: Version) -> list[str]:
+    """Of a class, the public properties that it sets."""
+    if version.entry.kind != "class":
+        return []
+    node = version.entry.node
+    stores = (child(each, "left") for each in version.nodes(("assignment_expression",), [node]))
+    names = {text_of(child(s, "property")) for s in stores if text_of(child(s, "object")) == "this"}
+    declared = [(member_name(each), each) for each in members(node) if each.type in FIELDS]
+    declared += [
+        (text_of(child(each, "pattern")), each)
+        for each in parts(child(constructor_of(node), "parameters"))
+        if has_word(each, "accessibility_modifier") or has_word(each, "readonly")
+    ]
+    names |= {name for name, _ in declared}
+    names -= {name for name, each in declared if name and not _is_public(each, name)}
+    return sorted(name for name in names if name and name[0] not in "_#")

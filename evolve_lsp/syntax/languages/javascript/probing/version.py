@@ -1,0 +1,126 @@
+"""One version of the target's file: what is called, and which code and variables that reaches."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from tree_sitter import Node
+
+from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.document import Entry, document, is_comment
+from evolve_lsp.syntax.languages.javascript.dialect import DIALECTS
+
+FIELDS = ("field_definition", "public_field_definition")
+BLOCKS = ("program", "statement_block")
+NAMES = ("identifier", "shorthand_property_identifier")
+_PROPERTIES = ("property_identifier", "private_property_identifier")
+
+
+class Version:
+    def __init__(self, target: Target, text: bytes, original: "Version | None" = None) -> None:
+        self.dialect = DIALECTS[target.language]
+        self.file = document(self.dialect, text)
+        self.original = original or self
+        self.target = self.file.find(target)
+        self.entry = _entry_of(self.target)
+
+    def nodes(self, types: tuple[str, ...], within: Iterable[Node]) -> list[Node]:
+        found = {node.id: node for root in within for node in self.file.nodes(types, root)}
+        return list(found.values())
+
+    @cached_property
+    def blocks(self) -> list[Node]:
+        """The module, and the wrappers and namespaces between it and the entry."""
+        return [node for node in ancestors(self.entry.node) if node.type in BLOCKS][::-1]
+
+    @cached_property
+    def owner(self) -> Node | None:
+        """The class that the entry is, or is a member of."""
+        if self.entry.kind == "class":
+            return self.entry.node
+        holder = self.entry.outer.parent
+        return holder.parent if holder and holder.type == "class_body" else None
+
+    @cached_property
+    def neighbours(self) -> list[Node]:
+        """The statements and members beside the target, and beside all that holds it."""
+        chain = [self.target.outer, *ancestors(self.target.outer)]
+        return [
+            child
+            for inner, holder in zip(chain, chain[1:], strict=False)
+            if holder.type in (*BLOCKS, *self.dialect.member_lists)
+            for child in holder.named_children
+            if child != inner and not is_comment(child)
+        ]
+
+    @cached_property
+    def additions(self) -> list[Node]:
+        """The imports, helpers and constants that the original lacks."""
+        known = {each.text for each in self.original.neighbours}
+        return [each for each in self.neighbours if each.text not in known]
+
+    @property
+    def own(self) -> list[Node]:
+        return [self.target.outer, *self.additions]
+
+    @cached_property
+    def reach(self) -> list[Node]:
+        """Its own code, and what that names in this file, and so on."""
+        found = [self.entry.outer, *self.additions]
+        named: set[str] = set()
+        definitions = [(each, self._bound_by(each)) for each in self.neighbours]
+        for node in found:
+            new = self.words([node]) - named
+            named |= new
+            found += [each for each, bound in definitions if bound & new and each not in found]
+        return found
+
+    def _bound_by(self, node: Node) -> set[str]:
+        entry = self.file.by_outer.get(node.id)
+        return {*self.dialect.binds(node), *([entry.last_name] if entry else [])}
+
+    def words(self, within: Iterable[Node]) -> set[str]:
+        return set(map(text_of, self.nodes((*NAMES, *_PROPERTIES), within)))
+
+    def is_in_function(self, node: Node) -> bool:
+        """Other than one that wraps the entry too."""
+        wrappers = {each.id for each in ancestors(self.entry.node)}
+        return any(
+            each.type in self.dialect.functions and each.id not in wrappers
+            for each in ancestors(node)
+        )
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def child(node: Node | None, field: str) -> Node | None:
+    return node.child_by_field_name(field) if node else None
+
+
+def parts(node: Node | None) -> list[Node]:
+    return [each for each in node.named_children if not is_comment(each)] if node else []
+
+
+def has_word(node: Node, word: str) -> bool:
+    return any(each.type == word for each in node.children)
+
+
+def _entry_of(target: Entry) -> Entry:
+    """What is nested in a function is reached by calling that function."""
+    entry, around = target, target.parent
+    while around:
+        if around.kind == "function" and not _is_wrapper(around.node):
+            entry = around
+        around = around.parent
+    is_constructor = entry.node.type == "method_definition" and entry.own_name == "constructor"
+    return entry.parent if is_constructor and entry.parent else entry
+
+
+def _is_wrapper(function: Node) -> bool:
+    """Whether it is run where it stands, as the body of a module may be."""
+    holder = next(each for each in ancestors(function) if each.type != "parenthesized_expression")
+    return holder.type in ("call_expression", "member_expression", "arguments")
