@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evolve_lsp.core.errors import Discard, Reason, RunFailed
+from evolve_lsp.core.generators import SCRIPTS
 from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.records import Metric
 from evolve_lsp.core.target import Target
@@ -21,8 +22,7 @@ Report = dict[str, Any]
 _MOST_CALLERS = 200
 _PATIENCE = 60.0
 _SECONDS = 1800.0
-_SCRIPTS = ("javascript", "typescript", "tsx")
-_FAMILIES = dict.fromkeys(_SCRIPTS, _SCRIPTS)
+_FAMILIES = dict.fromkeys(SCRIPTS, SCRIPTS)
 
 
 @dataclass(frozen=True)

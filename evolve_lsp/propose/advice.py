@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from evolve_lsp.core.errors import Discard, ModelDown, OverBudget, Reason
+from evolve_lsp.core.generators import defines_generator
 from evolve_lsp.core.health import outage_of
 from evolve_lsp.core.protocols import Progress
 from evolve_lsp.core.records import Answer, Topic
@@ -61,7 +62,7 @@ class Adviser:
         """The source of a `make_inputs`. Raises as `_ask` does."""
         _, answer = await self._ask(self._callers, self._prompts.for_workload, "workload")
         blocks = [match[2] for match in _FENCED.finditer(answer.text)] or [answer.text]
-        if source := next((block for block in blocks if "def make_inputs" in block), None):
+        if source := next((block for block in blocks if defines_generator(block)), None):
             return source
         raise Discard(Reason.MODEL, "The reply defines no make_inputs.")
 

@@ -8,6 +8,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evolve_lsp.core import wording
+from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.protocols import Brief, Progress, Prompt
 from evolve_lsp.core.records import Iteration, Metric, Topic
 from evolve_lsp.core.target import Target
@@ -156,7 +157,8 @@ class Prompts:
         return self._prompt("system", progress.baseline.briefing, request, size, parent.code)
 
     def for_workload(self, size: Size) -> Prompt:
-        return self._prompt("adviser", "", self._fill("workload"), size)
+        template = generator_form(self._task.target.language).template
+        return self._prompt("adviser", "", self._fill(template), size)
 
     def for_judge(self, file: bytes, size: Size) -> Prompt:
         return self._prompt("adviser", "", self._fill("judge", version=self._code(file)), size)

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from evolve_lsp.core.generators import defines_generator
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode
@@ -34,12 +35,16 @@ class RunFolder:
     @property
     def workload(self) -> Path:
         """The model's `make_inputs`. A resumed run reads it again, so it can be edited."""
-        return self.path / "context" / "workload.py"
+        script = self.workload_in(".js")
+        return script if script.exists() else self.workload_in(".py")
+
+    def workload_in(self, suffix: str) -> Path:
+        return self.path / "context" / f"workload{suffix}"
 
     def generator(self) -> str | None:
         """The text of `workload`, if it has a `make_inputs`."""
         source = decode(Source.read(self.workload).text) if self.workload.exists() else ""
-        return source if "def make_inputs" in source else None
+        return source if defines_generator(source) else None
 
     @property
     def workload_page(self) -> Path:

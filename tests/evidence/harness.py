@@ -1,7 +1,8 @@
 """Small projects with rewrites of one target, read from the text files in `cases/`.
 
-`=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. A rewrite
-starts with `>>> VERDICT: what it is`, and each `| text` line below must be in what is said of it.
+`=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. The
+target is in the one named `lib.*`. A rewrite starts with `>>> VERDICT: what it is`, and each
+`| text` line below must be in what is said of it.
 The verdict is `better`, `same` (it passes every check), `no-gain`, or a reason for a discard.
 """
 
@@ -38,8 +39,8 @@ class Project:
     rewrites: list[Rewrite]
 
 
-def read(name):
-    text = (Path(__file__).parent / "cases" / name).read_text()
+def read(name, folder=Path(__file__).parent / "cases"):
+    text = (folder / name).read_text()
     return [_project(block) for block in re.split(r"(?m)^=== ", text)[1:]]
 
 
@@ -57,14 +58,18 @@ def _project(block):
     given = {key: json.loads(value) for key, value in (each.split("=") for each in settings)}
     if "check.py" in files:
         given["test"] = "python check.py"
+    if script := next((each for each in ("check.js", "check.mjs") if each in files), None):
+        given["test"] = f"node {script}"
     return Project(name, target, {"python": sys.executable, "seed": 1, **given}, files, rewrites)
 
 
 @asynccontextmanager
 async def evaluating(project, root, events=None):
     """Yields a function from a rewrite's code to its verdict and all that is said of it."""
-    write(root, {"pyproject.toml": "", **project.files})
-    snapshot, path, name = targets.snapshot_for(f"lib.py::{project.target}", root)
+    file = next(name for name in project.files if name.startswith("lib."))
+    marker = {"pyproject.toml": ""} if file == "lib.py" else {"package.json": "{}"}
+    write(root, {**marker, **project.files})
+    snapshot, path, name = targets.snapshot_for(f"{file}::{project.target}", root)
     target = targets.find_target(snapshot, path, name)
     plan = make_plan(snapshot, target, Given(project.settings))
     emit = ([] if events is None else events).append

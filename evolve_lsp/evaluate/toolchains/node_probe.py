@@ -64,7 +64,7 @@ class NodeProber:
         return found
 
     def probe_stub(self, folder: Path) -> bytes:
-        """The original, made to record its calls. Also describes both versions beside their files."""
+        """The original, made to record its calls. Both versions get a description beside them."""
         files = [folder / f"{name}.source" for name in ("original", "candidate")]
         texts = [_as_node_reads(file) for file in files]
         for file, text in zip(files, texts, strict=True):

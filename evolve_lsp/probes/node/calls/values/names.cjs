@@ -22,6 +22,7 @@ class Names {
       this.values.set(path, value);
       if (this.paths.has(value)) continue;
       this.paths.set(value, path);
+      if (typeof value === "symbol") continue;
       const isOpen = depth < DEEPEST && pending.length < MOST_PATHS && !ArrayBuffer.isView(value);
       for (const key of isOpen ? (attempt(() => Object.keys(value)) ?? []).slice(0, WIDEST) : []) {
         // Below the top, a getter is the project's own code, not a compiler's form of an export.

@@ -26,7 +26,7 @@ function valueOfAtom([kind, text]) {
   return kind === "hole" ? HOLE : undefined;
 }
 
-/** @param {unknown} value @returns {value is Record<any, any>} */
+/** @param {unknown} value @returns {value is Record<PropertyKey, any>} */
 function isObject(value) {
   return typeof value === "function" || (typeof value === "object" && value !== null);
 }

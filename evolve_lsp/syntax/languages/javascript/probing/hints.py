@@ -23,7 +23,7 @@ _SIZE = re.compile(r"\.(length|size)\b")
 
 
 def hints_of(version: Version) -> dict[str, Any]:
-    """The fields of the driver's `Hints`. Of a rewrite, only the constants of its own code count."""
+    """The fields of the driver's `Hints`. Of a rewrite, only its constants are read."""
     before = version.entry.first.prev_sibling
     comment = text_of(before) if before and is_comment(before) else ""
     words = (comment + text_of(version.entry.outer)).lower()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -47,7 +48,7 @@ class Version:
         chain = [self.target.outer, *ancestors(self.target.outer)]
         return [
             child
-            for inner, holder in zip(chain, chain[1:], strict=False)
+            for inner, holder in pairwise(chain)
             if holder.type in (*BLOCKS, *self.dialect.member_lists)
             for child in holder.named_children
             if child != inner and not is_comment(child)
