@@ -72,4 +72,4 @@ function codeOf(file, format, setting) {
   }
 }
 
-module.exports = { FORCED, codeOf, formatOf, isHandled, scriptError, textOf };
+module.exports = { FORCED, MAYBE_NOT_STANDARD, codeOf, formatOf, isHandled, scriptError, textOf };

@@ -4,7 +4,7 @@
 const path = require("node:path");
 const { spawnSync } = require("node:child_process");
 const { readText } = require("./project.cjs");
-const { scriptError } = require("./sources.cjs");
+const { MAYBE_NOT_STANDARD, formatOf, scriptError } = require("./sources.cjs");
 const { isModule, transpile } = require("./transpile.cjs");
 
 /** @param {string} report What Node prints for a syntax error. @returns {string} */
@@ -31,13 +31,17 @@ function syntaxError(file, cache) {
   if (isPlain && !native) return undefined;
   try {
     // A transpiler lets through some of what Node refuses, such as a name declared twice.
-    const left = nativeError(transpile(text, file, "module", { file, cache }));
+    const setting = { file, source: file, cache, forced: new Int32Array(1) };
+    const left = nativeError(transpile(text, file, formatOf(file, setting), setting));
     return (
       left && (native ?? (/been declared/.test(left) ? left.replace(/ \(line \d+\)/, "") : ""))
     );
   } catch (thrown) {
     const error = /** @type {Error & {code?: string}} */ (thrown);
-    return native ?? (error.code === "NO_TRANSPILER" ? undefined : error.message);
+    const isUnknown = error.code === "NO_TRANSPILER";
+    // JSX and Flow may be for a tool that only the test runner knows. Then the tests judge.
+    if (text.includes("@flow") || (isUnknown && MAYBE_NOT_STANDARD.test(text))) return undefined;
+    return native ?? (isUnknown ? undefined : error.message);
   }
 }
 
