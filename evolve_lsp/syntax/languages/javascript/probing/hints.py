@@ -24,7 +24,7 @@ _SIZE = re.compile(r"\.(length|size)\b")
 
 def hints_of(version: Version) -> dict[str, Any]:
     """The fields of the driver's `Hints`. Of a rewrite, only its constants are read."""
-    before = version.entry.first.prev_sibling
+    before = version.entry.outer.prev_sibling
     comment = text_of(before) if before and is_comment(before) else ""
     words = (comment + text_of(version.entry.outer)).lower()
     code = "\n".join(map(text_of, version.reach))
