@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from evolve_lsp.core.process import Limits
@@ -47,9 +48,20 @@ class Formatting:
         return len(set(units) - {b""}) <= 1
 
     async def _format(self, formatter: Formatter, text: bytes) -> bytes | None:
+        """Most formatters read UTF-8 alone, but one that obeys a coding line needs that."""
+        text, lab = with_line_ends(text), self._lab
+        source = lab.snapshot.read(lab.target.path)
+        formatted = await self._filter(formatter, text)
+        if formatted is None and not source.codec.startswith("utf-8"):
+            with suppress(UnicodeError):
+                saved = await self._filter(formatter, source.on_disk(text))
+                formatted = saved and saved.decode(source.codec).encode()
+        return formatted and with_line_ends(formatted)
+
+    async def _filter(self, formatter: Formatter, text: bytes) -> bytes | None:
         lab = self._lab
         exchange, folder = lab.exchange("format"), PurePosixPath(lab.target.path).parent
-        (exchange / "in").write_bytes(with_line_ends(text))
+        (exchange / "in").write_bytes(text)
         above = (lab.root_of(lab.original) / each for each in (folder, *folder.parents))
         tools = os.pathsep.join(str(each / "node_modules/.bin") for each in above)
         # Through files, since only the end of a long output is kept.
@@ -57,4 +69,4 @@ class Formatting:
         argv = ["/bin/sh", "-c", script, "sh", str(folder), tools, str(exchange)]
         async with lab.turn():
             result = await lab.run(lab.original, argv, Limits(_SECONDS))
-        return with_line_ends((exchange / "out").read_bytes()) if result.ok else None
+        return (exchange / "out").read_bytes() if result.ok else None

@@ -18,6 +18,9 @@ _CLASSES = {
     "c": "c_family.CFamilyToolchain",
     "cpp": "c_family.CFamilyToolchain",
     "java": "java.JavaToolchain",
+    "csharp": "others_built.DotnetToolchain",
+    "kotlin": "others_built.JvmToolchain",
+    "scala": "others_built.JvmToolchain",
     "block": "plain.PlainToolchain",
 }
 _OTHERS = "others.OtherToolchain"

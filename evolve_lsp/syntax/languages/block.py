@@ -78,7 +78,9 @@ def _without_last_end(text: bytes) -> bytes:
 
 def _indented(content: bytes, old: bytes) -> bytes:
     """A model often sends an indented block flush left."""
-    margin = min((indentation(row) for row in old.splitlines() if row.strip()), key=len, default=b"")
+    margin = min(
+        (indentation(row) for row in old.splitlines() if row.strip()), key=len, default=b""
+    )
     if not margin or indentation(content.lstrip(b"\n")):
         return content
     return b"".join(margin + row if row.strip() else row for row in lines(content))

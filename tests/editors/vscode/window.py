@@ -5,7 +5,7 @@ import re
 import time
 from pathlib import Path
 
-from playwright.sync_api import expect
+from playwright.sync_api import TimeoutError, expect  # noqa: A004
 
 PATIENCE_SECONDS = 90
 
@@ -60,8 +60,15 @@ class Window:
             self.keys.press("F1")
             self.prompt.locator("input").fill(f">{title}")
 
-        self._retry(search, row)
-        row.click()
+        def is_picked():
+            self._retry(search, row)
+            try:
+                row.click(timeout=10_000)
+            except TimeoutError:  # The palette closes when an editor that opens takes the focus.
+                return False
+            return True
+
+        self.until(is_picked)
 
     def answer(self, title, text):
         expect(self.prompt).to_contain_text(title)
