@@ -21,6 +21,8 @@ from evolve_lsp.evaluate.toolchains.build_files import (
 
 _LIMITS = process.Limits(seconds=120)
 _DEPOT = ".evolve-depot"
+# Where Pkg finds no registry, it downloads one, even when it is told to stay offline.
+_EMPTY_REGISTRY = 'name = "Empty"\nuuid = "5f0c1e0a-7d3b-4c56-9a41-0e6b2d8c7f13"\n[packages]\n'
 _JULIA_CHECK = """
 broken(x) = x isa Expr && (x.head in (:error, :incomplete) || any(broken, x.args))
 for part in Meta.parseall(read(ARGS[1], String); filename = ARGS[1]).args
@@ -49,6 +51,8 @@ class _Kit:
     caches: tuple[str, ...] = ()
     variables: Callable[[Mapping[str, str], Path], dict[str, str]] = lambda *_: {}
     """From the inherited ones and the copy."""
+    furniture: tuple[tuple[str, str], ...] = ()
+    """Files that each copy gets, with their texts."""
 
 
 _KITS = {
@@ -75,11 +79,14 @@ _KITS = {
         parse_error=r"LoadError: (?:ParseError:(?:\n.*){1,5}|syntax: .*)",
         caches=(".julia/juliaup",),
         variables=_julia_variables,
+        furniture=((f"{_DEPOT}/registries/Empty/Registry.toml", _EMPTY_REGISTRY),),
     ),
 }
 
 
 class OtherToolchain(Toolchain):
+    warm_folders = frozenset({_DEPOT})
+
     def __init__(self, root: Path, target: Target, interpreter: str | None) -> None:
         super().__init__(root, target, interpreter)
         self._kit = _KITS[target.language]
@@ -128,8 +135,10 @@ class OtherToolchain(Toolchain):
         result = await run(argv, _LIMITS)
         return None if result.ok else one_line(result.output or f"it {result.ending}", 400)
 
-    def is_built(self, path: Path, is_new: bool) -> bool:
-        return path.name == _DEPOT
+    def furnish(self, copy: Path, seen_at: Path) -> None:
+        for path, text in self._kit.furniture:
+            (copy / path).parent.mkdir(parents=True, exist_ok=True)
+            (copy / path).write_text(text)
 
 
 def nearest_test(root: Path, path: str, find: Callable[[Path], str | None]) -> str | None:

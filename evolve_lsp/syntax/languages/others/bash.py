@@ -1,5 +1,6 @@
 """Bash, and the POSIX shell."""
 
+import re
 import shlex
 
 from tree_sitter import Node
@@ -34,6 +35,7 @@ DESCRIPTION = Description(
         binds=_binds,
         imports=("command",),
         read_imports=_read_imports,
+        exits=re.compile(rb"(?<![\w-])(?<!\$ )(?:exit|exec)(?![\w-])(?! =)"),
         strings=("string", "raw_string", "ansi_c_string", "ansii_c_string", "heredoc_body"),
         line_comment=b"#",
     ),

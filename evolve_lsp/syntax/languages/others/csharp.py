@@ -68,6 +68,7 @@ DESCRIPTION = Description(
         groups=("declaration_list", "file_scoped_namespace_declaration"),
         binds=_binds,
         helpers_are_members=True,
+        exits=re.compile(rb"\bEnvironment \. Exit\b"),
         imports=("using_directive",),
         frames=((b"class EvolveFrame {", b"}"),),
         strings=(

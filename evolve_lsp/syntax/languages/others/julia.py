@@ -15,6 +15,22 @@ _STANDARD = """
     Base Core Main Base64 CRC32c Dates Distributed FileWatching Future InteractiveUtils Libdl
     LinearAlgebra Logging Markdown Mmap Printf Random SHA Serialization SharedArrays Sockets
     SparseArrays Statistics TOML Test UUIDs Unicode"""
+_STRING = re.compile(
+    rb'(?m)(^[ \t]*)?("""(?:[^\\"]|\\[\s\S]|"(?!""))*+"""|"(?:[^\\"\r\n]|\\.)*+")'
+    rb"(?=([ \t]*\r?\n[ \t]*(?:function |@|const |(?:mutable )?struct |[\w.!\x80-\xff]+\(.*=))?)"
+)
+
+
+def _docstrings_as_comments(text: bytes) -> bytes:
+    """The grammar does not tie one to its function, and lets a macro call above swallow it."""
+
+    def masked(match: re.Match[bytes]) -> bytes:
+        margin, string, definition = match.groups()
+        if margin is None or not definition or len(string) < len(b"#==#"):
+            return match[0]
+        return b"%b#=%b=#" % (margin, re.sub(rb"[^\r\n]", b" ", string[2:-2]))
+
+    return _STRING.sub(masked, text)
 
 
 def _body_of(node: Node) -> Node | None:
@@ -51,9 +67,10 @@ DESCRIPTION = Description(
         scopes=("module_definition",),
         body_of=_body_of,
         wrappers=("macro_argument_list", "macrocall_expression"),
-        attributes=("macro_identifier", "string_literal"),  # the latter is a docstring
-        free_in_header=re.compile(rb'\A(?:".*"|@ (?:inline|inbounds)) \Z', re.DOTALL),
+        attributes=("macro_identifier",),
+        mask=_docstrings_as_comments,
         binds=_binds,
+        exits=re.compile(rb"\bexit \("),
         imports=("import_statement",),
         imports_are_scoped=True,
         strings=("string_literal", "prefixed_string_literal", "command_literal"),
@@ -61,7 +78,6 @@ DESCRIPTION = Description(
         line_comment=b"#",
     ),
     Vocabulary(
-        attributes=frozenset({"string_literal"}),
         sorts={"const_statement": "value", "assignment": "value", **dict.fromkeys(_TYPES, "type")},
     ),
     Packages(

@@ -1,5 +1,7 @@
 """Kotlin."""
 
+import re
+
 from tree_sitter import Node
 
 from evolve_lsp.core.text import Edit
@@ -59,6 +61,7 @@ DESCRIPTION = Description(
         has_implicit_this=True,
         imports=("import_header",),
         read_imports=_read_imports,
+        exits=re.compile(rb"\b(?:exitProcess|System \. exit|halt) \("),
         strings=("string_literal", "line_string_literal", "multi_line_string_literal"),
         long_quotes=((b'"""', b'"""'),),
     ),

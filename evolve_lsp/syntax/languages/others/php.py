@@ -6,7 +6,8 @@ from tree_sitter import Node
 
 from evolve_lsp.core.text import Edit
 from evolve_lsp.syntax.generic.context_file import Vocabulary, words_in
-from evolve_lsp.syntax.generic.dialect import Dialect, Import, child_of, whole_import
+from evolve_lsp.syntax.generic.dialect import Dialect, Import, child_of, name_field, whole_import
+from evolve_lsp.syntax.generic.statements import FRAME
 from evolve_lsp.syntax.languages.others.canary import MESSAGE, in_bytes, insertion
 from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
 
@@ -14,6 +15,11 @@ _ELEMENTS = ("const_element", "property_element")
 
 
 def _read_imports(node: Node) -> list[Import]:
+    if node.type == "use_declaration":
+        # Above a loose method it reads as the use of a trait.
+        owner = node.parent and node.parent.parent
+        is_loose = owner is not None and name_field(owner) == FRAME
+        return whole_import(node, name=words_in(node)[-1]) if is_loose else []
     clauses = [each for each in node.named_children if each.type == "namespace_use_clause"]
     return whole_import(node, name=words_in(clauses[0])[-1] if len(clauses) == 1 else "")
 
@@ -46,8 +52,9 @@ DESCRIPTION = Description(
         member_lists=("declaration_list",),
         binds=_binds,
         is_preamble=_is_preamble,
-        imports=("namespace_use_declaration",),
+        imports=("namespace_use_declaration", "use_declaration"),
         read_imports=_read_imports,
+        exits=re.compile(rb"(?<!\$ )(?<!-> )(?<!:: )\b(?:exit|die)\b"),
         imports_are_scoped=True,
         opening=b"<?php\n",
         frames=((b"class EvolveFrame {", b"}"),),

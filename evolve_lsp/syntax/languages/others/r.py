@@ -62,6 +62,7 @@ DESCRIPTION = Description(
         binds=_binds,
         imports=("call",),
         read_imports=_read_imports,
+        exits=re.compile(rb"(?<![\w.])(?<!\$ )(?:q|quit) \("),
         line_comment=b"#",
         has_loose_style=True,
     ),

@@ -51,6 +51,9 @@ DESCRIPTION = Description(
         has_implicit_this=True,
         imports=("call",),
         read_imports=_read_imports,
+        exits=re.compile(
+            rb"(?<!\. )(?<![\w@$:])(?:exit!?|exec)(?![\w?])(?! [=:])|\b(?:Kernel|Process) \. (?:exit|exec)"
+        ),
         strings=("string", "heredoc_body", "regex", "subshell"),
         line_comment=b"#",
     ),

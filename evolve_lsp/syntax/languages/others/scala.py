@@ -1,5 +1,7 @@
 """Scala, with braces or with indentation."""
 
+import re
+
 from tree_sitter import Node
 
 from evolve_lsp.core.text import Edit
@@ -42,6 +44,7 @@ DESCRIPTION = Description(
         is_preamble=lambda node: node.type == "package_clause" and not field_text(node, "body"),
         helpers_are_members=True,
         has_implicit_this=True,
+        exits=re.compile(rb"\b(?:(?:sys|System) \. exit|halt) \("),
         imports=("import_declaration",),
         strings=("string", "interpolated_string"),
         long_quotes=((b'"""', b'"""'),),
