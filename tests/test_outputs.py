@@ -18,6 +18,7 @@ from evolve_lsp.evaluate.runners import count_passed
         ('{"score": 2, "value": 9}', 2),
         ('log 1\n{\n  "combined_score": 4,\n  "parts": {"score": 1}\n}\ndone in 3 s', 4),
         ('{"result": 1}\n{"result": "2.5"}', 2.5),
+        ("{'score': 0.25, 'cases': 3}", 0.25),
     ],
 )
 def test_reads_the_score(printed, score):
@@ -36,6 +37,7 @@ def test_reads_the_score(printed, score):
         ("1e999", "1e999"),
         ("score 3,5", "decimal comma"),
         ('{"score": 3,5}', "decimal comma"),
+        ('{"score": 3,5, "cases": 8}\ndone in 2 s', "decimal comma"),
     ],
 )
 def test_refuses_what_is_no_score(printed, cause):

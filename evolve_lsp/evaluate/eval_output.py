@@ -13,6 +13,8 @@ _NUMBER = re.compile(
     r"(?<![\w.])[-+]?(?:(?:\d+(?:[.,_]\d+)*\.?|\.\d+)(?:e[-+]?\d+)?|(?:nan|inf(?:inity)?)\b)",
     re.IGNORECASE,
 )
+# In what is not quite JSON: a printed dict, or an object with a decimal comma.
+_KEYED = re.compile(rf"[\"'](?:{'|'.join(_KEYS)})[\"']\s*:\s*({_NUMBER.pattern})", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d*|(?:,\d{3}){2,})")
 
 
@@ -34,7 +36,7 @@ def read_score(stdout: bytes) -> Printed:
         notes = report.get("notes") or ""
         words = "; ".join(map(str, notes)) if isinstance(notes, list) else str(notes)
         return Printed(_finite(value), one_line(words, 1000))
-    numbers = _NUMBER.findall(text)
+    numbers = _KEYED.findall(text) or _NUMBER.findall(text)
     if not numbers:
         raise NoScore("printed no number on stdout")
     return Printed(_finite(numbers[-1]))
