@@ -19,7 +19,7 @@ _CLASS = re.compile(
     rb"(?m)^(?:export |default |abstract |module\.exports = )*(?:class|function) ([A-Z]\w*)"
 )
 _NOT_SOURCE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__|dist|build|bin|min|d)[/.]")
-_MOST_FILES = 3_000
+_MOST_FILES, _MOST_BYSTANDERS = 3_000, 40
 
 
 class NodeProber:
@@ -39,6 +39,8 @@ class NodeProber:
         self._loader = loader
         self._python = Path(sys.executable).resolve()
         self._classes: dict[str, str] = {}
+        self._secretive: list[str] = []
+        """Other files whose classes have private members."""
 
     @property
     def installed(self) -> list[Path]:
@@ -49,19 +51,20 @@ class NodeProber:
         shutil.copytree(process.PROBES / "calls", self._tools / "evolve_probe")
         argv = [str(self._python), "-I", "-S", "-m", "compileall", "-q", "evolve_probe"]
         await process.run(argv, self._tools, process.Limits(seconds=60))
-        self._classes = await asyncio.to_thread(self._find_classes)
+        await asyncio.to_thread(self._find_classes)
 
-    def _find_classes(self) -> dict[str, str]:
+    def _find_classes(self) -> None:
         """Where each is defined, since the target's file need not import its arguments' classes."""
         paths = [
             p for p in Snapshot(self._root).source_files(_SUFFIXES) if not _NOT_SOURCE.search(p)
         ]
-        found: dict[str, str] = {}
         for path in paths[:_MOST_FILES]:
             if (file := self._root / path).is_file():
-                for name in _CLASS.findall(file.read_bytes()):
-                    found.setdefault(name.decode(), path)
-        return found
+                text = file.read_bytes()
+                for name in _CLASS.findall(text):
+                    self._classes.setdefault(name.decode(), path)
+                if b"this.#" in text and path != self._target.path:
+                    self._secretive.append(path)
 
     def probe_stub(self, folder: Path) -> bytes:
         """The original, made to record its calls. Both versions get a description beside them."""
@@ -70,8 +73,14 @@ class NodeProber:
         for file, text in zip(files, texts, strict=True):
             facts = instrument.described(self._target, text, texts[0])
             Path(f"{file}.json").write_text(json.dumps(facts))
-        recorder, calls = self._tools / "node/calls/recorder.cjs", folder / "calls"
-        return instrument.for_recording(self._target, texts[0], str(recorder), str(calls)).encode()
+        places = str(self._tools / "node/calls/recorder.cjs"), str(folder / "calls")
+        if not (bystanders := folder / "bystanders.json").exists():
+            others = {
+                path: instrument.for_histories(path, _as_node_reads(self._root / path), *places)
+                for path in self._secretive[:_MOST_BYSTANDERS]
+            }
+            bystanders.write_text(json.dumps({path: text for path, text in others.items() if text}))
+        return instrument.for_recording(self._target, texts[0], *places).encode()
 
     def probe_argv(self, request: Path, report: Path) -> list[str]:
         code = _DRIVER % str(self._tools)

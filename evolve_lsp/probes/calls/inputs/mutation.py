@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from operator import methodcaller
 from typing import Any, Callable
@@ -100,9 +100,7 @@ class Mutator:
     def _edges(self, place: Place) -> list[Any]:
         found = atoms.edges(place.value)
         pool = self._domain.pools.get(place.column, ())
-        if place.column.endswith(("[]", "{}")) and all(
-            type(c) is str and len(c) == 1 for c in pool
-        ):
+        if place.column.endswith(("[]", "{}")) and _are_characters(pool):
             return [
                 each for each in (*found, *atoms.FOREIGN) if type(each) is str and len(each) == 1
             ]
@@ -192,7 +190,7 @@ class Mutator:
     def _draw(self, place: Place, others: list[Any]) -> Any:
         rng, value = self._rng, place.value
         pool = self._domain.pools.get(place.column, [])
-        is_character = all(type(c) is str and len(c) == 1 for c in pool) and "[" in place.column
+        is_character = _are_characters(pool) and "[" in place.column
         sources = [
             [each for each in pool if None in (each, value) or type_of(each) == type_of(value)],
             [each for each in others[:200] if type_of(each) == type_of(value)],
@@ -306,6 +304,10 @@ class Mutator:
                 place.put(self._within_limit(place, value + (mark if type(value) is str else step)))
         self._domain.recount(case)
         return case
+
+
+def _are_characters(values: Iterable[Any]) -> bool:
+    return dialect.current().has_characters and all(type(c) is str and len(c) == 1 for c in values)
 
 
 def needs(step: Node) -> set[int]:

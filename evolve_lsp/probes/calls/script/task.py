@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
@@ -33,6 +34,7 @@ _DIALECT = dialect.Dialect(
 _FLAGS = ("--single-threaded", "--expose-gc", "--min-semi-space-size=16", "--no-warnings")
 _NEAR = (-1, 1, 0)
 """One version may say `> 1000` where the other says `>= 1001`."""
+_INSTANCES = ("object", "history")
 _HEAP = "--max-old-space-size=768"
 
 
@@ -59,7 +61,8 @@ class ScriptTask(Task):
     def __init__(self, request: dict[str, Any]) -> None:
         super().__init__(request)
         entry = self.original.facts["entry"]
-        dialect.use(_DIALECT)
+        has_characters = any(v.facts["reads_characters"] for v in (self.original, self.candidate))
+        dialect.use(_DIALECT._replace(has_characters=has_characters))
         render.use(ScriptNotation(entry["parameters"], entry["form"]))
 
     @cached_property
@@ -96,6 +99,10 @@ class ScriptTask(Task):
         return os.path.join(self.request["tools"], "node", "calls", f"{name}.cjs")
 
     def record(self) -> None:
+        # The copy is put back afterwards.
+        with open(os.path.join(self.folder, "bystanders.json"), encoding="utf-8") as file:
+            for path, text in json.load(file).items():
+                _replace(self.request["root"], path, text)
         recorder = json.dumps(self._program("recorder"), ensure_ascii=False)
         options = f"{os.environ.get('NODE_OPTIONS', '')} --require {recorder}".strip()
         env = {**os.environ, "NODE_OPTIONS": options}
@@ -117,7 +124,7 @@ class ScriptTask(Task):
         return entries
 
     def interpret(self, cases: list[Node]) -> None:
-        objects = (node for case in cases for node in walk(case) if node.kind == "object")
+        objects = (node for case in cases for node in walk(case) if node.kind in _INSTANCES)
         homes = self.request["classes"]
         names = {node.tag[1] for node in objects} & homes.keys()
         self.settings["modules"] = sorted({homes[name] for name in names})
@@ -157,6 +164,16 @@ class ScriptTask(Task):
             for call in re.finditer(rf"(?<![\w$]){name}\(", text)
         ]
         return set(positions[: max(counts, default=0)])
+
+
+def _replace(root: str, path: str, text: str) -> None:
+    """Never through a link, which may lead to the user's own files."""
+    place = os.path.join(os.path.realpath(root), path)
+    if os.path.realpath(place) == place and os.path.isfile(place):
+        with contextlib.suppress(OSError):
+            os.remove(place)
+            with open(place, "w", encoding="utf-8") as file:
+                file.write(text)
 
 
 def _texts(paths: list[str]) -> Iterator[str]:

@@ -15,6 +15,8 @@ class Dialect(NamedTuple):
     strings: tuple[str, ...] = ()
     """Awkward in this language alone."""
     absent: tuple[Any, ...] = (None,)
+    has_characters: bool = True
+    """Whether items that are one character long in every test must stay so."""
     has_one_number_type: bool = False
     """Then an int stands for a number that happens to be whole."""
 

@@ -11,6 +11,7 @@ from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
 from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
 from evolve_lsp.syntax.languages.javascript.probing.version import Version, ancestors
+from evolve_lsp.syntax.outline import Outline
 
 # Hoisted, since an import cycle may call the target before the module's first line has run.
 # The recorder is on `process`, unless the test command sets NODE_OPTIONS itself.
@@ -36,17 +37,32 @@ def _version(target: Target, text: bytes, original: bytes) -> Version:
 @lru_cache(maxsize=4)
 def for_recording(target: Target, text: bytes, recorder: str, folder: str) -> str:
     """Leaves its calls in `folder`, under any test runner. `recorder` is that program's path."""
-    version, insertions = _version(target, text, text), Insertions()
+    version = _version(target, text, text)
+    code = _recording(version, signatures.entry_facts(version), recorder, folder)
+    return f"{code}\n;__evolve().loaded();\n"
+
+
+def for_histories(path: str, text: bytes, recorder: str, folder: str) -> str | None:
+    """Another file, made to tell how its objects came to be. None if it has no class."""
+    classes = [t for t in Outline(path, text).targets() if t.kind == "class" and "." not in t.name]
+    if not classes:
+        return None
+    version = Version(classes[0], text)
+    facts = signatures.entry_facts(version) | {"is_class": False}
+    return _recording(version, facts, recorder, folder)
+
+
+def _recording(version: Version, facts: dict[str, Any], recorder: str, folder: str) -> str:
+    insertions = Insertions()
     registration = Registration(version, insertions, records=True)
-    facts = signatures.entry_facts(version)
     given = {"file": recorder, "folder": folder, "facts": facts}
     fields = {name: json.dumps(value) for name, value in given.items()}
-    fields["type"] = "" if target.language == "javascript" else _TYPE
+    fields["type"] = "" if version.dialect.name == "javascript" else _TYPE
     insertions.at(registration.start_of(version.file.root), _RECORDER % fields)
     registration.insert()
-    code = insertions.applied(text)
+    code = insertions.applied(version.file.text)
     shebang = code[: code.find("\n") + 1] if code.startswith("#!") else ""
-    return f"{shebang}// @ts-nocheck\n{code.removeprefix(shebang)}\n;__evolve().loaded();\n"
+    return f"{shebang}// @ts-nocheck\n{code.removeprefix(shebang)}"
 
 
 @lru_cache(maxsize=4)
@@ -72,6 +88,7 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "methods": signatures.public_methods(version),
         "attributes": signatures.attributes(version),
         "hints": hints.hints_of(version),
+        "reads_characters": hints.reads_characters(version),
         "bounds": hints.bounds(version),
         "examples": examples(version),
     }

@@ -4,7 +4,7 @@
 const { Capture } = require("../values/capture.cjs");
 const { builtInPath } = require("../values/names.cjs");
 const { isObject } = require("../values/table.cjs");
-const { closedOver } = require("./closures.cjs");
+const { closedOver, hasPrivateMembers, sourceOf } = require("../values/inspection.cjs");
 
 /** @typedef {import("../values/table.cjs").Row} Row */
 
@@ -13,8 +13,6 @@ const WORD = /(?<![\w$])[A-Za-z_$][\w$]*/g;
 const VARIABLE = /(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g;
 const NATIVE = /\{\s*\[native code\]\s*\}$/;
 const SPY = "(...args) => void calls.push(args)";
-/** @type {WeakMap<Function, string>} */
-const sources = new WeakMap();
 
 class Portable extends Capture {
   /**
@@ -145,22 +143,6 @@ function narrowed(value, words) {
     return value;
   const used = Object.keys(value).filter((key) => words.has(key));
   return Object.fromEntries(used.map((key) => [key, value[key]]));
-}
-
-/** @param {any} value @returns {string} */
-function sourceOf(value) {
-  if (typeof value !== "function") return "";
-  if (!sources.has(value)) sources.set(value, Function.prototype.toString.call(value));
-  return sources.get(value) ?? "";
-}
-
-/** Also as compilers write them for older engines. @param {object} value @returns {boolean} */
-function hasPrivateMembers(value) {
-  for (let at = Object.getPrototypeOf(value); at; at = Object.getPrototypeOf(at)) {
-    if (/\bthis\.#|classPrivate|__private|_assertClassBrand/.test(sourceOf(at.constructor)))
-      return true;
-  }
-  return false;
 }
 
 module.exports = { Portable };

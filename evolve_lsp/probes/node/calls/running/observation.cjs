@@ -4,12 +4,15 @@
 const { types } = require("node:util");
 const { Made } = require("../values/build.cjs");
 const { Capture } = require("../values/capture.cjs");
+const { hasPrivateMembers, privateFields } = require("../values/inspection.cjs");
 const { attempt } = require("../values/names.cjs");
 const { isMemo } = require("../values/state.cjs");
 const { Awaited, Drained, MORE, drain, isPending } = require("./calling.cjs");
 const { Raised } = require("./errors.cjs");
 
 /** @typedef {import("../values/table.cjs").Row} Row */
+
+const MOST_INSPECTIONS = 12;
 
 class Observation extends Capture {
   /**
@@ -21,6 +24,7 @@ class Observation extends Capture {
     super(subject, limit);
     this.watched = subject.config.watched;
     this.take = take;
+    this.inspections = 0;
     this.callbacks = new Map(builders.flatMap((builder) => [...builder.callbacks]));
   }
 
@@ -71,6 +75,15 @@ class Observation extends Capture {
     // A rewritten class may keep its state in any form, so only what others read counts.
     const view = this.watched.map((key) => attempt(() => value[key]));
     return this.row("object", ["", name, ""], this.watched, view);
+  }
+
+  /** @param {any} value @returns {Record<string, any>} */
+  fieldsOf(value) {
+    const fields = super.fieldsOf(value);
+    const isRead = Object.keys(fields).some((key) => key[0] === "#");
+    // A class from another file has no readers, and the inspector is slow.
+    if (isRead || !hasPrivateMembers(value) || ++this.inspections > MOST_INSPECTIONS) return fields;
+    return { ...fields, ...attempt(() => privateFields(value)) };
   }
 
   /** @param {Function} value @returns {Row} */

@@ -19,6 +19,7 @@ _MOST_ARGUMENTS = 130_000
 """About where spreading an array into a call overflows the stack."""
 _ASKS_TYPE = re.compile(r"\b(typeof|instanceof|is[A-Z]\w*\()")
 _OPTIONAL = re.compile(r"\.([\w$]+)\s*(?:\?\.|\?\?|\|\||[!=]==?\s*(?:undefined|null))")
+_CHARACTERS = re.compile(r"""[cC]harCode|[cC]odePoint|join\((''|"")\)|\]\[\w|\b(ch|char)s?\b""")
 _SIZE = re.compile(r"\.(length|size)\b")
 
 
@@ -83,6 +84,11 @@ def _fields(version: Version) -> set[str]:
         if child(node.parent, "function") != node:
             found.add(text_of(child(node, "property") or child(node, "key")))
     return found - {"length", "prototype", "constructor", "__proto__"}
+
+
+def reads_characters(version: Version) -> bool:
+    """Whether the tests' strings of one letter may be meant as characters."""
+    return any(_CHARACTERS.search(text_of(each)) for each in version.reach)
 
 
 def bounds(version: Version) -> list[int]:
