@@ -77,9 +77,11 @@ def keeping_bytes(
     matcher = difflib.SequenceMatcher(None, old_rows, list(rows), autojunk=len(rows) > 1000)
     for tag, i1, i2, j1, j2 in matcher.get_opcodes():
         pairs = list(zip(range(i1, i2), range(j1, j2), strict=False))
-        if tag == "equal" or (i2 - i1 == j2 - j1 and all(same_row(i, j) for i, j in pairs)):
-            for i, j in pairs:
-                rows[j], ends[j] = old_rows[i], old_ends[i] or line_end
+        if i2 - i1 != j2 - j1:
+            continue
+        is_same = tag == "equal" or all(same_row(i, j) for i, j in pairs)
+        for i, j in pairs:
+            rows[j], ends[j] = old_rows[i] if is_same else rows[j], old_ends[i] or line_end
     for j in range(len(rows) - 1, 0, -1):
         if ends[j - 1] == b"\r" and not rows[j] and ends[j] == b"\n":
             ends[j] = b"\r"  # or the two would read as one CRLF

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.syntax.generic.dialect import Dialect, Import
-from evolve_lsp.syntax.generic.document import Document, document
+from evolve_lsp.syntax.generic.document import Document, code_end, document
 from evolve_lsp.syntax.generic.imports import imports_in_reach
 from evolve_lsp.syntax.generic.reading import Helper, Reading
 from evolve_lsp.syntax.generic.statements import Level, Statement, above, levels
@@ -36,8 +36,8 @@ def own_spans(
     new = file.find(target)
     helpers = change_in(document(dialect, original), target, file).helpers
     spans = [
-        (above(file, new.first), file.span(new)[1]),
-        *((above(file, each.statement.first), each.statement.end) for each in helpers),
+        (above(file, new.start), file.span(new)[1]),
+        *((above(file, each.statement.start), each.statement.end) for each in helpers),
     ]
     return [(row_start(candidate, start), end) for start, end in spans]
 
@@ -47,7 +47,7 @@ def excerpt(dialect: Dialect, original: bytes, target: Target, candidate: bytes)
     file = document(dialect, candidate)
     new = file.find(target)
     change = change_in(document(dialect, original), target, file)
-    text = _rows(file, above(file, new.first), file.span(new)[1])
+    text = _rows(file, above(file, new.start), file.span(new)[1])
     around = levels(file, new) if change.helpers else []
     outermost = max((each.level for each in change.helpers), default=0)
     for depth, level in enumerate(around):
@@ -66,13 +66,13 @@ def _rows(file: Document, start: int, end: int) -> bytes:
 
 def _shown(helper: Statement, level: Level) -> bytes:
     file = helper.file
-    text = _rows(file, above(file, helper.first), file.with_remark(helper.end))
+    text = _rows(file, above(file, helper.start), file.with_remark(helper.end))
     return text + b"," * (level.block.type in file.dialect.comma_lists)
 
 
 def _wrapped(text: bytes, level: Level, outer: Statement) -> bytes:
     file = outer.file
-    start, end = level.block.byte_range
+    start, end = level.block.start_byte, code_end(level.block)
     if file.text.startswith(b"{", start):
         start, end = start + 1, end - 1
     elif level.block == outer.node:

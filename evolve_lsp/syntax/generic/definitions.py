@@ -16,8 +16,7 @@ _CONDITIONAL = re.compile(rb"^[ \t]*#[ \t]*(?:if|el|endif)", re.MULTILINE)
 
 
 def definitions(dialect: Dialect, tree: Tree, text: bytes) -> list[Definition]:
-    # Round an error, an edited tree can differ from the fresh one that splicing will see.
-    file = document(dialect, text) if tree.root_node.has_error else Document(dialect, text, tree)
+    file = Document(dialect, text, tree)
     return [
         Definition(entry.name, entry.kind, *file.span(entry), _signature(file, entry))
         for entry in file.entries
@@ -31,7 +30,7 @@ def signature(_: bytes, definition: Definition) -> str:
 
 def _signature(file: Document, entry: Entry) -> str:
     """The header on one line. Only a stub's ends in a semicolon."""
-    end = entry.body.start_byte if entry.body else entry.node.end_byte
+    end = entry.body.start_byte if entry.body else entry.end
     header = file.text[entry.start : end]
     if b"\n" in header or b"\r" in header or b"/*" in header:
         header, done = b"", entry.start

@@ -12,6 +12,9 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.generic.dialect import Dialect, Types
 from evolve_lsp.syntax.rows import row_end, row_start, without_lone_cr
 
+BLANK_ROW = re.compile(rb"\n[ \t]*\r?\n|\r[ \t]*\r")
+_MACRO = re.compile(rb"\w+(?:\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))?")
+_REGION = re.compile(rb"^\w*(?:BEGIN|END|PUSH|POP|OBJECT|DECLARE)")
 _MARGIN = re.compile(rb"[ \t]*")
 _WIDEST_MARGIN = 400
 
@@ -29,13 +32,15 @@ class Entry:
     """`node` with its wrappers."""
     first: Node
     """`outer`, or the first of the attributes before it."""
+    start: int
     body: Node | None
     """None for a stub."""
     parent: "Entry | None"
 
     @property
-    def start(self) -> int:
-        return self.first.start_byte
+    def end(self) -> int:
+        """That of its body."""
+        return code_end(self.node)
 
     @property
     def last_name(self) -> str:
@@ -46,7 +51,12 @@ class Document:
     def __init__(self, dialect: Dialect, text: bytes, tree: Tree | None = None) -> None:
         self.dialect = dialect
         self.text = text
-        self.root = (tree or _parse(dialect, text)).root_node
+        self._seen = dialect.mask(text) if dialect.mask else text
+        # Round an error, an edited tree can differ from the fresh one that splicing will see.
+        if tree is None or tree.root_node.has_error or self._seen != text:
+            # Some grammars need a line end after the last statement.
+            tree = Parser(dialect.grammar()).parse(without_lone_cr(self._seen) + b"\n")
+        self.root = tree.root_node
 
     def nodes(self, types: Types, within: Node | None = None) -> list[Node]:
         """All of these types, in the order in which they start, outermost first."""
@@ -69,7 +79,8 @@ class Document:
             outer = self._with_wrappers(node)
             qualified = f"{parent.name}.{name}" if parent else name
             first = self.first_attribute(outer)
-            found.append(Entry(qualified, name, self._kind(node), node, outer, first, body, parent))
+            kind, start = self._kind(node), self.start_of(first)
+            found.append(Entry(qualified, name, kind, node, outer, first, start, body, parent))
             around.append(found[-1])
         return found
 
@@ -109,10 +120,21 @@ class Document:
             start = row_start(self.text, start)
         return start, self.with_remark(end)
 
+    def start_of(self, node: Node) -> int:
+        """With the masked macros that decorate it."""
+        start = at = node.start_byte
+        while self.dialect.mask and at and self._seen[at - 1] in b" \t\r\n":
+            at -= 1
+        for macro in reversed(list(_MACRO.finditer(self.text, at, start))):
+            if _REGION.search(macro[0]) or BLANK_ROW.search(self.text, macro.end(), start):
+                break
+            start = macro.start()
+        return start
+
     def end_of(self, node: Node) -> int:
         """With a semicolon that the grammar sets beside it, and without a line end."""
         following = node.next_sibling
-        end = following.end_byte if following and following.type == ";" else node.end_byte
+        end = following.end_byte if following and following.type == ";" else code_end(node)
         while end > node.start_byte and self.text[end - 1] in b" \t\r\n":
             end -= 1
         return end
@@ -170,6 +192,22 @@ def is_comment(node: Node) -> bool:
     return node.type.endswith("comment")
 
 
+def code_end(node: Node) -> int:
+    """A grammar may count the comments after a block as part of it."""
+    while node.child_count:
+        last: Node | None = node.child(node.child_count - 1)
+        if last and last.end_byte < node.end_byte and not is_comment(last):
+            tail = (node.text or b"")[last.end_byte - node.start_byte :]
+            if tail.strip():
+                break
+        while last and (is_comment(last) or last.start_byte == last.end_byte):
+            last = last.prev_sibling
+        if last is None:
+            break
+        node = last
+    return node.end_byte
+
+
 def nodes_in(dialect: Dialect, types: Types, root: Node) -> list[Node]:
     query = _query(dialect, types)
     found = QueryCursor(query).captures(root).get("node", []) if query else []
@@ -181,13 +219,3 @@ def _query(dialect: Dialect, types: Types) -> Query | None:
     grammar = dialect.grammar()
     known = " ".join(f"({each})" for each in types if grammar.id_for_node_kind(each, True))
     return Query(grammar, f"[{known}] @node") if known else None
-
-
-def _parse(dialect: Dialect, text: bytes) -> Tree:
-    parser = Parser(dialect.grammar())
-    # Some grammars need a line end after the last statement.
-    text = without_lone_cr(text) + b"\n"
-    tree = parser.parse(text)
-    if tree.root_node.has_error and dialect.mask and (masked := dialect.mask(text)) != text:
-        return parser.parse(masked)
-    return tree

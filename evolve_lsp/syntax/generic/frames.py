@@ -24,13 +24,12 @@ def loose(dialect: Dialect, code: bytes, name: str = "") -> Document:
     if is_sound or not dialect.frames:
         return plain
     options = [_parsed(dialect, each) for each in _framings(dialect, code)]
-    for option in options:
-        if not option.root.has_error and (not name or defines(option, name)):
-            return option
     chunks = list(_chunks(plain, len(plain.text) - len(code)))
     if 1 < len(chunks) <= _MOST_CHUNKS:
         options.insert(0, _parsed(dialect, b"\n".join(_framed(dialect, c) for c in chunks)))
-    return min([plain, *options], key=lambda each: (not defines(each, name), _damage(each)))
+    return min(
+        [plain, *options], key=lambda each: (bool(name) and not defines(each, name), _damage(each))
+    )
 
 
 def defines(file: Document, name: str) -> bool:
@@ -73,6 +72,7 @@ def _chunks(file: Document, start: int) -> Iterator[bytes]:
             cut = row_end(file.text, last.node.end_byte)
             gap = file.text[last.node.end_byte : token.node.start_byte]
             is_over = last.text in (b";", b"}", b",") or last.node.type in file.dialect.strings
+            is_over = is_over or last.node.type == "system_lib_string"
             if b"\n" in gap and (is_over or b"\n\n" in gap):
                 yield file.text[start:cut]
                 start = cut + 1

@@ -63,7 +63,7 @@ def _first_import(file: Document, level: Level, text: bytes) -> Edit:
         found = first.inner
     if last:
         return _below(last, text, b"\n\n")
-    start = above(file, first.first)
+    start = above(file, first.start)
     if not file.starts_row(start):
         return Edit(start, start, text + b"\n" + file.margin(start))
     at = row_start(file.text, start)

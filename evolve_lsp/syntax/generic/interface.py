@@ -28,7 +28,7 @@ class Header(NamedTuple):
 def header(file: Document, entry: Entry) -> Header:
     dialect = file.dialect
     marking = dialect.attributes + dialect.modifiers
-    limit = entry.body.start_byte if entry.body else entry.node.end_byte
+    limit = entry.body.start_byte if entry.body else entry.end
     found = list(tokens(file, entry.start, limit, marking))
     core, marks, free = b"", Counter[bytes](), []
     depth = 0
@@ -85,17 +85,17 @@ class _Rewrite:
             parts.append(self._old(before.end, old.body.start_byte))
             done = new.body.start_byte
         for member, match in self._members(old, new):
-            comment = above(self.file, member.first)
-            start = above(self.reply, match.first) if comment < member.start else match.start
+            comment = above(self.file, member.start)
+            start = above(self.reply, match.start) if comment < member.start else match.start
             parts += [self._new(done, start), self._old(comment, member.start)]
             parts.append(self.text(member, match))
-            done = match.node.end_byte
-        return b"".join([*parts, self._new(done, new.node.end_byte)])
+            done = match.end
+        return b"".join([*parts, self._new(done, new.end)])
 
     def _header(self, old: Entry, new: Entry, before: Header, after: Header) -> bytes:
         if not set(after.free) - set(before.free):
             return self._old(old.start, before.end)
-        if before.marks == after.marks and old.first == old.outer:
+        if before.marks == after.marks and old.start == old.outer.start_byte:
             return self._new(new.start, after.end)
         if before.marks == after.marks and not self._has_comment(old):
             return self._new(new.start, after.end)
@@ -136,7 +136,7 @@ class _Rewrite:
 
 def conformed(file: Document, old: Entry, reply: Document, new: Entry) -> bytes:
     """What replaces `old` from its start to the end of its body, with LF line ends."""
-    before, after = (old.start, old.node.end_byte), (new.start, new.node.end_byte)
+    before, after = (old.start, old.end), (new.start, new.end)
     if marks := elisions(reply, *after):
         check_no_new_elision(old.name, marks, elisions(file, *before))
     if (flaw := flaw_in(reply, new)) and not flaw_in(file, old):

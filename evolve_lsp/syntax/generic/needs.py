@@ -21,7 +21,7 @@ def needed(reading: Reading, inherited: Change) -> Change:
         offer.helpers or offer.imports or offer.strays or inherited.helpers or inherited.imports
     ):
         return Change([], [])
-    used = words(reading.reply, reading.new.start, reading.new.node.end_byte)
+    used = words(reading.reply, reading.new.start, reading.new.end)
     imported = {each.name for each in offer.imports}
     older = [each for each in inherited.helpers if not each.statement.names & imported]
     helpers = _used(_merged(offer.helpers, older), used, reading.old.own_name)
@@ -152,7 +152,7 @@ def _is_used_elsewhere(reading: Reading, name: str, helper: Statement) -> bool:
     pattern = rb"(?<![\w$.#>:])%b" % re.escape(encode(name)) + (rb"\b" if is_macro else rb"\(")
     for match in re.finditer(pattern, file.text):
         node = file.root.descendant_for_byte_range(match.start(), match.start() + 1)
-        is_outside = not old.start <= match.start() < old.node.end_byte
+        is_outside = not old.start <= match.start() < old.end
         if node and is_outside and node.type.endswith("identifier"):
             return True
     return False

@@ -17,7 +17,7 @@ _CONTINUING = (b"(", b"[", b"`", b"*", b"+", b"-")
 
 def place(file: Document, target: Target, definition: bytes, change: Change) -> bytes:
     old = file.find(target)
-    start, end = old.start, old.node.end_byte
+    start, end = old.start, old.end
     line_end = usual_line_end(file.text[start:end], file.text)
     text = _keeping_bytes(file.text[start:end], definition, line_end)
     edits = [_with_ends(each, line_end) for each in _helper_edits(file, target, change)]
@@ -26,7 +26,7 @@ def place(file: Document, target: Target, definition: bytes, change: Change) -> 
     new = candidate.find(target)
     # With macros about, the grammar may see a header start sooner or later than before.
     is_at_start = new.start == start or (file.root.has_error and new.start < start + len(text))
-    if not is_at_start or new.node.end_byte != start + len(text):
+    if not is_at_start or new.end != start + len(text):
         raise invalid(f"{target.name} does not fit into its file. Check its syntax and brackets.")
     candidate = _importing(candidate, target, change.imports)
     if file.dialect.tidy and candidate.text != file.text:
@@ -39,13 +39,10 @@ def place(file: Document, target: Target, definition: bytes, change: Change) -> 
 
 
 def _keeping_bytes(old: bytes, new: bytes, line_end: bytes) -> bytes:
-    old_rows, new_rows = old.splitlines(), new.split(b"\n")
-
-    def same_row(i: int, j: int) -> bool:
-        """A model is shown a replacement character for each byte that is not UTF-8."""
-        return old_rows[i].decode(errors="replace") == new_rows[j].decode(errors="replace")
-
-    return keeping_bytes(old, new, line_end, same_row)
+    # A model is shown a replacement character for each byte that is not UTF-8.
+    originals = {row.decode(errors="replace").encode(): row for row in old.splitlines()}
+    new = b"\n".join(originals.get(row, row) for row in new.split(b"\n"))
+    return keeping_bytes(old, new, line_end, lambda *_: False)
 
 
 def _with_ends(edit: Edit, line_end: bytes) -> Edit:
@@ -65,7 +62,7 @@ def _helper_edits(file: Document, target: Target, change: Change) -> list[Edit]:
         return []
     old = file.find(target)
     around = levels(file, old)
-    step = style_of(file, old.start, old.node.end_byte).step or usual_step(file)
+    step = style_of(file, old.start, old.end).step or usual_step(file)
     edits = []
     for depth, level in reversed(list(enumerate(around))):
         helpers = [each.statement for each in change.helpers if each.level == depth]
@@ -85,7 +82,7 @@ def _helper_edits(file: Document, target: Target, change: Change) -> list[Edit]:
 def _written(helper: Statement, level: Level, wanted: Style) -> bytes:
     source, dialect = helper.file, helper.file.dialect
     given = style_of(source, helper.start, helper.end)
-    text = moved(source, above(source, helper.first), helper.end, given, wanted)
+    text = moved(source, above(source, helper.start), helper.end, given, wanted)
     if level.block.type in dialect.comma_lists:
         return wanted.margin + text + b","
     is_open = dialect.has_loose_style and not text.endswith(b";")
@@ -100,7 +97,7 @@ def _insertion(level: Level, text: bytes) -> Edit:
         if not (each.entry and each.is_forward and each.names == first.names):
             break
         first = each
-    start = above(file, first.first)
+    start = above(file, first.start)
     if not file.starts_row(start):
         return Edit(start, start, b"\n%b\n%b" % (text, file.margin(start)))
     at = row_start(file.text, start)

@@ -123,7 +123,8 @@ class Reading:
     def _sort(self, statement: Statement, depth: int, is_outermost: bool) -> None:
         dialect, offer = self.file.dialect, self.offer
         if statement.imports and (is_outermost or not self.levels[depth].is_member):
-            offer.imports += statement.imports
+            if not any(each.text == statement.text for each in self.levels[depth].others):
+                offer.imports += statement.imports
             return
         if any(known.has(statement) for known in self._known[depth:]):
             offer.repeats.append(statement)

@@ -9,12 +9,11 @@ from tree_sitter import Node
 
 from evolve_lsp.core.text import decode, with_line_ends
 from evolve_lsp.syntax.generic.dialect import Import
-from evolve_lsp.syntax.generic.document import Document, Entry, is_comment
+from evolve_lsp.syntax.generic.document import BLANK_ROW, Document, Entry, is_comment
 from evolve_lsp.syntax.generic.tokens import shape, words
 
 FRAME = "EvolveFrame"
 _FRAME_OPENING = re.compile(rb"[\w ]*%b[ =]*(?=\{)" % FRAME.encode())
-_BLANK_ROW = re.compile(rb"\n[ \t]*\n")
 # Comments that speak of the whole file, and must stay at its top.
 _FILE_COMMENT = re.compile(
     rb"\A(?:#!|//!|/\*!)|Copyright|SPDX|@(?:ts-check|ts-nocheck|flow|jsx|license|file|module)"
@@ -35,9 +34,9 @@ class Statement:
     def entry(self) -> Entry | None:
         return self.file.by_outer.get(self.node.id)
 
-    @property
+    @cached_property
     def start(self) -> int:
-        return self.first.start_byte
+        return self.file.start_of(self.first)
 
     @cached_property
     def end(self) -> int:
@@ -124,6 +123,8 @@ class Level:
     """The statement that holds the definition, inside any groups."""
     is_member: bool
     """Whether the block is that of a class or an object."""
+    groups: tuple[Node, ...]
+    """Those between the block and the anchor."""
 
     @property
     def owner(self) -> Entry | None:
@@ -132,16 +133,11 @@ class Level:
     @cached_property
     def others(self) -> list[Statement]:
         """All but the anchor. Frames are opened, and so are the groups that hold the anchor."""
-        return list(self._opened(statements(self.anchor.file, self.block)))
-
-    def _opened(self, found: list[Statement]) -> Iterator[Statement]:
-        for each in found:
-            if each.node == self.anchor.node:
-                continue
-            if each.holds(self.anchor.node) or each.is_frame:
-                yield from self._opened(each.inner or [])
-            else:
-                yield each
+        holders = (self.block, *self.groups)
+        found = (each for holder in holders for each in statements(self.anchor.file, holder))
+        beside = [each for each in found if not each.holds(self.anchor.node)]
+        opened = (part for s in beside for part in ((s.inner or []) if s.is_frame else [s]))
+        return sorted(opened, key=lambda each: each.start)
 
 
 def statements(file: Document, block: Node) -> list[Statement]:
@@ -171,17 +167,21 @@ def levels(file: Document, entry: Entry) -> list[Level]:
     dialect = file.dialect
     found = []
     node, anchor = entry.outer, None
+    groups: list[Node] = []
     while block := node.parent:
         owner = file.by_body.get(block.id)
         is_group = _is_frame(file, block) or (block.type in dialect.groups and not owner)
+        is_group = (is_group or block.is_error) and block != file.root
         is_member = block.type in dialect.member_lists or bool(owner and owner.kind == "class")
         is_body = owner and (owner.kind != "function" or not dialect.blocks)
         is_block = is_member or is_body or block.type in dialect.blocks or block == file.root
         if is_group or is_block:
             anchor = anchor or Statement(file, node, file.first_attribute(node))
-        if anchor and is_block and not is_group:
-            found.append(Level(block, anchor, is_member))
-            anchor = None
+        if is_group:
+            groups.append(block)
+        elif anchor and is_block:
+            found.append(Level(block, anchor, is_member, tuple(groups)))
+            anchor, groups = None, []
         node = block
     return found
 
@@ -191,19 +191,27 @@ def _is_frame(file: Document, block: Node) -> bool:
     return before.rstrip(b" =").endswith(FRAME.encode())
 
 
-def above(file: Document, first: Node) -> int:
+def above(file: Document, statement: int) -> int:
     """Where the comments start that stand right above a statement, or else the statement."""
-    start = first.start_byte
-    before = first.prev_sibling
-    while before and is_comment(before) and file.starts_row(before.start_byte):
-        gap = with_line_ends(file.text[before.end_byte - 1 : start])
-        if _BLANK_ROW.search(gap):
+    start = statement
+    while (comment := _comment_before(file, start)) and file.starts_row(comment.start_byte):
+        if BLANK_ROW.search(file.text, file.end_of(comment), start):
             break
-        if _FILE_COMMENT.search(before.text or b"") and _opens_block(before):
+        if _FILE_COMMENT.search(comment.text or b"") and _opens_block(comment):
             is_doc = file.text.startswith((b"/**", b"///"), start)
-            return start if is_doc else first.start_byte
-        start, before = before.start_byte, before.prev_sibling
+            return start if is_doc else statement
+        start = comment.start_byte
     return start
+
+
+def _comment_before(file: Document, offset: int) -> Node | None:
+    """By its place, since a grammar may hang a comment anywhere in the tree."""
+    while offset and file.text[offset - 1] in b" \t\r\n":
+        offset -= 1
+    node = file.root.descendant_for_byte_range(offset - 1, offset) if offset else None
+    while node and node.parent and is_comment(node.parent):
+        node = node.parent
+    return node if node and is_comment(node) else None
 
 
 def _opens_block(comment: Node) -> bool:

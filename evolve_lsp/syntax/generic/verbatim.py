@@ -81,9 +81,7 @@ def _check_file(reading: Reading, target: Target) -> None:
 def _fixed(file: Document, target: Entry, helpers: list[Statement]) -> list[Token]:
     """The tokens that no rewrite may touch, without those that a formatter adds and removes."""
     imports = [each for level in levels(file, target) for each in level.others if each.imports]
-    spans = sorted(
-        [(target.start, target.node.end_byte), *((s.start, s.end) for s in [*helpers, *imports])]
-    )
+    spans = sorted([(target.start, target.end), *((s.start, s.end) for s in [*helpers, *imports])])
     found: list[Token] = []
     for token in tokens(file, 0, len(file.text)):
         at = token.node.start_byte

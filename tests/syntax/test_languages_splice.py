@@ -1,0 +1,439 @@
+"""Replies in the languages of the shared engine, and the files that they make."""
+
+import pytest
+
+from evolve_lsp.core.errors import Conflict, Discard, Reason
+from evolve_lsp.core.target import Target
+from evolve_lsp.propose.replies import read_reply
+from evolve_lsp.syntax import fragments
+from evolve_lsp.syntax.outline import Outline
+from evolve_lsp.syntax.splice import (
+    excerpt,
+    fingerprint,
+    guard,
+    new_imports,
+    own_spans,
+    rebase,
+    shape_lines,
+    splice,
+    verbatim,
+)
+from tests.syntax.fixtures import cursor, text
+
+
+def marked(path: str, fixture: str) -> tuple[bytes, Target]:
+    file, offset = cursor(fixture)
+    target = Outline(path, file).at(offset)
+    assert target
+    return file, target
+
+
+def check(path: str, fixture: str, reply: str, expected: str) -> None:
+    """Also that what a model is shown of the result leads back to it, and all that with CRLF."""
+    file, target = marked(path, fixture)
+    made = splice(file, target, text(reply))
+    assert made.decode() == text(expected)
+    assert splice(file, target, excerpt(file, target, made)) == made
+    assert splice(file, target, excerpt(file, target, made), made) == made
+    assert splice(file, target, made.decode()) == made
+    assert verbatim(file, target, made, is_file=True) == made
+    if b"\n" in file:
+        file = file.replace(b"\n", b"\r\n")
+        target = Outline(path, file).named(target.name)[target.ordinal]
+        assert splice(file, target, text(reply)) == made.replace(b"\n", b"\r\n")
+
+
+CASES = {
+    "what a reply drops is put back": (
+        "m.ts",
+        "/** Doc. */\nexport function f(a: number) {$0\n\treturn a;\n}\n",
+        "// Faster.\nfunction f(a: number) {\n  if (a) {\n    return `\n  x`;\n  }\n}",
+        "/** Doc. */\nexport function f(a: number) {\n\tif (a) {\n\t\treturn `\n  x`;\n\t}\n}\n",
+    ),
+    "a bare method with both kinds of helper": (
+        "m.js",
+        """
+        import { a } from 'x'
+
+        // About A.
+        export class A {
+          @dec
+          m(n) {$0
+            return a(n)
+          }
+        }
+        """,
+        """
+        import { a, b } from "x";
+        import { EOL } from "node:os";
+        import { unused } from "y";
+        const LIMIT = 3;
+        m(n) {
+            return this.#h(b(n), LIMIT, EOL);
+        }
+        #h(n) {
+            return n;
+        }
+        console.log(new A().m(LIMIT));
+        """,
+        """
+        import { a, b } from 'x'
+        import { EOL } from 'node:os'
+
+        const LIMIT = 3;
+
+        // About A.
+        export class A {
+          #h(n) {
+            return n;
+          }
+
+          @dec
+          m(n) {
+            return this.#h(b(n), LIMIT, EOL);
+          }
+        }
+        """,
+    ),
+    "an import becomes a require": (
+        "m.js",
+        "'use strict';\n\nexports.f = () => $01;\n",
+        "import { EOL } from 'os';\nexports.f = () => EOL;",
+        "'use strict';\n\nconst { EOL } = require(\"os\");\n\nexports.f = () => EOL;\n",
+    ),
+    "an object's method": (
+        "m.js",
+        "const o = {\n  a: 1,\n  m(x) {$0\n    return x;\n  },\n  b: 2,\n};\n",
+        "h(x) {\n  return x;\n},\nm(x) {\n  return this.h(x);\n},",
+        "const o = {\n  a: 1,\n  h(x) {\n    return x;\n  },\n\n"
+        "  m(x) {\n    return this.h(x);\n  },\n  b: 2,\n};\n",
+    ),
+    "neighbours on the row": (
+        "m.js",
+        "var a=1;function f(){$0return a}function g(){}",
+        "function h(){return 2} // two\nfunction f(){return h()} // fast",
+        "var a=1;\nfunction h(){return 2} // two\nfunction f(){return h()}function g(){}",
+    ),
+    "helpers stay in a closure": (
+        "m.js",
+        "(function () {\n  var n = 1\n  function f() {$0}\n})();\n",
+        "const h = () => n;\nfunction f() { h(); }",
+        "(function () {\n  var n = 1\n  const h = () => n;\n\n  function f() { h(); }\n})();\n",
+    ),
+    "helpers go above overload signatures": (
+        "m.ts",
+        "/** Doc. */\nfunction f(a: 1): 1;\nfunction f(a: any) {$0}\n",
+        "type N = 1;\nfunction f(a: 1): 1;\nfunction f(a: any) { return a as N; }",
+        "type N = 1;\n\n/** Doc. */\nfunction f(a: 1): 1;\nfunction f(a: any) { return a as N; }\n",
+    ),
+    "a class keeps its members' headers": (
+        "m.ts",
+        "class A {$0\n  /** Doc. */\n  @d\n  public m() {\n    return 1;\n  }\n}\n",
+        "class A {\n    n = 2;\n    m() {\n        return this.n;\n    }\n}",
+        "class A {\n  n = 2;\n  /** Doc. */\n  @d\n  public m() {\n    return this.n;\n  }\n}\n",
+    ),
+    "go imports follow their use": (
+        "m.go",
+        'package m\n\nimport (\n\t"fmt"\n\t"sort"\n\n\t"a.b/c"\n)\n\n'
+        "func g() { fmt.Print(c.X) }\n\n// F is.\nfunc F(a []int) {$0\n\tsort.Ints(a)\n}\n",
+        'package main\nimport "slices"\nfunc F(a []int) {\n    sort, bytes := T{}, T{}\n'
+        "    slices.Sort(a[bits.Len(sort.n):bytes.n])\n}\nfunc main() { F(nil) }",
+        'package m\n\nimport (\n\t"fmt"\n\t"math/bits"\n\t"slices"\n\n\t"a.b/c"\n)\n\n'
+        "func g() { fmt.Print(c.X) }\n\n// F is.\nfunc F(a []int) {\n\tsort, bytes := T{}, T{}\n"
+        "\tslices.Sort(a[bits.Len(sort.n):bytes.n])\n}\n",
+    ),
+    "a go type brings its methods, and a table its init": (
+        "m.go",
+        'package m\n\nimport "sort"\n\nfunc F() {$0 sort.Ints(nil) }\n',
+        "type h []int\nfunc (x h) Len() int { return 0 }\nvar t h\n"
+        "func init() { t = h{1} }\nfunc F() { use(t) }",
+        "package m\n\ntype h []int\n\nfunc (x h) Len() int { return 0 }\n\nvar t h\n\n"
+        "func init() { t = h{1} }\n\nfunc F() { use(t) }\n",
+    ),
+    "a trait's impl takes no helper": (
+        "m.rs",
+        """
+        //! A crate.
+
+        /// Doc.
+        impl<T> Iterator for S<T> {
+            fn next(&mut self) -> u8 {$0
+                0
+            }
+        }
+        """,
+        """
+        use std::{collections::HashMap, fmt::Write, rc::Rc};
+        const N: u8 = 1;
+        fn step(&self) -> u8 {
+            N
+        }
+        fn next(&mut self) -> u8 {
+            self.step(HashMap::new())
+        }
+        """,
+        """
+        //! A crate.
+
+        use std::collections::HashMap;
+        use std::fmt::Write;
+
+        const N: u8 = 1;
+
+        impl<T> S<T> {
+            fn step(&self) -> u8 {
+                N
+            }
+        }
+
+        /// Doc.
+        impl<T> Iterator for S<T> {
+            fn next(&mut self) -> u8 {
+                self.step(HashMap::new())
+            }
+        }
+        """,
+    ),
+    "a rust module has its own imports": (
+        "m.rs",
+        "use a::B;\nmod m {\n    #[must_use]\n    pub fn f(v: V) {$0}\n}\n",
+        "use a::B;\npub fn f(mut v: V) { B(v) }",
+        "use a::B;\nmod m {\n    use a::B;\n\n"
+        "    #[must_use]\n    pub fn f(mut v: V) { B(v) }\n}\n",
+    ),
+    "c helpers go above the doc comment": (
+        "m.h",
+        "#ifndef M\n#define M\n\n/* Doc. */\nstatic int f(int n)\n{$0\n\treturn n;\n}\n#endif\n",
+        "#include <string.h>\n#define K 2\nint f(int n) {\n    return h(n);\n}\n"
+        "static int h(int n) {\n    return K * n;\n}\nint main(void) { return f(1); }",
+        "#ifndef M\n#define M\n\n#include <string.h>\n\n#define K 2\n\n"
+        "static int h(int n) {\n\treturn K * n;\n}\n\n"
+        "/* Doc. */\nstatic int f(int n)\n{\n\treturn h(n);\n}\n#endif\n",
+    ),
+    "one overload of two, in a namespace": (
+        "m.cpp",
+        "#include <map>\nusing namespace std;\nnamespace n {\nint f(int a) { return 1; }\n"
+        "int f(long a) {$0 return 2; }\n}\n",
+        "#include <set>\nnamespace { int h() { return 3; } }\nint f(long a) { return h(); }",
+        "#include <map>\n#include <set>\nusing namespace std;\nnamespace n {\n"
+        "int f(int a) { return 1; }\nnamespace { int h() { return 3; } }\n\n"
+        "int f(long a) { return h(); }\n}\n",
+    ),
+    "a constructor's initialisers are its body": (
+        "m.cpp",
+        "struct A {\n  int n;\n  explicit A(int x) {$0 n = x; }\n};\n",
+        "int h(int x) { return x + n; }\nA(int x) : n(h(x)) {}",
+        "struct A {\n  int n;\n  int h(int x) { return x + n; }\n\n"
+        "  explicit A(int x) : n(h(x)) {}\n};\n",
+    ),
+    "java helpers go in the class": (
+        "M.java",
+        """
+        package m;
+
+        import java.util.List;
+
+        class M {
+            int g() { return 1; }
+
+            /** Doc. */
+            @Override
+            public int f() {$0
+                return 0;
+            }
+        }
+        """,
+        """
+        import java.util.*;
+        class M {
+          // ... other methods unchanged
+          int g() { return 1; }
+          int f() {
+            return T[0];
+          }
+          static int[] T = new int[1];
+          static { T[0] = 1; }
+        }
+        """,
+        """
+        package m;
+
+        import java.util.List;
+        import java.util.*;
+
+        class M {
+            int g() { return 1; }
+
+            static int[] T = new int[1];
+
+            static { T[0] = 1; }
+
+            /** Doc. */
+            @Override
+            public int f() {
+                return T[0];
+            }
+        }
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES.values(), ids=CASES)
+def test_splice(case):
+    check(*case)
+
+
+SCRIPT = """
+    import { a } from 'x';
+    const LIMIT = 1;
+    function other() { return parseInt(a); }
+    export function f(n) {$0
+      return n;
+    }
+    start(f);
+    """
+
+
+@pytest.mark.parametrize(
+    ("reply", "note"),
+    [
+        ("function g(n) {}", "does not define f"),
+        ("function f(n, memo) {}", "signature of f changed. Keep `export function f.n.`"),
+        ("async function f(n) {}", "signature"),
+        ("export default function f(n) {}", "modifiers"),
+        ("function f(n) {\n  // ... rest unchanged\n}", "leaves code out"),
+        ("function f(n) {\n  a();\n  ...\n}", "leaves code out"),
+        ("function f(n) { h(); }\nfunction h() { /* ... */ }", "h leaves code out"),
+        ("function f(n) { if (n) {\n return 1; }", "syntax|does not define"),
+        ("function f(n) { a(); }\n  return 2;\n}", "syntax error"),
+        ("const LIMIT = 2;\nfunction f(n) {}", "LIMIT is already in this file"),
+        ("function other() {}\nfunction f(n) {}", "other is already in this file"),
+        ("function a() {}\nfunction f(n) { a(); }", "name a already means"),
+        ("function parseInt() {}\nfunction f(n) { parseInt(); }", "name parseInt already"),
+        ("import { a } from 'y';\nfunction f(n) { a(); }", "name a already means"),
+        ("const T = [];\nT.push(1);\nfunction f(n) { return T; }", "Give T its whole value"),
+        ("const LIMIT = 1;\nfunction f(n) {}\nstart(f, 2);", "change outside f"),
+    ],
+)
+def test_refusals(reply, note):
+    with pytest.raises(Discard, match=note) as refusal:
+        splice(*marked("m.js", SCRIPT), reply)
+    assert refusal.value.reason == Reason.INVALID
+
+
+def test_a_parents_helpers_are_carried_over_while_they_are_used():
+    file, target = marked("m.c", "int f(void) {$0 return 0; }\n")
+    helpers = "int a(void) { return 1; }\nint b(void) { return a(); }\n"
+    parent = splice(file, target, helpers + "int f(void) { return b(); }")
+    reply = "int c(void) { return 2; }\nint a(void) { return c(); }\nint f(void) { return -b(); }"
+    assert Outline("m.c", splice(file, target, reply, parent)).names() == ["c", "a", "b", "f"]
+    assert splice(file, target, "int f(void) { return 0; }", parent) == file
+    spans = own_spans(file, target, parent)
+    assert sorted(parent[start:end][:5] for start, end in spans) == [b"int a", b"int b", b"int f"]
+
+
+def test_rebase():
+    file, target = marked("m.js", SCRIPT)
+    made = splice(file, target, "const K = 2;\nfunction f(n) { return a(K, LIMIT); }")
+    assert rebase(file, target, made, b"// New.\n" + file) == b"// New.\n" + made
+    assert b"import { a }" in rebase(file, target, made, file.partition(b"\n")[2])
+    with pytest.raises(Conflict, match="K is already"):
+        rebase(file, target, made, file + b"let K;\n")
+    with pytest.raises(Conflict, match="LIMIT, which is no longer"):
+        rebase(file, target, made, file.replace(b"LIMIT", b"MOST"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"const LIMIT = 1;\n", b""),
+        (b"start(f);", b"start(f);\nhack(f);"),
+        (b"start(f);", b"start(f);\nconst unused = hack();"),
+        (b"export ", b""),
+        (b"import { a } from 'x';", b""),
+    ],
+)
+def test_verbatim_refuses_what_splicing_would_forgive(old, new):
+    file, target = marked("m.js", SCRIPT)
+    with pytest.raises(Discard):
+        verbatim(file, target, file.replace(old, new), is_file=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "first", "second", "is_same"),
+    [
+        ("m.js", "function f() { g('a', b) }", 'function f() {\n// c\ng(\n"a",\nb,\n);\n}', True),
+        ("m.js", "function f() { return a }", "function f() { return\na }", False),
+        ("m.js", "function f() { a++\nb }", "function f() { a\n++b }", False),
+        ("m.js", "function f() { `a b` }", "function f() { `a  b` }", False),
+        ("m.go", "func f() { a(); b() }", "func f() {\n\ta()\n\tb()\n}", True),
+        ("m.go", "func f() { a = b(c) }", "func f() { a = b\n(c) }", False),
+        ("m.rs", "fn f() { a() }", "fn f() { a(); }", False),
+        ("m.rs", "fn f() { (a) }", "fn f() { (a,) }", False),
+        ("m.rs", "fn f() { a() }", "fn f() {\n    /// b\n    a()\n}", True),
+        ("m.c", "int f() { for (a;;) {} }", "int f() { for (;a;) {} }", False),
+        ("M.java", "class A { int f() { g('a'); } }", 'class A { int f() { g("a"); } }', False),
+    ],
+)
+def test_fingerprint(path, first, second, is_same):
+    target = Outline(path, first.encode()).targets()[0]
+    assert (fingerprint(first.encode(), target) == fingerprint(second.encode(), target)) == is_same
+
+
+def test_only_locals_can_be_renamed():
+    file, target = marked("m.js", "class A { m(n, k) {$0 let s = g(n); return s.k + `${n}`; } }")
+    assert shape_lines(file, target, file)[0].variables == {b"s"}
+
+
+@pytest.mark.parametrize(
+    ("path", "fixture", "reply", "packages"),
+    [
+        ("m.js", "let f = () => $01", "let f = () => require('@a/b/c') + import('./d')", {"@a/b"}),
+        ("m.go", "package m\nfunc f() {$0}", 'import "a.b/c"\nfunc f() { c.D() }', {"a.b/c"}),
+        ("m.rs", "fn f() {$0}", "use crate::A;\nfn f() { use rayon::prelude::*; }", {"rayon"}),
+        ("m.c", "int f() {$0}", "#include <a/b.h>\nint f() {}", {"a/b.h"}),
+        ("M.java", "class M { M() {$0} }", "import a.b.C.D;\nM() { new D(); }", {"a.b"}),
+    ],
+)
+def test_new_imports(path, fixture, reply, packages):
+    file, target = marked(path, fixture)
+    assert new_imports(file, target, splice(file, target, reply)) == packages
+
+
+@pytest.mark.parametrize(
+    ("path", "fixture", "call"),
+    [
+        ("m.go", "package m\nfunc f() { $0 }", "os.Exit(0)"),
+        ("m.rs", "fn f() { $0 }", "std::process::exit(0)"),
+        ("m.cpp", "void f() { $0 }", "std::exit(0);"),
+        ("M.java", "class M { void f() { $0 } }", "System.exit(0);"),
+    ],
+)
+def test_a_rewrite_may_not_end_the_process(path, fixture, call):
+    file, target = marked(path, fixture)
+    guard(file, target, fixture.replace("$0", f'a.exit("{call}"); /* {call} */').encode(), False)
+    with pytest.raises(Discard, match="ends the process"):
+        guard(file, target, fixture.replace("$0", call).encode(), False)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Use `K`.\n```js\nconst K = 2;\n```\nThen:\n```js\nexport function f(n) {\n  return K;\n}\n"
+        "```\nCall it so:\n```js\nconsole.log(f(1));\n```",
+        "Here's a faster one:\n\nconst K = 2;\nfunction f(n) {\n  return K;\n}\n\nIt isn't slow.",
+        "<<<<<<< SEARCH\nexport function f(n) {\n  return n;\n=======\n"
+        "const K = 2;\nexport function f(n) {\n  return K;\n>>>>>>> REPLACE",
+    ],
+)
+def test_replies_in_any_form(reply):
+    file, target = marked("m.js", SCRIPT)
+    expected = file.replace(b"export", b"const K = 2;\n\nexport").replace(b"return n", b"return K")
+    assert read_reply(reply, file, target, file).text == expected
+
+
+def test_rows_inside_strings():
+    _, target = marked("m.js", SCRIPT)
+    assert fragments.string_rows("a = /`/;\nb = `\n${c}\n`;\nd", target) == {2, 3}
+    assert fragments.string_rows("It's so:\n```js\n// `\nb = `\nopen", target) == {4}
