@@ -10,6 +10,7 @@ _CODE = rb"(?:function|method|class|code|body|logic|implementation|loop|file|cas
 _SAME = rb"(?:unchanged|the same|same|as before|as is|as above|omitted|goes here|here)"
 _ELISION = re.compile(
     rb"\W*?(?:\.\.\.|\xe2\x80\xa6)\W*$"
+    rb"|\W*?\.\.\..*\b(?:unchanged|omitted|as before|(?:remains?|stays?) the same)\b"
     rb"|\W*(?:unchanged|same as before|same as (?:the )?original)\W*$"
     rb"|\W*(?:keep )?(?:the )?(?:rest|remainder|remaining|existing|other|everything else)"
     rb"(?:(?: of)?(?: the| your)? %b)?(?:(?: is| are| remains?| stays?)?\W+%b)?\W*$"

@@ -226,6 +226,27 @@ CASES = {
         "struct A {\n  int n;\n  int h(int x) { return x + n; }\n\n"
         "  explicit A(int x) : n(h(x)) {}\n};\n",
     ),
+    "a java overload goes below the target": (
+        "M.java",
+        "class M {\n  int f(int n) {$0 return n; }\n}\n",
+        "int f(int n) { return f(n, 0); }\nprivate int f(int n, int k) { return k; }",
+        "class M {\n  int f(int n) { return f(n, 0); }\n\n"
+        "  private int f(int n, int k) { return k; }\n}\n",
+    ),
+    "brackets round one parameter, and a heading": (
+        "m.js",
+        "const f = a => $0a;\n",
+        "const f = (a) => {\n  // remainder\n  return a;\n}",
+        "const f = a => {\n  // remainder\n  return a;\n};\n",
+    ),
+    "macros stay with their function": (
+        "m.h",
+        '#ifdef __cplusplus\nextern "C" {\n#endif\n\nM_API\nint f(void) M_PURE {$0}\n\n'
+        "#ifdef __cplusplus\n}\n#endif\n",
+        "int h(void) {}\nint f(void) { h(); }",
+        '#ifdef __cplusplus\nextern "C" {\n#endif\n\nint h(void) {}\n\n'
+        "M_API\nint f(void) M_PURE { h(); }\n\n#ifdef __cplusplus\n}\n#endif\n",
+    ),
     "java helpers go in the class": (
         "M.java",
         """
@@ -320,6 +341,18 @@ def test_refusals(reply, note):
     with pytest.raises(Discard, match=note) as refusal:
         splice(*marked("m.js", SCRIPT), reply)
     assert refusal.value.reason == Reason.INVALID
+
+
+def test_a_macro_may_not_change_the_code_below():
+    file, target = marked("m.c", "int f(void) {$0}\nint main(void) { assert(f()); }\n")
+    with pytest.raises(Discard, match="name assert already"):
+        splice(file, target, "int f(void) {\n#define assert(x)\n}")
+
+
+def test_an_overload_that_could_take_a_call_is_refused():
+    file, target = marked("M.java", "class M { int f(long n) {$0} }")
+    with pytest.raises(Discard, match="f is already"):
+        splice(file, target, "int f(long n) { return f(1); }\nint f(int n) { return 1; }")
 
 
 def test_a_parents_helpers_are_carried_over_while_they_are_used():

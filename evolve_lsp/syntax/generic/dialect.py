@@ -120,6 +120,10 @@ class Dialect:
     # Helpers
     helpers_are_members: bool = False
     """Whether the helpers of a method always go into its class."""
+    has_overloads: bool = False
+    """Whether a helper may share a name with methods that have another number of parameters."""
+    macros: Types = ()
+    """Definitions that reach all code below them, wherever they stand."""
     has_implicit_this: bool = False
     annex: Callable[[Node], tuple[bytes, bytes] | None] | None = None
     """Where a type can have several blocks of methods: for one that takes no new member, the

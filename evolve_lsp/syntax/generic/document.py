@@ -143,7 +143,7 @@ class Document:
         """The end of the row, if only a comment follows on it."""
         blank = _MARGIN.match(self.text, end)
         at = blank.end() if blank else end
-        if at == len(self.text) or self.text.startswith((b"\r", b"\n"), at):
+        if self.ends_row(at):
             return at
         if self.text.startswith(self.dialect.line_comment, at):
             return row_end(self.text, at)
@@ -156,6 +156,9 @@ class Document:
     def starts_row(self, offset: int) -> bool:
         before = self.text[max(0, offset - _WIDEST_MARGIN) : offset].rstrip(b" \t")
         return not before or before.endswith((b"\n", b"\r"))
+
+    def ends_row(self, offset: int) -> bool:
+        return self.text[offset : offset + 1] in (b"", b"\r", b"\n")
 
     def margin(self, offset: int) -> bytes:
         """The indentation of the row that holds the offset."""

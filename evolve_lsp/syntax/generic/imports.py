@@ -73,5 +73,5 @@ def _first_import(file: Document, level: Level, text: bytes) -> Edit:
 def _below(statement: Statement, text: bytes, gap: bytes) -> Edit:
     file = statement.file
     at = file.with_remark(statement.end)
-    shares_row = file.text[at : at + 1] not in b"\r\n"
+    shares_row = not file.ends_row(at)
     return Edit(at, at, gap + file.margin(statement.start) + text + b"\n" * shares_row)

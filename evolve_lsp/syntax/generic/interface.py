@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from evolve_lsp.core.text import with_line_ends
@@ -13,6 +14,8 @@ from evolve_lsp.syntax.generic.statements import above
 from evolve_lsp.syntax.generic.tokens import OPENERS, Token, plain, tokens
 from evolve_lsp.syntax.notes import check_no_new_elision, invalid, is_elision, quoted
 
+_ONE_PARAMETER = re.compile(rb"\( (\S+ )\) (?==> $)")
+_SAYS_SO = re.compile(rb"\.\.\.|\xe2\x80\xa6|unchanged|same|omitted|before|here", re.IGNORECASE)
 _DOTS_FOR_BODY = re.compile(rb"\{\s*\.\.\.\s*\}")
 
 
@@ -44,6 +47,7 @@ def header(file: Document, entry: Entry) -> Header:
     if dialect.free_in_header:
         free += [b"%d %b" % (m.start(), m[0]) for m in dialect.free_in_header.finditer(core)]
         core = dialect.free_in_header.sub(b"", core)
+    core = _ONE_PARAMETER.sub(rb"\1", core)
     return Header(core, +marks, free, found[-1].node.end_byte if found else entry.start)
 
 
@@ -60,8 +64,14 @@ def fits(old: Header, new: Header) -> bool:
 
 def elisions(file: Document, start: int, end: int) -> list[bytes]:
     """The marks in the code that stand for something left out."""
-    found = tokens(file, start, end, comments=True)
-    marks = [t.text.strip() for t in found if is_comment(t.node) and is_elision(t.text)]
+    found = [*tokens(file, start, end, comments=True), None]
+    marks = [
+        token.text.strip()
+        for token, following in pairwise(found)
+        if token and is_comment(token.node) and is_elision(token.text)
+        # Above code, `// remainder` is a heading.
+        if _SAYS_SO.search(token.text) or not following or following.text in (b"}", b"end")
+    ]
     return marks + (_DOTS_FOR_BODY.findall(file.text, start, end) if file.root.has_error else [])
 
 

@@ -2,9 +2,12 @@
 
 import re
 
+from tree_sitter import Node
+
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.generic.change import Change
-from evolve_lsp.syntax.generic.dialect import Import
+from evolve_lsp.syntax.generic.dialect import Import, name_field
+from evolve_lsp.syntax.generic.document import Document
 from evolve_lsp.syntax.generic.imports import imports_in_reach
 from evolve_lsp.syntax.generic.interface import elisions
 from evolve_lsp.syntax.generic.reading import Helper, Reading
@@ -17,6 +20,7 @@ def needed(reading: Reading, inherited: Change) -> Change:
     """Raises `Discard` if that would take a change to anything else."""
     offer = reading.offer
     _check_changes(reading)
+    _check_macros(reading, reading.reply, reading.new.node)
     if not (
         offer.helpers or offer.imports or offer.strays or inherited.helpers or inherited.imports
     ):
@@ -98,7 +102,7 @@ def _used(helpers: list[Helper], used: set[str], target: str) -> list[Helper]:
     by_helpers: set[str] = set()
 
     def is_used(statement: Statement) -> bool:
-        if statement.names == {target}:
+        if statement.names == {target} and statement.is_forward:
             return target in by_helpers
         if not statement.names:
             return statement.is_group or bool(statement.mentions & declared)
@@ -111,7 +115,7 @@ def _used(helpers: list[Helper], used: set[str], target: str) -> list[Helper]:
         kept.update(more)
         declared.update(*(each.statement.names for each in more))
         by_helpers.update(
-            *(each.statement.mentions for each in more if each.statement.names != {target})
+            *(each.statement.mentions for each in more if not each.statement.is_forward)
         )
     return [each for each in helpers if each in kept]
 
@@ -135,21 +139,30 @@ def _check_helper(reading: Reading, helper: Helper) -> None:
         bracket = unpaired(statement.file, statement.start, statement.end)
         if bracket:
             raise invalid(f"{label} has a syntax error: {quoted(bracket.text)} has no partner.")
+    _check_macros(reading, statement.file, statement.node)
     if reading.levels[helper.level].is_member and not file.dialect.helpers_are_members:
         return
     imported = {each.name for each in imports_in_reach(file, reading.old)}
     for name in sorted(statement.names - {reading.old.own_name}):
-        if name in imported or _is_used_elsewhere(reading, name, statement):
+        # Other code may be calling a built-in of that name, or something from another file.
+        is_foreign = all(each.last_name != name for each in file.entries)
+        if name in imported or (is_foreign and _is_used_elsewhere(reading, name, rb"\(")):
             raise name_taken(name)
 
 
-def _is_used_elsewhere(reading: Reading, name: str, helper: Statement) -> bool:
-    """Whether other code in the file means a built-in by it, or something from another file."""
+def _check_macros(reading: Reading, source: Document, code: Node) -> None:
+    file = reading.file
+    own = {name_field(each) for each in file.nodes(file.dialect.macros, reading.old.node)}
+    for name in sorted(
+        {name_field(each) for each in source.nodes(file.dialect.macros, code)} - own
+    ):
+        if _is_used_elsewhere(reading, name, rb"\b"):
+            raise name_taken(name)
+
+
+def _is_used_elsewhere(reading: Reading, name: str, following: bytes) -> bool:
     file, old = reading.file, reading.old
-    is_macro = helper.node.type.startswith("preproc_") and not helper.is_group
-    if not is_macro and any(each.last_name == name for each in file.entries):
-        return False
-    pattern = rb"(?<![\w$.#>:])%b" % re.escape(encode(name)) + (rb"\b" if is_macro else rb"\(")
+    pattern = rb"(?<![\w$.#>:])%b%b" % (re.escape(encode(name)), following)
     for match in re.finditer(pattern, file.text):
         node = file.root.descendant_for_byte_range(match.start(), match.start() + 1)
         is_outside = not old.start <= match.start() < old.end

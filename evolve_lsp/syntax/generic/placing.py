@@ -4,7 +4,7 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import Edit, apply_edits, with_line_ends
 from evolve_lsp.syntax.generic.change import Change
 from evolve_lsp.syntax.generic.dialect import Import
-from evolve_lsp.syntax.generic.document import Document, document
+from evolve_lsp.syntax.generic.document import BLANK_ROW, Document, document
 from evolve_lsp.syntax.generic.imports import addition
 from evolve_lsp.syntax.generic.indent import Style, moved, style_of, usual_step
 from evolve_lsp.syntax.generic.statements import Level, Statement, above, levels
@@ -22,7 +22,7 @@ def place(file: Document, target: Target, definition: bytes, change: Change) -> 
     text = _keeping_bytes(file.text[start:end], definition, line_end)
     edits = [_with_ends(each, line_end) for each in _helper_edits(file, target, change)]
     candidate = document(file.dialect, apply_edits(file.text, [*edits, Edit(start, end, text)]))
-    start += sum(len(each.text) for each in edits)
+    start += sum(len(each.text) for each in edits if each.start <= old.start)
     new = candidate.find(target)
     # With macros about, the grammar may see a header start sooner or later than before.
     is_at_start = new.start == start or (file.root.has_error and new.start < start + len(text))
@@ -66,6 +66,15 @@ def _helper_edits(file: Document, target: Target, change: Change) -> list[Edit]:
     edits = []
     for depth, level in reversed(list(enumerate(around))):
         helpers = [each.statement for each in change.helpers if each.level == depth]
+        # Below it, an overload leaves the target its place among its namesakes.
+        overloads = [
+            s for s in helpers if s.entry and s.names == {old.own_name} and not s.is_forward
+        ]
+        for each in overloads:
+            at = file.with_remark(level.anchor.end)
+            text = _written(each, level, Style(file.margin(level.anchor.start), step))
+            edits.append(Edit(at, at, b"\n\n" + text + b"\n" * (not file.ends_row(at))))
+            helpers.remove(each)
         if not helpers:
             continue
         annex = file.dialect.annex(level.owner.node) if file.dialect.annex and level.owner else None
@@ -90,11 +99,18 @@ def _written(helper: Statement, level: Level, wanted: Style) -> bytes:
     return wanted.margin + text + source.text[helper.end : source.with_remark(helper.end)].rstrip()
 
 
+def _belongs_to(before: Statement, statement: Statement) -> bool:
+    """As an overload signature does, or an `#if` that holds part of a header."""
+    if before.is_group:
+        is_adjacent = not BLANK_ROW.search(before.file.text, before.end, statement.start)
+        return is_adjacent and not before.names and (before.node.has_error or not before.inner)
+    return bool(before.entry) and before.is_forward and before.names == statement.names
+
+
 def _insertion(level: Level, text: bytes) -> Edit:
     file, first = level.anchor.file, level.anchor
     for each in reversed([each for each in level.others if each.start < first.start]):
-        # Overload signatures must stand right above their implementation.
-        if not (each.entry and each.is_forward and each.names == first.names):
+        if not _belongs_to(each, first):
             break
         first = each
     start = above(file, first.start)

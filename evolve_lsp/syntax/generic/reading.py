@@ -1,11 +1,12 @@
 """Sorts a reply into the target, new imports, new helpers, and what the file already has."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.generic.dialect import Import
-from evolve_lsp.syntax.generic.document import Document, Entry
+from evolve_lsp.syntax.generic.document import Document, Entry, is_comment
 from evolve_lsp.syntax.generic.interface import elisions, fits, header
 from evolve_lsp.syntax.generic.statements import FRAME, Level, Statement, levels, ungrouped
 from evolve_lsp.syntax.generic.tokens import shape, tokens
@@ -141,12 +142,12 @@ class Reading:
             self._sort_twin(statement, reach)
         elif statement.names or statement.is_group or dialect.is_initialiser(statement.node):
             offer.helpers.append(Helper(statement, home))
-        elif not is_outermost and not statement.node.type.endswith("_specifier"):
-            offer.changes.append(statement)
-        else:
-            offer.actions.append(statement)
+        elif statement.node.type != "access_specifier":
+            (offer.actions if is_outermost else offer.changes).append(statement)
 
     def _is_taken(self, statement: Statement, home: int) -> bool:
+        if self._is_new_overload(statement):
+            return False
         if statement.is_forward and statement.names == {self.old.own_name}:
             # A helper that calls the target needs this above it.
             return not self.file.dialect.is_forward(statement.node) or self.levels[home].is_member
@@ -155,6 +156,17 @@ class Reading:
             if any(f"{owner.own_name}.{name}" in elsewhere for name in statement.names):
                 return True
         return any(statement.names & known.names for known in self.in_reach(home))
+
+    def _is_new_overload(self, statement: Statement) -> bool:
+        """One that no call in the file could come to mean."""
+        entry = statement.entry
+        if not self.file.dialect.has_overloads or entry is None or _arity(entry) is None:
+            return False
+        members = self._known[0].statements
+        others = [
+            _arity(s.entry) if s.entry else None for s in members if s.names & statement.names
+        ]
+        return bool(others) and None not in others and _arity(entry) not in others
 
     def _repeats_members(self, statement: Statement, reach: list[Known]) -> bool:
         entry = statement.entry
@@ -225,6 +237,14 @@ class Reading:
         ]
         triples = zip(found, found[1:], found[2:], strict=False)
         return {name for a, link, name in triples if a in selves and link.encode() in _LINKS}
+
+
+def _arity(function: Entry) -> int | None:
+    """None unless it is fixed."""
+    parameters = function.node.child_by_field_name("parameters")
+    if parameters is None or re.search(rb"\.\.\.|=|\bparams\b", parameters.text or b""):
+        return None
+    return sum(not is_comment(each) for each in parameters.named_children)
 
 
 def _is_abridged(statement: Statement) -> bool:

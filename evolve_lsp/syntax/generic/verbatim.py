@@ -33,9 +33,9 @@ def verbatim(
     for helper in offer.helpers:
         if helper.statement.shape not in kept and _acts_unasked(helper.statement):
             raise _outside(target, helper.statement.text)
-    others = [each for level in reading.levels for each in level.others if not each.imports]
+    others = {each.shape for each in reading.levels[-1].others if not each.imports}
     # A fragment may repeat a little of its file, but no fragment repeats most of it.
-    is_copy = 2 * len(offer.repeats) > len(others) > 1
+    is_copy = 2 * len(others & {each.shape for each in offer.repeats}) > len(others) > 1
     if not is_file and not is_copy:
         return text
     _check_file(

@@ -126,6 +126,7 @@ DIALECT = Dialect(
         *("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"),
         "declaration_list",
     ),
+    macros=("preproc_def", "preproc_function_def"),
     binds=_binds,
     is_forward=_is_forward,
     is_preamble=_is_preamble,

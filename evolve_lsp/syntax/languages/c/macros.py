@@ -11,6 +11,9 @@ _PARTS = {
 }
 _SCAN = rb"""
     //[^\r\n]* | /\*.*?\*/ | "(?:\\.|[^"\\\r\n])*" | '(?:\\.|[^'\\\r\n])*'
+  # Half of a pair of braces that only C++ sees
+  | \#[ \t]*if[^\r\n]*__cplusplus[^\r\n]*\s+ (?P<e>extern\s*"C"\s*\{|\};?)
+    (?=\s*(?:/\*[^\r\n]*\s*|//[^\r\n]*\s*|using[^\r\n]*\s*)?\#\s*e(?:ndif|lse))
   | \#(?:\\\r?\n|[^\r\n])*
   # In the head of a class or a namespace
   | \b(?:class|struct)\s+ (?P<a>MACRO(?:ARGUMENTS)?) (?=\s+(?!final\b)\w+\s*(?:final\s*)?[:{])

@@ -39,6 +39,7 @@ DIALECT = Dialect(
     is_initialiser=lambda node: node.type == "static_initializer",
     is_preamble=lambda node: node.type == "package_declaration",
     helpers_are_members=True,
+    has_overloads=True,
     imports=("import_declaration",),
     read_imports=_read_imports,
     frames=((b"class EvolveFrame {", b"}"),),
