@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.protocols import Meanwhile
 from evolve_lsp.core.records import Baseline, Measurement
 from evolve_lsp.core.text import one_line
@@ -189,7 +190,8 @@ class FunctionEvaluator:
         if workload and workload.is_users and (problem or findings["obstacle"]):
             raise BadInput(
                 f"The workload cannot be used: {problem or findings['obstacle']}. Its "
-                f"make_inputs(rng, size) must return (args, kwargs) for a call of {name}."
+                f"make_inputs(rng, size) must return "
+                f"{generator_form(self.lab.target.language).returns} for a call of {name}."
             )
         if problem:
             self._emit(

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("tests.toolchains.compiled_support", "tests.toolchains.support")
+
 _HOME = Path.home()
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or _HOME / ".cache")
 _GO = Path(__file__).parents[2] / ".tools/go/bin"
