@@ -203,12 +203,16 @@ def code_end(node: Node) -> int:
             tail = (node.text or b"")[last.end_byte - node.start_byte :]
             if tail.strip():
                 break
-        while last and (is_comment(last) or last.start_byte == last.end_byte):
-            last = last.prev_sibling
+        if last and not _is_code(last):  # `prev_sibling` can go round in circles among empty nodes
+            last = next(filter(_is_code, reversed(node.children)), None)
         if last is None:
             break
         node = last
     return node.end_byte
+
+
+def _is_code(node: Node) -> bool:
+    return node.start_byte < node.end_byte and not is_comment(node)
 
 
 def nodes_in(dialect: Dialect, types: Types, root: Node) -> list[Node]:
