@@ -158,7 +158,7 @@ SAMPLES = {
             clamp($0sum(items), LIMIT)
         end
 
-        report() = "é$(total([1]))"
+        report()::String = "é$(total([1]))"
         function Base.show(io::IO, x::Int8)
             print(io, x)
         end
@@ -356,7 +356,7 @@ def test_a_canary_marks_each_function_and_still_parses(path):
         (
             "a.rb",
             {"Gemfile": 'gem "oj"', "lib/shop/tax.rb": ""},
-            'require "set"\nrequire "oj"\nrequire "shop/tax"\nrequire "numo/narray"\n# require "no"',
+            'require "set"\nrequire "oj"\nrequire "shop/tax"\nrequire "numo/x"\n# require "no"',
             "numo",
         ),
         (

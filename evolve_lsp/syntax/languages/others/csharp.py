@@ -67,6 +67,7 @@ DESCRIPTION = Description(
         wrappers=("global_statement",),
         groups=("declaration_list", "file_scoped_namespace_declaration"),
         binds=_binds,
+        has_overloads=True,
         helpers_are_members=True,
         exits=re.compile(rb"\bEnvironment \. Exit\b"),
         imports=("using_directive",),

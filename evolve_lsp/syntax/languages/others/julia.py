@@ -6,10 +6,11 @@ from tree_sitter import Node
 
 from evolve_lsp.core.text import Edit
 from evolve_lsp.syntax.generic.context_file import Vocabulary, words_in
-from evolve_lsp.syntax.generic.dialect import Dialect, name_field
+from evolve_lsp.syntax.generic.dialect import Dialect, name_field, text_of
 from evolve_lsp.syntax.languages.others.canary import MESSAGE, around, in_bytes, insertion
 from evolve_lsp.syntax.languages.others.description import Description, Packages, bundled
 
+_SHORT = ("short_function_definition", "assignment")
 _TYPES = ("struct_definition", "abstract_definition")
 _STANDARD = """
     Base Core Main Base64 CRC32c Dates Distributed FileWatching Future InteractiveUtils Libdl
@@ -33,11 +34,21 @@ def _docstrings_as_comments(text: bytes) -> bytes:
     return _STRING.sub(masked, text)
 
 
+def _name_of(node: Node) -> str:
+    """The grammar sometimes reads `f(x)::T = ...` as an assignment."""
+    if node.type != "assignment":
+        return name_field(node)
+    left = node.named_children[0]
+    while left.type in ("typed_expression", "where_expression"):
+        left = left.named_children[0]
+    return text_of(left.named_children[0]) if left.type == "call_expression" else ""
+
+
 def _body_of(node: Node) -> Node | None:
     """The grammar has no node for a body, so its first statement stands for it."""
     if node.type == "module_definition":
         return node
-    if node.type == "short_function_definition":
+    if node.type in _SHORT:
         return node.named_children[-1]
     header = map(node.child_by_field_name, ("name", "parameters", "return_type"))
     end = max((part.end_byte for part in header if part), default=node.end_byte)
@@ -53,7 +64,7 @@ def _binds(node: Node) -> list[str]:
 
 def _plant(function: Node, body: Node, mark: str) -> list[Edit]:
     code = f"Base.touch({in_bytes(mark)}); Base.error({MESSAGE}); "
-    if function.type == "short_function_definition":
+    if function.type in _SHORT:
         return around(body, f"begin {code}", " end")
     return [insertion(body.start_byte, code)]
 
@@ -63,13 +74,15 @@ DESCRIPTION = Description(
         name="julia",
         fence_names=("julia", "jl"),
         grammar=bundled("julia"),
-        functions=("function_definition", "short_function_definition"),
+        functions=("function_definition", *_SHORT),
+        name_of=_name_of,
         scopes=("module_definition",),
         body_of=_body_of,
         wrappers=("macro_argument_list", "macrocall_expression"),
         attributes=("macro_identifier",),
         mask=_docstrings_as_comments,
         binds=_binds,
+        has_overloads=True,
         exits=re.compile(rb"\bexit \("),
         imports=("import_statement",),
         imports_are_scoped=True,
@@ -79,6 +92,7 @@ DESCRIPTION = Description(
     ),
     Vocabulary(
         sorts={"const_statement": "value", "assignment": "value", **dict.fromkeys(_TYPES, "type")},
+        sees_members=True,
     ),
     Packages(
         used=re.compile(rb"(?m)^[ \t]*(?:using|import)[ \t]+((?:[\w.]+,\s*)*[\w.]+)"),

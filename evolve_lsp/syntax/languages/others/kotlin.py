@@ -57,6 +57,7 @@ DESCRIPTION = Description(
         blocks=("statements",),
         groups=("import_list",),
         binds=_binds,
+        has_overloads=True,
         is_preamble=lambda node: node.type in ("package_header", "file_annotation", "shebang_line"),
         has_implicit_this=True,
         imports=("import_header",),

@@ -52,7 +52,8 @@ DESCRIPTION = Description(
         imports=("call",),
         read_imports=_read_imports,
         exits=re.compile(
-            rb"(?<!\. )(?<![\w@$:])(?:exit!?|exec)(?![\w?])(?! [=:])|\b(?:Kernel|Process) \. (?:exit|exec)"
+            rb"(?<!\. )(?<![\w@$:])(?:exit!?|exec)(?![\w?])(?! [=:])"
+            rb"|\b(?:Kernel|Process) \. (?:exit|exec)"
         ),
         strings=("string", "heredoc_body", "regex", "subshell"),
         line_comment=b"#",

@@ -41,6 +41,7 @@ DESCRIPTION = Description(
         modifiers=("modifiers",),
         member_lists=("template_body",),
         binds=_binds,
+        has_overloads=True,
         is_preamble=lambda node: node.type == "package_clause" and not field_text(node, "body"),
         helpers_are_members=True,
         has_implicit_this=True,
