@@ -11,9 +11,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from evolve_lsp.core.records import Measurement
 from evolve_lsp.service import targets
@@ -46,20 +47,35 @@ _TARGETS = {
 }
 
 
-def _version(body: str, name: str, times: int) -> str:
+class Subject(NamedTuple):
+    """A project whose function `work` does its job 11 times."""
+
+    file: str
+    text: Callable[[str, int], str]
+    """From the name of the loop's variable, and the number of turns."""
+    test: dict[str, str]
+    settings: dict[str, object]
+
+
+def _python(body: str, example: str) -> Subject:
     indented = "\n".join(" " * 8 + line for line in body.split("\n"))
-    return _TEMPLATE.format(name=name, times=times, body=indented)
+    return Subject(
+        "lib.py",
+        lambda name, times: _TEMPLATE.format(name=name, times=times, body=indented),
+        {"check.py": f"import lib\nlib.work({example})\n"},
+        {"python": sys.executable, "test": "python check.py"},
+    )
 
 
-async def _measure(body: str, example: str, times: int, count: int) -> list[Measurement]:
+async def _measure(subject: Subject, times: int, count: int) -> list[Measurement]:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve()
-        (root / "lib.py").write_text(_version(body, "turn", 11))
-        (root / "check.py").write_text(f"import lib\nlib.work({example})\n")
-        snapshot, path, name = targets.snapshot_for("lib.py::work", root)
+        for file, text in {subject.file: subject.text("turn", 11), **subject.test}.items():
+            (root / file).write_text(text)
+        snapshot, path, name = targets.snapshot_for(f"{subject.file}::work", root)
         target = targets.find_target(snapshot, path, name)
-        given = Given({"python": sys.executable, "test": "python check.py"})
-        plan, rewrite = make_plan(snapshot, target, given), _version(body, "_", times).encode()
+        plan = make_plan(snapshot, target, Given(subject.settings))
+        rewrite = subject.text("_", times).encode()
         async with open_evaluator(plan, gather(snapshot, target), lambda _: None) as evaluator:
             await evaluator.prepare()
             return [await evaluator.scorer.measure(rewrite, thorough=True) for _ in range(count)]
@@ -76,7 +92,8 @@ def _busy(processes: int) -> Iterator[None]:
             loop.wait()
 
 
-def main(checks: int) -> None:
+def report(subjects: list[Subject]) -> None:
+    checks = int(sys.argv[1]) if sys.argv[1:] else 100
     cores = os.cpu_count() or 1
     for title, times, load in (
         ("identical speed", 11, 0),
@@ -85,8 +102,8 @@ def main(checks: int) -> None:
     ):
         found: list[Measurement] = []
         with _busy(load):
-            for body, example in _TARGETS.values():
-                found += asyncio.run(_measure(body, example, times, checks // len(_TARGETS)))
+            for subject in subjects:
+                found += asyncio.run(_measure(subject, times, checks // len(subjects)))
         ratios = sorted(each.score.value for each in found)
         print(
             f"{title}: better in {sum(each.is_gain for each in found)} of {len(found)}; "
@@ -96,4 +113,4 @@ def main(checks: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)
+    report([_python(*each) for each in _TARGETS.values()])

@@ -183,7 +183,10 @@ class _Session:
         is_checked = number == 0 and self._study.is_steady
         watched = [{**job, "wants": "outcome", "times": 1} for job in jobs if is_checked]
         expected = sides[1].trials(watched, self._stage.is_alone, losses=1)
-        ask_all(sides, [("prepare_timing", jobs, self._warm_up())] * 2)
+        resetting = ask_all(sides, [("prepare_timing", jobs, self._warm_up())] * 2)
+        if any(resetting) and not all(resetting):
+            # Timing calls one by one costs more, so it is done on both sides or on neither.
+            ask_all(sides, [("time_singly",)] * 2)
         # On one processor, the two meet the same neighbours and the same clock speed.
         if sys.platform == "linux":
             processors = sorted(os.sched_getaffinity(0))

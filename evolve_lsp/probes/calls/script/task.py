@@ -129,7 +129,8 @@ class ScriptTask(Task):
         names = {node.tag[1] for node in objects} & homes.keys()
         self.settings["modules"] = sorted({homes[name] for name in names})
         shapes.mark_links(cases)
-        shapes.mark_tuples(cases, self.hints())
+        shapes.mark_number_keys(cases)
+        shapes.mark_tuples(cases, self.hints(), self.original.facts["widths"])
 
     def hints(self) -> Hints:
         found = self.original.facts["hints"]

@@ -30,6 +30,22 @@ class Recorder extends Registry {
     this.itsOwn = new Set();
     /** @type {WeakMap<object, () => void>} */
     this.births = new WeakMap();
+    /** @type {(() => void)[]} */
+    this.whenLoaded = [];
+  }
+
+  /**
+   * A function's prototype is complete only once the module has loaded.
+   * @param {() => Function} read @param {number} place @returns {void}
+   */
+  ownLater(read, place) {
+    this.whenLoaded.push(() => this.own(read(), {}, false, place));
+  }
+
+  /** @returns {void} */
+  loaded() {
+    this.whenLoaded.forEach(attempt);
+    super.loaded();
   }
 
   /** A declared function asks this first, and if so hands its call to `call`. @returns {boolean} */
@@ -92,7 +108,7 @@ class Recorder extends Registry {
    * @returns {void}
    */
   born(instance, place, args, names) {
-    const kind = instance.constructor;
+    const kind = instance?.constructor;
     if (this.places.get(kind) !== place) return;
     if (kind !== this.target) {
       this.births.set(instance, this.historian.born(instance, names, [...args]));
@@ -102,9 +118,9 @@ class Recorder extends Registry {
     }
   }
 
-  /** At its end. @param {object} instance @param {number} place @returns {void} */
+  /** At its end. @param {any} instance @param {number} place @returns {void} */
   grown(instance, place) {
-    if (this.places.get(instance.constructor) !== place) return;
+    if (this.places.get(instance?.constructor) !== place) return;
     this.births.get(instance)?.();
     for (const key of this.made.has(instance) ? this.facts.bound_methods : []) {
       replace(instance, key, "value", (method) => this.watched(method, "method", key, instance));

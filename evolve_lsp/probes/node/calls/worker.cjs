@@ -84,6 +84,7 @@ function answersOf(subject) {
     exercise: (job) => exercise(subject, job),
     from_workload: (job) => fromWorkload(subject, job),
     prepare_timing: (jobs, first) => (stopwatch = new Stopwatch(subject, jobs)).warmUp(first),
+    time_singly: () => Object.assign(stopwatch, { hasState: true }).warmUp(null),
     slice: (index, isCold) => stopwatch.slice(index, isCold),
     timed_outcome: (index) => stopwatch.outcome(index),
   };

@@ -89,6 +89,7 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "attributes": signatures.attributes(version),
         "hints": hints.hints_of(version),
         "reads_characters": hints.reads_characters(version),
+        "widths": hints.widths(version),
         "bounds": hints.bounds(version),
         "examples": examples(version),
     }

@@ -29,7 +29,7 @@ class Stopwatch {
   /**
    * Lets the engine compile the target for all the inputs.
    * @param {Job | null} first What this call sets up for good is no part of the timing.
-   * @returns {Promise<void>}
+   * @returns {Promise<boolean>} Whether state must be undone between calls.
    */
   async warmUp(first) {
     const { subject } = this;
@@ -54,6 +54,7 @@ class Stopwatch {
         isCold = true;
       }
     }
+    return this.hasState;
   }
 
   /** @param {number} index @param {boolean} isCold @returns {Promise<number>} The seconds for one call. */

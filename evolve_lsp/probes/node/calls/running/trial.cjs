@@ -51,6 +51,7 @@ async function attempted(subject, job, seconds) {
 /** @param {Subject} subject @param {Job} job @returns {Work<Report>} */
 function* watched(subject, job) {
   const runs = [];
+  subject.trace.start(job.wants === "profile");
   const started = now();
   // One cold call says little of what a call costs once it is compiled.
   const isWarming = () =>
@@ -94,7 +95,6 @@ function* watched(subject, job) {
 function* run(subject, job) {
   const built = subject.build(job);
   subject.enter(built.steps);
-  subject.trace.start(job.wants === "profile");
   const started = now();
   const results = yield* perform(subject, built.steps, job.take);
   return { ...built, results, seconds: (now() - started) / 1000 };
@@ -111,6 +111,7 @@ function* remembers(subject, job) {
   try {
     while (work.length < 4 && (work.length === 1 || work[1] < work[0])) {
       subject.reset();
+      subject.trace.start(false);
       yield* run(subject, job);
       work.push(subject.trace.total());
     }

@@ -20,6 +20,7 @@ _MOST_ARGUMENTS = 130_000
 _ASKS_TYPE = re.compile(r"\b(typeof|instanceof|is[A-Z]\w*\()")
 _OPTIONAL = re.compile(r"\.([\w$]+)\s*(?:\?\.|\?\?|\|\||[!=]==?\s*(?:undefined|null))")
 _CHARACTERS = re.compile(r"""[cC]harCode|[cC]odePoint|join\((''|"")\)|\]\[\w|\b(ch|char)s?\b""")
+_TAKES_PAIRS = re.compile(r"new Map\(\w|fromEntries\(")
 _SIZE = re.compile(r"\.(length|size)\b")
 
 
@@ -31,17 +32,13 @@ def hints_of(version: Version) -> dict[str, Any]:
     code = "\n".join(map(text_of, version.reach))
     subscripts = version.nodes(("subscript_expression",), version.reach)
     nested = [each for each in subscripts if child(each, "object") in subscripts]
-    indexes = [literal(child(each, "index")) for each in subscripts]
     defaulted = version.nodes(("object_assignment_pattern",), version.reach)
     return {
         "constants": _constants(version),
         "expects_order": bool(IN_ORDER.search(words)) and not re.search(r"[sS]ort(ed)?\(", code),
         "expects_spans": bool(SPANS.search(words)),
-        "expects_rows": bool(nested)
-        or int in map(type, indexes)
-        or bool(version.nodes(("array_pattern",), version.reach))
-        or bool(re.search(r"new Map\(\w|fromEntries\(", code)),
-        "measures_rows": bool(re.search(r"\]\??\.length|\brow\.(length|map)", code)),
+        "expects_rows": bool(nested) or bool(widths(version)),
+        "measures_rows": bool(re.search(r"\]\??\.(length|map)|\brow\.(length|map)", code)),
         "indexes_grid": any(literal(child(each, "index")) is None for each in nested),
         "gets": [*_OPTIONAL.findall(code), *(text_of(child(each, "left")) for each in defaulted)],
         "fields": sorted(_fields(version)),
@@ -84,6 +81,15 @@ def _fields(version: Version) -> set[str]:
         if child(node.parent, "function") != node:
             found.add(text_of(child(node, "property") or child(node, "key")))
     return found - {"length", "prototype", "constructor", "__proto__"}
+
+
+def widths(version: Version) -> list[int]:
+    """The lengths of the arrays that it takes apart, by a pattern or by fixed positions."""
+    found = [len(parts(each)) for each in version.nodes(("array_pattern",), version.reach)]
+    subscripts = version.nodes(("subscript_expression",), version.reach)
+    indexes = (literal(child(each, "index")) for each in subscripts)
+    found += [index + 1 for index in indexes if type(index) is int]
+    return found + [2] * any(_TAKES_PAIRS.search(text_of(each)) for each in version.reach)
 
 
 def reads_characters(version: Version) -> bool:

@@ -43,6 +43,8 @@ class Registration:
                 self._class(kind)
         if not version.owner:
             self._entry(version.entry.node)
+        if self._records:
+            self._constructor_function()
 
     def start_of(self, block: Node) -> int:
         """Where a first statement can go."""
@@ -169,6 +171,22 @@ class Registration:
         use = "" if has_word(node, "get") else " = all[0]" if has_word(node, "set") else "(...all)"
         place = f"this.{name}" if name[0] == "#" else f"this[{key}]"
         return f"{probe}.entry(function (...all) {{ return {place}{use}; }});"
+
+    def _constructor_function(self) -> None:
+        """For a method that is put on the prototype of a function."""
+        name = self._version.entry.name.rpartition(".")[0]
+        makers = [each for each in self._version.file.namesakes(name) if each.kind == "function"]
+        if not makers or not name.isidentifier() or not (body := makers[0].body):
+            return
+        probe, place, node = self._probe, makers[0].start, makers[0].node
+        if node.type not in ("function_declaration", "function_expression"):
+            return
+        names = json.dumps(signatures.names_of(node))
+        born = f";{probe}.born(this, {place}, arguments, {names}); try {{"
+        self._insertions.at(self.start_of(body), born)
+        self._insertions.at(body.end_byte - 1, f"}} finally {{ {probe}.grown(this, {place}); }}")
+        start = self.start_of(self._version.blocks[-1])
+        self._insertions.at(start, f";{probe}.ownLater(() => {name}, {place});")
 
     def _constructor(self, kind: Node, members: Node) -> None:
         constructor = signatures.constructor_of(kind)
