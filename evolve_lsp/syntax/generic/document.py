@@ -135,6 +135,7 @@ class Document:
         """With a semicolon that the grammar sets beside it, and without a line end."""
         following = node.next_sibling
         end = following.end_byte if following and following.type == ";" else code_end(node)
+        end = min(end, len(self.text))  # the parser saw one more line end
         while end > node.start_byte and self.text[end - 1] in b" \t\r\n":
             end -= 1
         return end
