@@ -470,3 +470,48 @@ def test_rows_inside_strings():
     _, target = marked("m.js", SCRIPT)
     assert fragments.string_rows("a = /`/;\nb = `\n${c}\n`;\nd", target) == {2, 3}
     assert fragments.string_rows("It's so:\n```js\n// `\nb = `\nopen", target) == {4}
+
+
+@pytest.mark.parametrize(
+    ("path", "fixture", "cache", "table"),
+    [
+        (
+            "m.c",
+            "int f(int n) {$0}",
+            "int f(int n) { static int last[2] = {0}; last[n] = 1; }",
+            "int f(int n) { static const int t[2] = {1, 2}; int x = t[n]; x += 1; }",
+        ),
+        (
+            "m.cpp",
+            "int f(int n) {$0}",
+            "std::map<int, int> last;\nvoid h(int n) { last.emplace(n, 1); }\n"
+            "int f(int n) { h(n); }",
+            "static int h(int n) { n = 1; }\nconst auto t = g();\nint f(int n) { h(t[n] == 1); }",
+        ),
+        (
+            "m.go",
+            "package m\nfunc f(n int) {$0}",
+            "var last struct{ n int }\nfunc f(n int) { last.n = n }",
+            "var t [2]int\nvar p sync.Pool\nfunc init() { t[0] = 1 }\n"
+            "func f(n int) { g(t[n], p.Get()); p.Put(n) }",
+        ),
+        (
+            "m.rs",
+            "fn f(n: u8) {$0}",
+            "thread_local! { static last: C = C::new(); }\nfn f(n: u8) { last.with(|c| c.set(n)) }",
+            "static T: [u8; 2] = [1, 2];\nfn f(n: u8) { let s: &'static str = g(T[n]); }",
+        ),
+        (
+            "M.java",
+            "class M { static int f(int n) {$0} }",
+            "static final Map<K, V> last = m();\nstatic int f(int n) { last.put(n, 1); }",
+            "static int[] T = {0};\nstatic { T[0] = 1; }\nstatic int f(int n) { n = T[n]; }",
+        ),
+    ],
+)
+def test_a_cache_is_refused_and_a_table_is_not(path, fixture, cache, table):
+    file, target = marked(path, fixture)
+    guard(file, target, splice(file, target, table), False)
+    guard(file, target, splice(file, target, cache), True)
+    with pytest.raises(Discard, match=r"writes to last.*allow-cache"):
+        guard(file, target, splice(file, target, cache), False)

@@ -58,10 +58,12 @@ def _check_changes(reading: Reading) -> None:
             )
         if not statement.node.has_error:
             raise invalid(f"{quoted(statement.text)} is a change outside {name}. Leave that out.")
+    if not offer.actions or not offer.repeats:
+        return
     # In a copy of the file, what starts as one of its own statements does is no example.
-    repeated = {each.shape for each in offer.repeats} if offer.actions else set()
+    repeated = {each.shape for each in offer.repeats}
     own = (each for each in reading.levels[-1].others if not each.names and not each.imports)
-    openings = {_opening(each) for each in own if repeated and each.shape not in repeated}
+    openings = {_opening(each) for each in own if each.shape not in repeated}
     for statement in offer.actions:
         if _opening(statement) in openings and not statement.node.has_error:
             raise invalid(f"{quoted(statement.text)} is a change outside {name}. Leave that out.")
