@@ -245,9 +245,10 @@ CASES = {
         #endif
         #- include/shop/money.h
         int rounded(int n);
+        extern int tax;
         #- src/cart.c
         #include <shop/cart.h>
-        int $0total(const cart *c) { return rounded(c->count) + LIMIT + LARGE; }
+        int $0total(const cart *c) { int tax; return rounded(c->count) + LIMIT + LARGE; }
         #- src/money.c
         int rounded(int n) { return n; }
         #- src/aside.c

@@ -141,9 +141,11 @@ def test_a_wrong_rewrite_is_discarded_and_a_right_one_confirmed(language, tmp_pa
 )
 def test_rubys_other_runners_are_found_in_a_subfolder(path, tests, tmp_path):
     root = write(tmp_path, {"gem/lib/lists.rb": RUBY, path: tests})
-    target, score = "gem/lib/lists.rb::unique", "grep -c uniq gem/lib/lists.rb"
-    assert "[3, 1]" in str(check(root, target, RUBY_REWRITES[0], "--eval", score))
-    assert "passes (2 tests)" in str(check(root, target, RUBY_REWRITES[2], "--eval", score))
+    target, score = "gem/lib/lists.rb::unique", "echo -$(wc -c <gem/lib/lists.rb)"
+    wrong, right = (check(root, target, RUBY_REWRITES[at], "--eval", score) for at in (0, 2))
+    assert (wrong["verdict"], right["verdict"]) == ("rejected", "better")
+    assert "[1, 3]" in str(wrong)
+    assert "passes (2 tests)" in str(right)
 
 
 def test_a_target_that_no_test_reaches_is_refused(tmp_path):
@@ -155,6 +157,7 @@ def test_a_target_that_no_test_reaches_is_refused(tmp_path):
 def test_a_rewrite_that_ends_the_tests_early_is_not_taken_for_a_pass(tmp_path):
     script = 'source lib/sums.sh; total 1 2 >"$TMPDIR/sum"; [ "$(cat "$TMPDIR/sum")" = 3 ]\n'
     files = {"lib/sums.sh": BASH, "check.sh": script, "Makefile": "test:\n\tbash check.sh\n"}
-    rewrites = ["total() {\n  exit 0\n}", BASH_REWRITES[2]]
-    run, _ = run_with(write(tmp_path, files), "lib/sums.sh::total", rewrites, "--bench", BASH_BENCH)
-    assert outcomes(run) == ["unsafe", "kept"]
+    rewrite = "total() {\n  exit 0\n}"
+    result = check(write(tmp_path, files), "lib/sums.sh::total", rewrite, "--eval", "echo 1")
+    assert result["verdict"] == "rejected"
+    assert "ends the process" in str(result)

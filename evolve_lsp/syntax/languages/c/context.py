@@ -108,7 +108,7 @@ class _Project(Project):
         binders={
             "parameter_declaration": "declarator",
             "optional_parameter_declaration": "declarator",
-            "init_declarator": "declarator",
+            "declaration": "declarator",
             "for_range_loop": "declarator",
         },
         words=frozenset({"this"}),

@@ -39,7 +39,7 @@ def _name_of(node: Node) -> str:
     if node.type != "assignment":
         return name_field(node)
     left = node.named_children[0]
-    while left.type in ("typed_expression", "where_expression"):
+    while left.type in ("typed_expression", "where_expression", "binary_expression"):
         left = left.named_children[0]
     return text_of(left.named_children[0]) if left.type == "call_expression" else ""
 
