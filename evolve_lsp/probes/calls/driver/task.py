@@ -10,6 +10,7 @@ from collections.abc import Collection
 from typing import Any, Protocol
 
 from ..inputs.domain import Hints
+from ..inputs.scaling import Growth
 from ..values.nodes import Node
 from .sides import Side
 
@@ -118,6 +119,10 @@ class Task(ABC):
         self, source: Version, known: Collection[Any], unreached: Collection[int]
     ) -> set[int]:
         """Large sizes, not among `known`, at which it changes course. A side can lower them."""
+
+    def family_of(self, growth: Growth) -> tuple[Any, ...]:
+        """Inputs of one family cost the original about the same, unless it leaves early on one."""
+        return growth.family
 
     def objection(self) -> str | None:
         """What the guard has against the rewrite, where the guard is the driver's job."""

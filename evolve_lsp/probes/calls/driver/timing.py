@@ -54,10 +54,10 @@ def measure(task: Task) -> dict[str, Any]:
     return {"inputs": inputs, "pairs": pairs}
 
 
-def _is_shortcut(workload: Workload, others: list[Workload]) -> bool:
+def _is_shortcut(workload: Workload, others: list[Workload], task: Task) -> bool:
     """Whether the original leaves early on it. A loss there is a note, and no part of the score."""
-    family = workload.recipe.growth.family
-    alike = [w for w in others if w.recipe.seed and w.recipe.growth.family == family]
+    family = task.family_of(workload.recipe.growth)
+    alike = [w for w in others if w.recipe.seed and task.family_of(w.recipe.growth) == family]
     costliest = max((each.seconds / each.weight for each in alike), default=0.0)
     return bool(workload.recipe.seed) and _SHORTCUT * workload.seconds / workload.weight < costliest
 
@@ -127,7 +127,8 @@ class _Session:
             for factor in (workload.factor * (1 + rng.uniform(0, wobble)), workload.factor):
                 case = stage.make(side, workload.recipe, factor, self._task.hash_seed())
                 cases = [case] if isinstance(case, Node) else []
-                found = self._timeable(side, cases, not _is_shortcut(workload, stage.workloads))
+                is_scored = not _is_shortcut(workload, stage.workloads, self._task)
+                found = self._timeable(side, cases, is_scored)
                 if found:
                     large += found
                     break

@@ -16,6 +16,7 @@ from ..driver.main import carry_out
 from ..driver.sides import Side
 from ..driver.task import Place, Task
 from ..inputs.domain import Hints
+from ..inputs.scaling import Growth
 from ..values import dialect, render
 from ..values.nodes import Node, walk
 from . import shapes, tables
@@ -145,6 +146,10 @@ class ScriptTask(Task):
     ) -> set[int]:
         bounds = source.facts["bounds"]
         return {each for each in bounds if not {each - 1, each, each + 1} & set(known)}
+
+    def family_of(self, growth: Growth) -> tuple[Any, ...]:
+        """A compiled call starts so cheap that one which leaves early still seems to grow."""
+        return growth._replace(numbers="stay").family
 
     def public_methods(self) -> list[tuple[str, str, list[str]]]:
         return list(map(tuple, self.original.facts["methods"]))

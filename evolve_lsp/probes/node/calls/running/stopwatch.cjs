@@ -3,6 +3,7 @@
 
 const { State } = require("../values/state.cjs");
 const { failures, isPending, perform, settle } = require("./calling.cjs");
+const { startClock } = require("./clock.cjs");
 const { finish } = require("./deadline.cjs");
 const { Observation } = require("./observation.cjs");
 
@@ -12,7 +13,6 @@ const { Observation } = require("./observation.cjs");
 
 /** For each input: so much time in calls, unless building them takes too long. */
 const [WARM_SECONDS, MOST_WARMING_SECONDS, FEWEST_WARMING_SLICES] = [0.02, 0.06, 3];
-const clock = process.hrtime.bigint;
 /** @type {any} */
 const collect = globalThis.gc;
 /** Results go here, so that the compiler cannot leave out the work for them. */
@@ -23,6 +23,7 @@ class Stopwatch {
   constructor(subject, jobs) {
     this.subject = subject;
     this.jobs = jobs;
+    this.texts = jobs.map((job) => JSON.stringify(job.case));
     this.hasState = false;
   }
 
@@ -60,7 +61,9 @@ class Stopwatch {
   /** @param {number} index @param {boolean} isCold @returns {Promise<number>} The seconds for one call. */
   async slice(index, isCold) {
     const [job, { subject }] = [this.jobs[index], this];
-    const cases = Array.from({ length: job.calls }, () => subject.build(job).steps);
+    // Parsed anew, since a string that was used before has its hash ready.
+    const fresh = () => subject.build({ ...job, case: JSON.parse(this.texts[index]) }).steps;
+    const cases = Array.from({ length: job.calls }, fresh);
     const [[first, second]] = cases;
     subject.effects.listen();
     // Twice, which moves the arguments out of the space that the calls will fill.
@@ -88,10 +91,10 @@ class Stopwatch {
   /** @param {Step[]} steps @param {number} take @returns {Work<number>} */
   *one(steps, take) {
     this.subject.enter(steps);
-    const started = clock();
+    const elapsed = startClock();
     const results = yield* perform(this.subject, steps, take);
     results.forEach(consume);
-    const seconds = Number(clock() - started) / 1e9;
+    const seconds = elapsed();
     if (steps.length === 1) rethrow(results);
     return seconds;
   }
@@ -110,12 +113,12 @@ class Stopwatch {
 
 /** @param {Function} target @param {Step[]} steps @param {number} take @returns {Work<number>} */
 function* inARow(target, steps, take) {
-  const started = clock();
+  const elapsed = startClock();
   for (let at = 0; at < steps.length; at++) {
     at = untilPending(target, steps, at);
     if (at < steps.length) rethrow([yield* settle(sink.result, take)]);
   }
-  return Number(clock() - started) / 1e9;
+  return elapsed();
 }
 
 /** @param {Function} target @param {Step[]} steps @param {number} at @returns {number} Where it stopped. */

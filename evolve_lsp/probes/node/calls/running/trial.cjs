@@ -4,6 +4,7 @@
 
 const { TooLarge } = require("../values/capture.cjs");
 const { MORE, endOf, failures, perform } = require("./calling.cjs");
+const { startClock } = require("./clock.cjs");
 const { Late, within } = require("./deadline.cjs");
 const { Observation } = require("./observation.cjs");
 
@@ -26,7 +27,7 @@ async function trial(subject, job) {
     const report = await attempted(subject, job, seconds * tries);
     const { user, system } = process.cpuUsage(used);
     // On a busy machine, the time may have gone to other processes.
-    const wasStarved = (user + system) / 1000 < (now() - started) / 2 && seconds < 0.5;
+    const wasStarved = (user + system) / 1000 < (now() - started) / 2 && seconds < 5;
     if (report.status !== "timeout" || !wasStarved || tries === 2) return report;
   }
 }
@@ -95,9 +96,10 @@ function* watched(subject, job) {
 function* run(subject, job) {
   const built = subject.build(job);
   subject.enter(built.steps);
-  const started = now();
+  const elapsed = startClock();
   const results = yield* perform(subject, built.steps, job.take);
-  return { ...built, results, seconds: (now() - started) / 1000 };
+  const seconds = elapsed();
+  return { ...built, results, seconds };
 }
 
 /**

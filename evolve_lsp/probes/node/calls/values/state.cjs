@@ -52,7 +52,7 @@ class State {
       return [];
     }
     const before = membersOf(value);
-    const hasChanged = () => !areSame(before, Array.isArray(value) ? value : membersOf(value));
+    const hasChanged = () => !areSame(before, isIndexed(value) ? value : membersOf(value));
     this.parts.push({
       path,
       hasChanged,
@@ -79,9 +79,14 @@ function isOutside(value) {
   return isHost || types.isRegExp(value) || types.isModuleNamespaceObject(value);
 }
 
+/** @param {unknown} value @returns {boolean} */
+function isIndexed(value) {
+  return Array.isArray(value) || types.isTypedArray(value);
+}
+
 /** Its elements, or its keys and values in turn. @param {any} value @returns {any} */
 function membersOf(value) {
-  if (Array.isArray(value) || types.isTypedArray(value)) return Array.prototype.slice.call(value);
+  if (isIndexed(value)) return Array.prototype.slice.call(value);
   if (types.isSet(value)) return [...value];
   /** @type {any[]} */
   const members = [];
@@ -105,7 +110,7 @@ function areSame(first, second) {
 
 /** @param {any} value @returns {unknown} */
 function copyOf(value) {
-  if (Array.isArray(value) || types.isTypedArray(value)) return membersOf(value);
+  if (isIndexed(value)) return membersOf(value);
   if (types.isSet(value)) return new Set(value);
   return types.isMap(value) ? new Map(value) : { ...value };
 }
