@@ -104,7 +104,7 @@ class _Walk:
     def _add_folder(self, entry: os.DirEntry[str], path: str) -> bool:
         if self._exclude.match_file(path + "/"):
             return False
-        if holds_dependencies(Path(entry.path)):
+        if holds_dependencies(Path(entry.path)) and not self._is_fixture(path):
             self._manifest.dependencies.append(path)
             return False
         is_wanted = path in self._tracked_folders or self._include.match_file(path + "/")
@@ -113,6 +113,12 @@ class _Walk:
             return False
         self._manifest.folders.append(path)
         return True
+
+    def _is_fixture(self, path: str) -> bool:
+        """Whether it is a `node_modules` below the root that was committed for the tests to look at."""
+        if not path.endswith(f"/{NODE_MODULES}"):
+            return False
+        return any(f"{folder}/".startswith(f"{path}/") for folder in self._tracked_folders)
 
     def _add_file(self, entry: os.DirEntry[str], path: str, is_wanted: bool) -> None:
         try:

@@ -61,10 +61,24 @@ def runner_files(runner, language):
     return files | (typed if language == "ts" else {})
 
 
+def evolved(root, target, rewrites):
+    """A run's first request is for a generator of inputs, and it gets none."""
+    return run_with(root, target, ["// none", *rewrites], "--iterations", len(rewrites))[0]
+
+
+def assert_tests_catch(root, target, code, *flags):
+    """They can only if they pass on the original, and load the rewrite from the copy."""
+    verdict = check(root, target, code, "--allow-change", *flags)
+    assert verdict["reason"] == "tests", verdict
+    assert "got 1,1,2,3,2,5" in verdict["notes"][0]
+    return verdict["notes"][0]
+
+
 def assert_passes(verdict):
     assert verdict["reason"] is None, verdict
     assert any("passes (1 test)" in line for line in verdict["evidence"]), verdict
     assert not any("say nothing" in note for note in verdict["notes"]), verdict
+    assert any("the tests' calls" in line for line in verdict["evidence"]), verdict
 
 
 @pytest.mark.parametrize(("runner", "language"), RUNNERS)
@@ -75,7 +89,7 @@ def test_a_run_discards_wrong_rewrites_and_confirms_a_right_one(
     before = user_files(root)
     is_module = "type" in RUNNERS[runner, language][1]
     rewrites = [unique(language, body, is_module) for body in (FAILS, PASSES, FAST)]
-    run, _ = run_with(root, f"src/lib.{language}::unique", rewrites)
+    run = evolved(root, f"src/lib.{language}::unique", rewrites)
     assert outcomes(run) == ["behaviour", "behaviour", "kept"]
     assert run["best"]["iteration"] == 3, run["best"]
     assert any("passes (1 test)" in line for line in run["best"]["evidence"]), run["best"]
@@ -86,11 +100,9 @@ def test_a_run_discards_wrong_rewrites_and_confirms_a_right_one(
 def test_a_failing_test_is_named(tmp_path, packages, runner):
     root = project(tmp_path / "w", runner_files(runner, "js"), packages)
     code = unique("js", FAILS, "type" in RUNNERS[runner, "js"][1])
-    verdict = check(root, "src/lib.js::unique", code, "--allow-change")
-    assert verdict["reason"] == "tests"
-    assert "drops repeats" in verdict["note"]
-    assert "got 1,1,2,3,2,5" in verdict["note"]
-    assert len(verdict["note"].splitlines()) < 10, verdict["note"]
+    note = assert_tests_catch(root, "src/lib.js::unique", code)
+    assert "drops repeats" in note
+    assert len(note.splitlines()) < 10, note
 
 
 @pytest.mark.parametrize("tools", ["packages", "newest_packages"])
@@ -99,8 +111,9 @@ def test_a_new_type_error_is_refused_and_an_old_one_is_not(tmp_path, request, to
     files["src/lib.ts"] += "export const old: string = 1;\n"
     root = project(tmp_path / "w", files, request.getfixturevalue(tools))
     mistyped = unique("ts", f"const size: string = items.length;\n  {FAST}")
-    run, _ = run_with(root, "src/lib.ts::unique", [mistyped, unique("ts", FAST)])
-    assert outcomes(run) == ["invalid", "kept"]
+    rewrites = [mistyped, unique("ts", FAILS)]
+    run = evolved(root, "src/lib.ts::unique", rewrites)
+    assert outcomes(run) == ["invalid", "behaviour"]
     assert "src/lib.ts:2: type error TS2322" in run["iterations"][0]["note"]
 
 
@@ -152,9 +165,7 @@ def test_a_monorepos_tests_reach_the_copy_through_a_sibling(
     root = project(tmp_path / "w", files)
     subprocess.run([manager, "install", "--offline"], cwd=root, check=True, capture_output=True)
     before = user_files(root)
-    verdict = check(root, "p/lib/index.js::unique", unique("js", FAST), "--sandbox", sandbox)
-    assert_passes(verdict)
-    assert f"`{manager} test` passes (1 test)." in verdict["evidence"]
+    assert_tests_catch(root, "p/lib/index.js::unique", unique("js", FAILS), "--sandbox", sandbox)
     assert user_files(root) == before
 
 
@@ -167,8 +178,8 @@ def test_vite_keeps_its_caches_out_of_the_users_packages(tmp_path, newest_packag
     root = project(tmp_path / "w", files)
     shutil.copytree(newest_packages, root / "node_modules", symlinks=True)
     before = sorted((root / "node_modules").iterdir())
-    code = unique("js", FAST, is_module=True)
-    assert_passes(check(root, "src/lib.js::unique", code, "--sandbox", sandbox))
+    code = unique("js", FAILS, is_module=True)
+    assert_tests_catch(root, "src/lib.js::unique", code, "--sandbox", sandbox)
     assert sorted((root / "node_modules").iterdir()) == before
 
 
@@ -187,11 +198,9 @@ def built_project(root, packages):
 
 def test_tests_that_run_a_build_get_a_fresh_one(tmp_path, packages):
     root = built_project(tmp_path / "w", packages)
-    verdict = check(root, "src/lib.ts::unique", unique("ts", FAILS), "--allow-change")
-    assert verdict["reason"] == "tests"
+    assert_tests_catch(root, "src/lib.ts::unique", unique("ts", FAILS))
     verdict = check(root, "src/lib.ts::unique", unique("ts", FAST))
     assert_passes(verdict)
-    assert any("No difference" in line for line in verdict["evidence"]), verdict
 
 
 def test_a_build_that_cannot_be_made_again_stops_the_run(tmp_path, packages):

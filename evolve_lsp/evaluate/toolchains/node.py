@@ -37,7 +37,6 @@ _VARIABLES = {
     "npm_config_manage_package_manager_versions": "false",
     "pnpm_config_pm_on_fail": "ignore",
     "npm_config_update_notifier": "false",
-    "npm_config_loglevel": "error",
     "npm_config_logs_max": "0",
     "COREPACK_ENABLE_AUTO_PIN": "0",
     # A result from a cache is no test of a candidate.

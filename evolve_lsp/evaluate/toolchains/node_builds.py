@@ -47,7 +47,7 @@ def _is_built(path: Path, target: Target, package: Package) -> bool:
     if any(map(_OUTPUT.fullmatch, folders)) or b"\n//# sourceMappingURL=" in text:
         return is_namesake or holds_it
     is_beside_source = "src" in source.parts and not folders.isdisjoint(_SOMETIMES_OUTPUT)
-    return is_beside_source and holds_it
+    return holds_it and (is_beside_source or (is_namesake and "ts" in source.suffix))
 
 
 def is_output(path: Path, built: Path, source: Path) -> bool:

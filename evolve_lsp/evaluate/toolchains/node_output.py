@@ -5,10 +5,10 @@ import re
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.runners import without_colour
 
-_PREFIX = r"^(?:\S+(?: test)?: )?"
+_PREFIX = re.compile(r"^\S+[ :]test(:\S+)?:( |$)", re.MULTILINE)
 """What pnpm or turbo puts before each line of a package's output."""
 _PASSED = re.compile(
-    _PREFIX + r"(?:[#\u2139] pass +(\d+)$| +(\d+) passing\b| *(\d+) tests? passed$"
+    r"^(?:[#\u2139] pass +(\d+)$| +(\d+) passing\b| *(\d+) tests? passed$"
     r"|(?:Tests:| +Tests) +(?:\d+ [a-z ]+[,|] )*?(\d+) passed\b)",
     re.MULTILINE,
 )
@@ -29,23 +29,27 @@ _FIRST_FAILURE = tuple(
 )
 _NEXT_FAILURE = re.compile(r" *(● |2\) |\.\.\.$|⎯|Test Suites: |test at |FAIL )")
 _NOISE = re.compile(
-    r" *($|at .*:\d+|at .*\)$|---$|(duration_ms|type|failureType|location|code|name|stack|operator"
+    r" *($|npm warn |at .*:\d+|at .*\)$|---$|(duration_ms|type|failureType|location|code|name|stack|operator"
     r"|generatedMessage): |\d* *\||.*\(?node:[\w/]+:\d+|.* \(\S+:\d+:\d+\)$)"
 )
 _DURATION = re.compile(r" \(\d[\d.]* ?m?s\)")
 _MOST_LINES = 16
 
 
+def _plain(output: str) -> str:
+    return _PREFIX.sub("", without_colour(output))
+
+
 def count_passed(output: str) -> int | None:
     """None for a runner that we do not know."""
-    output = without_colour(output)
+    output = _plain(output)
     counts = [int("".join(groups)) for groups in _PASSED.findall(output)]
     return sum(counts) if counts or _NONE_PASSED.search(output) else None
 
 
 def failure_note(output: str) -> str:
     """The first failing test and its assertion if they can be picked out, else the output's end."""
-    output = _DURATION.sub("", without_colour(output))
+    output = _DURATION.sub("", _plain(output))
     start = next(filter(None, (pattern.search(output) for pattern in _FIRST_FAILURE)), None)
     rows = [
         row for row in output[start.start() if start else 0 :].split("\n") if not _NOISE.match(row)

@@ -6,6 +6,7 @@ It reads names, so it stops what a model writes in the hope of a score, and no d
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -87,16 +88,23 @@ def guard(original: bytes, target: Target, candidate: bytes, allows_cache: bool)
     old, new = (document(DIALECTS[target.language], text) for text in (original, candidate))
     if added := _silencers(new) - _silencers(old):
         raise Discard(Reason.UNSAFE, f"It turns the type check off (`{min(added)}`).")
-    before, after = _Uses(old, target), _Uses(new, target)
-    excused = {use for node in before.reach() for use in before.within(node)}
+    before, excused = _uses_of_original(old, target)
     kinds = {use.kind for use in excused if use.kind not in _JUDGED_BY_NAME}
     kinds |= {_STATE} if allows_cache else set()
     # The rest of the file is the same in both, so what is left over is the rewrite's.
-    for use in Counter(after.within(new.root)) - Counter(before.within(old.root)):
+    for use in Counter(_Uses(new, target).within(new.root)) - before:
         if use not in excused and use.kind not in kinds:
             remedy = " Only `allow-cache` permits that." if use.kind == _STATE else ""
             note = f"It {use.kind} (`{use.name}`), which the original does not.{remedy}"
             raise Discard(Reason.UNSAFE, note)
+
+
+@lru_cache(maxsize=4)
+def _uses_of_original(file: Document, target: Target) -> tuple[Counter[_Use], set[_Use]]:
+    """Those of the whole file, and those within the target's reach."""
+    uses = _Uses(file, target)
+    reached = {use for node in uses.reach() for use in uses.within(node)}
+    return Counter(uses.within(file.root)), reached
 
 
 def _silencers(file: Document) -> Counter[str]:
@@ -120,8 +128,10 @@ class _Uses:
         return found
 
     def within(self, root: Node) -> Iterator[_Use]:
+        watched = {name.partition(".")[0] for name in _GLOBALS} | self._scopes.imported
         for node in self._file.nodes(NAMES, root):
-            yield from self._named(node)
+            if text_of(node) in watched:
+                yield from self._named(node)
         for node in self._file.nodes(ACCESSES, root):
             if self._inspects(node):
                 yield _Use(_INSPECTS, key_of(node))

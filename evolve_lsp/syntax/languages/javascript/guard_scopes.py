@@ -95,6 +95,7 @@ class Scopes:
         self._bindings: dict[tuple[int, str], Binding] = {}
         for name, binding in self._declared():
             self._bindings.setdefault((binding.scope.id, name), binding)
+        self.imported = {name for (_, name), binding in self._bindings.items() if binding.module}
 
     def _declared(self) -> Iterator[tuple[str, Binding]]:
         file = self._file
