@@ -73,6 +73,8 @@ class Portable extends Capture {
         ? this.relived(name, history)
         : this.stranger(value, `${name} with private members`);
     }
+    const history = this.historyOf(value);
+    if (history && Object.values(value).some(isBound)) return this.relived(name, history);
     const keys = Object.keys(value);
     const taken = /(?:\bconstructor|^function[^(]*)\s*\(([^]*?)\)\s*\{/.exec(
       sourceOf(value.constructor),
@@ -135,6 +137,11 @@ class Portable extends Capture {
     this.obstacle ??= `${/^[AEIOU]/i.test(name) ? "an" : "a"} ${name}`;
     return super.stranger(value, name);
   }
+}
+
+/** Only a constructor can tie a function to its object. @param {unknown} value @returns {boolean} */
+function isBound(value) {
+  return NATIVE.test(sourceOf(value)) || /\b_?this\b/.test(sourceOf(value));
 }
 
 /** Of an imported module, only what a callback names. @param {any} value @param {Set<string>} words @returns {unknown} */

@@ -79,11 +79,11 @@ async function generatorOf(subject, source) {
   const own = ["make_inputs", "makeInputs"].map(
     (name) => `typeof ${name} === "function" && ${name}`,
   );
-  const text = `with (known$) { return (async () => { ${body}\n; return [${own}]; })(); }`;
+  const text = `with (known$) { return (async (require, module, exports) => { ${body}\n; return [${own}]; })(...host$); }`;
   /** @type {{exports: any}} */
   const module = { exports: {} };
-  const run = new Function("known$", "importFrom$", "require", "module", "exports", text);
-  const declared = await run(known, importFrom, required, module, module.exports);
+  const run = new Function("known$", "importFrom$", "host$", text);
+  const declared = await run(known, importFrom, [required, module, module.exports]);
   const offered = [
     module.exports?.make_inputs,
     module.exports?.makeInputs,
