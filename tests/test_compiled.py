@@ -141,9 +141,12 @@ sums        fastest  │ slowest  │ median   │ mean     │ samples │ iter
         ("BenchmarkA-8 \tit logs\n 10\t 7 ns/op", {"BenchmarkA": 7e-9}),
         ("test a::b ... bench:   1,234.50 ns/iter (+/- 9.1)", {"a::b": 1234.5e-9}),
         ("a b\n     time:   [1.0 µs 2.0 µs 3.0 µs]\n change:\n time: [-1% +0% +1%]", {"a b": 2e-6}),
-        ("BM_A/8      30.5 us      30.1 us     2300", {"BM_A/8": 30.5e-6}),
+        (
+            "Benchmark  Time  CPU  Iterations\nBM_A/8      30.5 us      30.1 us     2300",
+            {"BM_A/8": 30.5e-6},
+        ),
         (DIVAN, {"sums::plain": 1.5e-3, "sums::sized::10": 250e-9}),
-        ("took 12 ms", {}),
+        ("took 12 ms 11 ms 3", {}),
     ],
 )
 def test_a_harnesses_figures_are_read(output, figures):

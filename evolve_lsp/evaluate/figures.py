@@ -13,7 +13,7 @@ RESOLUTIONS = {Metric.TIME: 0.5e-9, Metric.MEMORY: 16.0}
 
 _SECONDS = {"ps": 1e-12, "ns": 1e-9, "µs": 1e-6, "us": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0}
 _TIME = r"(?P<value>\d[\d,]*(?:\.\d+)?) (?P<unit>[pnµum]?s|m)\b"
-_GO_NAME = re.compile(r"(Benchmark\S*?)(?:-\d+)?(?:\s|$)")
+_GO_NAME = re.compile(r"Benchmark\S*")
 _GO_FIGURES = {
     Metric.TIME: (re.compile(r"\s(\d[\d.e+]*) ns/op"), 1e-9),
     Metric.MEMORY: (re.compile(r"\s(\d+) B/op"), 1.0),
@@ -23,9 +23,10 @@ _ONE_TO_A_MATCH = [
     for pattern in (
         rf"^test (?P<name>.+?) +\.\.\. bench: +{_TIME}/iter",  # libtest
         rf"^(?P<name>\S.*?)\s+time: +\[[\d.]+ \S+ {_TIME}",  # criterion: the middle of three
-        rf"^(?P<name>\S+) +{_TIME} +[\d.]+ [num]?s +\d+(?: |$)",  # Google Benchmark
     )
 ]
+_GOOGLE_HEAD = re.compile(r"^Benchmark +Time +CPU +Iterations", re.MULTILINE)
+_GOOGLE_ROW = re.compile(rf"^(?P<name>\S.*?) +{_TIME} +[\d.]+ [num]?s +\d+(?: |$)", re.MULTILINE)
 _DIVAN_ROW = re.compile(r"(?P<above>[│ ]*)[├╰]─ (?P<name>.+?)(?: {2,}|$)")
 _DIVAN_HEAD = re.compile(r"(\S+) +fastest +│ slowest +│ median")
 
@@ -35,13 +36,18 @@ def read_figures(output: str, metric: Metric) -> dict[str, float]:
     text = without_colour(output).replace("\r\n", "\n")
     found = list(_of_go(text, metric))
     if metric is Metric.TIME:
-        for pattern in _ONE_TO_A_MATCH:
+        for pattern in _ONE_TO_A_MATCH + [_GOOGLE_ROW] * bool(_GOOGLE_HEAD.search(text)):
             found += [(match["name"], _seconds(match)) for match in pattern.finditer(text)]
         found += _of_divan(text)
     repeats = defaultdict(list)
     for name, figure in found:
         repeats[name].append(figure)
     return {name: statistics.median(figures) for name, figures in repeats.items()}
+
+
+def exactly(name: str) -> str:
+    """A pattern for one benchmark. Go and Rust refuse some of the escapes of `re.escape`."""
+    return "^" + re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name) + "$"
 
 
 def _seconds(match: re.Match[str]) -> float:
@@ -57,7 +63,10 @@ def _of_go(text: str, metric: Metric) -> Iterator[tuple[str, float]]:
         if has_many and line.startswith("pkg: "):
             package = f"{line[5:]}."
         if named := _GO_NAME.match(line):
-            name = package + named[1]
+            # A verbose run first gives the name alone, without the number of processors.
+            plain = package + re.sub(r"-\d+$", "", named[0])
+            is_whole = named[0] == line or name == package + named[0]
+            name = package + named[0] if is_whole else plain
         if name and (figure := pattern.search(line)):
             yield name, float(figure[1]) * scale
             name = None

@@ -122,7 +122,8 @@ class Gate:
         if suite.passed is not None and passed < suite.passed:
             note = f"Only {passed} of the {suite.passed} tests ran and passed."
             raise Discard(Reason.TESTS, note)
-        closing = toolchain.closing_line(suite.result.output) if suite.passed is None else None
+        printed = suite.result.stdout.decode(errors="replace")
+        closing = toolchain.closing_line(printed) if suite.passed is None else None
         if closing and not re.search(closing, result.output):
             note = f"The tests ended before their last line.\n{tail(result.output, 5)}"
             raise Discard(Reason.TESTS, note.rstrip())

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from evolve_lsp.core import units
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.records import Metric
 from evolve_lsp.core.text import one_line, tail
@@ -14,6 +13,7 @@ from evolve_lsp.evaluate.toolchains.base import Benchmarks
 
 _MOST_TRIED = 40
 _MOST_USED = 4
+_MOST_PARTS = 3
 
 
 class NoBenchmark(Exception):
@@ -30,34 +30,63 @@ async def own_benchmarks(lab: Lab, metric: Metric, emit: Emit) -> str:
         names = await benchmarks.names(partial(lab.run, lab.original), metric)
         if not names:
             raise NoBenchmark(f"none of the project's benchmarks can be built and gives {metric}")
-        command = benchmarks.command(await _reaching(lab, benchmarks, names, metric, emit), metric)
+        search = _Search(lab, benchmarks, metric)
+        command = benchmarks.command(await search.among(names), metric)
         result = await lab.run(lab.original, command, lab.baseline_limits)
     if not result.ok:
         raise NoBenchmark(f"`{command}` {result.ending}: {one_line(tail(result.output, 5), 300)}")
     if not read_figures(result.output, metric):
         raise NoBenchmark(f"`{command}` prints no figures that can be read")
+    if search.is_cut_short:
+        emit(Warned("To save time, only some benchmarks are used. `bench` can name others."))
     return command
 
 
-async def _reaching(
-    lab: Lab, benchmarks: Benchmarks, names: Sequence[str], metric: Metric, emit: Emit
-) -> list[str]:
-    canary, name = Canary(lab), lab.target.name
-    reaching, obstacle = list[str](), None
-    untried = list(names)
-    while untried and len(reaching) < _MOST_USED and len(names) - len(untried) < _MOST_TRIED:
-        one = untried.pop(0)
-        sighting = await canary.watch(benchmarks.command([one], metric), lab.baseline_limits)
-        obstacle = obstacle or sighting.obstacle
-        if sighting.entered:
-            reaching.append(one)
-    canary.withdraw()
-    if not reaching and obstacle:
-        raise NoBenchmark(f"no benchmark is known to call {name}. {one_line(obstacle, 300)}")
-    if not reaching:
-        which = f"the {_MOST_TRIED} likeliest" if untried else "the project's"
-        raise NoBenchmark(f"none of {which} benchmarks calls {name}")
-    if untried:
-        left = units.count(len(untried), "other benchmark")
-        emit(Warned(f"Scoring by {', '.join(reaching)}, without {left}. `bench` can name others."))
-    return reaching
+class _Search:
+    """Runs benchmarks one by one on a canary, until enough have called it."""
+
+    def __init__(self, lab: Lab, benchmarks: Benchmarks, metric: Metric) -> None:
+        self._lab = lab
+        self._benchmarks = benchmarks
+        self._metric = metric
+        self._canary = Canary(lab)
+        self._tries = 0
+        self._obstacle: str | None = None
+        self.is_cut_short = False
+
+    async def among(self, names: Sequence[str]) -> list[str]:
+        lab, target = self._lab, self._lab.target.name
+        found: list[str] = []
+        for name in names:
+            if len(found) < _MOST_USED and await self._reaches(name):
+                parts = await self._benchmarks.parts(partial(lab.run, lab.original), name)
+                found += await self._first_of(parts) or [name]
+            elif len(found) >= _MOST_USED:
+                self.is_cut_short = True
+        self._canary.withdraw()
+        if not found and self._obstacle:
+            why = one_line(self._obstacle, 300)
+            raise NoBenchmark(f"no benchmark is known to call {target}. {why}")
+        if not found:
+            which = f"the {_MOST_TRIED} likeliest" if self.is_cut_short else "the project's"
+            raise NoBenchmark(f"none of {which} benchmarks calls {target}")
+        return found
+
+    async def _first_of(self, parts: Sequence[str]) -> list[str]:
+        found: list[str] = []
+        for part in parts:
+            if len(found) == _MOST_PARTS:
+                self.is_cut_short = True
+            elif await self._reaches(part):
+                found.append(part)
+        return found
+
+    async def _reaches(self, name: str) -> bool:
+        if self._tries == _MOST_TRIED:
+            self.is_cut_short = True
+            return False
+        self._tries += 1
+        command = self._benchmarks.command([name], self._metric)
+        sighting = await self._canary.watch(command, self._lab.baseline_limits)
+        self._obstacle = self._obstacle or sighting.obstacle
+        return sighting.entered

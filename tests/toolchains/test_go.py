@@ -64,10 +64,12 @@ func BenchmarkMany(b *testing.B) {
 	for i := range values {
 		values[i] = i
 	}
-	b.ResetTimer()
-	for i := 0; i < b.N; i++ {
-		sink = Distinct(values)
-	}
+	b.Run("ours (n)-3000", func(b *testing.B) {
+		for i := 0; i < b.N; i++ {
+			sink = Distinct(values)
+		}
+	})
+	b.Run("idle", func(b *testing.B) {})
 }
 """
 UNRELATED = """\
@@ -98,7 +100,8 @@ def test_a_run_is_scored_by_the_benchmarks_that_reach_the_target(tmp_path):
     assert "got 3, want 2" in run["iterations"][0]["note"]
     evidence = " ".join(run["best"]["evidence"])
     assert "`cd svc && go test ./...` passes (1 test)" in evidence
-    assert "BenchmarkMany: " in evidence
+    assert "BenchmarkMany/ours_(n)-3000: " in evidence
+    assert "idle" not in evidence
     assert "BenchmarkOther" not in evidence
 
 
@@ -106,11 +109,11 @@ def test_memory_is_the_bytes_that_a_benchmark_allocates(tmp_path):
     root = project(tmp_path, many=BENCHMARKS)
     result = check(root, TARGET, FAST, "--metric", "memory", "--sandbox", "off")
     assert (result["verdict"], result["metric"]) == ("better", "memory")
-    assert "BenchmarkMany: 0 B in place of" in " ".join(result["evidence"])
+    assert "3000: 0 B in place of" in " ".join(result["evidence"])
 
 
 def test_a_bench_command_is_read_for_its_own_figures(tmp_path):
-    bench = "cd svc && go test -run NONE -bench Many -benchtime 20x ./stats"
+    bench = "cd svc && go test -run NONE -bench Many/ours -benchtime 20x ./stats"
     result = check(project(tmp_path, many=BENCHMARKS), TARGET, FAST, "--bench", bench)
     assert result["speedup"]["low"] > 5
 

@@ -113,7 +113,8 @@ opt-level = 0
 """
     files = {"stats/Cargo.toml": manifest, "stats/benches/speed.rs": CRITERION}
     root = project(tmp_path, files | {".cargo/config.toml": settings})
-    result = check(root, TARGET, FAST)
+    test = "rustc --test --edition 2021 stats/src/lib.rs && ./lib"  # It spares two builds of them.
+    result = check(root, TARGET, FAST, "--test", test)
     assert result["speedup"]["low"] > 5
     evidence = " ".join(result["evidence"])
     assert "a name that is long (4000 values): " in evidence

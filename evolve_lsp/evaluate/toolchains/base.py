@@ -36,6 +36,9 @@ class Benchmarks(Protocol):
     async def names(self, run: Run, metric: Metric) -> Sequence[str]:
         """Those that can give this metric, the likeliest to call the target first."""
 
+    async def parts(self, run: Run, name: str) -> Sequence[str]:
+        """The names of the cases inside one, if any, the most telling first."""
+
     def command(self, names: Sequence[str], metric: Metric) -> str:
         """Runs just these, briefly, and prints their figures."""
 

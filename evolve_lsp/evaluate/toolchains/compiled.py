@@ -30,6 +30,7 @@ _NOT_BUILT = (
     "Programs that you built earlier are not used, since they would not hold a rewrite. "
     "Make the command build what it runs, as in `make bench && ./bench`, or install what it lacks."
 )
+_NO_PROGRAM = re.compile("Could not find or load main|Unable to access jarfile")
 _NEEDS_DOWNLOAD = re.compile(
     r"offline mode|--offline|dial tcp|Could not resolve|UnknownHostException|failed to download"
     r"|go: downloading|Could not transfer artifact"
@@ -138,7 +139,7 @@ class CompiledToolchain(Toolchain):
             return "It lacks a download: run it once yourself, so that all is fetched."
         if self.build_error(result.output):
             return "The project does not compile: correct that first."
-        is_missing = result.status in (126, 127) or "Could not find or load main" in result.output
+        is_missing = result.status in (126, 127) or _NO_PROGRAM.search(result.output)
         return _NOT_BUILT if is_missing else None
 
     async def compile_error(self, run: Run) -> str | None:

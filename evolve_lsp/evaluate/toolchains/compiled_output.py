@@ -31,7 +31,8 @@ _BUILD_CHATTER = _lines(
     r"^ +(Compiling|Finished|Running|Checking) ",
     r"^(For more information|Some errors have|warning: build failed|error: could not compile)",
     r"^(=== |\s*--- PASS|ok\s|\?\s|PASS$|FAIL$|FAIL\t|test .* \.\.\. ok$)",
-    r"^(\[ +(RUN|OK) +\]|note: run with `RUST_BACKTRACE|\s+Start +\d+: |.* Passed +[\d.]+ sec)",
+    r"^(\[ +(RUN|OK) +\]|note: run with `RUST_BACKTRACE|\s+Start +\d+: )",
+    r"^(.*\. +Passed\b|.*:PASS$|-- \w)",
     r"^\s+at (org\.junit|java\.base|org\.apache\.maven|org\.gradle|jdk\.internal)",
     r"^\s*$",
 )

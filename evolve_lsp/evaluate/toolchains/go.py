@@ -8,7 +8,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from evolve_lsp.core.process import Limits
 from evolve_lsp.core.records import Metric
+from evolve_lsp.evaluate.figures import exactly, read_figures
 from evolve_lsp.evaluate.toolchains.base import Benchmarks, Run
 from evolve_lsp.evaluate.toolchains.build_files import holding, in_folder, make_test, read
 from evolve_lsp.evaluate.toolchains.compiled import CompiledToolchain
@@ -18,6 +20,7 @@ _BENCHMARK = re.compile(r"^func (Benchmark\w*)\(\w+ \*\w+\.B\)", re.MULTILINE)
 _SETTINGS = ("GOVERSION", "GOROOT", "GOCACHE", "GOMODCACHE", "GOENV", "GOFLAGS")
 _FLAGS = "-count=1 -test.v=true"
 """No cached test results, and a line for each test that passes."""
+_QUICK_SECONDS = 0.02
 _BRIEFLY = {Metric.TIME: "-benchtime 200ms", Metric.MEMORY: "-benchtime 10x -benchmem"}
 """Bytes are counted over a fixed number of iterations, or a faster loop would dilute its set-up."""
 
@@ -93,10 +96,23 @@ class GoToolchain(CompiledToolchain):
     async def names(self, run: Run, metric: Metric) -> Sequence[str]:
         return list(self._benchmarks)
 
+    async def parts(self, run: Run, name: str) -> Sequence[str]:
+        """The largest sub-benchmark that is quick, then the smallest, then the others."""
+        once = await run(self._bench([name], "-benchtime 1x"), Limits(seconds=600))
+        times = read_figures(once.output, Metric.TIME)
+        parts = sorted((part for part in times if "/" in part), key=times.__getitem__)
+        quick = [part for part in parts if times[part] < _QUICK_SECONDS]
+        return list(dict.fromkeys([*quick[-1:], *parts[:1], *reversed(quick), *parts]))
+
     def command(self, names: Sequence[str], metric: Metric) -> str:
-        pattern = shlex.quote(f"^({'|'.join(names)})$")
-        folders = sorted({self._benchmarks[name] for name in names})
-        return self._go(f"test -run '^$' -bench {pattern} {_BRIEFLY[metric]}", *folders)
+        return self._bench(names, _BRIEFLY[metric])
+
+    def _bench(self, names: Sequence[str], options: str) -> str:
+        # Each level of a name has its own pattern.
+        patterns = ("/".join(map(exactly, name.split("/"))) for name in names)
+        folders = sorted({self._benchmarks[name.partition("/")[0]] for name in names})
+        pattern = shlex.quote("|".join(patterns))
+        return self._go(f"test -run '^$' -bench {pattern} {options}", *folders)
 
     async def start(self, scratch: Path, test: str | None) -> str:
         self._settings = json.loads(

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from evolve_lsp.core.process import Limits
 from evolve_lsp.core.records import Metric
+from evolve_lsp.evaluate.figures import exactly
 from evolve_lsp.evaluate.toolchains.base import Run
 from evolve_lsp.evaluate.toolchains.build_files import read
 from evolve_lsp.evaluate.toolchains.rust_package import Package
@@ -46,6 +47,9 @@ class CargoBenchmarks:
                     self._commands.setdefault(name, f"{start} {_only(name, program)}")
         return sorted(self._commands, key=lambda name: self._word not in name.lower())
 
+    async def parts(self, run: Run, name: str) -> Sequence[str]:
+        return ()
+
     def command(self, names: Sequence[str], metric: Metric) -> str:
         return self._package.at_top(" && ".join(self._commands[name] for name in names))
 
@@ -53,8 +57,7 @@ class CargoBenchmarks:
 def _only(name: str, program: _Program) -> str:
     if program.harness == "libtest":
         return f"--exact {shlex.quote(name)}"
-    pattern = "^" + re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name) + "$"
-    return f"{shlex.quote(pattern)} {_CRITERION_BRIEFLY}"
+    return f"{shlex.quote(exactly(name))} {_CRITERION_BRIEFLY}"
 
 
 def _programs(package: Package, sources: Sequence[Path]) -> Iterator[_Program]:
