@@ -115,7 +115,7 @@ class _Walk:
         return True
 
     def _is_fixture(self, path: str) -> bool:
-        """Whether it is a `node_modules` below the root that was committed for the tests to look at."""
+        """Whether it is a committed `node_modules` below the root, which tests may look at."""
         if not path.endswith(f"/{NODE_MODULES}"):
             return False
         return any(f"{folder}/".startswith(f"{path}/") for folder in self._tracked_folders)

@@ -29,8 +29,9 @@ _FIRST_FAILURE = tuple(
 )
 _NEXT_FAILURE = re.compile(r" *(● |2\) |\.\.\.$|⎯|Test Suites: |test at |FAIL )")
 _NOISE = re.compile(
-    r" *($|npm warn |at .*:\d+|at .*\)$|---$|(duration_ms|type|failureType|location|code|name|stack|operator"
-    r"|generatedMessage): |\d* *\||.*\(?node:[\w/]+:\d+|.* \(\S+:\d+:\d+\)$)"
+    r" *($|npm warn |at .*:\d+|at .*\)$|---$|\d* *\||.*\(?node:[\w/]+:\d+"
+    r"|(duration_ms|type|failureType|location|code|name|stack|operator|generatedMessage): "
+    r"|.* \(\S+:\d+:\d+\)$)"
 )
 _DURATION = re.compile(r" \(\d[\d.]* ?m?s\)")
 _MOST_LINES = 16
