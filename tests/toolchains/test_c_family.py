@@ -180,3 +180,28 @@ def test_an_untested_rewrite_must_still_compile(tmp_path):
     root = write(tmp_path / "project", SOURCES)
     result = check(root, TARGET, BROKEN, "--eval", "echo 1", "--allow-untested")
     assert (result["reason"], "tutal" in result["notes"][0]) == ("invalid", True)
+
+
+def test_a_cmake_build_beside_the_sources_is_made_anew(tmp_path):
+    lists = """\
+cmake_minimum_required(VERSION 3.16)
+project(stats C)
+enable_testing()
+add_executable(tester tester.c stats.c)
+add_test(NAME counts COMMAND tester)
+"""
+    root = write(tmp_path / "project", {**SOURCES, "CMakeLists.txt": lists})
+    build(root, "cmake . && make")
+    before = user_files(root)
+    result = check(root, TARGET, WRONG, "--test", "ctest", "--eval", "echo 1", "--sandbox", "off")
+    assert result["reason"] == "tests"
+    assert user_files(root) == before
+
+
+def test_a_configured_makefile_does_not_lead_into_the_users_files(tmp_path):
+    root = write(tmp_path / "project", SOURCES)
+    rule = "check:\n\t$(CC) -I$(top) $(top)/tester.c $(top)/stats.c -o $(top)/t && $(top)/t\n"
+    before = user_files(write(root, {"Makefile": f"top = {root}\n{rule}"}))
+    result = check(root, TARGET, WRONG, "--eval", "echo 1", "--sandbox", "off")
+    assert result["reason"] == "tests"
+    assert user_files(root) == before

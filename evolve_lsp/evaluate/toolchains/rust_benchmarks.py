@@ -14,7 +14,9 @@ from evolve_lsp.evaluate.toolchains.build_files import read
 from evolve_lsp.evaluate.toolchains.rust_package import Package
 
 _LISTED = re.compile(r"^(.+): bench(?:mark)?$", re.MULTILINE)
-_CRITERION_BRIEFLY = "--warm-up-time 0.1 --measurement-time 0.3 --sample-size 10 --noplot"
+_CRITERION_BRIEFLY = (
+    "--warm-up-time 0.1 --measurement-time 0.3 --sample-size 10 --nresamples 2000 --noplot"
+)
 
 
 class _Program(NamedTuple):
