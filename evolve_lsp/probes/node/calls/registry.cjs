@@ -31,6 +31,8 @@ class Registry {
     this.facts = facts;
     /** @type {any} */
     this.target = undefined;
+    /** @type {unknown} A rewrite may use `this` where the original does not. */
+    this.holder = undefined;
     /** @type {Variable[]} */
     this.variables = [];
     /** @type {Map<string, any>} */
@@ -65,6 +67,7 @@ class Registry {
   /** An entry that is a method or an accessor. @template T @param {T} holder @param {PropertyKey} key @returns {T} */
   member(holder, key) {
     const own = /** @type {any} */ (Object.getOwnPropertyDescriptor(holder, key));
+    this.holder = holder;
     this.target = own?.value ?? own?.[this.facts.form];
     return holder;
   }

@@ -20,14 +20,14 @@ class Tracer {
     /** @type {Map<number, string>} */
     this.slips = new Map();
     /** @type {any[]} */
-    this.holders = [];
+    this.halves = [];
   }
 
   /** @param {boolean} isProfiled @returns {void} */
   start(isProfiled) {
     this.hits.fill(0);
     this.slips.clear();
-    this.holders.length = 0;
+    this.halves.length = 0;
     this.milliseconds = isProfiled ? new Float64Array(this.lines.length) : null;
     this.since = performance.now();
   }
@@ -51,20 +51,30 @@ class Tracer {
     return value;
   }
 
-  /** What `key` is about to be looked up in. @template T @param {T} holder @returns {T} */
-  holder(holder) {
-    this.holders.push(holder);
-    return holder;
+  /** The first half of `holder[key]` or `key in holder`. @template T @param {T} value @returns {T} */
+  held(value) {
+    this.halves.push(value);
+    return value;
   }
 
   /** @template T @param {number} site @param {boolean} isStored @param {T} key @returns {T} */
   key(site, isStored, key) {
-    const holder = this.holders.pop();
-    if (typeof key !== "string" || !(key in Object.prototype) || !(holder instanceof Object))
-      return key;
-    const isHarmless = Object.hasOwn(holder, key) || (isStored && key !== "__proto__");
-    if (!isHarmless) this.slips.set(site, INHERITED);
+    const holder = this.halves.pop();
+    if (!isStored || key === "__proto__") this.lookUp(site, holder, key);
     return key;
+  }
+
+  /** @template T @param {number} site @param {T} holder @returns {T} */
+  searched(site, holder) {
+    this.lookUp(site, holder, this.halves.pop());
+    return holder;
+  }
+
+  /** @param {number} site @param {unknown} holder @param {unknown} key @returns {void} */
+  lookUp(site, holder, key) {
+    const isInherited =
+      typeof key === "string" && key in Object.prototype && holder instanceof Object;
+    if (isInherited && !Object.hasOwn(holder, key)) this.slips.set(site, INHERITED);
   }
 
   /** @returns {number} */

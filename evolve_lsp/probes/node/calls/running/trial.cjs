@@ -87,7 +87,7 @@ function* watched(subject, job) {
     );
   report.outcome = outcome();
   if (job.is_recorded && !job.resets && seconds < 0.01 && (yield* remembers(subject, job))) {
-    report.outcome = outcome({ "a cache in a closure": {} });
+    report.outcome = outcome({ "a closure's cache": {} });
   }
   return report;
 }

@@ -62,7 +62,7 @@ class Builder {
         how,
         name,
         number,
-        self: hasThis ? values[0] : undefined,
+        self: hasThis ? values[0] : this.registry.holder,
         args,
         keys,
         values,

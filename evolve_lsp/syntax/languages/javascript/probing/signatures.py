@@ -68,7 +68,7 @@ def entry_facts(version: Version) -> dict[str, Any]:
         "name": version.entry.name,
         "form": "new" if is_class else accessor or "call",
         "is_class": is_class,
-        "uses_this": not is_class and (bool(version.owner) or _uses_this(version)),
+        "uses_this": not is_class and (_needs_owner(version) or _uses_this(version)),
         "has_closures": len(version.nodes(version.dialect.functions, [node])) > 1,
         "parameters": [each.name for each in taken],
         "bound_methods": [
@@ -80,6 +80,13 @@ def entry_facts(version: Version) -> dict[str, Any]:
         "defaults": {name: value for name, value in defaults.items() if value is not None},
         "signatures": {member_name(each): names_of(each) for each in methods},
     }
+
+
+def _needs_owner(version: Version) -> bool:
+    """A public static method can be called without being given its class."""
+    member = version.entry.outer
+    is_method = member.type == "method_definition" and not member_name(member).startswith("#")
+    return bool(version.owner) and not (is_method and has_word(member, "static"))
 
 
 def _uses_this(version: Version) -> bool:

@@ -80,12 +80,20 @@ class Tracing:
             sign = text_of(child(node, "operator"))
             if node.type == "subscript_expression":
                 self._lookup(node)
+            elif sign == "in":
+                self._membership(node)
             elif sign in _ARITHMETIC or (node.type == kinds[1] and sign[:-1] in _ARITHMETIC):
                 for side in (child(node, f) for f in ("left", "right")[node.type == kinds[1] :]):
                     if side and literal(side) is None:
                         self._insertions.round(
                             side, f" {_TRACE}.operand({next(self._sites)}, ", ")"
                         )
+
+    def _membership(self, node: Node) -> None:
+        key, holder = child(node, "left"), child(node, "right")
+        if key and holder and literal(key) is None and not text_of(key).startswith("#"):
+            self._insertions.round(key, f" {_TRACE}.held(", ")")
+            self._insertions.round(holder, f" {_TRACE}.searched({next(self._sites)}, ", ")")
 
     def _lookup(self, node: Node) -> None:
         holder, key = child(node, "object"), child(node, "index")
@@ -98,7 +106,7 @@ class Tracing:
             return
         is_stored = node.parent and node.parent.type == "assignment_expression"
         stores = "true" if is_stored and child(node.parent, "left") == node else "false"
-        self._insertions.round(holder, f" {_TRACE}.holder(", ")")
+        self._insertions.round(holder, f" {_TRACE}.held(", ")")
         self._insertions.round(key, f"{_TRACE}.key({next(self._sites)}, {stores}, ", ")")
 
     def _sizes(self) -> None:
