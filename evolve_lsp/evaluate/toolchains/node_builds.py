@@ -47,7 +47,9 @@ def _is_built(path: Path, target: Target, package: Package) -> bool:
     if any(map(_OUTPUT.fullmatch, folders)) or b"\n//# sourceMappingURL=" in text:
         return is_namesake or holds_it
     is_beside_source = "src" in source.parts and not folders.isdisjoint(_SOMETIMES_OUTPUT)
-    return holds_it and (is_beside_source or (is_namesake and "ts" in source.suffix))
+    outside_src = Path(*(part for part in source.with_suffix("").parts if part != "src"))
+    is_hoisted = "ts" in source.suffix and path.with_suffix("") == outside_src
+    return holds_it and (is_beside_source or is_hoisted)
 
 
 def is_output(path: Path, built: Path, source: Path) -> bool:
