@@ -14,9 +14,16 @@ from evolve_lsp.evaluate.toolchains.build_files import read
 from evolve_lsp.evaluate.toolchains.rust_package import Package
 
 _LISTED = re.compile(r"^(.+): bench(?:mark)?$", re.MULTILINE)
-_CRITERION_BRIEFLY = (
-    "--warm-up-time 0.1 --measurement-time 0.3 --sample-size 10 --nresamples 2000 --noplot"
-)
+_FEW_SAMPLES = "--sample-size 10 --nresamples 2000 --noplot"
+_OPTIONS = {
+    "libtest": ["--exact"],
+    "criterion": [
+        f"--warm-up-time 0.1 --measurement-time 0.3 {_FEW_SAMPLES}",
+        f"--warm-up-time 1 --measurement-time 1 {_FEW_SAMPLES}",  # Before 0.5: whole seconds.
+    ],
+    "divan": ["--max-time 0.2"],
+}
+"""For a brief run. The first that the harness accepts is used."""
 
 
 class _Program(NamedTuple):
@@ -39,14 +46,13 @@ class CargoBenchmarks:
 
     async def names(self, run: Run, metric: Metric) -> Sequence[str]:
         for program in self._programs if metric is Metric.TIME else ():
-            start = f"{self._package.cargo('bench')} {program.selector} --"
-            # `#[bench]` needs a nightly compiler, so one program may fail where others work.
-            listing = await run(self._package.at_top(f"{start} --list"), Limits(seconds=1800))
-            if listing.ok and program.harness == "divan":
-                self._commands[program.selector] = f"{start} --max-time 0.2"
-            elif listing.ok:
-                for name in _LISTED.findall(listing.stdout.decode(errors="replace")):
-                    self._commands.setdefault(name, f"{start} {_only(name, program)}")
+            for options in _OPTIONS[program.harness]:
+                start = f"{self._package.cargo('bench')} {program.selector} -- {options}"
+                # `#[bench]` needs a nightly compiler, so one program may fail where others work.
+                listing = await run(self._package.at_top(f"{start} --list"), Limits(seconds=1800))
+                if listing.ok:
+                    self._commands |= _commands(program, start, listing.stdout)
+                    break
         return sorted(self._commands, key=lambda name: self._word not in name.lower())
 
     async def parts(self, run: Run, name: str) -> Sequence[str]:
@@ -56,10 +62,13 @@ class CargoBenchmarks:
         return self._package.at_top(" && ".join(self._commands[name] for name in names))
 
 
-def _only(name: str, program: _Program) -> str:
-    if program.harness == "libtest":
-        return f"--exact {shlex.quote(name)}"
-    return f"{shlex.quote(exactly(name))} {_CRITERION_BRIEFLY}"
+def _commands(program: _Program, start: str, listing: bytes) -> dict[str, str]:
+    """By benchmark. Those of divan are run together."""
+    if program.harness == "divan":
+        return {program.selector: start}
+    pattern = exactly if program.harness == "criterion" else str
+    names = _LISTED.findall(listing.decode(errors="replace"))
+    return {name: f"{start} {shlex.quote(pattern(name))}" for name in names}
 
 
 def _programs(package: Package, sources: Sequence[Path]) -> Iterator[_Program]:
