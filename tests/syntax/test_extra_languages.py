@@ -130,7 +130,7 @@ SAMPLES = {
           def clamp(n: Int, most: Int): Int =
             min(n, most)
 
-          /** Adds up. */
+          // Adds up.
           @inline
           def total(items: Seq[Int]): Int = {
             clamp($0items.sum, LIMIT)

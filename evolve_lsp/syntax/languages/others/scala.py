@@ -7,6 +7,7 @@ from tree_sitter import Node
 from evolve_lsp.core.text import Edit
 from evolve_lsp.syntax.generic.context_file import Vocabulary, field_text
 from evolve_lsp.syntax.generic.dialect import Dialect, child_of, name_field
+from evolve_lsp.syntax.generic.document import code_end
 from evolve_lsp.syntax.languages.others import jvm
 from evolve_lsp.syntax.languages.others.canary import MESSAGE, insertion
 from evolve_lsp.syntax.languages.others.description import Description, bundled
@@ -25,7 +26,7 @@ def _plant(function: Node, body: Node, mark: str) -> list[Edit]:
         return []
     equals = child_of(function, "=")
     code = f" {{ if (new {jvm.creation(mark)}) throw new java.lang.Error({MESSAGE}); "
-    end = body.start_byte + len((body.text or b"").rstrip())
+    end = code_end(body)
     return [insertion(equals.end_byte if equals else body.start_byte, code), insertion(end, " }")]
 
 
