@@ -53,3 +53,15 @@ def test_constants_leave_out_messages_and_a_rewrite_has_only_its_own():
 def test_an_unknown_type_gives_no_examples():
     assert described("function f(a: number[], b?: Other) {}", "f", "lib.ts")["examples"]
     assert described("function f(a: number[], b: Other) {}", "f", "lib.ts")["examples"] == []
+
+
+def test_enums_and_unions_of_literals_limit_the_values():
+    code = b"function f(modes: Mode[], side: Side | null, name: string, row: Row) {}"
+    types = b"""enum Mode { A = 2, B } type Side = "left" | "right";
+        interface Row { kind: 1 | 2; id: "x" } interface Other { id: string }"""
+    [target] = Outline("lib.ts", code).named("f")
+    assert instrument.allowed_values(target, code, [types]) == {
+        "modes[]": [2, 3],
+        "side": ["left", "right"],
+        "kind": [1, 2],
+    }

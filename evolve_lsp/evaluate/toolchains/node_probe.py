@@ -19,6 +19,7 @@ _CLASS = re.compile(
     rb"(?m)^(?:export |default |abstract |module\.exports = )*(?:class|function) ([A-Z]\w*)"
 )
 _NOT_SOURCE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__|dist|build|bin|min|d)[/.]")
+_RELATIVE = re.compile(rb"""from ["'](\.[\w./-]*)["']""")
 _MOST_FILES, _MOST_BYSTANDERS = 3_000, 40
 
 
@@ -39,6 +40,7 @@ class NodeProber:
         self._loader = loader
         self._python = Path(sys.executable).resolve()
         self._classes: dict[str, str] = {}
+        self._choices: dict[str, list[object]] | None = None
         self._secretive: list[str] = []
         """Other files whose classes have private members."""
 
@@ -70,8 +72,11 @@ class NodeProber:
         """The original, made to record its calls. Both versions get a description beside them."""
         files = [folder / f"{name}.source" for name in ("original", "candidate")]
         texts = [_as_node_reads(file) for file in files]
+        if self._choices is None:
+            imported = list(map(_as_node_reads, self._typed_imports(texts[0])))
+            self._choices = instrument.allowed_values(self._target, texts[0], imported)
         for file, text in zip(files, texts, strict=True):
-            facts = instrument.described(self._target, text, texts[0])
+            facts = instrument.described(self._target, text, texts[0]) | {"choices": self._choices}
             Path(f"{file}.json").write_text(json.dumps(facts))
         places = str(self._tools / "node/calls/recorder.cjs"), str(folder / "calls")
         if not (bystanders := folder / "bystanders.json").exists():
@@ -81,6 +86,12 @@ class NodeProber:
             }
             bystanders.write_text(json.dumps({path: text for path, text in others.items() if text}))
         return instrument.for_recording(self._target, texts[0], *places).encode()
+
+    def _typed_imports(self, text: bytes) -> list[Path]:
+        folder = (self._root / self._target.path).parent
+        stems = (re.sub(r"\.[jt]s$", "", name.decode()) for name in _RELATIVE.findall(text))
+        files = (folder / f"{stem}{end}" for stem in stems for end in (".ts", ".d.ts", "/index.ts"))
+        return [file for file in files if file.is_file()]
 
     def probe_argv(self, request: Path, report: Path) -> list[str]:
         code = _DRIVER % str(self._tools)

@@ -36,6 +36,8 @@ class Hints(NamedTuple):
     """Parameters that are annotated as `Iterable`."""
     fields: frozenset[str] = frozenset()
     """Keys that it names without quotes."""
+    choices: tuple[tuple[str, list[Any]], ...] = ()
+    """Parameters and fields whose declared type allows only these values."""
     tries_other_types: bool = True
     """False where a value of another type would be coerced, and nothing asks for its type."""
 
@@ -59,6 +61,7 @@ class Domain:
         self._widths: dict[str, int | str] = {}
         self._spans: set[str] = set()
         self._tallies: dict[str, tuple[str, str]] = {}
+        self._choices: dict[str, list[Any]] = {}
         for column, found in seen.items():
             distinct = {key_of(place.value, 3): place.value for place in found}
             self.pools[column] = list(distinct.values())[:_POOL]
@@ -72,6 +75,9 @@ class Domain:
         lists = [each for each in values if type(each) is Node and each.kind in SEQUENCES]
         if all(place.is_collection for place in found) and (order := common_order(lists)):
             self.orders[column] = order
+        allowed = dict(self.hints.choices).get(column.rpartition(".")[2], [])
+        if allowed and all(each in allowed for each in values if type(each) in (int, str)):
+            self._choices[column] = allowed
         if self.hints.expects_rows and (width := self._width(lists)):
             self._widths[column] = width
         if self.hints.expects_spans and len(values) > 1 and all(map(_is_span, values)):
@@ -135,8 +141,13 @@ class Domain:
         ]
 
     def recount(self, case: Node) -> list[str]:
+        """Sets what follows from the rest of the case, or from a declared type."""
         broken = []
-        for place in self.places(case) if self._tallies else ():
+        for place in self.places(case) if self._tallies or self._choices else ():
+            allowed = self._choices.get(place.column)
+            if allowed and type(place.value) in (int, str) and place.value not in allowed:
+                place.put(allowed[sum(ascii(place.value).encode()) % len(allowed)])
+                broken.append(f"`{place.column}` is outside its type")
             if place.column in self._tallies:
                 how, sibling = self._tallies[place.column]
                 tally = _tally(how, place.holder.field(sibling))

@@ -136,6 +136,10 @@ class ScriptTask(Task):
     def hints(self) -> Hints:
         found = self.original.facts["hints"]
         sets = {name: frozenset(found[name]) for name in ("gets", "fields", "iterables")}
+        choices = self.original.facts["choices"]
+        words = {each for values in choices.values() for each in values if type(each) is str}
+        sets["fields"] |= words  # So that copies of an entry keep them.
+        found = {**found, "choices": tuple(choices.items())}
         return Hints(**{**found, **sets}, makes_sets=False, documented_errors=frozenset())
 
     def candidate_constants(self) -> list[Any]:

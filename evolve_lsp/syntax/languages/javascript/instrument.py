@@ -5,7 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.generic.document import Document
+from evolve_lsp.syntax.languages.javascript.dialect import DIALECTS
 from evolve_lsp.syntax.languages.javascript.probing import hints, signatures
+from evolve_lsp.syntax.languages.javascript.probing.choices import choices
 from evolve_lsp.syntax.languages.javascript.probing.examples import examples
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
@@ -93,6 +96,12 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "bounds": hints.bounds(version),
         "examples": examples(version),
     }
+
+
+def allowed_values(target: Target, text: bytes, imported: list[bytes]) -> dict[str, list[Any]]:
+    """`imported` are the TypeScript files that the original's types may come from."""
+    version = _version(target, text, text)
+    return choices(version, [Document(DIALECTS["typescript"], each) for each in imported])
 
 
 def _clock(version: Version, insertions: Insertions) -> None:
