@@ -35,6 +35,7 @@ _DOTNET_VARIABLES = {
     "DOTNET_CLI_UI_LANGUAGE": "en",
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_NOLOGO": "1",
+    "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
     "MSBUILDDISABLENODEREUSE": "1",
     "UseSharedCompilation": "false",
     "NuGetAudit": "false",
