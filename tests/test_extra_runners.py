@@ -73,3 +73,9 @@ def test_the_test_command_is_found(path, files, command, tmp_path):
 )
 def test_only_tests_that_ran_and_passed_are_counted(path, output, count, tmp_path):
     assert toolchain(tmp_path, path).count_passed(output) == count
+
+
+def test_a_failure_is_not_buried_under_the_frames_of_libraries(tmp_path):
+    output = "java.lang.AssertionError: 3\n\tat L$.main(L.scala:3)\n" + "\tat scala.A.b(A)\n" * 40
+    note = toolchain(tmp_path, "L.scala").failure_note(output)
+    assert note == "java.lang.AssertionError: 3\n\tat L$.main(L.scala:3)"

@@ -28,6 +28,7 @@ _JVM_ERROR = re.compile(
     r".*(?:\n.*){0,3}",
     re.MULTILINE,
 )
+_LIBRARY_FRAME = re.compile(r"(?m)^.*\sat (?:scala|kotlin|sbt|org\.scalatest)\..*\n?")
 _DOTNET_BUILD = re.compile(r"dotnet (?:build|publish)\b[^;|&'\"`()]*&&")
 _SBT_CACHES = (".sbt", ".ivy2", ".cache/coursier", "Library/Caches/Coursier")
 # No build server, which would outlive its command, and summaries in a language that we read.
@@ -130,6 +131,9 @@ class JvmToolchain(JavaToolchain):
 
     def count_passed(self, output: str) -> int | None:
         return others_tests.count_passed(output)
+
+    def failure_note(self, output: str) -> str:
+        return super().failure_note(_LIBRARY_FRAME.sub("", output))
 
     def build_error(self, output: str) -> str | None:
         return _messages(_JVM_ERROR, output) or super().build_error(output)
