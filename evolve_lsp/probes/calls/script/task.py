@@ -36,6 +36,8 @@ _FLAGS = ("--single-threaded", "--expose-gc", "--min-semi-space-size=16", "--no-
 _NEAR = (-1, 1, 0)
 """One version may say `> 1000` where the other says `>= 1001`."""
 _INSTANCES = ("object", "history")
+_BUILT = re.compile(r"(^|/)(dist|build|out|coverage)/")
+_READ = re.compile(r"(?<!this)\.([\w$]+)(?![\w$(])")
 _HEAP = "--max-old-space-size=768"
 
 
@@ -163,7 +165,7 @@ class ScriptTask(Task):
         return [self.original.facts["outside"], *_texts(self.request["callers"])]
 
     def watched_attributes(self) -> list[str]:
-        read = {name for text in self._callers for name in re.findall(r"\.([\w$]+)", text)}
+        read = {name for text in self._callers for name in _READ.findall(text)}
         return sorted(read.intersection(self.original.facts["attributes"]))
 
     def passed_by_callers(self, positions: list[str]) -> set[str] | None:
@@ -187,7 +189,10 @@ def _replace(root: str, path: str, text: str) -> None:
 
 
 def _texts(paths: list[str]) -> Iterator[str]:
+    """A built file says nothing new, and may have been dropped from the copy."""
     for path in paths:
+        if _BUILT.search(path) or not os.path.isfile(path):
+            continue
         with open(path, encoding="utf-8", errors="replace") as file:
             yield file.read()
 
