@@ -7,7 +7,8 @@ EXTENSION := editors/vscode
 NODE_MODULES := $(EXTENSION)/node_modules/.installed
 VSIX := dist/evolve-lsp.vsix
 
-.PHONY: demo test test-editors test-neovim test-vscode test-evidence test-real lint vsix bench
+.PHONY: demo test test-editors test-neovim test-vscode test-evidence test-toolchains test-real
+.PHONY: lint vsix bench
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -56,6 +57,11 @@ test-vscode: $(INSTALLED) $(VSIX)
 test-evidence: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2 -m evidence tests/evidence
 
+# The other languages, with their real compilers, runners and formatters.
+test-toolchains: $(INSTALLED) $(NODE_MODULES)
+	.ci/toolchains
+	.venv/bin/python -m pytest -q -n 2 -m toolchains tests/toolchains
+
 # Public packages, downloaded from PyPI.
 test-real: $(INSTALLED)
 	.venv/bin/python -m pytest -q -m real tests/real
@@ -64,6 +70,7 @@ test-real: $(INSTALLED)
 bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.real_cases
 	.venv/bin/python -m benchmarks.timing
+	.venv/bin/python -m benchmarks.timing_js
 	.venv/bin/python -m benchmarks.overhead
 	.venv/bin/python -m benchmarks.concurrency
 	.venv/bin/python -m benchmarks.search
@@ -74,3 +81,5 @@ lint: $(INSTALLED) $(NODE_MODULES)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 	cd $(EXTENSION) && npm run --silent lint
+	$(EXTENSION)/node_modules/.bin/tsc -p evolve_lsp/probes/node
+	$(EXTENSION)/node_modules/.bin/prettier --check --log-level warn --print-width 100 evolve_lsp/probes/node

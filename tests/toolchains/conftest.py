@@ -9,7 +9,7 @@ pytest.register_assert_rewrite("tests.toolchains.compiled_support", "tests.toolc
 
 _HOME = Path.home()
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or _HOME / ".cache")
-_GO = Path(__file__).parents[2] / ".tools/go/bin"
+_TOOLS = [str(Path(__file__).parents[2] / ".tools" / name / "bin") for name in ("go", "rust")]
 _PLACES = {
     "RUSTUP_HOME": _HOME / ".rustup",
     "CARGO_HOME": _HOME / ".cargo",
@@ -24,4 +24,4 @@ def real_tools(isolated_user, monkeypatch):
     for name, place in _PLACES.items():
         if name not in os.environ and name.upper() not in os.environ:
             monkeypatch.setenv(name, str(place))
-    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], str(_GO)]))
+    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *_TOOLS]))
