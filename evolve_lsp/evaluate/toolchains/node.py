@@ -183,12 +183,17 @@ class NodeToolchain(Toolchain):
         return self._build
 
     def is_built(self, path: Path, is_new: bool) -> bool:
-        in_copy = Path(*path.relative_to(self._tools.parent).parts[_COPY_DEPTH:])
-        return node_builds.is_output(in_copy, Path(self._stale or ""), Path(self._path))
+        return node_builds.is_output(self._in_copy(path), Path(self._stale or ""), Path(self._path))
+
+    def _in_copy(self, path: Path) -> Path:
+        return Path(*path.relative_to(self._tools.parent).parts[_COPY_DEPTH:])
 
     def drop_built(self, built: Iterable[Path], *, thoroughly: bool) -> None:
+        """Each build starts from the user's own, never from one of another candidate."""
         for path in built:
             remove(path)
+            if (saved := self._root / self._in_copy(path)).is_file() and path.parent.is_dir():
+                shutil.copy2(saved, path)
 
     def remedy(self, result: process.Completed) -> str | None:
         if result.status != _NOT_FOUND and not _MISSING.search(result.output):
