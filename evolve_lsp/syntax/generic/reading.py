@@ -85,7 +85,7 @@ def pick(file: Document, target: Target, reply: Document) -> Entry:
             for other in others
             if header(file, other).core == header(reply, each).core
         )
-        is_nested = any(each.parent is other and other.kind == old.kind for other in found)
+        is_nested = any(o.kind == old.kind and o.start < each.start < o.end for o in found)
         return (
             f".{old.name}".endswith(f".{name}") and each.kind == old.kind,
             not is_nested or name == old.name,
