@@ -13,6 +13,7 @@ from evolve_lsp.core.protocols import Brief, Progress, Prompt
 from evolve_lsp.core.records import Iteration, Metric, Topic
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
+from evolve_lsp.propose.odd_bytes import sendable
 from evolve_lsp.search import bandit, lessons
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.search.ranking import ranked
@@ -112,7 +113,7 @@ class Prompts:
                 allow_cache=task.allow_cache,
             )
         )
-        return text.encode(errors="replace").decode().strip()  # Only UTF-8 can be sent.
+        return sendable(text).strip()
 
     def _code(self, file: bytes) -> str:
         task = self._task
@@ -134,7 +135,7 @@ class Prompts:
             original=self._original if size.has_extras or not code else "",
             briefing="\n".join(briefing.split("\n")[: size.briefing_lines]),
         )
-        least = _TOKENS_BESIDE_CODE + 3 * len(code.encode()) // 2 // _BYTES_PER_TOKEN
+        least = _TOKENS_BESIDE_CODE + 3 * len(sendable(code).encode()) // 2 // _BYTES_PER_TOKEN
         most = size.reply_room and size.reply_room * least
         return Prompt(self._fill(system), prefix, request, least, most)
 

@@ -7,6 +7,7 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode, one_line
+from evolve_lsp.propose.odd_bytes import check_restored, restored
 from evolve_lsp.propose.patches import REPLACE, SEARCH, apply_patches, read_patches
 from evolve_lsp.syntax import fragments
 from evolve_lsp.syntax.splice import fingerprint, splice
@@ -38,7 +39,7 @@ class _Block:
 
 def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Draft:
     """Raises `Discard`, with a note that tells the model what to send instead."""
-    rows = _answer(reply, target).split("\n")
+    rows = restored(_answer(reply, target), parent).split("\n")
     prose, blocks = _split(rows, target)
     loose = "\n".join(prose)
     if any(_has_patch(text, target) for text in (loose, *(block.code for block in blocks))):
@@ -174,6 +175,7 @@ def _last_rewrite(versions: list[str], original: bytes, target: Target, parent: 
 
 def _draft(text: bytes, prose: list[str], parent: bytes, target: Target) -> Draft:
     """A small model often sends code alone. Its longest new line then tells attempts apart."""
+    check_restored(text, parent)
     if summary := _summary(prose):
         return Draft(text, summary)
     known = {row.strip() for row in parent.splitlines()}

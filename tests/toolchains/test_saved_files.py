@@ -114,3 +114,13 @@ def test_only_the_new_line_changes_and_it_is_formatted(tmp_path, name, saved):
     run, _ = run_with(link, f"{link / case.file}::größe", [sent], *flags, "--allow-change")
     assert run["decision"] == "applied", run
     assert (root / case.file).read_bytes() == saved(after, case)
+
+
+def test_latin_1_with_no_coding_line_goes_through_a_whole_run(tmp_path):
+    case = CASES["clang-format"]
+    text = "int f(int x) {\n  return %s; /* café */\n}\n"
+    others = {name: each.replace("größe", "f") for name, each in case.others.items()}
+    root = write(tmp_path, {"a.c": (text % "x").encode("latin-1"), **others})
+    sent = (text % "x + 1000 - 1000").replace("é", "\ufffd")
+    run_with(root, "a.c::f", [sent], "--eval", f"{SCORE}a.c || true", "--apply")
+    assert (root / "a.c").read_bytes() == (text % "x + 1000 - 1000").encode("latin-1")
