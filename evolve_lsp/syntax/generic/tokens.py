@@ -43,6 +43,14 @@ def tokens(
             yield Token(text, node)
 
 
+def spaced(file: Document, start: int, end: int) -> bytes:
+    """For patterns to read: a space after each token, and every string empty."""
+    return b"".join(
+        b'"" ' if token.node.type in file.dialect.strings else token.text + b" "
+        for token in tokens(file, start, end)
+    )
+
+
 def words(file: Document, start: int, end: int) -> set[str]:
     """All that could be a name, also in strings, which may have code in them."""
     code, done = [], start
