@@ -515,3 +515,25 @@ def test_a_cache_is_refused_and_a_table_is_not(path, fixture, cache, table):
     guard(file, target, splice(file, target, cache), True)
     with pytest.raises(Discard, match=r"writes to last.*allow-cache"):
         guard(file, target, splice(file, target, cache), False)
+
+
+def test_a_hash_for_a_type_of_the_file_is_kept():
+    hashing = "namespace std {\ntemplate <> struct hash<P> { int operator()(P p) const; };\n}\n\n"
+    new = "int f(P p) { std::unordered_set<P> s; }\n"
+    file, target = marked("m.cpp", "struct P {};\n\nint f(P p) {$0}\n")
+    assert splice(file, target, hashing + new).decode() == f"struct P {{}};\n\n{hashing}{new}"
+
+
+def test_a_mark_for_left_out_code_does_not_come_along_with_a_helper():
+    file, target = marked("M.java", "class M {\n  int f() {$0}\n}\n")
+    members = "  // The size.\n  static final int K = 1;\n\n  int f() { return K; }\n}\n"
+    made = splice(file, target, f"class M {{\n  // ... existing code ...\n{members}")
+    assert made.decode() == f"class M {{\n{members}"
+
+
+def test_a_number_may_become_const_and_what_a_pointer_leads_to_may_not():
+    file, target = marked("m.c", "int f(int *a, size_t n) {$0}")
+    new = "int f(int *a, const size_t n) { return n; }"
+    assert splice(file, target, new).decode() == new
+    with pytest.raises(Discard, match="signature"):
+        splice(file, target, "int f(const int *a, size_t n) { return n; }")

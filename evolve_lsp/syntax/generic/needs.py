@@ -106,6 +106,8 @@ def _used(helpers: list[Helper], used: set[str], target: str) -> list[Helper]:
     def is_used(statement: Statement) -> bool:
         if statement.names == {target} and statement.is_forward:
             return target in by_helpers
+        if _is_found_by_type(statement):
+            return True
         if not statement.names:
             return statement.is_group or bool(statement.mentions & declared)
         owners = {name.partition(".")[0] for name in statement.names}
@@ -120,6 +122,11 @@ def _used(helpers: list[Helper], used: set[str], target: str) -> list[Helper]:
             *(each.statement.mentions for each in more if not each.statement.is_forward)
         )
     return [each for each in helpers if each in kept]
+
+
+def _is_found_by_type(statement: Statement) -> bool:
+    """As a specialisation of `std::hash` is, which code uses without naming it."""
+    return not statement.names.isdisjoint(("std.hash", "std.equal_to"))
 
 
 def _check_actions(reading: Reading, helpers: list[Helper]) -> None:

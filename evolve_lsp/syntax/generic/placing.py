@@ -8,7 +8,8 @@ from evolve_lsp.syntax.generic.document import BLANK_ROW, Document, document
 from evolve_lsp.syntax.generic.imports import addition
 from evolve_lsp.syntax.generic.indent import Style, moved, style_of, usual_step
 from evolve_lsp.syntax.generic.statements import Level, Statement, above, levels
-from evolve_lsp.syntax.notes import invalid
+from evolve_lsp.syntax.generic.tokens import tokens
+from evolve_lsp.syntax.notes import invalid, is_elision
 from evolve_lsp.syntax.rows import keeping_bytes, row_start, usual_line_end
 
 # After a statement without a semicolon, these would continue it.
@@ -91,12 +92,21 @@ def _helper_edits(file: Document, target: Target, change: Change) -> list[Edit]:
 def _written(helper: Statement, level: Level, wanted: Style) -> bytes:
     source, dialect = helper.file, helper.file.dialect
     given = style_of(source, helper.start, helper.end)
-    text = moved(source, above(source, helper.start), helper.end, given, wanted)
+    text = moved(source, _start_with_comment(helper), helper.end, given, wanted)
     if level.block.type in dialect.comma_lists:
         return wanted.margin + text + b","
     is_open = dialect.has_loose_style and not text.endswith(b";")
     text += b";" * (is_open and level.anchor.text.startswith(_CONTINUING))
     return wanted.margin + text + source.text[helper.end : source.with_remark(helper.end)].rstrip()
+
+
+def _start_with_comment(helper: Statement) -> int:
+    """A mark such as `// ... existing code ...` is no comment on the helper below it."""
+    start = above(helper.file, helper.start)
+    found = list(tokens(helper.file, start, helper.start, comments=True))
+    if found and is_elision(found[0].text):
+        return found[1].node.start_byte if found[1:] else helper.start
+    return start
 
 
 def _belongs_to(before: Statement, statement: Statement) -> bool:

@@ -11,6 +11,7 @@ from evolve_lsp.syntax.languages.c.macros import mask
 _TAGGED = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
 # The grammar takes a macro before these for the type of a function that they name.
 _KEYWORDS = ("if", "for", "while", "switch", "catch", "return", "namespace", "sizeof")
+_NUMBERS = rb"bool|char|short|int|long|unsigned|float|double|(?:std :: )?(?:size|u?int\d+)_t"
 
 
 def declarators(node: Node) -> list[Node]:
@@ -120,7 +121,9 @@ DIALECT = Dialect(
     wrappers=("linkage_specification",),
     attributes=("attribute_specifier", "attribute_declaration", "ms_declspec_modifier"),
     modifiers=("storage_class_specifier",),
-    free_in_header=re.compile(rb"(?<=static )inline "),
+    free_in_header=re.compile(
+        rb"(?<=static )inline |(?<=[(,] )const (?=(?:(?:%b) )+\w+ [,)])" % _NUMBERS
+    ),
     mask=mask,
     groups=(
         *("preproc_if", "preproc_ifdef", "preproc_else", "preproc_elif", "preproc_elifdef"),
