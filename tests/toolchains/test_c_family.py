@@ -205,3 +205,10 @@ def test_a_configured_makefile_does_not_lead_into_the_users_files(tmp_path):
     result = check(root, TARGET, WRONG, "--eval", "echo 1", "--sandbox", "off")
     assert result["reason"] == "tests"
     assert user_files(root) == before
+
+
+def test_an_object_with_another_name_is_rebuilt_though_its_rule_lists_no_source(tmp_path):
+    makefile = "test: tester\n\t./tester\ntester: tester.o core.o\ncore.o:\n\tcc -c stats.c -o $@\n"
+    root = project(tmp_path, {"Makefile": makefile, "core.h": ""})
+    run, _ = run_with(root, TARGET, [FAST, WRONG], "--eval", "echo 1")
+    assert outcomes(run) == ["kept", "tests"]

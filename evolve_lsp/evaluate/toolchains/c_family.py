@@ -110,8 +110,11 @@ class CFamilyToolchain(CompiledToolchain):
     def _outlasts_target(self, file: Path, thoroughly: bool) -> bool:
         if file.suffix not in products.OBJECTS:
             return builds.is_from_cmake(file) or super()._outlasts_target(file, thoroughly)
-        is_own = Path(self._path).stem in file.name
-        return not (thoroughly or is_own or self._is_included) and self._has_source(file)
+        source = Path(self._path)
+        if thoroughly or self._is_included or source.stem in file.name:
+            return False
+        # An object may be named after anything, but the compiler writes its source's name into it.
+        return self._has_source(file) and not products.mentions(file, [source.name])
 
 
 def _copy_sources(source: Path, place: Path) -> None:
