@@ -2,6 +2,7 @@
 
 import difflib
 import unicodedata
+from itertools import takewhile
 
 from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput, Conflict
@@ -89,7 +90,17 @@ def find_again(outline: Outline, target: Target, original: bytes) -> Target:
         raise Conflict(
             f"{target.name} has changed since the run started. Undo that edit, or start a new run."
         )
-    return min(same, key=lambda each: abs(each.ordinal - target.ordinal))
+    same.sort(key=lambda each: abs(each.ordinal - target.ordinal))
+    if same[1:] and len(namesakes) != len(Outline(target.path, original).named(target.name)):
+        # A twin came or went, so its place among them says less than the code above it.
+        above = original[: target.start].split()
+        return max(same, key=lambda each: _shared_end(above, outline.text[: each.start].split()))
+    return same[0]
+
+
+def _shared_end(first: list[bytes], second: list[bytes]) -> int:
+    pairs = zip(reversed(first), reversed(second), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def _implementations(outline: Outline, name: str) -> list[Target]:

@@ -537,3 +537,10 @@ def test_a_number_may_become_const_and_what_a_pointer_leads_to_may_not():
     assert splice(file, target, new).decode() == new
     with pytest.raises(Discard, match="signature"):
         splice(file, target, "int f(const int *a, size_t n) { return n; }")
+
+
+def test_a_rewrite_is_not_applied_to_a_twin_that_was_pasted_above():
+    file, target = marked("m.rs", "impl X for A {\n    fn f() -> u8 { $01 }\n}\n")
+    made, twin = splice(file, target, "fn f() -> u8 { 2 }"), file.replace(b"X", b"Y")
+    assert rebase(file, target, made, twin + file) == twin + made
+    assert rebase(file, target, made, file + twin) == made + twin
