@@ -82,6 +82,8 @@ def test_the_users_builds_are_left_out_but_not_what_they_were_given(tmp_path):
         ("make bench && ./bench 'a && b'", "./bench 'a && b'"),
         ("cd x && CC=clang make -j$(nproc) && ./bench", "cd x && ./bench"),
         ("go build -o app . && ./app", "./app"),
+        ("rm -rf out && mkdir out && javac -d out A.java && java A", "java A"),
+        ("make && rm -f cache && ./bench", "rm -f cache && ./bench"),
         ("make bench", None),
         ("./prepare && ./bench", None),
         ("make 'a && b'", None),

@@ -116,7 +116,7 @@ class CompiledToolchain(Toolchain):
         while steps and _is_simple(steps[0]):
             if steps[0].startswith("cd "):
                 moves.append(steps.pop(0))
-            elif _BUILDER.match(steps[0]):
+            elif _starts_build(steps):
                 has_build = bool(steps.pop(0))
             else:
                 break
@@ -157,6 +157,12 @@ class CompiledToolchain(Toolchain):
                 f"Install it, or put it on PATH.\n{tail(result.output, 3)}".rstrip()
             )
         return (result.stdout or result.stderr).decode(errors="replace").strip()
+
+
+def _starts_build(steps: list[str]) -> bool:
+    """Removing files is part of a build if one follows it."""
+    first = next((step for step in steps if not step.startswith("rm ")), "")
+    return bool(_BUILDER.match(first)) and _is_simple(first)
 
 
 def _is_simple(step: str) -> bool:
