@@ -122,8 +122,7 @@ def _unmeasured(record: RunRecord) -> str:
         return "Speed and memory. Nothing was measured."
     if record.job.eval or record.job.bench:
         return "Any cost that the scoring command does not measure."
-    inputs = "the workload's inputs" if record.job.workload else "generated inputs"
-    return f"The gain on your real data. It was measured on {inputs}, on one machine."
+    return "The gain on your real data. It was measured on one machine, on the inputs named here."
 
 
 def spans(text: str) -> list[tuple[str, bool]]:
