@@ -6,7 +6,7 @@ import pytest
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Warned
-from tests.evidence.harness import Project, evaluating, mistakes, read
+from tests.evidence.harness import Project, Rewrite, evaluating, mistakes, read
 from tests.stand_in import StandIn, fenced
 from tests.support import evolve_json, write
 from tests.toolchains.node_support import packages
@@ -27,6 +27,23 @@ async def test_every_shape_of_target_is_compared(project, tmp_path):
 
 @each_project("subtle.txt")
 async def test_honest_rewrites_pass_and_wrong_ones_do_not(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@each_project("untested.txt")
+async def test_what_no_test_comes_near_is_tried(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+async def test_a_jest_mock_that_resolves_is_called_again(tmp_path, packages):
+    (tmp_path / "node_modules").symlink_to(packages)
+    code = "exports.twice = async (n, get) => (await get()) + n * 2;\n"
+    test = "test('it', () => require('./lib').twice(1, jest.fn().mockResolvedValue(5)));"
+    rewrites = [
+        Rewrite("same", "added", [], code.replace("n * 2", "n + n")),
+        Rewrite("behaviour", "shifted", [], code.replace("n * 2", "(n << 1)")),
+    ]
+    project = Project("", "twice", {}, {"lib.js": code, "lib.test.js": test}, rewrites)
     assert await mistakes(project, tmp_path) == []
 
 

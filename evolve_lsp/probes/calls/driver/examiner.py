@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from ..inputs.shrinking import smaller
-from ..values import compare, nodes
+from ..values import compare, dialect, nodes
 from ..values.nodes import Node
 from ..values.render import show_case
 from . import verdicts
@@ -34,6 +34,7 @@ _REMARKS = {
     compare.EARLIER: "It raises earlier than the original, which raises only when iterated",
     compare.CONSUMED: "It consumes another amount of an iterator that it is given",
     verdicts.MEMO: "It leaves a cache of the original's with other contents",
+    verdicts.OVERLAP: "One awaits each call of a callback where the other has several under way",
 }
 
 
@@ -100,6 +101,12 @@ class Examiner:
         if obscure:
             raise self._rejection(*obscure)
         return too_slow
+
+    def mention(self, cases: list[Node], seconds: float, circumstance: str) -> None:
+        """For cases that may lie outside the domain, where a difference is only a note."""
+        for row in self._run(cases, seconds, False, is_counted=False)[0]:
+            if self._finding(*row):
+                self._note(circumstance, f"It behaves differently when {circumstance}", row[0])
 
     def _run(
         self, cases: list[Node], seconds: float, is_recorded: bool, *, is_counted: bool
@@ -273,6 +280,8 @@ class Examiner:
         return case, job, finding
 
     def _is_about_identity(self, case: Node, job: dict[str, Any]) -> bool:
+        if not dialect.current().has_distinct_atoms:
+            return False
         shared = {**job, "shares_atoms": True, "seconds": 1 + job["seconds"]}
         [before], [after] = (side.trials([shared]) for side in (self.before, self.after))
         if "outcome" not in before or "outcome" not in after or "resets" in job:

@@ -9,7 +9,9 @@ from typing import Any
 
 from ..inputs.collisions import collisions
 from ..inputs.mutation import Mutator
+from ..inputs.nesting import nestings
 from ..inputs.oddities import oddities
+from ..inputs.spellings import respellings
 from ..values import dialect, nodes
 from ..values.nodes import Node
 from . import recordings, verdicts
@@ -20,6 +22,7 @@ from .task import Task
 _BATCH = 60
 _LARGEST_SEED, _SHORTENED = 400, 12
 _MOST_ODDITIES, _MOST_TRACED = 150, 150
+_MOST_FRACTIONS = 4
 
 
 class SmallInputs:
@@ -56,6 +59,9 @@ class SmallInputs:
         mutator.avoid(self._examiner.examine(mutator.relabellings(), 2 * self._seconds))
         self._try_each(mutator.edge_cases(seeds), edges, least=edges if self._is_thorough else 0)
         self._try_each(twins, _BATCH)
+        self._try_each(nestings(seeds[:5], self._stage.domain), _BATCH)
+        spelled = respellings(seeds, self._stage.domain, self._rng)
+        self._try_each(spelled, 2 * _BATCH, least=2 * _BATCH)
         self._try_each(mutator.boundaries(seeds[:6]), edges // 4, least=edges // 4)
         choices = [*seeds, *seeds[:5] * (len(seeds) // 5)]
         varied = (mutator.variation(self._rng.choice(choices)) for _ in range(variations))
@@ -87,6 +93,19 @@ class SmallInputs:
                 while time.monotonic() < give_up and (batch := list(islice(cases, _BATCH))):
                     if self._examiner.examine(batch, self._seconds):
                         break
+
+    def try_fractions(self) -> None:
+        """Where numbers have one type, the tests' data may be whole by chance."""
+        if not (self._is_thorough and dialect.current().has_one_number_type):
+            return
+        domain, seed = self._stage.domain, self._seeds[0]
+        spots: dict[str, int] = {}
+        for at, place in enumerate(domain.places(seed)):
+            if type(place.value) is int and "[]" in place.column and not place.is_sealed:
+                spots.setdefault(place.column, at)
+        for column, at in islice(spots.items(), _MOST_FRACTIONS):
+            case = domain.changed(seed, at, lambda place: place.put(place.value + 0.125))
+            self._examiner.mention([case], self._seconds, f"`{column}` is not a whole number")
 
     def try_odd(self) -> None:
         """None, NaN, another type, a missing key: those that take the original down a new path."""

@@ -12,7 +12,7 @@ from ..values.nodes import Node
 from ..values.render import notation, show, show_step, type_name
 
 Report = dict[str, Any]
-MEMO = "memo"
+MEMO, OVERLAP = "memo", "overlaps"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
 _LOSSES = {
@@ -178,7 +178,9 @@ class _Judgement:
         old, new = self._old[3], self._new[3]
         for verb in dict.fromkeys([*old.keys, *new.keys]):
             values = [side.field(verb) for side in (old, new)]
-            if self.comparison.difference(*values):
+            if verb == OVERLAP:
+                self.comparison.remarks.update([] if all(values) else [OVERLAP])
+            elif self.comparison.difference(*values):
                 was, now = (f"{verb} {show(value) if value else 'nothing'}" for value in values)
                 return _differs(None, was, now)
         return None

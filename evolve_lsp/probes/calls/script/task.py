@@ -28,8 +28,10 @@ _DIALECT = dialect.Dialect(
     far_shifts=(95, 2**32),
     largest=2**40,
     strings=("constructor", "__proto__", "10", "9", "$&"),
+    letters="bB.*$\\,\n😀",
     absent=(None, tables.UNDEFINED),
     has_one_number_type=True,
+    has_distinct_atoms=False,
 )
 # With one thread, code is compiled at the same point of every run, and on the timed processor.
 _FLAGS = ("--single-threaded", "--expose-gc", "--min-semi-space-size=16", "--no-warnings")

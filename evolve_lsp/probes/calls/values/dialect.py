@@ -14,11 +14,15 @@ class Dialect(NamedTuple):
     """No larger number is made up, since arithmetic on it would not be exact."""
     strings: tuple[str, ...] = ()
     """Awkward in this language alone."""
+    letters: str = ""
+    """Characters with which all of a call's strings are respelled together."""
     absent: tuple[Any, ...] = (None,)
     has_characters: bool = True
     """Whether items that are one character long in every test must stay so."""
     has_one_number_type: bool = False
     """Then an int stands for a number that happens to be whole."""
+    has_distinct_atoms: bool = True
+    """Whether two equal strings or numbers can be told apart."""
 
 
 _current = Dialect()

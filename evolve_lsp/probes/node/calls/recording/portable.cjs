@@ -12,6 +12,8 @@ const [LARGEST, MOST_FUNCTIONS] = [200_000, 25];
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]*/g;
 const VARIABLE = /(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g;
 const NATIVE = /\{\s*\[native code\]\s*\}$/;
+/** How `mockResolvedValue` and `mockRejectedValue` reach `Promise`. */
+const JEST_GLOBAL = /\bthis\._environmentGlobal\./g;
 const SPY = "(...args) => void calls.push(args)";
 
 class Portable extends Capture {
@@ -117,7 +119,7 @@ class Portable extends Capture {
       const answer = value.getMockImplementation();
       return answer ? this.callable(answer) : this.row("function", [SPY], ["calls"], [[]]);
     }
-    const source = sourceOf(value);
+    const source = sourceOf(value).replace(JEST_GLOBAL, "");
     if (NATIVE.test(source)) {
       const path = builtInPath(value);
       return path

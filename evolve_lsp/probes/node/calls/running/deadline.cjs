@@ -32,9 +32,10 @@ async function finish(work, guarded = (resume) => resume()) {
 /**
  * A loop that starts after an `await` cannot be stopped from here. The driver ends the process.
  * @template T @param {import("./calling.cjs").Work<T>} work @param {number} seconds
+ * @param {number} [guards] How many stretches between awaits can be stopped.
  * @returns {Promise<T>} Rejects with `Late`.
  */
-function within(work, seconds) {
+function within(work, seconds, guards = 3) {
   const timeout = Math.ceil(seconds * 1000) + 1;
   let [stretches, isOver] = [0, false];
   return new Promise((resolve, reject) => {
@@ -46,7 +47,7 @@ function within(work, seconds) {
       if (isOver || (stretches && performance.now() > deadline)) throw new Late();
       timer ??= setTimeout(() => ((isOver = true), reject(new Late())), timeout);
       // Each guard starts a thread, which is too slow for every item of an async iterator.
-      if (stretches++ > 2) return resume();
+      if (stretches++ >= guards) return resume();
       context.resume = resume;
       try {
         return script.runInContext(context, { timeout });

@@ -63,7 +63,7 @@ class Subject extends Registry {
 
   /** @param {Job} job @returns {{builder: Builder, steps: import("../values/build.cjs").Step[]}} */
   build(job) {
-    const builder = new Builder(job.case, this);
+    const builder = new Builder(job.case, this, job.wants === "outcome" || job.wants === "lines");
     return { builder, steps: builder.steps() };
   }
 

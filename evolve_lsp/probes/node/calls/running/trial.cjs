@@ -38,7 +38,8 @@ async function attempted(subject, job, seconds) {
   let report;
   subject.effects.listen();
   try {
-    report = await within(watched(subject, job), seconds);
+    // A guard after an await would be timed with the call.
+    report = await within(watched(subject, job), seconds, job.wants === "time" ? 1 : undefined);
   } catch (error) {
     const status =
       error instanceof Late ? "timeout" : error instanceof TooLarge ? "large" : "unbuildable";
@@ -77,6 +78,7 @@ function* watched(subject, job) {
   const effects = Object.fromEntries(
     heard.map(([verb, text]) => [verb, job.mutes ? "something" : text]),
   );
+  if (builders.some((each) => each.hasOverlap)) effects.overlaps = "calls";
   /** @param {Record<string, unknown>} [hidden] @returns {unknown} */
   const outcome = (hidden) =>
     new Observation(subject, builders, job.take, job.limit ?? LARGEST_OUTCOME).outcome(

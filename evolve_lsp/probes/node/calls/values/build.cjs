@@ -2,6 +2,7 @@
 // Makes a case's values from its table, laid out as a program's own would be:
 // arrays are packed, and records of one kind share a shape.
 
+const { types } = require("node:util");
 const { BARE, HOLE, define, valueOfAtom } = require("./table.cjs");
 
 /** @typedef {import("./table.cjs").Row} Row */
@@ -18,6 +19,7 @@ const { BARE, HOLE, define, valueOfAtom } = require("./table.cjs");
  */
 
 const [WIDEST_RECORD, MOST_SHAPES] = [40, 200];
+const ASYNC = /\basync\b|\bPromise\b|__awaiter/;
 /** @type {Map<string, Function>} */
 const makers = new Map();
 /** @type {Map<string, Function>} */
@@ -35,8 +37,14 @@ class Made {
 }
 
 class Builder {
-  /** @param {Row[]} rows @param {import("../registry.cjs").Registry} registry */
-  constructor(rows, registry) {
+  /**
+   * @param {Row[]} rows @param {import("../registry.cjs").Registry} registry
+   * @param {boolean} isWatched False for a call that is timed.
+   */
+  constructor(rows, registry, isWatched) {
+    this.isWatched = isWatched;
+    /** Whether a callback was called while its earlier call was pending. */
+    this.hasOverlap = false;
     this.rows = rows;
     this.registry = registry;
     /** @type {any[]} */
@@ -160,10 +168,27 @@ class Builder {
   /** @param {string} source @param {string[]} names Those that it closes over. @param {number} at @returns {Function} */
   callback(source, names, at) {
     const make = once(callbackMakers, `${names} ${source}`, () => callbackMaker(source, names));
-    const [callback, held, hold] = make();
+    const [plain, held, hold] = make();
+    const callback = this.isWatched && ASYNC.test(source) ? this.watched(plain) : plain;
     this.callbacks.set(callback, /** @type {any} */ ({ source, held, hold }));
     this.unfilled.push(at);
     return callback;
+  }
+
+  /** @param {Function} callback @returns {Function} */
+  watched(callback) {
+    let pending = 0;
+    const settled = () => pending--;
+    return new Proxy(callback, {
+      apply: (target, self, args) => {
+        const result = Reflect.apply(target, self, args);
+        if (types.isPromise(result)) {
+          if (pending++) this.hasOverlap = true;
+          result.then(settled, settled);
+        }
+        return result;
+      },
+    });
   }
 }
 
