@@ -43,7 +43,8 @@ async def test_a_jest_mock_that_resolves_is_called_again(tmp_path, packages):
         Rewrite("same", "added", [], code.replace("n * 2", "n + n")),
         Rewrite("behaviour", "shifted", [], code.replace("n * 2", "(n << 1)")),
     ]
-    project = Project("", "twice", {}, {"lib.js": code, "lib.test.js": test}, rewrites)
+    files = {"lib.js": code, "lib.test.js": test}
+    project = Project("", "twice", {"test": "jest"}, files, rewrites)
     assert await mistakes(project, tmp_path) == []
 
 
