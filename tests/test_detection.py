@@ -1,8 +1,10 @@
 import pytest
 
+from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.python_tests import PYTEST
 from evolve_lsp.service.targets import workspace_of
+from evolve_lsp.syntax.languages import SUFFIXES, for_path
 from evolve_lsp.syntax.outline import Outline
 from tests.support import write
 
@@ -30,6 +32,13 @@ def toolchain(root, path):
 )
 def test_the_test_command(tmp_path, files, command):
     assert toolchain(write(tmp_path, files), "pkg/a.py").detect_test() == command
+
+
+@pytest.mark.parametrize("suffix", [suffix for suffix in SUFFIXES if for_path(f"a{suffix}")])
+def test_every_language_falls_back_on_make(tmp_path, suffix):
+    write(tmp_path, {"Makefile": "test:\n\ttrue", f"a{suffix}": ""})
+    target = Target(f"a{suffix}", SUFFIXES[suffix], "function", "f", 0, "", 0, 0, (1, 1))
+    assert toolchain_for(tmp_path, target, None).detect_test() == "make test"
 
 
 def test_the_projects_environment_beats_the_active_one(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.evaluate.scratch import remove
 from evolve_lsp.evaluate.toolchains import node_builds, node_output, node_tests
 from evolve_lsp.evaluate.toolchains.base import Run, Toolchain
-from evolve_lsp.evaluate.toolchains.build_files import read
+from evolve_lsp.evaluate.toolchains.build_files import make_test, read
 from evolve_lsp.evaluate.toolchains.node_package import packages_round
 from evolve_lsp.evaluate.toolchains.node_probe import NodeProber
 from evolve_lsp.evaluate.toolchains.node_types import TypeCheck
@@ -98,7 +98,9 @@ class NodeToolchain(Toolchain):
         return node_tests.detect(self._packages)
 
     def detect_test(self) -> str | None:
-        return self._tests.package.inside(self._tests.command) if self._tests else None
+        if self._tests:
+            return self._tests.package.inside(self._tests.command)
+        return make_test(self._root, self._path)
 
     def narrowed_test(self, command: str, files: Sequence[str]) -> str | None:
         return (
