@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.toolchains.build_files import folders_above
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class _Above:
 
     def __init__(self, root: Path, path: str) -> None:
         self.name = f"./{PurePosixPath(path).name}"
-        self._folders = [root / parent for parent in PurePosixPath(path).parents]
+        self._folders = folders_above(root, path)
 
     def has(self, *patterns: str) -> bool:
         return any(any(folder.glob(each)) for folder in self._folders for each in patterns)

@@ -14,7 +14,7 @@ from evolve_lsp.lsp.workspace import snapshot_of
 from evolve_lsp.service.planning import Given, Plan
 from evolve_lsp.service.results import Json
 from evolve_lsp.service.run import Agree, Run, plan_run
-from evolve_lsp.syntax.outline import Outline
+from evolve_lsp.syntax.languages import unsupported
 
 
 async def start(session: Session, argument: StartArgument) -> Json:
@@ -62,8 +62,9 @@ def _document(session: Session, uri: str) -> Document:
 def _target(document: Document, argument: StartArgument) -> Target:
     name = document.file.name
     check_size(document.file, len(document.text))
-    outline = document.outline or Outline(name, document.text)  # which says why there is none
-    if target := outline.at(document.offset(argument.position)):
+    if document.outline is None:
+        raise BadInput(unsupported(name))
+    if target := document.target_at(argument.position):
         return target
     raise BadInput(
         f"Line {argument.position.line + 1} of {name} is outside any function or class. "
