@@ -5,6 +5,7 @@ import os
 import sqlite3
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from evolve_lsp.cli.parser import build_parser
 from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
@@ -12,6 +13,22 @@ from evolve_lsp.core.text import printable
 
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_HANDLERS = {
+    "run": "evolving.run",
+    "ask": "asking.ask",
+    "check": "checking.check",
+    "context": "inspecting.context",
+    "status": "inspecting.status",
+    "stop": "inspecting.stop",
+    "diff": "inspecting.diff",
+    "apply": "inspecting.apply",
+    "reject": "inspecting.reject",
+    "report": "inspecting.report",
+    "init": "interviewing.init",
+    "doctor": "doctoring.doctor",
+    "mcp": "agents.mcp",
+    "install-skill": "agents.install_skill",
+}
 
 
 def run_command(argv: Sequence[str]) -> int:
@@ -36,21 +53,11 @@ def run_command(argv: Sequence[str]) -> int:
 
 def _dispatch(argv: Sequence[str]) -> int:
     arguments = build_parser().parse_args(argv)
-    # Imported here, so that --help and --version answer at once.
-    from evolve_lsp.cli import checking, evolving, inspecting
+    if arguments.command not in _HANDLERS:
+        raise BadInput("`serve` takes no other arguments. Give settings through your editor.")
+    # Imported here, so that --help answers at once and no command loads another's parts.
     from evolve_lsp.cli.terminal import Terminal
 
-    handlers = {
-        "run": evolving.run,
-        "check": checking.check,
-        "context": inspecting.context,
-        "status": inspecting.status,
-        "stop": inspecting.stop,
-        "diff": inspecting.diff,
-        "apply": inspecting.apply,
-        "reject": inspecting.reject,
-        "report": inspecting.report,
-    }
-    if arguments.command not in handlers:
-        raise BadInput("`serve` takes no other arguments. Give settings through your editor.")
-    return handlers[arguments.command](arguments, Terminal(arguments.json))
+    module, function = _HANDLERS[arguments.command].split(".")
+    handler = getattr(import_module(f"evolve_lsp.cli.{module}"), function)
+    return int(handler(arguments, Terminal(arguments.json)))

@@ -1,13 +1,18 @@
 """The command line's grammar."""
 
 import argparse
+from collections.abc import Callable
 from typing import NoReturn
 
 from evolve_lsp import __version__
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.settings import SETTINGS
 
-_TARGET = "FILE::name, FILE::Class.method, FILE::Class or FILE:LINE"
+_TARGET = (
+    "FILE::name, FILE::Class.method, FILE::Class, FILE:LINE, a file with EVOLVE-BLOCK markers, "
+    "or a task folder"
+)
+_RUNNING = ("python", "timeout", "sandbox", "allow-network", "writable")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,13 +35,14 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print one JSON object")
         return sub
 
-    run = command("run", "evolve a function or class")
+    run = command("run", "evolve a function, a class, marked blocks or a task folder")
     run.add_argument("target", metavar="TARGET", help=_TARGET)
-    start = run.add_mutually_exclusive_group()
-    start.add_argument("--resume", action="store_true", help="go on with the target's last run")
-    start.add_argument("--fresh", action="store_true", help="start anew, and leave earlier runs")
-    run.add_argument("--apply", action="store_true", help="apply the best without asking")
-    _add_settings(run)
+    _add_run_options(run)
+
+    ask = command("ask", "start a run that is described in plain words")
+    ask.add_argument("sentence", metavar="SENTENCE", nargs="+", help="as in: evolve parse in a.py")
+    ask.add_argument("--dry-run", action="store_true", help="only show what was understood")
+    _add_run_options(ask)
 
     check = command("check", "check and measure one rewrite, with no model")
     check.add_argument("target", metavar="TARGET", help=_TARGET)
@@ -65,16 +71,45 @@ def build_parser() -> argparse.ArgumentParser:
         if name == "report":
             sub.add_argument("--markdown", action="store_true", help="a pull-request description")
             sub.add_argument("-o", "--output", metavar="FILE", help="default: in the run's folder")
-        _add_settings(sub, only="output-dir")
+        _add_settings(sub, "output-dir")
 
+    _add_set_up(command)
     commands.add_parser("serve", help="run the language server on stdio")
     return parser
 
 
-def _add_settings(parser: argparse.ArgumentParser, only: str | None = None) -> None:
+def _add_set_up(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    init = command("init", "turn a wish into a task folder, by an interview")
+    init.add_argument("folder", metavar="FOLDER", nargs="?", default=".", help="default: here")
+    _add_settings(init, "goal", "iterations", "models", "max-cost", "model-timeout", *_RUNNING)
+
+    doctor = command("doctor", "check the set-up, and name a remedy for each failure")
+    doctor.add_argument("target", metavar="TARGET", nargs="?", help="default: this workspace")
+    _add_settings(doctor)
+
+    _add_settings(command("mcp", "serve coding agents over MCP on stdio"))
+
+    skill = command("install-skill", "write the skill where a coding agent looks for it")
+    skill.add_argument("--agent", required=True, choices=("claude-code", "codex"))
+    about = "for all your projects, or for this one (default: user)"
+    skill.add_argument("--scope", choices=("user", "project"), default="user", help=about)
+    skill.add_argument("--force", action="store_true", help="replace a skill that you edited")
+
+
+def _add_run_options(parser: argparse.ArgumentParser) -> None:
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument("--resume", action="store_true", help="go on with the target's last run")
+    start.add_argument("--fresh", action="store_true", help="start anew, and leave earlier runs")
+    parser.add_argument("--apply", action="store_true", help="apply the best without asking")
+    about = "return at once, and leave the run going for `status` and `stop`"
+    parser.add_argument("--detach", action="store_true", help=about)
+    _add_settings(parser)
+
+
+def _add_settings(parser: argparse.ArgumentParser, *only: str) -> None:
     group = parser.add_argument_group("settings")
     for setting in SETTINGS:
-        if only not in (None, setting.name):
+        if only and setting.name not in only:
             continue
         dest, kind = setting.attribute, setting.kind
         if kind.shape == "flag":
