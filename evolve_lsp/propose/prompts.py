@@ -75,16 +75,16 @@ class _Version:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    templates = Environment(
         loader=PackageLoader("evolve_lsp.propose"),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["fenced"] = wording.fenced
-    return environment
+    templates.filters["fenced"] = wording.fenced
+    return templates
 
 
 class Prompts:
@@ -99,7 +99,7 @@ class Prompts:
     def _fill(self, template: str, **values: object) -> str:
         task = self._task
         text = (
-            _environment()
+            environment()
             .get_template(f"{template}.md")
             .render(
                 values,

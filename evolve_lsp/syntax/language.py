@@ -69,14 +69,6 @@ class Language:
 
     name: str
     fence_names: tuple[str, ...]
-    grammar: Callable[[], tree_sitter.Language]
-
-    definitions: Callable[[tree_sitter.Tree, bytes], list[Definition]]
-    """In the order in which they start, also in a file with syntax errors."""
-    signature: Callable[[bytes, Definition], str]
-    is_stub: Callable[[Target], bool]
-    """Whether it only declares what a namesake implements."""
-    flaw: Callable[[bytes, Target], Flaw | None]
 
     splice: Callable[[bytes, Target, bytes, bytes | None], bytes]
     verbatim: Callable[[bytes, Target, bytes, bool], bytes]
@@ -99,3 +91,16 @@ class Language:
     is_standard: Callable[[str], bool]
 
     guard: Callable[[bytes, Target, bytes, bool], None] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParsedLanguage(Language):
+    """One with a grammar, whose targets are functions and classes."""
+
+    grammar: Callable[[], tree_sitter.Language]
+    definitions: Callable[[tree_sitter.Tree, bytes], list[Definition]]
+    """In the order in which they start, also in a file with syntax errors."""
+    signature: Callable[[bytes, Definition], str]
+    is_stub: Callable[[Target], bool]
+    """Whether it only declares what a namesake implements."""
+    flaw: Callable[[bytes, Target], Flaw | None]

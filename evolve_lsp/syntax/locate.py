@@ -8,14 +8,19 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput, Conflict
 from evolve_lsp.core.target import AmbiguousTarget, Target
 from evolve_lsp.core.text import line_starts, lines, with_line_ends
-from evolve_lsp.syntax import markers
-from evolve_lsp.syntax.languages import for_target
+from evolve_lsp.syntax import regions
 from evolve_lsp.syntax.outline import Outline
+
+_TO_SHORTEN = {
+    "function": "Split it up first",
+    "class": "Pick one of its methods",
+    "block": "Put EVOLVE-BLOCK-START and EVOLVE-BLOCK-END round a smaller part",
+}
 
 
 def by_name(outline: Outline, name: str) -> Target:
     """By qualified name, or by its last parts when nothing has exactly that name."""
-    if name == markers.NAME and (block := markers.marked_target(outline.path, outline.text)):
+    if name in regions.NAMES and (block := regions.target_named(outline.path, outline.text, name)):
         return block
     wanted = unicodedata.normalize("NFKC", name)
     known = {each: unicodedata.normalize("NFKC", each) for each in outline.names()}
@@ -56,12 +61,14 @@ def by_line(outline: Outline, line: int) -> Target:
 def check_evolvable(outline: Outline, target: Target) -> None:
     length = target.lines[1] - target.lines[0] + 1
     if length > limits.TARGET_LINES:
-        remedy = "Pick one of its methods" if target.kind == "class" else "Split it up first"
+        remedy = _TO_SHORTEN[target.kind]
         raise BadInput(
             f"{target.name} has {length:,} lines, and the limit is {limits.TARGET_LINES:,}. "
             f"{remedy}."
         )
-    language = for_target(target)
+    if target.kind == "block":
+        return
+    language = outline.language
     if language.is_stub(target):
         real = [t for t in outline.named(target.name) if not language.is_stub(t)]
         where = f", at {outline.path}:{real[-1].lines[0]}" if real else ""

@@ -1,21 +1,28 @@
 """EVOLVE-BLOCK markers, which make a target of lines in any text file."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.target import Target
-from evolve_lsp.syntax.rows import next_row, row_end, row_number, row_start
+from evolve_lsp.core.text import decode
+from evolve_lsp.syntax.languages import is_prose
+from evolve_lsp.syntax.rows import next_row, previous_row, row_end, row_number, row_start
 
 NAME = "EVOLVE-BLOCK"
 START, END = f"{NAME}-START", f"{NAME}-END"
 MARKER = re.compile(rb"EVOLVE-BLOCK-(START|END)\b")
-# A comment's opening in any style. After a quote or a word, a marker is only being spoken of.
-_LEAD = re.compile(rb"(?:\W*(?:REM|rem|dnl)\b)?\W*(?<![\"'`])")
+
+# A comment's opening in any style. After any other word, a marker is only being spoken of.
+_OPENING = re.compile(r"\W*+(?:(?:rem|dnl|c|nb|comment|\d{6})\b\W*+)?", re.IGNORECASE)
+_OPENING_AFTER_CODE = re.compile(r"\s(?:#|//|/\*|--|<!--|;|%|!|\(\*)\s*$")
+_CLOSING = re.compile(r"\s*+(?:\*/|-->|\*\)|\?>)?\s*")
+_QUOTE = re.compile(r"([\"'`])(?![\s\"'`])")
 
 
 class Block(NamedTuple):
-    """Whole lines between two markers' lines."""
+    """Whole lines that may change."""
 
     start: int
     end: int
@@ -27,13 +34,28 @@ class Unbalanced(Exception):
         self.line = line
 
 
+def marker_rows(text: bytes) -> Iterator[tuple[int, bool]]:
+    """Where each marker's line starts, and whether it opens a block."""
+    end = 0
+    while match := MARKER.search(text, end):
+        start, end = row_start(text, match.start()), row_end(text, match.end())
+        if _is_marker(decode(text[start : match.start()]), decode(text[match.end() : end])):
+            yield start, match[1] == b"START"
+
+
+def _is_marker(before: str, after: str) -> bool:
+    if START in after or END in after:
+        return False
+    if not _OPENING.fullmatch(before):
+        return bool(_OPENING_AFTER_CODE.search(before) and _CLOSING.fullmatch(after))
+    return not any(quote in after for quote in _QUOTE.findall(before))
+
+
 def blocks_in(text: bytes) -> list[Block]:
+    """The lines between each pair of markers' lines."""
     blocks, opened = [], None
-    for match in MARKER.finditer(text):
-        start = row_start(text, match.start())
-        if not _LEAD.fullmatch(text, start, match.start()):
-            continue
-        if (match[1] == b"START") != (opened is None):
+    for start, opens in marker_rows(text):
+        if opens != (opened is None):
             problem = f"{END} has no {START}" if opened is None else f"{START} is inside a block"
             raise Unbalanced(row_number(text, start), problem)
         if opened is None:
@@ -46,7 +68,7 @@ def blocks_in(text: bytes) -> list[Block]:
     return blocks
 
 
-def marked_target(path: str, text: bytes) -> Target | None:
+def marked_target(path: str, text: bytes, *, as_prose: bool = False) -> Target | None:
     """All of a file's blocks are one target, from the first marker's line to the last's."""
     try:
         blocks = blocks_in(text)
@@ -56,9 +78,9 @@ def marked_target(path: str, text: bytes) -> Target | None:
         return None
     start, end = span_of(text, blocks)
     lines = row_number(text, start), row_number(text, end)
-    return Target(path, "block", "block", NAME, 0, NAME, start, end, lines)
+    language = "prose" if as_prose or is_prose(path) else "block"
+    return Target(path, language, "block", NAME, 0, NAME, start, end, lines)
 
 
 def span_of(text: bytes, blocks: list[Block]) -> tuple[int, int]:
-    opening = len(text[: blocks[0].start].rstrip(b"\r\n"))
-    return row_start(text, opening), row_end(text, blocks[-1].end)
+    return previous_row(text, blocks[0].start), row_end(text, blocks[-1].end)

@@ -8,9 +8,9 @@ from tree_sitter import Parser, Tree
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import Edit, line_starts
-from evolve_lsp.syntax import markers
-from evolve_lsp.syntax.language import Definition
-from evolve_lsp.syntax.languages import for_path, named, unsupported
+from evolve_lsp.syntax import markers, regions
+from evolve_lsp.syntax.language import Definition, ParsedLanguage
+from evolve_lsp.syntax.languages import for_path, unsupported
 from evolve_lsp.syntax.rows import without_lone_cr
 
 
@@ -18,17 +18,18 @@ class Outline:
     """Parses on the first question after an edit, and reuses the tree from before it."""
 
     def __init__(self, path: str, text: bytes) -> None:
-        language = for_path(path, text)
-        self._is_plain = language is None
-        if language is None and markers.MARKER.search(text):
-            language = named("block")
-        if language is None:
-            raise BadInput(unsupported(path))
         self.path = path
-        self.language = language
+        self._language = for_path(path, text)
         self.text = text
         self._tree: Tree | None = None
         self._index: _Index | None = None
+
+    @property
+    def language(self) -> ParsedLanguage:
+        """Raises `BadInput` for a file that has only block targets, as `names` and `targets` do."""
+        if self._language is None:
+            raise BadInput(unsupported(self.path))
+        return self._language
 
     def edit(self, edit: Edit) -> None:
         old = self.text
@@ -46,7 +47,8 @@ class Outline:
 
     def at(self, offset: int) -> Target | None:
         """The innermost function round the offset, else a marked block, else such a class."""
-        around = [d for d in self._indexed().definitions if d.start <= offset <= d.end]
+        definitions = self._indexed().definitions if self._language else []
+        around = [d for d in definitions if d.start <= offset <= d.end]
         if functions := [d for d in around if d.kind == "function"]:
             return self._target(functions[-1])
         for block in self.named(markers.NAME):
@@ -55,8 +57,10 @@ class Outline:
         return self._target(around[-1]) if around else None
 
     def named(self, name: str) -> list[Target]:
-        if name == markers.NAME:
-            return self._marked()
+        if name in regions.NAMES:
+            return self._block(name)
+        if self._language is None:
+            return []
         return [self._target(d) for d in self._indexed().namesakes.get(name, [])]
 
     def names(self) -> list[str]:
@@ -65,16 +69,14 @@ class Outline:
     def targets(self) -> list[Target]:
         return [self._target(definition) for definition in self._indexed().definitions]
 
-    def _marked(self) -> list[Target]:
+    def _block(self, name: str) -> list[Target]:
         try:
-            block = markers.marked_target(self.path, self.text)
+            block = regions.target_named(self.path, self.text, name)
         except BadInput:
             return []
         return [block] if block else []
 
     def _indexed(self) -> "_Index":
-        if self._is_plain:
-            return _Index([], b"")
         if self._index is None:
             parser = Parser(self.language.grammar())
             text = without_lone_cr(self.text)

@@ -113,7 +113,7 @@ def test_unsupported_files():
     assert for_path("a.txt") is None
     assert for_path("a.pyw") is for_path("a.py")
     with pytest.raises(BadInput, match="EVOLVE-BLOCK-START"):
-        Outline("a.txt", b"")
+        by_name(Outline("a.txt", b"text"), "f")
 
 
 @pytest.mark.parametrize(

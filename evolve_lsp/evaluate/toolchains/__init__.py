@@ -22,6 +22,7 @@ _CLASSES = {
     "kotlin": "others_built.JvmToolchain",
     "scala": "others_built.JvmToolchain",
     "block": "plain.PlainToolchain",
+    "prose": "plain.PlainToolchain",
 }
 _OTHERS = "others.OtherToolchain"
 

@@ -1,4 +1,4 @@
-"""Makes a `Language` of a `Dialect`."""
+"""Makes a `ParsedLanguage` of a `Dialect`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 
 from evolve_lsp.syntax.generic import definitions
 from evolve_lsp.syntax.generic.dialect import Dialect
-from evolve_lsp.syntax.language import Language
+from evolve_lsp.syntax.language import ParsedLanguage
 
 
 def deferred(module: str, function: str) -> Callable[..., Any]:
@@ -15,7 +15,7 @@ def deferred(module: str, function: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(import_module(module), function)(*arguments)
 
 
-def language_of(dialect: Dialect, package: str, **members: Callable[..., Any]) -> Language:
+def language_of(dialect: Dialect, package: str, **members: Callable[..., Any]) -> ParsedLanguage:
     """What is not among `members` comes from the modules `canary` and `context` of `package`."""
 
     def shared(module: str, function: str) -> Callable[..., Any]:
@@ -24,7 +24,7 @@ def language_of(dialect: Dialect, package: str, **members: Callable[..., Any]) -
     def own(module: str, function: str) -> Callable[..., Any]:
         return members.get(function) or deferred(f"{package}.{module}", function)
 
-    return Language(
+    return ParsedLanguage(
         name=dialect.name,
         fence_names=dialect.fence_names,
         grammar=dialect.grammar,

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import cast
 
 from evolve_lsp.core.target import Target
-from evolve_lsp.syntax.language import Language
+from evolve_lsp.syntax.language import Language, ParsedLanguage
 
 _MAIN = {
     "python": ".py .pyw",
@@ -33,6 +33,7 @@ _EXTRA = {
 }
 SUFFIXES = {suffix: name for name, each in (_MAIN | _EXTRA).items() for suffix in each.split()}
 """The name of each suffix's language."""
+PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".txt", ".text", ".rst", ".prompt")
 
 _HOMES = {
     "python": ("python", "PYTHON"),
@@ -56,15 +57,21 @@ def named(name: str) -> Language:
     return cast(Language, getattr(import_module(f"{__name__}.{module}"), attribute))
 
 
-def for_path(path: str, text: bytes = b"") -> Language | None:
+def for_path(path: str, text: bytes = b"") -> ParsedLanguage | None:
     """A header is C unless its `text` shows that it is C++."""
     suffix = PurePosixPath(path).suffix
     if suffix in (".C", ".H") or (suffix == ".h" and _ONLY_IN_CPP.search(text)):
-        return named("cpp")
+        suffix = ".cpp"
     name = SUFFIXES.get(suffix.lower())
     if name is None or (name in _EXTRA and not _has_extra()):
         return None
-    return named(name)
+    return cast(ParsedLanguage, named(name))
+
+
+def is_prose(path: str) -> bool:
+    """Whether the file's name says that it is Markdown or plain text."""
+    file = PurePosixPath(path.lower())
+    return file.suffix in PROSE_SUFFIXES and file.name != "cmakelists.txt"
 
 
 def for_target(target: Target) -> Language:

@@ -1,6 +1,6 @@
 """Python, in any version from 3.9 on, whichever one we run in ourselves."""
 
-from evolve_lsp.syntax.language import Language
+from evolve_lsp.syntax.language import ParsedLanguage
 from evolve_lsp.syntax.languages.python import (
     canary,
     context,
@@ -14,7 +14,7 @@ from evolve_lsp.syntax.languages.python import (
     verbatim,
 )
 
-PYTHON = Language(
+PYTHON = ParsedLanguage(
     name="python",
     fence_names=("python", "py", "python3", "py3"),
     grammar=grammar.grammar,

@@ -1,0 +1,155 @@
+"""Puts new text into a block target's lines, and refuses whatever would reach beyond them."""
+
+import re
+from collections.abc import Sequence
+
+from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.text import Edit, apply_edits, decode, lines, one_line, with_line_ends
+from evolve_lsp.syntax import markers, regions
+from evolve_lsp.syntax.markers import END, MARKER, START, Block, Unbalanced
+from evolve_lsp.syntax.rows import indentation, keeping_bytes, row_end, usual_line_end
+
+_WORD = re.compile(rb"\w+")
+
+
+def contents_of(text: bytes, name: str) -> list[bytes]:
+    """The text of each block, with LF after every line."""
+    found = (with_line_ends(text[start:end]) for start, end in regions.open_lines(text, name))
+    return [content and content.removesuffix(b"\n") + b"\n" for content in found]
+
+
+def rewritten(original: bytes, name: str, code: bytes) -> bytes:
+    """`code` is the whole file, the target with its markers, or the only block's text."""
+    if name == markers.NAME:
+        contents = _marked(original, code)
+    else:
+        contents = [_bare(_body(original, code) if name == regions.BODY else code)]
+        if not contents[0].strip():
+            raise _invalid("The new text is empty. Send all of it.")
+    text = filled(original, name, contents)
+    has_more_mentions = len(MARKER.findall(text)) > len(MARKER.findall(original))
+    if has_more_mentions or _marker_lines(text) != _marker_lines(original):
+        raise _invalid(f"It adds or changes a line with {START} or {END}. Leave those as they are.")
+    if _fixed(text, name) != _fixed(original, name):
+        raise _invalid("It would change the lines round it. Start and end it as the original does.")
+    return text
+
+
+def filled(text: bytes, name: str, contents: Sequence[bytes]) -> bytes:
+    edits = []
+    places = zip(regions.open_lines(text, name), contents_of(text, name), contents, strict=True)
+    for (start, end), before, content in places:
+        if content == before:
+            continue
+        old = text[start:end]
+        if content:
+            line_end, body = usual_line_end(old, text), old.removesuffix(b"\n").removesuffix(b"\r")
+            rows = keeping_bytes(body, _indented(content, old)[:-1], line_end, lambda *_: False)
+            content = rows + (old[len(body) :] if old else line_end)
+        edits.append(Edit(start, end, content))
+    return apply_edits(text, edits)
+
+
+def fixed_rows(text: bytes, name: str) -> list[bytes]:
+    """The lines that may not change, without blank ones."""
+    return _rows(b"".join(_fixed(text, name)))
+
+
+def _fixed(text: bytes, name: str) -> list[bytes]:
+    return _between(text, regions.open_lines(text, name))
+
+
+def _between(text: bytes, blocks: Sequence[Block]) -> list[bytes]:
+    edges = [0, *(edge for block in blocks for edge in block), len(text)]
+    return [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def _rows(text: bytes) -> list[bytes]:
+    return [row.rstrip() for row in text.splitlines() if row.strip()]
+
+
+def _marker_lines(text: bytes) -> list[bytes]:
+    return [text[start : row_end(text, start)] for start, _ in markers.marker_rows(text)]
+
+
+def _bare(code: bytes) -> bytes:
+    found = contents_of(code, regions.WHOLE)
+    return found[0] if found else b""
+
+
+def _body(original: bytes, code: bytes) -> bytes:
+    """A reply may repeat the front matter, but not bring one of its own."""
+    front = original[: regions.front_matter_end(original)]
+    if _front_rows(code) == _rows(front):
+        code = code[regions.front_matter_end(code) :]
+    if _front_rows(code) not in ([], _front_rows(original[len(front) :])):
+        raise _invalid("It adds or changes front matter. Send only the text below that.")
+    return code
+
+
+def _front_rows(text: bytes) -> list[bytes]:
+    return _rows(text[: regions.front_matter_end(text)])
+
+
+def _marked(original: bytes, code: bytes) -> list[bytes]:
+    own = markers.blocks_in(original)
+    try:
+        given = markers.blocks_in(code)
+    except Unbalanced as error:
+        raise _invalid(f"{error}. Keep the markers as they are.") from None
+    if not given and len(own) == 1:
+        return [_bare(code)]
+    if len(given) != len(own):
+        pairs = "one pair" if len(own) == 1 else f"{len(own)} pairs"
+        raise _invalid(f"Send just the file's {pairs} of {START} and {END} lines.")
+    known, sent = ([*map(_rows, _between(*pair))] for pair in ((original, own), (code, given)))
+    for rows, others in zip(sent, known, strict=True):
+        _check_repeated(rows, others)
+    contents = [code[start:end] for start, end in given]
+    for index, (start, end) in enumerate(own):
+        old, new = _rows(original[start:end]), _rows(contents[index])
+        _check_unmoved(old, new, known[index][:-1], sent[index][:-1])
+        _check_unmoved(old[::-1], new[::-1], known[index + 1][:0:-1], sent[index + 1][:0:-1])
+    return contents
+
+
+def _check_repeated(sent: list[bytes], known: list[bytes]) -> None:
+    """Fixed lines may be left out of a reply, and a marker may come in another comment style."""
+    remaining = iter(known)
+    for row in sent:
+        if not any(_repeats(row, each) for each in remaining):
+            raise _invalid(f"{_quoted(row)} is not between the markers, so it cannot change.")
+
+
+def _repeats(row: bytes, known: bytes) -> bool:
+    if MARKER.search(row):
+        return {*_WORD.findall(row)} <= {*_WORD.findall(known)}
+    return row.strip() == known.strip()
+
+
+def _check_unmoved(
+    old: list[bytes], new: list[bytes], above: list[bytes], sent_above: list[bytes]
+) -> None:
+    """A block that takes in the lines above its marker would have them twice."""
+    if not (above and new) or sent_above[-1:] == above[-1:] or new[:1] == old[:1]:
+        return
+    for at in (at for at, row in enumerate(above) if row == new[0]):
+        taken = above[at:]
+        if new[: len(taken)] == taken and _WORD.search(b"".join(taken)):
+            raise _invalid(f"It moves a marker past {_quoted(above[-1])}. Leave each where it is.")
+
+
+def _indented(content: bytes, old: bytes) -> bytes:
+    """A model often sends an indented block flush left."""
+    margin = min(map(indentation, _rows(old)), key=len, default=b"")
+    if not margin or all(map(indentation, _rows(content)[:1])):
+        return content
+    return b"".join(margin + row if row.strip() else row for row in lines(content))
+
+
+def _quoted(row: bytes) -> str:
+    return f"`{one_line(decode(row), 80)}`"
+
+
+def _invalid(note: str) -> Discard:
+    return Discard(Reason.INVALID, note)
