@@ -1,24 +1,20 @@
 """What a model is asked besides rewrites: a generator of inputs, its opinion, and lessons."""
 
-import asyncio
 import json
 import re
-import time
 from collections.abc import Sequence
 from functools import partial
 
 from evolve_lsp.core.errors import Discard, ModelDown, OverBudget, Reason
 from evolve_lsp.core.generators import defines_generator
-from evolve_lsp.core.health import outage_of
 from evolve_lsp.core.protocols import Progress
-from evolve_lsp.core.records import Answer, Topic
+from evolve_lsp.core.records import Topic
 from evolve_lsp.core.text import one_line
-from evolve_lsp.propose.caller import Caller, Compose
+from evolve_lsp.propose.caller import Caller, ask_any
 from evolve_lsp.propose.prompts import Prompts
 from evolve_lsp.propose.purse import JUDGE, Purse
-from evolve_lsp.propose.replies import without_thinking
 
-_FENCED = re.compile(r"^(`{3,})[^\n]*\n(.*?)(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
+FENCED = re.compile(r"^(`{3,})[^\n]*\n(.*?)(?:^\1|\Z)", re.DOTALL | re.MULTILINE)
 _MARK = re.compile(
     r"score\W{0,6}(\d+(?:\.\d+)?)|(\d+(?:\.\d+)?)\s*(?:/|out of)\s*10", re.IGNORECASE
 )
@@ -38,30 +34,10 @@ class Adviser:
         self._recommendations = recommendations
         self._judges = [one for one in callers if one.name == purse.judge] or callers
 
-    async def _ask(
-        self, callers: Sequence[Caller], compose: Compose, purpose: str
-    ) -> tuple[Caller, Answer]:
-        """Of the first model that is well. Raises `ModelDown`, `OverBudget` or `Discard`."""
-        working, too_dear = list(callers), None
-        while working := [caller for caller in working if not caller.health.outage]:
-            caller = min(working, key=lambda one: max(one.health.ready_at, time.monotonic()))
-            await asyncio.sleep(caller.health.ready_at - time.monotonic())
-            try:
-                answer = await caller.ask(compose, purpose)
-            except OverBudget as error:
-                too_dear = error
-                working.remove(caller)
-                continue
-            if answer and answer.failure:
-                raise Discard(Reason.MODEL, answer.failure)
-            if answer:
-                return caller, Answer(without_thinking(answer.text), answer.usd)
-        raise too_dear or outage_of(caller.health for caller in callers)
-
     async def workload(self) -> str:
-        """The source of a `make_inputs`. Raises as `_ask` does."""
-        _, answer = await self._ask(self._callers, self._prompts.for_workload, "workload")
-        blocks = [match[2] for match in _FENCED.finditer(answer.text)] or [answer.text]
+        """The source of a `make_inputs`. Raises as `ask_any` does."""
+        _, answer = await ask_any(self._callers, self._prompts.for_workload, "workload")
+        blocks = [match[2] for match in FENCED.finditer(answer.text)] or [answer.text]
         if source := next((block for block in blocks if defines_generator(block)), None):
             return source
         raise Discard(Reason.MODEL, "The reply defines no make_inputs.")
@@ -69,7 +45,7 @@ class Adviser:
     async def judge(self, text: bytes) -> tuple[float, str]:
         compose = partial(self._prompts.for_judge, text)
         try:
-            judge, answer = await self._ask(self._judges, compose, JUDGE)
+            judge, answer = await ask_any(self._judges, compose, JUDGE)
         except OverBudget as error:
             raise Discard(Reason.SCORE, f"It was not judged. {error}") from None
         self._judges = [judge]  # Two models' marks cannot be compared.
@@ -86,10 +62,10 @@ class Adviser:
         """The search goes on without a lesson that cannot be had."""
         compose = partial(self._prompts.for_lesson, topic, progress)
         try:
-            _, answer = await self._ask(self._callers, compose, topic)
+            _, answer = await ask_any(self._callers, compose, topic)
         except (Discard, ModelDown, OverBudget):
             return ()
-        prose = _FENCED.sub("", answer.text)
+        prose = FENCED.sub("", answer.text)
         if topic is Topic.SCRATCHPAD:
             lines = [one_line(item, 400) for item in _LIST_ITEM.findall(prose) or prose.split("\n")]
         else:

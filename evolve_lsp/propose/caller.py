@@ -1,15 +1,26 @@
 """Every call of a model goes through here, to be paid for and to tell on the model's health."""
 
+import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from evolve_lsp.core.errors import Crowded, Discard, ModelDown, TooLong, TryAgain, Useless
-from evolve_lsp.core.health import Health
+from evolve_lsp.core.errors import (
+    Crowded,
+    Discard,
+    ModelDown,
+    OverBudget,
+    Reason,
+    TooLong,
+    TryAgain,
+    Useless,
+)
+from evolve_lsp.core.health import Health, outage_of
 from evolve_lsp.core.protocols import Model, Prompt
 from evolve_lsp.core.records import Answer
 from evolve_lsp.propose.prompts import SIZES, Size
 from evolve_lsp.propose.purse import Purse, Tab
+from evolve_lsp.propose.replies import without_thinking
 
 Compose = Callable[[Size], Prompt]
 
@@ -78,6 +89,27 @@ class Caller:
         self._size = max(self._size, failed_size + 1)
         self._warn(f"{self.name} has a small context window, so its prompts are shortened.")
         return True
+
+
+async def ask_any(
+    callers: Sequence[Caller], compose: Compose, purpose: str
+) -> tuple[Caller, Answer]:
+    """Of the first model that is well. Raises `ModelDown`, `OverBudget` or `Discard`."""
+    working, too_dear = list(callers), None
+    while working := [caller for caller in working if not caller.health.outage]:
+        caller = min(working, key=lambda one: max(one.health.ready_at, time.monotonic()))
+        await asyncio.sleep(caller.health.ready_at - time.monotonic())
+        try:
+            answer = await caller.ask(compose, purpose)
+        except OverBudget as error:
+            too_dear = error
+            working.remove(caller)
+            continue
+        if answer and answer.failure:
+            raise Discard(Reason.MODEL, answer.failure)
+        if answer:
+            return caller, Answer(without_thinking(answer.text), answer.usd)
+    raise too_dear or outage_of(caller.health for caller in callers)
 
 
 def _as_clause(sentence: str) -> str:
