@@ -4,7 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -27,6 +27,8 @@ class Terminal:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
+        if self.can_ask and isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")
         self._out = Console(stderr=as_json, soft_wrap=True, highlight=False)
         self._err = Console(stderr=True, soft_wrap=True, highlight=False)
 
@@ -56,11 +58,18 @@ class Terminal:
         print(json.dumps(value, indent=2), flush=True)
 
     def ask(self, question: str) -> str:
+        """For a choice: in lower case, and empty at the end of input."""
         try:
-            return input(f"{printable(question)} ").strip().lower()
+            return self.read(question).lower()
         except EOFError:
             self.say()
             return ""
+
+    def read(self, question: str) -> str:
+        """For free text, as it was typed. Raises `EOFError`."""
+        with suppress(ImportError):
+            import readline  # noqa: F401 (it gives `input` line editing, and lines of any length)
+        return input(f"{printable(question)} ").strip()
 
     @contextmanager
     def progress(self) -> Iterator[Advance]:

@@ -1,0 +1,34 @@
+"""The words that carry a request, as against those that fill it in."""
+
+import re
+
+VERB = (
+    r"(?:evolve|evolving|optimi[sz]e|optimi[sz]ing|improve|improving|speed\s+up|speed|accelerate"
+    r"|tune|rewrite|refactor|make|work\s+on)"
+)
+KIND = r"(?:function|func|fn|method|routine|procedure|helper|class|struct)"
+_FILLER = re.compile(
+    r"a|an|the|this|that|it|its|it's|my|our|me|us|i|we|you|i'd|we'd|let's|lets|let|please|pls"
+    r"|thanks|thank|hi|hey|ok|can|could|would|will|should|must|want|need|like|help|kindly|just|now"
+    r"|and|then|also|but|with|using|use|in|inside|within|into|from|of|on|at|as|under|to|for|so|by"
+    r"|is|are|be|has|have|which|there|here|do|go|ahead|run|running|start|try|give|take|look|set"
+    r"|evolve|evolving|evolution|optimi[sz](?:e|ing|ation)|improv(?:e|ing)|tune|rewrite|refactor"
+    rf"|make|work|sure|{KIND}|file|module|folder|directory|task|code|called|named|defined|found"
+    r"|located|lives|marked|blocks?|evolve-blocks?|markers?",
+    re.IGNORECASE,
+)
+QUALITY = re.compile(
+    r"\b(?:fast(?:er|est)?|quick(?:er|ly)?|speed|slow|accelerate|efficien\w+|perform\w*|latency"
+    r"|throughput|(?:run)?time|memory|ram|allocat\w+|reduc\w+|m(?:in|ax)imi[sz]\w+|lower|cut"
+    r"|increase|avoid\w*|less|fewer|better|cheaper|shorter|smaller|simpl\w+|cleaner|readab\w+"
+    r"|accura\w+|scal(?:e|es|able)|complexity|vectori[sz]\w+|keep\w*|without)\b",
+    re.IGNORECASE,
+)
+
+
+def is_filler(word: str) -> bool:
+    return bool(_FILLER.fullmatch(word.replace("\u2019", "'")))
+
+
+def is_ordinary(word: str) -> bool:
+    return is_filler(word) or bool(QUALITY.fullmatch(word))
