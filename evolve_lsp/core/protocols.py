@@ -1,6 +1,6 @@
 """The parts that the engine is handed, and what passes between them."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,8 +15,10 @@ from evolve_lsp.core.records import (
     Move,
     Reply,
     Sketch,
+    SuiteState,
     Topic,
 )
+from evolve_lsp.core.trials import Pair
 
 Bill = Callable[[float | None], None]
 """Takes what a request cost in US dollars; None if its price is unknown."""
@@ -24,6 +26,8 @@ Meanwhile = Callable[[Baseline], None]
 """Takes a first baseline, if the original is sound but the final one has to wait for a model."""
 Tidy = Callable[[bytes], Awaitable[bytes]]
 """Lays a candidate out as its project would, and keeps its meaning."""
+PlayOff = Callable[[Mapping[int, bytes]], Awaitable[int | None]]
+"""Picks the one iteration to confirm, where confirming can be done only once. Leader first."""
 
 
 @dataclass(frozen=True)
@@ -135,6 +139,19 @@ class Evaluator(Protocol):
 
     async def confirm(self, text: bytes) -> Measurement:
         """Checks in full and measures afresh: the only figures that are reported."""
+
+
+class Ledger(Protocol):
+    """Keeps a suite's finished trials, so that none is paid for twice."""
+
+    def pairs(self, subject: str) -> list[Pair]:
+        """`subject` is a digest of the versions that were compared."""
+
+    def add_pair(self, subject: str, pair: Pair) -> None: ...
+
+    def suite(self) -> SuiteState | None: ...
+
+    def set_suite(self, state: SuiteState) -> None: ...
 
 
 class Store(Protocol):

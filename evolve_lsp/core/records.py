@@ -15,6 +15,8 @@ class Metric(StrEnum):
     MEMORY = "memory"
     JUDGE = "judge"
     EVAL = "eval"
+    SUITE = "suite"
+    """The mean over a suite's tasks of the candidate's score less the original's."""
 
     @property
     def is_ratio(self) -> bool:
@@ -239,6 +241,63 @@ class Job:
     workload: str | None = None
     allowances: tuple[str, ...] = ()
     """The `allow-` settings that loosen its checks."""
+    suite: str | None = None
+    """The suite's file, relative to the workspace if it lies there."""
+    trials: str | None = None
+    """A digest of what in that file decides a trial's result."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A candidate against the original, on some of a suite's tasks."""
+
+    gain: Score
+    original: float
+    """Its mean score in the same pairs."""
+    tasks: int
+    pairs: int
+    dropped: int
+    """The pairs that stayed invalid, and do not count."""
+
+
+@dataclass(frozen=True)
+class Final:
+    """A finalist's one meeting with the held-out tasks."""
+
+    subject: str
+    """A digest of the two versions."""
+    iteration: int | None
+    visible: Comparison
+    held_out: Comparison | None
+    """None if too few were held out, or could be measured."""
+    is_gain: bool
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Activity:
+    """How a suite's trials are going."""
+
+    trials: int = 0
+    invalid: int = 0
+    usd: float = 0.0
+    """What trials said that they cost."""
+    concurrency: int = 0
+    last_trial_at: float | None = None
+    """In seconds since the epoch."""
+    slow: str | None = None
+    paused: str | None = None
+    stalled: str | None = None
+
+
+@dataclass(frozen=True)
+class SuiteState:
+    visible: int
+    held_out: int
+    workspace: str
+    """A digest of the files that its first trials ran with."""
+    activity: Activity = Activity()
+    finals: tuple[Final, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -270,6 +329,7 @@ class RunRecord:
     lessons: tuple[Lesson, ...] = ()
     applied: int | None = None
     """The iteration that was applied, which need not be the best."""
+    suite: SuiteState | None = None
 
     @property
     def metric(self) -> Metric:

@@ -15,11 +15,13 @@ _OPERATIONS = {
 
 
 def gain(metric: Metric, score: Score) -> str:
-    """Such as "3.0x faster". No figure is given for a difference that may be noise."""
+    """Such as "3.0x faster". No ratio is given for a difference that may be noise."""
     if metric is Metric.JUDGE:
         return f"model-judged {score.value:.3g}/10"
     if metric is Metric.EVAL:
         return f"score {score.value:.6g}"
+    if metric is Metric.SUITE:
+        return f"{difference(score.value)} a task"
     better, worse = _COMPARATIVES[metric]
     if score.low > 1:
         return f"{units.factor(score.value)} {better}"
@@ -28,10 +30,15 @@ def gain(metric: Metric, score: Score) -> str:
     return "no clear change"
 
 
+def difference(value: float) -> str:
+    return f"{value + 0.0:+.3g}"
+
+
 def interval(metric: Metric, score: Score) -> str | None:
     if score.low == score.high or metric is Metric.JUDGE:
         return None
-    show = units.factor if metric.is_ratio else "{:.6g}".format
+    plain = difference if metric is Metric.SUITE else "{:.6g}".format
+    show = units.factor if metric.is_ratio else plain
     is_loss = metric.is_ratio and score.high < 1
     low, high = (1 / score.high, 1 / score.low) if is_loss else (score.low, score.high)
     return f"95% interval {show(low)} to {show(high)}"
@@ -45,7 +52,8 @@ def gain_with_interval(metric: Metric, score: Score) -> str:
 def outcome(metric: Metric, iteration: Iteration) -> str:
     if iteration.score is None:
         return f"discarded: {iteration.reason}"
-    return f"kept: {gain(metric, iteration.score)}"
+    show = gain_with_interval if metric is Metric.SUITE else gain
+    return f"kept: {show(metric, iteration.score)}"
 
 
 def origin(iteration: Iteration) -> str:

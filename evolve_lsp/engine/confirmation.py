@@ -4,19 +4,27 @@ from dataclasses import replace
 
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.events import BestConfirmed, Emit, NotConfirmed, Working
-from evolve_lsp.core.protocols import Evaluator, Store
+from evolve_lsp.core.protocols import Evaluator, PlayOff, Store
 from evolve_lsp.core.records import Best, Iteration
 from evolve_lsp.engine.memory import Memory
 from evolve_lsp.search.heritage import steps
 from evolve_lsp.search.ranking import finalists, score_of
 
 _ATTEMPTS = 3
+_PLAY_OFF_SIZE = 6
 
 
 class Confirmation:
     def __init__(
-        self, evaluator: Evaluator, store: Store, memory: Memory, baseline: float, emit: Emit
+        self,
+        evaluator: Evaluator,
+        store: Store,
+        memory: Memory,
+        baseline: float,
+        emit: Emit,
+        play_off: PlayOff | None = None,
     ) -> None:
+        self._play_off = play_off
         self._evaluator = evaluator
         self._store = store
         self._memory = memory
@@ -27,15 +35,26 @@ class Confirmation:
     def clear_leader(self) -> Iteration | None:
         """One that is worth confirming while the run waits for models, so it can be offered."""
         leader = next(iter(self._contenders()), None)
-        if leader is None or len(self._failed) >= _ATTEMPTS - 1:
+        if leader is None or self._play_off or len(self._failed) >= _ATTEMPTS - 1:
             return None
         return leader if score_of(leader).low > self._baseline else None
 
     async def conclude(self) -> None:
         """Tries the leader, then its runners-up. Each try is a chance for noise to win."""
-        for contender in self._contenders()[: _ATTEMPTS - len(self._failed)]:
+        contenders = self._contenders()
+        if self._play_off and contenders:
+            contenders = await self._finalist(contenders, self._play_off)
+        for contender in contenders[: _ATTEMPTS - len(self._failed)]:
             if await self.attempt(contender):
                 return
+
+    async def _finalist(self, contenders: list[Iteration], play_off: PlayOff) -> list[Iteration]:
+        """At most one. The best of an extended run defends its place."""
+        numbers = [contender.number for contender in contenders[:_PLAY_OFF_SIZE]]
+        if best := self._store.best():
+            numbers.append(best.iteration)
+        winner = await play_off({number: self._store.text(number) for number in numbers})
+        return [contender for contender in contenders if contender.number == winner]
 
     def _contenders(self) -> list[Iteration]:
         """The finalists that are ahead of the present best."""
@@ -66,7 +85,8 @@ class Confirmation:
             note = "It is behind the best" if measured.is_gain else "It shows no clear gain"
             verdict = replace(contender, note=f"{note} when measured again.")
         self._failed.add(contender.number)
-        self._store.update_iteration(verdict)
-        self._memory.reload()
+        if not self._play_off:  # Nothing of held-out tasks may reach a later prompt.
+            self._store.update_iteration(verdict)
+            self._memory.reload()
         self._emit(NotConfirmed(verdict))
         return False

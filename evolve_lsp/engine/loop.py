@@ -6,7 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
-from evolve_lsp.core.protocols import Candidate, Evaluator, Progress, Proposer, Store, Tidy, Tutor
+from evolve_lsp.core.protocols import (
+    Candidate,
+    Evaluator,
+    PlayOff,
+    Progress,
+    Proposer,
+    Store,
+    Tidy,
+    Tutor,
+)
 from evolve_lsp.core.records import Baseline, Iteration, Lesson, Reply, StopReason, Topic
 from evolve_lsp.core.text import changed_lines, printable, unified_diff
 from evolve_lsp.engine.confirmation import Confirmation
@@ -52,7 +61,9 @@ class Engine:
         course: Course,
         emit: Emit,
         tidy: Tidy | None = None,
+        play_off: PlayOff | None = None,
     ) -> None:
+        self._play_off = play_off
         self._tidy = tidy
         self._proposer = proposer
         self._evaluator = evaluator
@@ -69,7 +80,7 @@ class Engine:
         try:
             reason = await self._prepare_and_search() or self._why_it_ended()
         except ModelDown:
-            if self._confirmation:
+            if self._confirmation and not self._play_off:  # Its one chance waits for the resume.
                 await self._confirmation.conclude()
             raise
         assert self._confirmation is not None
@@ -115,7 +126,9 @@ class Engine:
         store.set_baseline(baseline)
         self._emit(BaselineMeasured(baseline))
         remember(baseline)
-        return Confirmation(self._evaluator, store, self._memory, baseline.score, self._emit)
+        return Confirmation(
+            self._evaluator, store, self._memory, baseline.score, self._emit, self._play_off
+        )
 
     async def _search(self, group: asyncio.TaskGroup, confirmation: Confirmation) -> None:
         dispatch = self._dispatch

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evolve_lsp.core.text import one_line
@@ -30,19 +31,27 @@ class Printed:
 
 def read_score(stdout: bytes) -> Printed:
     """From the last JSON object that has a score, else the last number."""
-    text = _COLOUR.sub("", stdout.decode("utf-8-sig", "replace")).replace("\u2212", "-")
-    if report := _last_report(text):
+    text = plain_text(stdout)
+    if report := last_report(text, _KEYS):
         value = next(report[key] for key in _KEYS if key in report)
-        notes = report.get("notes") or ""
-        words = "; ".join(map(str, notes)) if isinstance(notes, list) else str(notes)
-        return Printed(_finite(value), one_line(words, 1000))
+        return Printed(finite(value), notes_in(report))
     numbers = _KEYED.findall(text) or _NUMBER.findall(text)
     if not numbers:
         raise NoScore("printed no number on stdout")
-    return Printed(_finite(numbers[-1]))
+    return Printed(finite(numbers[-1]))
 
 
-def _last_report(text: str) -> dict[str, object] | None:
+def plain_text(output: bytes) -> str:
+    return _COLOUR.sub("", output.decode("utf-8-sig", "replace")).replace("\u2212", "-")
+
+
+def notes_in(report: Mapping[str, object]) -> str:
+    notes = report.get("notes") or ""
+    return one_line("; ".join(map(str, notes)) if isinstance(notes, list) else str(notes), 1000)
+
+
+def last_report(text: str, keys: Sequence[str]) -> dict[str, object] | None:
+    """The last JSON object in the text that has one of these keys."""
     decoder, report, done = json.JSONDecoder(), None, 0
     for opening in re.finditer(r'\{\s*"', text):
         if opening.start() < done:
@@ -51,12 +60,12 @@ def _last_report(text: str) -> dict[str, object] | None:
             found, done = decoder.raw_decode(text, opening.start())
         except (ValueError, RecursionError):
             continue
-        if any(key in found for key in _KEYS):
+        if any(key in found for key in keys):
             report = found
     return report
 
 
-def _finite(value: object) -> float:
+def finite(value: object) -> float:
     shown = one_line(value if isinstance(value, str) else json.dumps(value), 60)
     if isinstance(value, str) and _GROUPED.fullmatch(value):
         value = value.replace(",", "")

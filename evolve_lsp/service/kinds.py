@@ -36,6 +36,12 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value)) if isinstance(value, list | tuple) else (_text(value),)
 
 
+def _variables(value: object) -> tuple[str, ...]:
+    if not all(name.isidentifier() for name in _texts(value)):
+        raise ValueError
+    return _texts(value)
+
+
 def _flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError
@@ -80,6 +86,8 @@ def _prices(value: object) -> dict[str, dict[str, float]]:
 
 
 TEXT = Kind("text", _text, "TEXT")
+ADDRESS = Kind("an address such as tcp://HOST:8786", _text, "ADDRESS")
+VARIABLES = Kind("a list of environment variables' names", _variables, "NAME", "many")
 COMMAND = Kind("a shell command", _text, "COMMAND", is_located=True)
 PATH = Kind("a path", _text, "PATH", is_located=True)
 PROGRAM = Kind("a program's name or path", _text, "PROGRAM", is_located=True)

@@ -134,11 +134,11 @@ def _oversteps(attribute: str, value: Any, users: Settings, root: Path) -> bool:
             return bool(value > users.max_cost)
         case "sandbox":
             return _SANDBOX_STRICTNESS.index(value) < _SANDBOX_STRICTNESS.index(users.sandbox)
-        case "allow_network" | "writable" | "prices":
+        case "allow_network" | "writable" | "prices" | "pass_env" | "scheduler":
             return bool(value)
         case "models":
             return any(model.startswith(("command:", "claude-cli")) for model in value)
-        case "output_dir" | "workload":
+        case "output_dir" | "workload" | "suite":
             return not Path(value).resolve().is_relative_to(root)
     return False
 

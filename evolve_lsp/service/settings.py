@@ -7,6 +7,7 @@ from typing import Any
 from evolve_lsp.core.records import Metric
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER
 from evolve_lsp.service.kinds import (
+    ADDRESS,
     COMMAND,
     DOLLARS,
     FLAG,
@@ -18,6 +19,7 @@ from evolve_lsp.service.kinds import (
     PROGRAM,
     SECONDS,
     TEXT,
+    VARIABLES,
     Kind,
     choice,
     whole,
@@ -40,6 +42,7 @@ class Settings:
     eval: str | None = _setting(COMMAND, None, "prints a score; higher is better")
     bench: str | None = _setting(COMMAND, None, "is timed; lower is better")
     workload: str | None = _setting(PATH, None, "a file that defines make_inputs(rng, size)")
+    suite: str | None = _setting(PATH, None, "a file of tasks that scores a prompt or a skill")
     metric: str | None = _setting(
         choice(Metric.TIME, Metric.MEMORY, Metric.JUDGE), None, "what to score (default: time)"
     )
@@ -57,6 +60,8 @@ class Settings:
     sandbox: str = _setting(choice("auto", "off", "required"), "auto", "use bubblewrap")
     allow_network: bool = _setting(FLAG, False, "let sandboxed commands use the network")
     writable: tuple[str, ...] = _setting(PATHS, (), "let sandboxed commands write here")
+    pass_env: tuple[str, ...] = _setting(VARIABLES, (), "a model key that trials may see, by name")
+    scheduler: str | None = _setting(ADDRESS, None, "a Dask scheduler for trials and task folders")
     seed: int | None = _setting(whole(0), None, "for the run's random choices")
     output_dir: str = _setting(PATH, OUTPUT_FOLDER, "where runs are kept")
     include: tuple[str, ...] = _setting(PATTERNS, (), "also copy these files for the tests")

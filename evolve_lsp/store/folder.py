@@ -50,6 +50,10 @@ class RunFolder:
     def workload_page(self) -> Path:
         return self.path / "context" / "workload.txt"
 
+    @property
+    def trial_log(self) -> Path:
+        return self.path / "logs" / "trials.log"
+
     def report(self, suffix: str) -> Path:
         return self.path / f"report{suffix}"
 

@@ -21,9 +21,11 @@ from evolve_lsp.core.records import (
     RunRecord,
     State,
     StopReason,
+    SuiteState,
     Topic,
 )
 from evolve_lsp.core.source import Source
+from evolve_lsp.core.trials import Pair
 from evolve_lsp.store import schema
 from evolve_lsp.store.folder import RunFolder
 
@@ -106,6 +108,7 @@ class RunReader:
                 charges=tuple(self.charges()),
                 lessons=tuple(self.lessons()),
                 applied=facts.get("applied"),
+                suite=schema.suite_from(facts.get("suite")),
             )
 
     def _root(self, stored: str) -> Path:
@@ -139,6 +142,13 @@ class RunReader:
     def lessons(self) -> list[Lesson]:
         rows = self._db.execute("SELECT topic, after, lines FROM lessons ORDER BY id")
         return [Lesson(Topic(topic), after, tuple(json.loads(text))) for topic, after, text in rows]
+
+    def pairs(self, subject: str) -> list[Pair]:
+        rows = self._db.execute("SELECT * FROM pairs WHERE subject = ? ORDER BY rowid", (subject,))
+        return [schema.pair_from(row) for row in rows]
+
+    def suite(self) -> SuiteState | None:
+        return schema.suite_from(self._fact("suite"))
 
     def cost(self) -> Cost:
         query = "SELECT total(usd), count(*) = count(usd) FROM charges WHERE is_settled"

@@ -8,9 +8,12 @@ from typing import Any
 
 from evolve_lsp.core.errors import Reason
 from evolve_lsp.core.records import (
+    Activity,
     Answer,
     Baseline,
     Best,
+    Comparison,
+    Final,
     Iteration,
     Job,
     Measurement,
@@ -20,8 +23,10 @@ from evolve_lsp.core.records import (
     Reply,
     Score,
     Sketch,
+    SuiteState,
 )
 from evolve_lsp.core.target import Target
+from evolve_lsp.core.trials import Pair, Trial
 
 _FIRST_TABLES = """
 CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
@@ -56,7 +61,14 @@ CREATE TABLE lessons (
     id INTEGER PRIMARY KEY, topic TEXT NOT NULL, after INTEGER NOT NULL, lines TEXT NOT NULL
 );
 """
-_STEPS = (_FIRST_TABLES, _SEARCH_STATE)
+_TRIALS = """
+-- Each half is a trial as JSON. The first look at the original has no candidate.
+CREATE TABLE pairs (
+    subject TEXT NOT NULL, task TEXT NOT NULL, repeat INTEGER NOT NULL,
+    original TEXT NOT NULL, candidate TEXT NOT NULL, PRIMARY KEY (subject, task, repeat)
+);
+"""
+_STEPS = (_FIRST_TABLES, _SEARCH_STATE, _TRIALS)
 """Each leads to the next format. A step that was released never changes."""
 FORMAT = len(_STEPS)
 
@@ -108,6 +120,15 @@ def reply_from(row: sqlite3.Row) -> Reply:
     return Reply(row["model"], Move(Operator(row["operator"]), *place), answer)
 
 
+def pair_row(pair: Pair) -> dict[str, object]:
+    return vars(pair) | {"original": to_json(pair.original), "candidate": to_json(pair.candidate)}
+
+
+def pair_from(row: sqlite3.Row) -> Pair:
+    original, candidate = json.loads(row["original"]), json.loads(row["candidate"])
+    return Pair(row["task"], row["repeat"], Trial(**original), candidate and Trial(**candidate))
+
+
 def insertion(table: str, row: Mapping[str, object]) -> tuple[str, Mapping[str, object]]:
     values = ", ".join(f":{column}" for column in row)
     return f"INSERT OR REPLACE INTO {table} ({', '.join(row)}) VALUES ({values})", row
@@ -138,3 +159,23 @@ def best_from(fields: dict[str, Any] | None) -> Best | None:
         tuple(measured["evidence"]),
     )
     return Best(fields["iteration"], measurement, tuple(fields.get("steps", ())))
+
+
+def suite_from(fields: dict[str, Any] | None) -> SuiteState | None:
+    if not fields:
+        return None
+    activity, finals = Activity(**fields["activity"]), tuple(map(_final_from, fields["finals"]))
+    return replace(SuiteState(**fields), activity=activity, finals=finals)
+
+
+def _final_from(fields: dict[str, Any]) -> Final:
+    return replace(
+        Final(**fields),
+        visible=_comparison_from(fields["visible"]),
+        held_out=fields["held_out"] and _comparison_from(fields["held_out"]),
+        notes=tuple(fields["notes"]),
+    )
+
+
+def _comparison_from(fields: dict[str, Any]) -> Comparison:
+    return replace(Comparison(**fields), gain=Score(**fields["gain"]))

@@ -23,9 +23,11 @@ from evolve_lsp.core.records import (
     Reply,
     State,
     StopReason,
+    SuiteState,
 )
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.core.trials import Pair
 from evolve_lsp.store import schema
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
@@ -155,6 +157,12 @@ class RunWriter(RunReader):
         else:
             with self._db:
                 self._db.execute("DELETE FROM charges WHERE id = ?", (charge_id,))
+
+    def add_pair(self, subject: str, pair: Pair) -> None:
+        self._insert("pairs", schema.pair_row(pair) | {"subject": subject})
+
+    def set_suite(self, state: SuiteState) -> None:
+        self._set(suite=state)
 
     def set_baseline(self, baseline: Baseline) -> None:
         self._set(baseline=baseline)
