@@ -8,7 +8,7 @@ import asyncio
 import marshal
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -84,12 +84,16 @@ class Completed:
         return f"exited with status {self.status}"
 
 
-def child_environment() -> dict[str, str]:
-    """Our environment without model keys, or anything that leads to the user's git index."""
+def child_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
+    """Our environment without model keys, or anything that leads to the user's git index.
+
+    `pass_env` names the keys that the user lets through.
+    """
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(_WITHHELD_VARIABLES) and name not in _GIT_VARIABLES
+        if (name in pass_env or not name.startswith(_WITHHELD_VARIABLES))
+        and name not in _GIT_VARIABLES
     }
 
 

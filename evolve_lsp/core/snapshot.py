@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from evolve_lsp.core.source import Source
@@ -42,6 +42,8 @@ class Snapshot:
 
     root: Path
     held: Mapping[str, Source] = field(default_factory=dict)
+    task: str | None = None
+    """The task folder that the user named, if they named one."""
 
     def read(self, path: str) -> Source:
         return self.held.get(path) or Source.read(self.root / path)
@@ -50,7 +52,7 @@ class Snapshot:
         return path in self.held or (self.root / path).is_file()
 
     def holding(self, path: str, source: Source) -> "Snapshot":
-        return Snapshot(self.root, {**self.held, path: source})
+        return replace(self, held={**self.held, path: source})
 
     def source_files(
         self, suffixes: tuple[str, ...], skip: Callable[[Path], bool] | None = None

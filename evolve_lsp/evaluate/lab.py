@@ -33,6 +33,7 @@ class LabOptions:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     sandbox: SandboxOptions = field(default_factory=SandboxOptions)
+    pass_env: Sequence[str] = ()
 
 
 @dataclass
@@ -121,7 +122,7 @@ class Lab:
         variables: Mapping[str, str] | None,
     ) -> Completed:
         root = self.root_of(copy)
-        env = self.toolchain.environment(process.child_environment(), root)
+        env = self.toolchain.environment(process.child_environment(self.options.pass_env), root)
         env |= {"TMPDIR": str(copy.temp), "PWD": str(root), **(variables or {})}
         if self.sandbox:
             command = self.sandbox.wrap(command, env, self._mounts(copy))

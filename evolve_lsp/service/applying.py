@@ -18,7 +18,7 @@ from evolve_lsp.service import history
 from evolve_lsp.service.history import Versions
 from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.run import Agree
-from evolve_lsp.service.wiring import open_evaluator
+from evolve_lsp.service.wiring import open_harness
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.locate import find_again
@@ -85,10 +85,9 @@ async def clear(
             raise Conflict("It is not the confirmed best, and its checks were not agreed to.")
         plan.remember_consent()
     context = await asyncio.to_thread(gather, plan.snapshot, target)
-    async with open_evaluator(plan, context, emit, RunFolder(record.folder)) as evaluator:
-        await evaluator.prepare_checks()
+    async with open_harness(plan, context, emit, folder=RunFolder(record.folder)) as harness:
         try:
-            await evaluator.verify(text)
+            await harness.verify(text)
         except Discard as discard:
             raise Conflict(
                 f"Iteration {iteration.number} fails its full check ({discard.reason}), so it was "

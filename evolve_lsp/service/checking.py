@@ -15,7 +15,7 @@ from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.service import results
 from evolve_lsp.service.planning import Plan
-from evolve_lsp.service.wiring import open_evaluator
+from evolve_lsp.service.wiring import open_harness
 from evolve_lsp.syntax.context import Context, gather
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import fingerprint, verbatim
@@ -112,13 +112,13 @@ async def check(plan: Plan, rewrite: Source, emit: Emit, changed: list[str] | No
         return Check(metric, discard=discard, warnings=tuple(told))
     if fingerprint(text, target) == fingerprint(original, target):
         return Check(metric, warnings=tuple(told))
-    async with open_evaluator(plan, context, report) as evaluator:
-        report(BaselineMeasured(await evaluator.prepare()))
+    async with open_harness(plan, context, report) as harness:
+        report(BaselineMeasured(await harness.evaluator.prepare()))
         try:
-            measured = await evaluator.confirm(text)
+            measured = await harness.evaluator.confirm(text)
         except Discard as discard:
-            return Check(metric, evaluator.inputs_compared, None, discard, tuple(told))
-        return Check(metric, evaluator.inputs_compared, measured, None, tuple(told))
+            return Check(metric, harness.inputs_compared(), None, discard, tuple(told))
+        return Check(metric, harness.inputs_compared(), measured, None, tuple(told))
 
 
 def _unchecked(changed: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from evolve_lsp.core.errors import BadInput
@@ -24,6 +25,7 @@ from evolve_lsp.propose.catalogue import (
 )
 from evolve_lsp.propose.providers import connect
 from evolve_lsp.propose.providers.base import Access
+from evolve_lsp.service.layers import Resolved
 from evolve_lsp.service.planning import Plan
 
 _ADD_A_MODEL = (
@@ -32,13 +34,18 @@ _ADD_A_MODEL = (
 )
 
 
+def reachable_models(chosen: Plan | Resolved) -> tuple[ModelSpec, ...]:
+    """Those that are named, else the usual ones. Raises if one cannot be reached."""
+    specs = parse_models(chosen.settings.models or (ENSEMBLE if anthropic_key() else [RULES]))
+    for spec in specs:
+        _check_reachable(spec)
+    return specs
+
+
 def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
     """The run's models, and warnings about them."""
-    named, has_key = plan.settings.models, anthropic_key() is not None
-    specs = parse_models(named or (ENSEMBLE if has_key else [RULES]))
+    specs = reachable_models(plan)
     paid = [spec for spec in specs if spec.provider != RULES]
-    for spec in paid:
-        _check_reachable(spec)
     if plan.target.language not in RulesArm.languages:
         specs = tuple(paid)
         if not paid:
@@ -49,7 +56,12 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
             )
     if plan.job.metric is Metric.JUDGE and not paid:
         raise BadInput("`metric` judge needs a model. Set ANTHROPIC_API_KEY, or name one.")
-    warnings = [
+    has_choice = plan.settings.models or anthropic_key()
+    return specs, price_warnings(specs, plan) + [_ADD_A_MODEL] * (not has_choice)
+
+
+def price_warnings(specs: Sequence[ModelSpec], plan: Plan | Resolved) -> list[str]:
+    return [
         f"The price of {spec.priced_as} is unknown, so `max-cost` "
         + (
             "counts it as the dearest model."
@@ -57,18 +69,17 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
             else "cannot limit it."
         )
         + " Add it to `prices`."
-        for spec in paid
-        if not _price(spec, plan)
+        for spec in specs
+        if spec.provider != RULES and not _price(spec, plan)
     ]
-    return specs, warnings + [_ADD_A_MODEL] * (not named and not has_key)
 
 
-def _price(spec: ModelSpec, plan: Plan) -> Price | None:
+def _price(spec: ModelSpec, plan: Plan | Resolved) -> Price | None:
     overrides = {model: Price(**row) for model, row in plan.settings.prices.items()}
     return price_of(spec, overrides)
 
 
-def has_assumed_price(spec: ModelSpec, plan: Plan) -> bool:
+def has_assumed_price(spec: ModelSpec, plan: Plan | Resolved) -> bool:
     """Or a repository could lift `max-cost` by naming a model whose price is unknown."""
     return "models" in plan.from_repository and _price(spec, plan) is None
 
@@ -108,13 +119,17 @@ def _is_address(url: str) -> bool:
 
 
 @asynccontextmanager
-async def open_models(plan: Plan, specs: Sequence[ModelSpec]) -> AsyncIterator[list[Model]]:
+async def open_models(
+    plan: Plan | Resolved, specs: Sequence[ModelSpec], root: Path | None = None
+) -> AsyncIterator[list[Model]]:
+    """`root` is where a `command:` model runs: by default the plan's workspace, or else here."""
+    root = root or (plan.snapshot.root if isinstance(plan, Plan) else Path.cwd())
     async with AsyncExitStack() as stack:
         models = []
         for spec in specs:
             if spec.provider != RULES:
                 price = DEAREST if has_assumed_price(spec, plan) else _price(spec, plan)
-                access = Access(price, plan.settings.model_timeout, plan.snapshot.root)
+                access = Access(price, plan.settings.model_timeout, root)
                 models.append(connect(spec, access))
                 stack.push_async_callback(models[-1].close)
         yield models

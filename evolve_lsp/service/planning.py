@@ -13,6 +13,8 @@ from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.formatters import Formatter, formatter_for
+from evolve_lsp.evaluate.lab import LabOptions
+from evolve_lsp.evaluate.sandbox import SandboxOptions
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 from evolve_lsp.service import consent
@@ -75,6 +77,13 @@ class Plan:
     @property
     def output_dir(self) -> Path:
         return Path(self.settings.output_dir)
+
+    @property
+    def lab_options(self) -> LabOptions:
+        settings = self.settings
+        sandbox = SandboxOptions(settings.sandbox, settings.allow_network, settings.writable)
+        files = (settings.include, settings.exclude)
+        return LabOptions(self.output_dir, settings.timeout, *files, sandbox, settings.pass_env)
 
     def needs_consent(self) -> tuple[str, ...]:
         """What an editor must show, and get agreed, before the plan is carried out."""

@@ -8,7 +8,7 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
-from evolve_lsp.syntax import locate
+from evolve_lsp.syntax import locate, regions
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.markers import NAME, marked_target
 from evolve_lsp.syntax.outline import Outline
@@ -90,6 +90,8 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
 
 def find_target(snapshot: Snapshot, path: str, name_or_line: str | int) -> Target:
     text = snapshot.read(path).text
+    if name_or_line in (regions.WHOLE, regions.BODY):
+        return locate.by_name(Outline(path, text), str(name_or_line))
     if (name_or_line == NAME or not for_path(path)) and (marked := marked_target(path, text)):
         return marked
     outline = Outline(path, text)

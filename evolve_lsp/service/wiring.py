@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import partial
 
 from evolve_lsp.core.errors import BadInput
@@ -17,12 +18,11 @@ from evolve_lsp.evaluate.formatting import Formatting
 from evolve_lsp.evaluate.function import FunctionEvaluator, Parts, Scoring
 from evolve_lsp.evaluate.gate import Gate
 from evolve_lsp.evaluate.judged import JudgeScorer
-from evolve_lsp.evaluate.lab import Lab, LabOptions, open_lab
+from evolve_lsp.evaluate.lab import Lab, open_lab
 from evolve_lsp.evaluate.measured import CallScorer
 from evolve_lsp.evaluate.own_benchmarks import NoBenchmark, own_benchmarks
 from evolve_lsp.evaluate.paired import PairedCommand
 from evolve_lsp.evaluate.probe import Allowances, Probe
-from evolve_lsp.evaluate.sandbox import SandboxOptions
 from evolve_lsp.propose.advice import Adviser
 from evolve_lsp.propose.arms import ModelArm, RulesArm
 from evolve_lsp.propose.caller import Caller
@@ -32,12 +32,34 @@ from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.propose.purse import Purse
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.service.context import context_page
+from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.workloads import workload_for
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
 from evolve_lsp.syntax.context import Context, gather
+
+
+@asynccontextmanager
+async def open_harness(
+    plan: Plan,
+    context: Context,
+    emit: Emit,
+    *,
+    folder: RunFolder | None = None,
+    store: RunWriter | None = None,
+    adviser: Adviser | None = None,
+) -> AsyncIterator[Harness]:
+    """The one place that picks an evaluator. A run gives all three options, and `check` none."""
+    async with open_evaluator(plan, context, emit, folder, adviser) as evaluator:
+
+        async def verify(text: bytes) -> None:
+            await evaluator.prepare_checks()
+            await evaluator.verify(text)
+
+        tidy = Formatting(evaluator.lab, plan.formatter).tidy
+        yield Harness(evaluator, verify, tidy, inputs_compared=lambda: evaluator.inputs_compared)
 
 
 @asynccontextmanager
@@ -49,10 +71,8 @@ async def open_evaluator(
     adviser: Adviser | None = None,
 ) -> AsyncIterator[FunctionEvaluator]:
     settings, job = plan.settings, plan.job
-    sandbox = SandboxOptions(settings.sandbox, settings.allow_network, settings.writable)
-    options = LabOptions(
-        plan.output_dir, settings.timeout, settings.include, settings.exclude, sandbox
-    )
+    # Tests and benchmarks get no model key.
+    options = replace(plan.lab_options, pass_env=())
     rng = random.Random(settings.seed)
     emit(Working("Copying the workspace"))
     async with open_lab(plan.snapshot, plan.target, plan.toolchain, job.test, options) as lab:
@@ -127,11 +147,18 @@ async def evolve(
         arms, adviser = _paid_arms(plan, context, options, models, store, emit)
         if ModelSpec(RULES) in specs:
             arms.append(RulesArm(original, target))
-        async with open_evaluator(plan, context, emit, store.folder, adviser) as evaluator:
-            proposer = CodeProposer(arms, adviser, original, target)
-            tidy = Formatting(evaluator.lab, plan.formatter).tidy
+        async with open_harness(
+            plan, context, emit, folder=store.folder, store=store, adviser=adviser
+        ) as harness:
             return await Engine(
-                proposer, evaluator, store, path=target.path, course=course, emit=emit, tidy=tidy
+                CodeProposer(arms, adviser, original, target),
+                harness.evaluator,
+                store,
+                path=target.path,
+                course=course,
+                emit=emit,
+                tidy=harness.tidy,
+                play_off=harness.play_off,
             ).run()
 
 
