@@ -2,13 +2,12 @@
 
 import json
 import os
-import sqlite3
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from evolve_lsp.cli.parser import build_parser
-from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
+from evolve_lsp.core.errors import SHOWN, BadInput, explained
 from evolve_lsp.core.text import printable
 
 INTERRUPTED = 130
@@ -41,10 +40,8 @@ def run_command(argv: Sequence[str]) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
-    except (OSError, sqlite3.OperationalError) as error:
-        failure: EvolveError = RunFailed(f"{error}. Check permissions and free disk space.")
-    except EvolveError as error:
-        failure = error
+    except SHOWN as error:
+        failure = explained(error)
     if "--json" in argv:
         print(json.dumps({"format": 1, "error": str(failure)}))
     print(f"error: {printable(str(failure))}", file=sys.stderr)

@@ -10,7 +10,7 @@ from evolve_lsp.service.settings import SETTINGS
 
 _TARGET = (
     "FILE::name, FILE::Class.method, FILE::Class, FILE:LINE, a file with EVOLVE-BLOCK markers, "
-    "or a task folder"
+    "a task folder, or a text file with --suite"
 )
 _RUNNING = ("python", "timeout", "sandbox", "allow-network", "writable")
 
@@ -35,7 +35,7 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("--json", action="store_true", help="print one JSON object")
         return sub
 
-    run = command("run", "evolve a function, a class, marked blocks or a task folder")
+    run = command("run", "evolve a function, a class, marked blocks, a task folder or a prompt")
     run.add_argument("target", metavar="TARGET", help=_TARGET)
     _add_run_options(run)
 
@@ -68,6 +68,9 @@ def build_parser() -> argparse.ArgumentParser:
         sub.add_argument("run", metavar="RUN", nargs="?", help="default: the newest")
         if name in ("diff", "apply"):
             sub.add_argument("--iteration", type=int, metavar="N", help="in place of the best")
+        if name == "status":
+            about = "first wait this long for the run to end"
+            sub.add_argument("--wait", type=float, default=0, metavar="SECONDS", help=about)
         if name == "report":
             sub.add_argument("--markdown", action="store_true", help="a pull-request description")
             sub.add_argument("-o", "--output", metavar="FILE", help="default: in the run's folder")
@@ -101,7 +104,7 @@ def _add_run_options(parser: argparse.ArgumentParser) -> None:
     start.add_argument("--resume", action="store_true", help="go on with the target's last run")
     start.add_argument("--fresh", action="store_true", help="start anew, and leave earlier runs")
     parser.add_argument("--apply", action="store_true", help="apply the best without asking")
-    about = "return at once, and leave the run going for `status` and `stop`"
+    about = "leave the run going in the background, for `status` and `stop`"
     parser.add_argument("--detach", action="store_true", help=about)
     _add_settings(parser)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
+from evolve_lsp.core.groups import task_group
 from evolve_lsp.core.protocols import (
     Candidate,
     Evaluator,
@@ -89,18 +90,15 @@ class Engine:
 
     async def _prepare_and_search(self) -> StopReason | None:
         reason = None
-        try:
-            async with asyncio.TaskGroup() as group:
-                confirmation = self._confirmation = await self._prepare(group)
-                try:
-                    async with asyncio.timeout_at(self._course.deadline):
-                        await self._search(group, confirmation)
-                except TimeoutError:
-                    reason = StopReason.TIME
-                for task in self._tasks:
-                    task.cancel()
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from failures.exceptions[0].__cause__
+        async with task_group() as group:
+            confirmation = self._confirmation = await self._prepare(group)
+            try:
+                async with asyncio.timeout_at(self._course.deadline):
+                    await self._search(group, confirmation)
+            except TimeoutError:
+                reason = StopReason.TIME
+            for task in self._tasks:
+                task.cancel()
         return reason
 
     async def _prepare(self, group: asyncio.TaskGroup) -> Confirmation:

@@ -61,6 +61,15 @@ class Copy:
         for path in manifest.symlinks:
             (self.root / path).symlink_to(self._destination_of(path))
 
+    def clone(self, folder: Path) -> "Copy":
+        """One more copy, which is restored from this one. Nothing may run here while it is used."""
+        copy = Copy(folder, self._workspace, self._warm_folders)
+        shutil.copytree(self.root, copy.root, symlinks=True)
+        copy.temp.mkdir()
+        copy.twin, copy.dependencies, copy.borrowed = self, [*self.dependencies], self.borrowed
+        copy.remember()
+        return copy
+
     def _destination_of(self, link: str) -> str:
         """Links into the workspace lead into the copy; the others lead where they did."""
         destination = Path(os.path.realpath(self._workspace / link))

@@ -1,0 +1,125 @@
+"""Reads a suite's TOML file."""
+
+import difflib
+import hashlib
+import math
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import decode
+from evolve_lsp.evaluate.suites import tasks
+from evolve_lsp.evaluate.suites.method import VARIABLES, Method, ShellMethod
+
+_HELD_OUT_SHARE = 0.3
+_COUNTS = ("repeats", "search-repeats", "concurrency")
+_SECONDS = ("timeout", "stall")
+_KEYS = ("tasks", "trial", "harbor", "holdout", *_COUNTS, *_SECONDS)
+_MOST = 10_000
+
+
+@dataclass(frozen=True)
+class Suite:
+    file: Path
+    method: Method
+    visible: tuple[str, ...]
+    held_out: tuple[str, ...]
+    repeats: int = 5
+    """Of each held-out task."""
+    search_repeats: int = 1
+    """Of each visible task, for each candidate."""
+    concurrency: int = 4
+    """Trials at once. A pair is two."""
+    timeout: float = 1800.0
+    stall: float = 1800.0
+    """The seconds without progress that are worth a report."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        """Of what must stay the same for a run's earlier trials to count."""
+        return hashlib.sha256(
+            ascii((self.method, self.visible, self.held_out)).encode()
+        ).hexdigest()
+
+
+def read_suite(file: Path) -> Suite:
+    if not file.is_file():
+        raise BadInput(f"There is no suite file {file}. Check the path of `suite`.")
+    try:
+        return _suite(file, tomllib.loads(decode(Source.read(file).text)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{file} is not valid TOML: {error}. Correct that line.") from None
+    except BadInput as error:
+        raise BadInput(f"{file}: {error}") from None
+
+
+def _suite(file: Path, written: Mapping[str, object]) -> Suite:
+    table = {key.replace("_", "-"): value for key, value in written.items()}
+    names = tasks.named_by(table.get("tasks"), file.parent, "tasks")
+    held_out, warnings = _held_out(table.get("holdout", _HELD_OUT_SHARE), names, file.parent)
+    visible = sorted(set(names) - set(held_out))
+    if not visible:
+        raise BadInput("It leaves no task to search on. Add to `tasks`, or hold fewer out.")
+    warnings += [_unknown(key, file) for key in table if key not in _KEYS]
+    return Suite(
+        file,
+        _method(table, file.parent),
+        tuple(visible),
+        tuple(sorted(held_out)),
+        repeats=_count(table, "repeats", Suite.repeats),
+        search_repeats=_count(table, "search-repeats", Suite.search_repeats),
+        concurrency=_count(table, "concurrency", Suite.concurrency),
+        timeout=_seconds(table, "timeout", Suite.timeout),
+        stall=_seconds(table, "stall", Suite.stall),
+        warnings=tuple(warnings),
+    )
+
+
+def _method(table: Mapping[str, object], folder: Path) -> Method:
+    command = table.get("trial")
+    if not isinstance(command, str) or "\0" in command:
+        raise BadInput('`trial` must be a command, such as "python agent.py {candidate} {task}".')
+    for name in ("candidate", "task"):
+        if not re.search(rf"(?<!\$)\{{{name}\}}|{VARIABLES[name]}", command):
+            raise BadInput(f"`trial` lacks {{{name}}}, so it cannot know which to try. Add that.")
+    return ShellMethod(command)
+
+
+def _held_out(value: object, names: list[str], folder: Path) -> tuple[list[str], list[str]]:
+    """With what to say about them."""
+    if not isinstance(value, list | str):
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
+            raise BadInput("`holdout` must be a share from 0 to below 1, or a list of tasks.")
+        return tasks.share_of(names, value), []
+    listed = tasks.named_by(value, folder, "holdout")
+    strangers = sorted(set(listed) - set(names))
+    if strangers and len(strangers) < len(listed):
+        raise BadInput(
+            f"`holdout` names {strangers[0]}, which is not in `tasks`. Correct it, or add it there."
+        )
+    apart = "No task of `holdout` is in `tasks`, so they are taken as further tasks."
+    return listed, [apart] * bool(strangers)
+
+
+def _count(table: Mapping[str, object], key: str, default: int) -> int:
+    value = table.get(key, default)
+    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= _MOST:
+        raise BadInput(f"`{key}` must be a whole number from 1 to {_MOST:,}.")
+    return value
+
+
+def _seconds(table: Mapping[str, object], key: str, default: float) -> float:
+    value = table.get(key, default)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise BadInput(f"`{key}` must be seconds, more than 0.")
+    return float(value)
+
+
+def _unknown(key: str, file: Path) -> str:
+    near = difflib.get_close_matches(key, _KEYS, 1)
+    return f"`{key}` in {file.name} has no effect." + "".join(f" Is it `{one}`?" for one in near)

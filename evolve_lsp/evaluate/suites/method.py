@@ -1,0 +1,86 @@
+"""How one trial is started and read. The usual way is the suite's own shell command."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from evolve_lsp.core import process
+from evolve_lsp.core.process import Completed, Overrun
+from evolve_lsp.core.text import one_line
+from evolve_lsp.core.trials import Trial
+from evolve_lsp.evaluate.eval_output import NoScore, finite, last_report, notes_in, plain_text
+from evolve_lsp.evaluate.suites.placeholders import with_variables
+
+VARIABLES = {"candidate": "EVOLVE_CANDIDATE", "task": "EVOLVE_TASK", "repeat": "EVOLVE_REPEAT"}
+"""By their placeholders."""
+NOTE_WIDTH = 300
+_NOT_STARTED = (126, 127)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """What one trial is given."""
+
+    candidate: Path
+    """The version on trial, in its own place in a copy of the workspace."""
+    task: str
+    repeat: int
+    results: Path
+    """An empty folder that it can write to, and that is still there when it is read."""
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {variable: str(getattr(self, name)) for name, variable in VARIABLES.items()}
+
+
+class Method(Protocol):
+    """Plain data, so that it can be sent to another machine."""
+
+    def argv(self, seat: Seat) -> list[str]:
+        """It starts in the suite's folder."""
+
+    def read(self, result: Completed, seat: Seat) -> Trial: ...
+
+
+@dataclass(frozen=True)
+class ShellMethod:
+    command: str
+
+    def argv(self, seat: Seat) -> list[str]:
+        return process.shell(with_variables(self.command, VARIABLES))
+
+    def read(self, result: Completed, seat: Seat) -> Trial:
+        if result.overrun:
+            timed_out = result.overrun is Overrun.TIME
+            return Trial(None, f"It {result.ending}.", result.seconds, timed_out=timed_out)
+        text = plain_text(result.stdout)
+        report = last_report(text, ("score",)) or last_report(text, ("valid", "notes")) or {}
+        notes, usd = one_line(notes_in(report), NOTE_WIDTH), _cost_in(report)
+        if report.get("valid") in (False, "false") or (
+            result.status in _NOT_STARTED and not report
+        ):
+            return Trial(None, notes or last_words(result), result.seconds, False, usd=usd)
+        if "score" not in report:
+            notes = notes or ("" if result.ok else last_words(result))
+            return Trial(1.0 if result.ok else None, notes, result.seconds, usd=usd)
+        score = report["score"]
+        try:
+            value = float(score) if isinstance(score, bool) else finite(score)
+        except NoScore as lack:
+            return Trial(None, f"It {lack}.", result.seconds, False, usd=usd)
+        return Trial(value, notes, result.seconds, usd=usd)
+
+
+def last_words(result: Completed) -> str:
+    """How a command ended, and the last line that it printed."""
+    streams = (plain_text(stream).strip() for stream in (result.stderr, result.stdout))
+    last = next((text.rpartition("\n")[2] for text in streams if text), "")
+    return one_line(f"It {result.ending}" + (f": {last}" if last else "."), NOTE_WIDTH)
+
+
+def _cost_in(report: Mapping[str, object]) -> float:
+    try:
+        return max(0.0, finite(report.get("cost_usd", 0)))
+    except NoScore:
+        return 0.0
