@@ -3,35 +3,42 @@
 import argparse
 import asyncio
 import shlex
-import signal
 from pathlib import Path
 
 from evolve_lsp.cli import selecting, views
 from evolve_lsp.cli.main import INTERRUPTED
 from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core import units
-from evolve_lsp.core.errors import EvolveError
+from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.records import RunRecord
-from evolve_lsp.service import applying, history, results, targets
+from evolve_lsp.service import applying, detach, history, results, targets
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.run import Run, Start, plan_run, resumable
 
 
 def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    if arguments.detach and arguments.apply:
+        raise BadInput(
+            "--apply does not go with --detach, since the file would change while you work on it. "
+            "Drop --apply, and use `evolve-lsp apply` once the run has ended."
+        )
     snapshot, target = selecting.target(arguments, terminal)
-    start = Start.RESUME if arguments.resume else Start.FRESH if arguments.fresh else Start.USUAL
-    plan = plan_run(snapshot, target, selecting.given(arguments), start)
+    start = Start.of(resume=arguments.resume, fresh=arguments.fresh)
+    given = selecting.given(arguments)
+    plan = plan_run(snapshot, target, given, start)
     if start is Start.USUAL and terminal.can_ask:
         start = _offer_to_resume(plan, terminal)
+    if arguments.detach:
+        return _detach(detach.Order(snapshot, target, given, start), arguments, terminal)
     running = Run(plan, start)
     with terminal.progress() as advance:
-        record, was_interrupted = asyncio.run(_execute(running, views.LiveView(terminal, advance)))
+        record = asyncio.run(_execute(running, views.LiveView(terminal, advance)))
     failure = running.failure
     if record.baseline and (record.iterations or not failure):
         terminal.say()
         views.result(terminal, record)
     try:
-        if record.best and not was_interrupted:
+        if record.best and not running.was_signalled:
             record = _offer(record, arguments, terminal, may_apply=failure is None)
     except EvolveError as error:
         failure = error
@@ -42,7 +49,7 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if failure:
         terminal.complain("error", str(failure))
         return failure.exit_status
-    return INTERRUPTED if was_interrupted else 0
+    return INTERRUPTED if running.was_signalled else 0
 
 
 def _offer_to_resume(plan: Plan, terminal: Terminal) -> Start:
@@ -54,18 +61,30 @@ def _offer_to_resume(plan: Plan, terminal: Terminal) -> Start:
     return Start.USUAL
 
 
-async def _execute(running: Run, view: views.LiveView) -> tuple[RunRecord, bool]:
-    received = []
+def _detach(order: detach.Order, arguments: argparse.Namespace, terminal: Terminal) -> int:
+    launched = asyncio.run(detach.launch(order))
+    record = launched.record
+    views.header(terminal, record)
+    terminal.field("Models", ", ".join(record.models))
+    if record.baseline:
+        terminal.field("Baseline", record.baseline.summary)
+    for warning in record.warnings:
+        terminal.complain("warning", warning)
+    if terminal.as_json:
+        terminal.json(results.run_json(record))
+    if launched.failure:
+        terminal.complain("error", str(launched.failure))
+        return launched.failure.exit_status
+    doing = "goes on" if record.baseline else "is still checking the original, and goes on"
+    terminal.say(f"\nIt {doing} in the background.")
+    terminal.say(f"Watch it with: {_on(record, 'status', arguments)}")
+    terminal.say(f"End it with: {_on(record, 'stop', arguments)}")
+    return 0
 
-    def on_signal(number: int) -> None:
-        # A second one ends us on the spot. The children still go, and the run can be resumed.
-        signal.signal(number, signal.SIG_DFL)
-        received.append(number)
-        running.stop()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
-    return await running.execute(view), bool(received)
+async def _execute(running: Run, view: views.LiveView) -> RunRecord:
+    running.stop_on_signals()
+    return await running.execute(view)
 
 
 def _offer(
@@ -82,8 +101,13 @@ def _offer(
         applying.write_file(record, best)
         terminal.say(f"Applied iteration {best.iteration.number} to {record.target.path}.", "green")
         return asyncio.run(history.mark_applied(record, best))
-    command = ["evolve-lsp", "apply", record.id]
+    terminal.say(f"Apply it with: {_on(record, 'apply', arguments)}")
+    return record
+
+
+def _on(record: RunRecord, verb: str, arguments: argparse.Namespace) -> str:
+    """A command that finds the run from the user's folder."""
+    command = ["evolve-lsp", verb, record.id]
     if arguments.output_dir or targets.project_above(Path.cwd()) != record.root:
         command += ["--output-dir", str(record.folder.parent)]
-    terminal.say(f"Apply it with: {shlex.join(command)}")
-    return record
+    return shlex.join(command)

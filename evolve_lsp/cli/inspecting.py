@@ -18,8 +18,7 @@ def context(arguments: argparse.Namespace, terminal: Terminal) -> int:
     snapshot, target = selecting.target(arguments, terminal)
     page = context_page(snapshot, target)
     if terminal.as_json:
-        target_json = results.target_json(target)
-        terminal.json({"format": results.FORMAT, "target": target_json, "context": page})
+        terminal.json(results.context_json(target, page))
     else:
         terminal.say(page.rstrip())
     return 0
@@ -60,9 +59,7 @@ def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
     record = selecting.run(arguments)
     shown = history.versions(record, arguments.iteration)
     if terminal.as_json:
-        text = shown.diff().decode(errors="replace")
-        where = {"run": record.id, "iteration": shown.iteration.number}
-        terminal.json({"format": results.FORMAT, **where, "diff": text})
+        terminal.json(results.diff_json(record, shown))
     elif sys.stdout.isatty():
         terminal.diff(shown.diff())
     else:
@@ -117,17 +114,7 @@ def _only_undecided(arguments: argparse.Namespace) -> RunRecord:
         newest = shelf.newest()
     except BadInput as error:
         raise (error if shelf.ids() else Conflict(str(error))) from None
-    waiting = [record for record in shelf.records() if record.awaits_decision]
-    # An iteration's number means something only in the run that `diff` and `status` show.
-    if arguments.iteration is not None and newest.decision is None and not newest.best:
-        waiting.insert(0, newest)
-    if len(waiting) > 1:
-        rows = "".join(
-            f"\n  {one.id}  {one.target.path}::{one.target.name}  {results.verdict_text(one)}"
-            for one in waiting
-        )
-        raise BadInput(f"Several runs await a decision. Name the one to apply:{rows}")
-    return next(iter(waiting), newest)
+    return results.only_undecided(newest, shelf.records(), arguments.iteration)
 
 
 def reject(arguments: argparse.Namespace, terminal: Terminal) -> int:

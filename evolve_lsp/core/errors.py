@@ -1,5 +1,6 @@
 """What can go wrong. The text of an `EvolveError` gives the cause and the remedy."""
 
+import sqlite3
 from enum import StrEnum
 
 
@@ -27,6 +28,16 @@ class RunFailed(EvolveError):
 
 class ModelDown(RunFailed):
     """A model gives no answer, and asking again soon will not help. Others may still work."""
+
+
+SHOWN = (EvolveError, OSError, sqlite3.OperationalError)
+"""The failures that are no bug of ours. A front end catches these, and shows them `explained`."""
+
+
+def explained(error: Exception) -> EvolveError:
+    if isinstance(error, EvolveError):
+        return error
+    return RunFailed(f"{error}. Check permissions and free disk space.")
 
 
 class TryAgain(Exception):

@@ -109,6 +109,15 @@ def save_diff(record: RunRecord, shown: Versions) -> Path:
     return file
 
 
+async def wait(record: RunRecord, seconds: float) -> RunRecord:
+    """The run once it has ended, or as it stands when the time is up."""
+    folder, give_up = RunFolder(record.folder), time.monotonic() + seconds
+    while folder.has_writer() and (left := give_up - time.monotonic()) > 0:  # noqa: ASYNC110
+        await asyncio.sleep(min(left, 0.2))
+    with RunReader(folder) as reader:
+        return reader.record()
+
+
 async def stop(record: RunRecord) -> RunRecord:
     """Ends the run if it is alive, in this process or another, and waits for that."""
     folder, give_up = RunFolder(record.folder), time.monotonic() + _STOP_SECONDS
@@ -120,8 +129,7 @@ async def stop(record: RunRecord) -> RunRecord:
             )
         folder.stop_request.touch()
         await asyncio.sleep(0.05)
-    with RunReader(folder) as reader:
-        return reader.record()
+    return await wait(record, 0)
 
 
 def is_undone(record: RunRecord, now: Source | None) -> bool:

@@ -1,8 +1,10 @@
 """A run as JSON, and in words. Every front end shows these."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from evolve_lsp.core import units, wording
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import (
     Baseline,
     Best,
@@ -18,7 +20,7 @@ from evolve_lsp.core.records import (
 from evolve_lsp.core.target import Target
 from evolve_lsp.search import lessons
 from evolve_lsp.service.credit import arms_of, strategies_of
-from evolve_lsp.service.history import unconfirmed_leader
+from evolve_lsp.service.history import Versions, unconfirmed_leader
 from evolve_lsp.store.folder import RunFolder
 
 FORMAT = 1
@@ -59,6 +61,15 @@ def run_json(record: RunRecord) -> Json:
         "error": record.error,
         "warnings": list(record.warnings),
     }
+
+
+def diff_json(record: RunRecord, shown: Versions) -> Json:
+    text = shown.diff().decode(errors="replace")
+    return {"format": FORMAT, "run": record.id, "iteration": shown.iteration.number, "diff": text}
+
+
+def context_json(target: Target, page: str) -> Json:
+    return {"format": FORMAT, "target": target_json(target), "context": page}
 
 
 def target_json(target: Target) -> Json:
@@ -141,6 +152,23 @@ def verdict_text(record: RunRecord) -> str:
         return "no measurable gain" + ("" if is_any_kept else "; every rewrite was discarded")
     is_beyond_rules = record.stop_reason is StopReason.EXHAUSTED
     return "nothing was tried" + ("; no built-in rule fits, so add a model" * is_beyond_rules)
+
+
+def only_undecided(
+    newest: RunRecord, records: Iterable[RunRecord], iteration: int | None
+) -> RunRecord:
+    """The run that an apply means when it names none. Lists them if there are several."""
+    waiting = [record for record in records if record.awaits_decision]
+    # An iteration's number means something only in the run that `diff` and `status` show.
+    if iteration is not None and newest.decision is None and not newest.best:
+        waiting.insert(0, newest)
+    if len(waiting) > 1:
+        rows = "".join(
+            f"\n  {one.id}  {one.target.path}::{one.target.name}  {verdict_text(one)}"
+            for one in waiting
+        )
+        raise BadInput(f"Several runs await a decision. Name the one to apply:{rows}")
+    return next(iter(waiting), newest)
 
 
 def outcome_text(record: RunRecord, iteration: Iteration) -> str:

@@ -1,6 +1,7 @@
 """One run, from opening its store to its last event."""
 
 import asyncio
+import signal
 import sqlite3
 import traceback
 from collections.abc import Awaitable, Callable
@@ -38,6 +39,12 @@ class Start(Enum):
     RESUME = auto()
     """Goes on with the target's last run, finished or not, and the settings it was given."""
     FRESH = auto()
+
+    @classmethod
+    def of(cls, *, resume: bool, fresh: bool) -> "Start":
+        if resume and fresh:
+            raise BadInput("`resume` and `fresh` exclude each other. Give one of them.")
+        return cls.RESUME if resume else cls.FRESH if fresh else cls.USUAL
 
 
 def plan_run(snapshot: Snapshot, target: Target, given: Given, start: Start) -> Plan:
@@ -77,6 +84,7 @@ class Run:
         self.plan = plan
         self.failure: EvolveError | None = None
         self._specs, model_warnings = choose_models(plan)
+        self.was_signalled = False
         self._is_stopping = False
         shelf = Shelf(plan.output_dir)
         with shelf.adding():
@@ -90,7 +98,7 @@ class Run:
             models = list(map(str, self._specs))
             self._store.begin(plan.kept_settings, plan.settings.iterations, models)
         consent.remember(plan.snapshot.root, [signature_of(plan.kept_settings)])
-        self._warnings = [*plan.warnings, *model_warnings, *filter(None, [why_not])]
+        self.warnings = [*plan.warnings, *model_warnings, *filter(None, [why_not])]
         self.id = self._store.folder.path.name
 
     def _catch_up(self, old_target: Target) -> None:
@@ -107,6 +115,18 @@ class Run:
     def stop(self) -> None:
         """Ends the run at once. What it has done is kept, and it can be resumed."""
         self._is_stopping = True
+
+    def stop_on_signals(self) -> None:
+        """For a process that does nothing but this run. Call it inside the event loop."""
+
+        def on_signal(number: int) -> None:
+            # A second one ends us on the spot. The children still go, and the run can be resumed.
+            signal.signal(number, signal.SIG_DFL)
+            self.was_signalled = True
+            self.stop()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
 
     async def execute(self, emit: Emit, agree: Agree | None = None) -> RunRecord:
         """Never raises for a failed run: see `failure`. Without `agree`, consent is implied."""
@@ -129,7 +149,7 @@ class Run:
         return record
 
     async def _work(self, emit: Emit, agree: Agree | None) -> StopReason:
-        for warning in self._warnings:
+        for warning in self.warnings:
             emit(Warned(warning))
         if agree and self.plan.needs_consent():
             if not await agree(self.plan):
