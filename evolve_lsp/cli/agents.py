@@ -1,0 +1,33 @@
+"""The `mcp` and `install-skill` commands."""
+
+import argparse
+from pathlib import Path
+
+from evolve_lsp.cli.parser import settings_in
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.service import results, skill
+
+
+def mcp(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from evolve_lsp.mcp.server import serve  # The SDK is slow to import.
+    from evolve_lsp.mcp.workspace import Workspace
+
+    workspace = Workspace(Path.cwd(), settings_in(arguments))
+    workspace.given.layers(workspace.folder)  # A wrong flag is for the user to see, not the agent.
+    serve(workspace)
+    return 0
+
+
+def install_skill(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    agent, is_for_project = skill.AGENTS[arguments.agent], arguments.scope == "project"
+    project = skill.project_of(Path.cwd()) if is_for_project else None
+    file = agent.skill_file(project)
+    outcome = skill.install(file, force=arguments.force)
+    registration = agent.registration(project)
+    if terminal.as_json:
+        where = {"agent": arguments.agent, "scope": arguments.scope, "file": str(file)}
+        done = {"outcome": outcome, "registration": registration}
+        terminal.json({"format": results.FORMAT, **where, **done})
+    else:
+        terminal.say(f"The skill is {outcome}: {file}\n\n{registration}")
+    return 0

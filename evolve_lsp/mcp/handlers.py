@@ -1,0 +1,138 @@
+"""What each tool does. The results are the objects that the command line prints with --json.
+
+Whatever parses source or searches folders goes to a thread, so that no call holds up another.
+"""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.events import Emit, Working
+from evolve_lsp.core.records import RunRecord, State
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
+from evolve_lsp.mcp import bounds, permissions
+from evolve_lsp.mcp.workspace import Workspace
+from evolve_lsp.service import applying, checking, detach, history, results
+from evolve_lsp.service.context import context_page
+from evolve_lsp.service.planning import make_plan
+from evolve_lsp.service.results import Json
+from evolve_lsp.service.run import Start, plan_run
+from evolve_lsp.syntax.context import gather
+
+_REWRITES = ("candidate", "candidate_file", "against")
+_FILE_NAME = re.compile(r"[\w./~-]+\.\w+")
+_PROGRESS_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Call:
+    workspace: Workspace
+    arguments: Mapping[str, Any]
+    emit: Emit
+
+    async def target(self) -> tuple[Snapshot, Target]:
+        return await asyncio.to_thread(self.workspace.target, self.arguments["target"])
+
+    async def run(self) -> RunRecord:
+        return await asyncio.to_thread(self.workspace.run, self.arguments.get("run"))
+
+    async def runs(self) -> list[RunRecord]:
+        return await asyncio.to_thread(self.workspace.runs)
+
+
+async def start(call: Call) -> Json:
+    workspace, arguments = call.workspace, call.arguments
+    how = Start.of(resume=arguments.get("resume", False), fresh=arguments.get("fresh", False))
+    snapshot, target = await call.target()
+    given = permissions.given(workspace, snapshot.root, arguments)
+    plan = await asyncio.to_thread(plan_run, snapshot, target, given, how)
+    permissions.check_plan(workspace, plan)
+    call.emit(Working("Checking the original"))
+    launched = await detach.launch(detach.Order(snapshot, target, given, how))
+    if launched.failure:
+        raise launched.failure
+    return bounds.run_json(launched.record)
+
+
+async def status(call: Call) -> Json:
+    record, clock = await call.run(), asyncio.get_running_loop().time
+    give_up = clock() + call.arguments.get("wait", 0)
+    while record.state is State.RUNNING and (left := give_up - clock()) > 0:
+        call.emit(Working(results.state_text(record)))
+        record = await history.wait(record, min(left, _PROGRESS_SECONDS))
+    return bounds.run_json(record)
+
+
+async def stop(call: Call) -> Json:
+    record = await call.run()
+    if "run" not in call.arguments:
+        record = next((one for one in await call.runs() if one.state is State.RUNNING), record)
+    return bounds.run_json(await history.stop(record))
+
+
+async def diff(call: Call) -> Json:
+    record = await call.run()
+    shown = history.versions(record, call.arguments.get("iteration"))
+    result = await asyncio.to_thread(results.diff_json, record, shown)
+    return bounds.paged(result, "diff", call.arguments.get("offset", 0))
+
+
+async def apply(call: Call) -> Json:
+    record, number, workspace = await call.run(), call.arguments.get("iteration"), call.workspace
+    if "run" not in call.arguments:
+        record = results.only_undecided(record, await call.runs(), number)
+    chosen = await applying.clear(record, number, Snapshot(record.root), workspace.given, call.emit)
+    workspace.path(record.root / record.target.path)  # The checks may have taken minutes.
+    applying.write_file(record, chosen)
+    # The file has changed, so the run must say so even if the call is cancelled now.
+    return bounds.run_json(await asyncio.shield(history.mark_applied(record, chosen)))
+
+
+async def reject(call: Call) -> Json:
+    return bounds.run_json(await history.reject(await call.run()))
+
+
+async def report(call: Call) -> Json:
+    from evolve_lsp.service.report import save_report  # Jinja and Pygments are slow to import.
+
+    record = await call.run()
+    file = await save_report(record, markdown=True)
+    text = file.read_text("utf-8", "replace")
+    result = {"format": results.FORMAT, "run": record.id, "file": str(file), "report": text}
+    return bounds.paged(result, "report", call.arguments.get("offset", 0))
+
+
+async def context(call: Call) -> Json:
+    snapshot, target = await call.target()
+    found = await asyncio.to_thread(gather, snapshot, target)
+    # A helper's file may be a link that leads outside.
+    inside = (one for one in found.pieces if call.workspace.holds(snapshot.root / one.path))
+    page = context_page(snapshot, target, replace(found, pieces=tuple(inside)))
+    offset = call.arguments.get("offset", 0)
+    return bounds.paged(results.context_json(target, page), "context", offset)
+
+
+async def check(call: Call) -> Json:
+    workspace, arguments = call.workspace, call.arguments
+    if len(arguments.keys() & _REWRITES) != 1:
+        raise BadInput("Give the rewrite as one of `candidate`, `candidate_file` and `against`.")
+    snapshot, target = await call.target()
+    given = permissions.given(workspace, snapshot.root, arguments)
+    changed, candidate = None, arguments.get("candidate", "")
+    if ref := arguments.get("against"):
+        rewrite = snapshot.read(target.path)
+        snapshot, target = await checking.at_revision(snapshot, target, ref)
+        changed = await checking.changed_beside(snapshot.root, target, ref)
+    # On the command line `--candidate` is a file, and an agent may know both.
+    elif candidate and not _FILE_NAME.fullmatch(candidate):
+        rewrite = Source.from_buffer(candidate.encode(), snapshot.root / target.path)
+    else:
+        rewrite = Source.read(workspace.file(candidate or arguments["candidate_file"]))
+    plan = await asyncio.to_thread(make_plan, snapshot, target, given)
+    permissions.check_plan(workspace, plan)
+    return bounds.bounded((await checking.check(plan, rewrite, call.emit, changed)).json())

@@ -1,0 +1,103 @@
+"""Serves the tools. One wrapper owns errors, progress and cancellation."""
+
+import asyncio
+import itertools
+import json
+import signal
+
+import anyio
+import mcp_types as types
+from mcp import MCPError
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from evolve_lsp import __version__
+from evolve_lsp.core.errors import SHOWN, explained
+from evolve_lsp.core.events import Event, Working
+from evolve_lsp.core.text import one_line
+from evolve_lsp.mcp import bounds, parameters
+from evolve_lsp.mcp.handlers import Call
+from evolve_lsp.mcp.tools import INSTRUCTIONS, TOOLS, Tool
+from evolve_lsp.mcp.workspace import Workspace
+from evolve_lsp.service.results import FORMAT, Json
+
+_GLANCE_SECONDS = 0.2
+_SILENT_SECONDS = 10
+"""A step that takes longer is reported again, since a client may give up on a silent call."""
+
+
+def serve(workspace: Workspace) -> None:
+    """Until stdin closes. Meanwhile the SDK keeps stdio out of reach of `print` and children."""
+
+    async def run() -> None:
+        server = build_server(workspace)
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
+
+    # The SDK reads stdin in a thread that cannot be cancelled. Our children go when we do.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(run())
+
+
+def build_server(workspace: Workspace) -> Server:
+    async def list_tools(_: ServerRequestContext, __: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[tool.listing() for tool in TOOLS.values()])
+
+    async def call_tool(
+        request: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in TOOLS:
+            message = f"There is no tool {one_line(params.name)}. There are: {', '.join(TOOLS)}."
+            raise MCPError(types.INVALID_PARAMS, message)
+        try:
+            result = await _perform(TOOLS[params.name], workspace, params.arguments or {}, request)
+        except SHOWN as error:
+            message = bounds.cut(str(explained(error)))
+            return _answer(message, {"format": FORMAT, "error": message}, is_error=True)
+        return _answer(json.dumps(result, ensure_ascii=False), result)
+
+    return Server(
+        "evolve-lsp",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+def _answer(text: str, result: Json, *, is_error: bool = False) -> types.CallToolResult:
+    content = types.TextContent(type="text", text=text)
+    return types.CallToolResult(content=[content], structured_content=result, is_error=is_error)
+
+
+async def _perform(
+    tool: Tool, workspace: Workspace, raw: Json, request: ServerRequestContext
+) -> Json:
+    workspace.check_is_project()
+    steps: list[str] = []
+
+    def emit(event: Event) -> None:
+        if isinstance(event, Working):
+            steps.append(one_line(event.message))
+
+    # In a task of its own, since anyio would also cancel every `await` of its cleaning up.
+    call = Call(workspace, parameters.read(tool.parameters, raw), emit)
+    work = asyncio.create_task(tool.handler(call))
+    try:
+        await _report_until_done(work, steps, request)
+    finally:
+        work.cancel()
+        with anyio.CancelScope(shield=True):
+            await asyncio.wait([work])
+    return work.result()
+
+
+async def _report_until_done(
+    work: asyncio.Task[Json], steps: list[str], request: ServerRequestContext
+) -> None:
+    clock, counter = asyncio.get_running_loop().time, itertools.count(1)
+    told, told_at = "", clock()
+    while not (await asyncio.wait([work], timeout=_GLANCE_SECONDS))[0]:
+        if steps and (steps[-1] != told or clock() - told_at > _SILENT_SECONDS):
+            told, told_at = steps[-1], clock()
+            await request.session.report_progress(next(counter), message=told)
