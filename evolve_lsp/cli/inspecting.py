@@ -26,6 +26,10 @@ def context(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
     record = selecting.run(arguments)
+    if not arguments.wait >= 0:
+        raise BadInput(f"--wait is {arguments.wait:g}, but must be seconds, 0 or more.")
+    if arguments.wait:
+        record = asyncio.run(history.wait(record, arguments.wait))
     if terminal.as_json:
         terminal.json(results.run_json(record))
         return 0
