@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -16,8 +17,10 @@ SEARCH = re.compile(r"\s*(<{3,}) ?SEARCH\W*$", re.IGNORECASE)
 REPLACE = re.compile(r"\s*>{3,} ?REPLACE\W*$", re.IGNORECASE)
 _DIVIDER = re.compile(r"\s*={3,}\s*$")
 _FENCE = re.compile(r"\s*(?:`{3,}|~{3,})\w*\s*$")
+_QUOTE = re.compile("['\"\u2018\u2019\u201c\u201d]")
 _WORD = re.compile(r"\w+")
 _MOST_PATCHES = 200
+_MOST_READINGS = 20
 _UNITS = ("\t", "  ", "   ", "    ")
 
 
@@ -35,21 +38,21 @@ class _Row:
 
 
 class _Unmatched(Discard):
-    def __init__(self, patch: Patch) -> None:
+    def __init__(self, patch: Patch, target: Target) -> None:
+        noun = "text" if target.language == "prose" else "code"
         super().__init__(
             Reason.INVALID,
-            f"The SEARCH text that starts with {_opening(patch)} is not in the code. "
-            "Copy the lines exactly, or send the whole function.",
+            f"The SEARCH text that starts with {_opening(patch)} is not in the {noun}. "
+            "Copy the lines exactly, or send all of it.",
         )
 
 
-def read_patches(rows: list[str]) -> list[Patch]:
+def read_patches(rows: list[str], text: str | None = None) -> list[Patch]:
+    """`text` is what they apply to, if that may have fences and underlines of its own."""
     patches = []
     starts = [index for index, row in enumerate(rows) if SEARCH.match(row)]
     if len(starts) > _MOST_PATCHES:
-        raise Discard(
-            Reason.INVALID, f"The reply has over {_MOST_PATCHES} blocks. Send the whole function."
-        )
+        raise Discard(Reason.INVALID, f"The reply has over {_MOST_PATCHES} blocks. Send all of it.")
     for start, limit in zip(starts, [*starts[1:], len(rows)], strict=True):
         end = next((i for i in range(start, limit) if REPLACE.match(rows[i])), start)
         dividers = [i for i in range(start, end) if _DIVIDER.match(rows[i])]
@@ -61,8 +64,23 @@ def read_patches(rows: list[str]) -> list[Patch]:
         # A heading's underline in a docstring looks like a divider too.
         likeness = rows[start].upper().partition("SEARCH")[0].rstrip().replace("<", "=")
         divider = max(dividers, key=lambda i: (rows[i].rstrip() == likeness, rows[i][0] == "="))
-        patches.append(Patch(_bare(rows[start + 1 : divider]), _bare(rows[divider + 1 : end])))
+        if text is None:
+            patches.append(Patch(_bare(rows[start + 1 : divider]), _bare(rows[divider + 1 : end])))
+        else:
+            ways = [i for i in reversed(dividers) if rows[i].rstrip() == rows[divider].rstrip()]
+            readings = [
+                Patch(rows[start + 1 : i], rows[i + 1 : end]) for i in ways[:_MOST_READINGS]
+            ]
+            patches.append(_reading_in(text, readings))
     return patches
+
+
+def _reading_in(text: str, readings: list[Patch]) -> Patch:
+    """The first whose SEARCH part is in the text. Fences that the text lacks are only wrapping."""
+    known = _squeezed(text)
+    unwrapped = [Patch(_bare(one.search), _bare(one.replace)) for one in readings]
+    found = (one for one in [*readings, *unwrapped] if _squeezed("".join(one.search)) in known)
+    return next(found, readings[-1])
 
 
 def _bare(rows: list[str]) -> list[str]:
@@ -72,17 +90,17 @@ def _bare(rows: list[str]) -> list[str]:
 
 def apply_patches(patches: list[Patch], original: bytes, target: Target, parent: bytes) -> str:
     """The patched code, for `splice`: what the model was shown if that is enough, else the file."""
-    shown = [_Row(text, True) for text in excerpt(original, target, parent).split("\n")]
-    try:
-        return _patched(shown, patches, target)
-    except _Unmatched:
-        spans = own_spans(original, target, parent)
-        texts = decode(with_line_ends(parent)).split("\n")
-        whole = [
-            _Row(text, any(start <= offset <= end for start, end in spans))
-            for text, offset in zip(texts, line_starts(parent), strict=True)
-        ]
-        return _patched(whole, patches, target)
+    if target.kind != "block":  # What is shown of blocks takes in the fixed lines between them.
+        shown = [_Row(text, True) for text in excerpt(original, target, parent).split("\n")]
+        with suppress(_Unmatched):
+            return _patched(shown, patches, target)
+    spans = own_spans(original, target, parent)
+    texts = decode(with_line_ends(parent)).split("\n")
+    whole = [
+        _Row(text, any(start <= offset <= end for start, end in spans))
+        for text, offset in zip(texts, line_starts(parent), strict=True)
+    ]
+    return _patched(whole, patches, target)
 
 
 def _patched(rows: list[_Row], patches: list[Patch], target: Target) -> str:
@@ -90,11 +108,10 @@ def _patched(rows: list[_Row], patches: list[Patch], target: Target) -> str:
         start, end, texts = _replacement(rows, patch, target)
         is_own = start == end or any(row.is_own for row in rows[start:end])
         if not is_own and _words(patch.search) - _words(patch.replace):
-            raise Discard(
-                Reason.INVALID,
-                f"The block for {_opening(patch)} changes code outside {target.name}. "
-                "Out there, only add imports.",
-            )
+            what = f"code outside {target.name}. Out there, only add imports."
+            if target.kind == "block":
+                what = "lines that are fixed. Leave those as they are."
+            raise Discard(Reason.INVALID, f"The block for {_opening(patch)} changes {what}")
         rows = [*rows[:start], *(_Row(text, is_own) for text in texts), *rows[end:]]
     return "\n".join(row.text for row in rows)
 
@@ -102,7 +119,7 @@ def _patched(rows: list[_Row], patches: list[Patch], target: Target) -> str:
 def _replacement(rows: list[_Row], patch: Patch, target: Target) -> tuple[int, int, list[str]]:
     """The range of rows that the patch replaces, and what with."""
     if not any(row.strip() for row in patch.search):
-        return 0, 0, patch.replace
+        return _addition(rows, patch, target)
     for own_only in (True, False):
         for key in (str.rstrip, str.strip, _squeezed):
             found = [
@@ -114,9 +131,19 @@ def _replacement(rows: list[_Row], patch: Patch, target: Target) -> tuple[int, i
                 _check_single(len(found), patch)
                 start, end = found[0]
                 return start, end, _fitted(patch, rows, slice(start, end), target)
-        if own_only and (inside := _within_rows(rows, patch)):
+        if own_only and (inside := _within_rows(rows, patch, target)):
             return inside
-    raise _Unmatched(patch)
+    raise _Unmatched(patch, target)
+
+
+def _addition(rows: list[_Row], patch: Patch, target: Target) -> tuple[int, int, list[str]]:
+    """With no SEARCH text: imports go at the top of code, and a new passage at the end of prose."""
+    own = [index for index, row in enumerate(rows) if row.is_own]
+    if target.kind != "block" or not own:
+        return 0, 0, patch.replace
+    if target.language != "prose":
+        return own[0], own[0], patch.replace
+    return own[-1] + 1, own[-1] + 1, ["", *patch.replace]
 
 
 def _matches(
@@ -131,15 +158,18 @@ def _matches(
             yield filled[at], filled[at + len(wanted) - 1] + 1
 
 
-def _within_rows(rows: list[_Row], patch: Patch) -> tuple[int, int, list[str]] | None:
+def _within_rows(
+    rows: list[_Row], patch: Patch, target: Target
+) -> tuple[int, int, list[str]] | None:
     """A SEARCH text may start or end in the middle of a row, but not of a word."""
     needle = "\n".join(patch.search).strip()
     before = r"(?<!\w)" if _WORD.match(needle[0]) else ""
     after = r"(?!\w)" if _WORD.match(needle[-1]) else ""
+    pattern = _however_wrapped(needle) if target.language == "prose" else re.escape(needle)
     text = "\n".join(row.text for row in rows)
     found = [
         (match, first)
-        for match in re.finditer(before + re.escape(needle) + after, text)
+        for match in re.finditer(before + pattern + after, text)
         if rows[first := text.count("\n", 0, match.start())].is_own
     ]
     if not found:
@@ -148,7 +178,12 @@ def _within_rows(rows: list[_Row], patch: Patch) -> tuple[int, int, list[str]] |
     match, first = found[0]
     head, tail = text[: match.start()].rpartition("\n")[2], text[match.end() :].partition("\n")[0]
     new = head + "\n".join(patch.replace).strip() + tail
-    return first, first + needle.count("\n") + 1, new.split("\n")
+    return first, first + match[0].count("\n") + 1, new.split("\n")
+
+
+def _however_wrapped(words: str) -> str:
+    """A pattern for them with any line breaks, and with straight or curly quotes."""
+    return _QUOTE.sub(_QUOTE.pattern, r"\s+".join(map(re.escape, words.split())))
 
 
 def _check_single(count: int, patch: Patch) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from evolve_lsp.core import wording
 from evolve_lsp.core.generators import generator_form
+from evolve_lsp.core.goals import suited_goal
 from evolve_lsp.core.protocols import Brief, Progress, Prompt
 from evolve_lsp.core.records import Iteration, Metric, Topic
 from evolve_lsp.core.target import Target
@@ -17,6 +18,7 @@ from evolve_lsp.propose.odd_bytes import sendable
 from evolve_lsp.search import bandit, lessons
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.search.ranking import ranked
+from evolve_lsp.syntax import markers
 from evolve_lsp.syntax.context import Context
 from evolve_lsp.syntax.splice import excerpt
 
@@ -38,13 +40,15 @@ class Size:
     """Inspirations, and the original beside the parent."""
     reply_room: int | None
     """As a multiple of what a sound reply needs."""
+    feedback: int = 8000
+    """Characters of what an evaluator or a suite said of one version."""
 
 
 SIZES = (
     Size(None, 12, None, True, None),
-    Size(4000, 6, None, True, 4),
-    Size(1000, 3, 12, False, 1),
-    Size(0, 0, 0, False, 1),
+    Size(4000, 6, None, True, 4, 4000),
+    Size(1000, 3, 12, False, 1, 2500),
+    Size(0, 0, 0, False, 1, 600),
 )
 
 
@@ -59,10 +63,25 @@ class Task:
     metric: Metric = Metric.TIME
     allow_change: bool = False
     allow_cache: bool = False
+    has_tests: bool = True
+    """Whether a test command checks each candidate."""
+    is_task: bool = False
+    """Whether it is a task folder's program, which only its evaluator judges."""
+
+    @property
+    def is_prose(self) -> bool:
+        return self.metric is Metric.SUITE or (self.target.language == "prose" and not self.is_task)
+
+    @property
+    def has_feedback(self) -> bool:
+        """Whether the notes on a version say how to improve it."""
+        return self.metric in (Metric.EVAL, Metric.SUITE)
 
     @property
     def aim(self) -> str:
         """Which strategy and personas suit it."""
+        if self.is_task:  # Its description says "performance" of any score.
+            return "other"
         if self.metric is Metric.MEMORY:
             return "memory"
         return "speed" if self.metric is Metric.TIME or _ABOUT_SPEED.search(self.goal) else "other"
@@ -72,12 +91,15 @@ class Task:
 class _Version:
     title: str
     code: str
+    feedback: str = ""
 
 
 @cache
-def environment() -> Environment:
+def environment(*, is_prose: bool = False) -> Environment:
+    """For prose, a template in `prose/` takes the place of its namesake."""
+    folders = ["templates/prose"] * is_prose + ["templates"]
     templates = Environment(
-        loader=PackageLoader("evolve_lsp.propose"),
+        loader=ChoiceLoader([PackageLoader("evolve_lsp.propose", each) for each in folders]),
         undefined=StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
@@ -98,32 +120,25 @@ class Prompts:
 
     def _fill(self, template: str, **values: object) -> str:
         task = self._task
-        text = (
-            environment()
-            .get_template(f"{template}.md")
-            .render(
-                values,
-                kind=task.target.kind,
-                language=task.target.language,
-                name=task.target.name,
-                path=one_line(task.target.path, 300).replace("`", "'"),
-                goal=task.goal,
-                aim=task.aim,
-                allow_change=task.allow_change,
-                allow_cache=task.allow_cache,
-            )
-        )
-        return sendable(text).strip()
+        found = environment(is_prose=task.is_prose).get_template(f"{template}.md")
+        return sendable(found.render(values, **_facts(task))).strip()
 
     def _code(self, file: bytes) -> str:
         task = self._task
         return wording.fenced(excerpt(task.original, task.target, file), task.target.fence)
 
-    def _version(self, number: int, progress: Progress) -> _Version:
-        if not number:
-            return _Version("the original", self._original)
-        result = wording.outcome(progress.baseline.metric, progress.history[number - 1])
-        return _Version(f"iteration {number} ({result})", self._code(progress.text_of(number)))
+    def _version(self, number: int, progress: Progress, size: Size) -> _Version:
+        has_feedback = self._task.has_feedback
+        if not number:  # Its feedback is in the briefing, if there is room for that.
+            left_out = progress.baseline.briefing if size.briefing_lines == 0 else ""
+            feedback = _ends(left_out, size.feedback) if has_feedback else ""
+            return _Version("the original", self._original, feedback)
+        one = progress.history[number - 1]
+        return _Version(
+            f"iteration {number} ({wording.outcome(progress.baseline.metric, one)})",
+            self._code(progress.text_of(number)),
+            _ends(one.note, size.feedback) if has_feedback and one.kept else "",
+        )
 
     def _prompt(
         self, system: str, briefing: str, request: str, size: Size, code: str = ""
@@ -141,18 +156,19 @@ class Prompts:
 
     def for_rewrite(self, brief: Brief, size: Size) -> Prompt:
         move, progress = brief.move, brief.progress
-        parent = self._version(move.parent, progress)
+        parent = self._version(move.parent, progress, size)
         shown = brief.inspirations if size.has_extras else ()
         request = self._fill(
             "request",
             operator=move.operator,
             tried=_tried(progress, size.attempts),
-            inspirations=[self._version(number, progress) for number in shown],
+            inspirations=[self._version(number, progress, size) for number in shown],
             strategy=self._strategies(progress)[move.strategy or 0] if size.attempts else "",
             persona=_in_turn(self._personas, brief.turn),
             recommendation=_in_turn(lessons.recommendations(progress.lessons), brief.turn),
             parent=parent,
-            mate=move.mate and self._version(move.mate, progress),
+            fence="`" * max(4, len(parent.code) - len(parent.code.lstrip("`"))),
+            mate=move.mate and self._version(move.mate, progress, size),
             failure=progress.history[move.parent - 1].note if move.parent else "",
         )
         return self._prompt("system", progress.baseline.briefing, request, size, parent.code)
@@ -168,7 +184,7 @@ class Prompts:
         leaders = ranked(progress.history)[: size.has_extras]
         attempts = {
             "tried": _tried(progress, 2 * size.attempts + 2),
-            "leader": leaders and self._version(leaders[0].number, progress),
+            "leader": leaders and self._version(leaders[0].number, progress, size),
         }
         if topic is Topic.SCRATCHPAD:
             earlier, count = (
@@ -196,6 +212,30 @@ class Prompts:
         return {"strategies": "\n\n".join(rows), "base": best[0]}
 
 
+def _facts(task: Task) -> dict[str, object]:
+    """What every template may ask."""
+    target, has_suite = task.target, task.metric is Metric.SUITE
+    has_markers = target.kind == "block" and target.name == markers.NAME
+    lines = "lines, with their markers," if has_markers else "file"
+    return {
+        "kind": target.kind,
+        "language": target.language,
+        "name": target.name,
+        "subject": lines if target.kind == "block" else f"`{target.name}`",
+        "path": one_line(target.path, 300).replace("`", "'"),
+        "goal": suited_goal(task.goal, target, task.metric, is_task=task.is_task),
+        "aim": task.aim,
+        "allow_change": task.allow_change,
+        "allow_cache": task.allow_cache,
+        "is_task": task.is_task,
+        "is_prose": task.is_prose,
+        "has_suite": has_suite,
+        "has_markers": has_markers,
+        "has_tests": task.has_tests and not (task.is_task or has_suite),
+        "has_feedback": task.has_feedback,
+    }
+
+
 def _in_turn(texts: Sequence[str], turn: int) -> str:
     return texts[turn % len(texts)] if texts else ""
 
@@ -217,7 +257,10 @@ def _tried(progress: Progress, count: int) -> str:
 
 
 def _gist(note: str) -> str:
+    return _ends(" ".join(word for word in note.split() if word.strip("^~")), _NOTE_CHARACTERS)
+
+
+def _ends(text: str, characters: int) -> str:
     """Its start and its end, which is where a traceback says what failed."""
-    flat = " ".join(word for word in note.split() if word.strip("^~"))
-    half = _NOTE_CHARACTERS // 2
-    return flat if len(flat) <= _NOTE_CHARACTERS else f"{flat[:half]}…{flat[-half:]}"
+    half = characters // 2
+    return text if len(text) <= characters else f"{text[:half]}…{text[-half:]}"

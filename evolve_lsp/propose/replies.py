@@ -7,20 +7,20 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode, one_line
+from evolve_lsp.propose import texts
+from evolve_lsp.propose.fences import MOST_FENCES, OPENING_FENCE, cut_off, too_many
 from evolve_lsp.propose.odd_bytes import check_restored, restored
 from evolve_lsp.propose.patches import REPLACE, SEARCH, apply_patches, read_patches
 from evolve_lsp.syntax import fragments
-from evolve_lsp.syntax.splice import fingerprint, splice
+from evolve_lsp.syntax.splice import excerpt, fingerprint, splice
 
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
 _END_OF_THINKING = re.compile(r"^</think>[ \t]*$", re.MULTILINE)
-_OPENING_FENCE = re.compile(r"(?P<lead>[ \t]*|[^`]*[:.] *)(?P<mark>`{3,}|~{3,})(?P<info>[^`]*)$")
 _SUMMARY = re.compile(r"[\s#>*_-]*summary[*_]*(?::[*_]*|\s*$)(.*)", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _PLEASANTRY = re.compile(
     r"(?:here|sure|certainly|of course|okay|ok|below|let me|i hope|hope|great)\b", re.IGNORECASE
 )
-_MOST_BLOCKS = 100
 _CLOSERS_TRIED = 20
 _VERSIONS_TRIED = 4
 
@@ -39,7 +39,9 @@ class _Block:
 
 def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Draft:
     """Raises `Discard`, with a note that tells the model what to send instead."""
-    rows = restored(_answer(reply, target), parent).split("\n")
+    rows = restored(_answer(reply, target, parent), parent).split("\n")
+    if target.kind == "block":
+        return _read_lines(rows, original, target, parent)
     prose, blocks = _split(rows, target)
     loose = "\n".join(prose)
     if any(_has_patch(text, target) for text in (loose, *(block.code for block in blocks))):
@@ -64,6 +66,17 @@ def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> Dr
     return _draft(_last_rewrite(versions, original, target, parent), prose, parent, target)
 
 
+def _read_lines(rows: list[str], original: bytes, target: Target, parent: bytes) -> Draft:
+    """Of a target that is lines of text, where no grammar tells the answer from the chatter."""
+    shown = excerpt(original, target, parent)
+    if texts.is_patch(rows, shown):
+        code = apply_patches(read_patches(rows, decode(parent)), original, target, parent)
+        prose = [row for row in rows if not OPENING_FENCE.match(row)]
+        return _draft(splice(original, target, code, parent), prose, parent, target)
+    versions, prose = texts.versions_in(rows, shown, target)
+    return _draft(_last_rewrite(versions, original, target, parent), prose, parent, target)
+
+
 def _invalid(note: str) -> Discard:
     return Discard(Reason.INVALID, note)
 
@@ -75,7 +88,7 @@ def without_thinking(reply: str) -> str:
     return reply
 
 
-def _answer(reply: str, target: Target) -> str:
+def _answer(reply: str, target: Target, parent: bytes) -> str:
     """The reply with LF line ends, and without the thinking that leads up to it."""
     try:
         size = len(encode(reply))
@@ -89,6 +102,8 @@ def _answer(reply: str, target: Target) -> str:
     text = without_thinking(text)
     if _THINKING.match(text):
         raise _invalid("The reply was cut off before its answer. Think more briefly.")
+    if target.kind == "block" and b"</think>" in parent:  # A prompt may speak of the tag.
+        return text
     # Some servers put the opening tag in the prompt.
     end = _END_OF_THINKING.search(text)
     if end and text.count("\n", 0, end.start()) not in fragments.string_rows(text, target):
@@ -104,7 +119,7 @@ def _split(rows: list[str], target: Target) -> tuple[list[str], list[_Block]]:
     in_string = fragments.string_rows("\n".join(rows), target)
     index = 0
     while index < len(rows):
-        fence = _OPENING_FENCE.match(rows[index])
+        fence = OPENING_FENCE.match(rows[index])
         # Code without a fence may have one in a docstring.
         if fence is None or (index in in_string and fence["lead"] and not blocks):
             prose.append(rows[index])
@@ -112,8 +127,8 @@ def _split(rows: list[str], target: Target) -> tuple[list[str], list[_Block]]:
             continue
         if not any(row.strip() for row in rows[index + 1 :]) and not fence["info"].strip():
             break
-        if len(blocks) == _MOST_BLOCKS:
-            raise _invalid(f"The reply has over {_MOST_BLOCKS} code fences. Send just one.")
+        if len(blocks) == MOST_FENCES:
+            raise too_many()
         lead = fence["lead"]
         body = _fenced(rows[index + 1 :], fence["mark"], target)
         index += len(body) + 1
@@ -145,7 +160,7 @@ def _fenced(rows: list[str], mark: str, target: Target) -> list[str]:
         if tried == _CLOSERS_TRIED:
             break
     if first is None:
-        raise _invalid("The reply was cut off inside a code fence. Send a shorter one.")
+        raise cut_off()
     return first
 
 
@@ -182,9 +197,8 @@ def _draft(text: bytes, prose: list[str], parent: bytes, target: Target) -> Draf
     new = max(
         (row.strip() for row in text.splitlines() if row.strip() not in known), key=len, default=b""
     )
-    return Draft(
-        text, one_line(f"Rewrote {target.name}" + (f", with `{decode(new)}`" if new else ""))
-    )
+    name = target.path if target.kind == "block" else target.name
+    return Draft(text, one_line(f"Rewrote {name}" + (f", with `{decode(new)}`" if new else "")))
 
 
 def _summary(prose: list[str]) -> str | None:

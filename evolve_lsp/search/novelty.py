@@ -60,7 +60,8 @@ def similarity(one: Sketch | None, other: Sketch | None) -> float:
 class Novelty:
     """Similarity alone never discards: one changed operator is a small change, and may be a fix."""
 
-    def __init__(self, threshold: float) -> None:
+    def __init__(self, threshold: float, noun: str = "code") -> None:
+        self._noun = noun
         self._threshold = threshold
         self._by_fingerprint: dict[str, int] = {}
         self._by_unnamed: dict[str, int] = {}
@@ -75,7 +76,7 @@ class Novelty:
 
     def objection(self, iteration: Iteration) -> str | None:
         if (twin := self._by_fingerprint.get(iteration.fingerprint or "")) is not None:
-            return f"It is the same code as {_named(twin)}."
+            return f"It is the same {self._noun} as {_named(twin)}."
         if not (new := iteration.sketch) or self._threshold >= 1:
             return None
         if (twin := self._by_unnamed.get(new.unnamed)) is not None:

@@ -47,7 +47,7 @@ def gather(snapshot: Snapshot, target: Target, budget: int = 24_000) -> Context:
     found = for_target(target).surroundings(snapshot, target)
 
     def size(piece: Piece) -> int:
-        return len(_section(piece, target.language)) + 1
+        return len(_section(piece, target.fence)) + 1
 
     room = budget - _CUT_NOTE_CHARACTERS
     chosen: dict[Piece, Piece] = {}
@@ -63,7 +63,7 @@ def gather(snapshot: Snapshot, target: Target, budget: int = 24_000) -> Context:
             chosen[piece] = piece
             room -= size(piece) - size(form)
     left_out = tuple(piece for piece in found.pieces if piece not in chosen)
-    return Context(target.language, tuple(chosen.values()), left_out, found.test_files)
+    return Context(target.fence, tuple(chosen.values()), left_out, found.test_files)
 
 
 def project_imports(snapshot: Snapshot, target: Target) -> set[str]:

@@ -98,7 +98,7 @@ def _marked(original: bytes, code: bytes) -> list[bytes]:
     except Unbalanced as error:
         raise _invalid(f"{error}. Keep the markers as they are.") from None
     if not given and len(own) == 1:
-        return [_bare(code)]
+        return [_unmarked(original, own[0], code)]
     if len(given) != len(own):
         pairs = "one pair" if len(own) == 1 else f"{len(own)} pairs"
         raise _invalid(f"Send just the file's {pairs} of {START} and {END} lines.")
@@ -111,6 +111,28 @@ def _marked(original: bytes, code: bytes) -> list[bytes]:
         _check_unmoved(old, new, known[index][:-1], sent[index][:-1])
         _check_unmoved(old[::-1], new[::-1], known[index + 1][:0:-1], sent[index + 1][:0:-1])
     return contents
+
+
+def _unmarked(original: bytes, block: Block, code: bytes) -> bytes:
+    """The only block's text. A reply may repeat the lines round it, and drop the markers."""
+    above, below = map(_rows, _between(original, [block]))
+    old, rows = _rows(original[block.start : block.end]), lines(code)
+    front = _front_rows(original[: block.start])
+    rows = _past(_past(rows, front, old), above[len(front) : -1], old)
+    rows = _past(rows[::-1], below[:0:-1], old[::-1])[::-1]
+    new = _rows(b"".join(rows))
+    _check_unmoved(old, new, above[:-1], [])
+    _check_unmoved(old[::-1], new[::-1], below[:0:-1], [])
+    return _bare(b"".join(rows))
+
+
+def _past(rows: list[bytes], fixed: list[bytes], old: list[bytes]) -> list[bytes]:
+    """The rows that follow a copy of `fixed`, unless the block itself may start that way."""
+    written = [index for index, row in enumerate(rows) if row.strip()][: len(fixed)]
+    is_copy = [rows[index].rstrip() for index in written] == fixed
+    if is_copy and _WORD.search(b"".join(fixed)) and old[: len(fixed)] != fixed:
+        return rows[written[-1] + 1 :]
+    return rows
 
 
 def _check_repeated(sent: list[bytes], known: list[bytes]) -> None:

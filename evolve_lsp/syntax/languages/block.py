@@ -1,7 +1,6 @@
 """Blocks, as a language: their lines are text, and nothing else in the file can change."""
 
 import hashlib
-from collections.abc import Sequence
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.shapes import Line
@@ -10,7 +9,6 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, lines, with_line_ends
 from evolve_lsp.syntax.filling import contents_of, filled, fixed_rows, rewritten
 from evolve_lsp.syntax.language import Language, Piece, Surroundings
-from evolve_lsp.syntax.markers import MARKER
 from evolve_lsp.syntax.regions import open_lines, span_of
 from evolve_lsp.syntax.rows import indentation
 
@@ -60,17 +58,6 @@ def _shape_lines(code: bytes) -> list[Line]:
     return [Line(len(indentation(row)), (row.strip(),)) for row in lines(code) if row.strip()]
 
 
-def _without_prose(text: bytes) -> bytes:
-    rows = lines(text)
-    marked = [number for number, row in enumerate(rows) if MARKER.search(row)]
-    return b"".join(rows[marked[0] : marked[-1] + 1]) if marked else b""
-
-
-def _versions(blocks: Sequence[bytes], target: Target) -> list[bytes]:
-    filled = [block for block in blocks if block.strip()]
-    return [block for block in filled if MARKER.search(block)] or filled
-
-
 def _surroundings(snapshot: Snapshot, target: Target) -> Surroundings:
     rows = [decode(row) for row in snapshot.read(target.path).text.splitlines()]
     first, last = target.lines
@@ -99,8 +86,8 @@ LANGUAGE = Language(
     shape_lines=_shape_lines,
     canary=_canary,
     string_rows=lambda _: set(),
-    without_prose=_without_prose,
-    versions=_versions,
+    without_prose=lambda text: text,
+    versions=lambda blocks, _: list(blocks),
     surroundings=_surroundings,
     project_imports=lambda _: set(),
     is_standard=lambda _: True,
