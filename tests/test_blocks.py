@@ -1,6 +1,9 @@
 import pytest
 
 from evolve_lsp.core.errors import BadInput, Discard
+from evolve_lsp.core.protocols import Brief, Progress
+from evolve_lsp.core.records import Baseline, Metric, Move, Operator
+from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.replies import read_reply
 from evolve_lsp.syntax.markers import marked_target
 from evolve_lsp.syntax.splice import excerpt, rebase, splice
@@ -86,3 +89,21 @@ def test_an_unsupported_file_is_evolved_through_markers(tmp_path):
     assert [each["reason"] for each in run["iterations"]] == ["tests", None]
     assert (root / "a.lua").read_text() == ONE.replace("a = 1", "a = 5")
     assert support.evolve(root, "report").returncode == 0
+
+
+async def test_the_rules_take_only_steps_that_stay_inside_a_python_block():
+    start, end = START.replace("--", "#"), END.replace("--", "#")
+    slow = (
+        "def joined(n):\n    text = ''\n    for i in range(n):\n"
+        "        text += str(i)\n    return text\n"
+    )
+    fixed = slow.replace("joined", "fixed")
+    original = f"{fixed}\n{start}{slow}{end}".encode()
+    target = marked_target("a.py", original)
+    assert RulesArm.suits(target)
+    assert not RulesArm.suits(marked_target("a.lua", original))
+    progress = Progress(Baseline(Metric.EVAL, 0, "", ""), [], [], lambda _: original)
+    reply = await RulesArm(original, target).propose(Brief(Move(Operator.FULL, 0), progress))
+    above, inside = read_reply(reply.answer.text, original, target, original).text.split(b"-START")
+    assert above.startswith(fixed.encode())
+    assert b".join(" in inside

@@ -1,6 +1,7 @@
 """The sources of rewrites: a model behind a prompt, or the built-in rules."""
 
 import asyncio
+from collections.abc import Iterator
 from functools import partial
 
 from evolve_lsp.core import wording
@@ -14,6 +15,8 @@ from evolve_lsp.propose.caller import Caller
 from evolve_lsp.propose.catalogue import RULES
 from evolve_lsp.propose.prompts import Prompts
 from evolve_lsp.search.ranking import chain_tip, ranked
+from evolve_lsp.syntax.filling import fixed_rows
+from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import excerpt
 
@@ -48,6 +51,11 @@ class RulesArm:
         self._target = target
         self.health = Health(RULES)
 
+    @classmethod
+    def suits(cls, target: Target) -> bool:
+        language = for_path(target.path) if target.language == "block" else None
+        return (language.name if language else target.language) in cls.languages
+
     async def propose(self, brief: Brief) -> Reply | None:
         history, text_of = brief.progress.history, brief.progress.text_of
         tried = {one_line(one.summary) for one in history if one.model == RULES}
@@ -61,12 +69,26 @@ class RulesArm:
         return None
 
     def _untried_step(self, parent: bytes, tried: set[str]) -> str | None:
+        for summary, file in self._steps(parent):
+            if one_line(summary) not in tried:
+                code = excerpt(self._original, self._target, file)
+                return f"Summary: {summary}\n\n{wording.fenced(code, self._target.fence)}"
+        return None
+
+    def _steps(self, parent: bytes) -> Iterator[tuple[str, bytes]]:
+        """For a block, those in any function that it touches, if they stay inside it."""
         from evolve_lsp.propose.rules import steps  # libcst is slow to import
 
-        target = self._target
-        lines = Outline(target.path, parent).named(target.name)[target.ordinal].lines
-        for step in steps(decode(with_line_ends(parent)), lines):
-            if one_line(step.summary) not in tried:
-                code = excerpt(self._original, target, encode(step.source))
-                return f"Summary: {step.summary}\n\n{wording.fenced(code, target.language)}"
-        return None
+        target, source = self._target, decode(with_line_ends(parent))
+        outline = Outline(target.path, parent)
+        own = outline.named(target.name)[target.ordinal]
+        if target.kind != "block":
+            yield from ((step.summary, encode(step.source)) for step in steps(source, own.lines))
+            return
+        for one in outline.targets():
+            if one.kind != "function" or one.end < own.start or own.end < one.start:
+                continue
+            for step in steps(source, one.lines):
+                file = encode(step.source)
+                if fixed_rows(file, target.name) == fixed_rows(parent, target.name):
+                    yield f"{one.name}: {step.summary}", file
