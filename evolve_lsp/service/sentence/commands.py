@@ -4,7 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 
-from evolve_lsp.service.sentence.iterations import COUNT
+from evolve_lsp.service.sentence.amounts import COUNT
 from evolve_lsp.service.sentence.text import END, QUOTE, START, Sentence, Span
 from evolve_lsp.service.sentence.vocabulary import KIND, VERB
 
@@ -18,7 +18,7 @@ _ANY_CUE = f"(?:{'|'.join(_CUES.values())})"
 _NOUN = r"[\s_-]+(?:command|cmd|script|suite|runner)\b"
 _LINK = (
     r"\s+(?:it|them|each|candidates?|is|are|be|being|should|can|of|set to|run|running|with|using"
-    r"|via|by|against|through|the|command|script)(?![^\s:])"
+    r"|via|by|from|printed|reported|against|through|the|command|script)(?![^\s:])"
 )
 _BEFORE = (
     rf"{START}(?:--)?{_CUE}(?P<noun>{_NOUN})?(?P<links>(?:{_LINK})*)"
@@ -38,9 +38,8 @@ _TEST_RUNNER = (
     r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit"
     r"|(?:npm|pnpm|yarn|bun|go|cargo|make|mvn|dotnet|gradle|\./gradlew)(?: run)? (?:test|check))\b"
 )
-_PROGRAM = re.compile(
-    rf"{_TEST_RUNNER}|\w+=|\S*[/.]\w|(?:python[\d.]*|node|np[mx]|go|cargo|cd|uv|java|ruby)\s"
-)
+_LAUNCHER = r"(?:python[\d.]*|node|np[mx]|go|cargo|cd|uv|java|ruby|(?:ba)?sh|hyperfine)\s"
+_PROGRAM = re.compile(rf"{_TEST_RUNNER}|{_LAUNCHER}|\w+=|\S*[/.]\w")
 
 
 def take_commands(sentence: Sentence, hints: Mapping[str, str]) -> dict[str, str]:
@@ -52,7 +51,8 @@ def take_commands(sentence: Sentence, hints: Mapping[str, str]) -> dict[str, str
                 commands[name] = sentence.words(command)
                 sentence.place(phrase)
     for name in _CUES:
-        if name not in commands and name in hints and (span := sentence.locate(hints[name])):
+        span = sentence.locate(hints[name]) if name in hints and name not in commands else None
+        if span and (_is_quoted(sentence, span) or _starts_a_program(sentence.words(span))):
             commands[name] = sentence.words(span)
             sentence.place(span)
     return commands
@@ -81,11 +81,33 @@ def _introduces(sentence: Sentence, cue: re.Match[str], span: Span) -> bool:
     # A function may be called `check` or `score`.
     if re.search(rf"\b(?:{VERB}|{KIND})\s+$", sentence.mask[: cue.start()], re.IGNORECASE):
         return False
-    if re.fullmatch(QUOTE, sentence.mask[slice(*span)]):
+    if _is_quoted(sentence, span):
         return True
     words = sentence.words(span)
     is_bare_path = not cue["links"] and " " not in words and not re.match(_TEST_RUNNER, words)
     return _starts_a_program(words) and not is_bare_path
+
+
+def take_unlabelled(sentence: Sentence) -> tuple[str, ...]:
+    """Quoted commands whose purpose the sentence does not give."""
+    spans = [quote.span() for quote in sentence.find_all(QUOTE)]
+    spans = [
+        span
+        for span in spans
+        if is_command(sentence.words(span)) or sentence.words(span).startswith("./")
+    ]
+    for span in spans:
+        sentence.place(span)
+    return tuple(map(sentence.words, spans))
+
+
+def is_command(words: str) -> bool:
+    """Rather than a path with spaces."""
+    return " " in words and bool(re.match(rf"{_LAUNCHER}|{_TEST_RUNNER}", words))
+
+
+def _is_quoted(sentence: Sentence, span: Span) -> bool:
+    return bool(re.fullmatch(QUOTE, sentence.mask[slice(*span)]))
 
 
 def _starts_a_program(words: str) -> bool:
@@ -93,9 +115,14 @@ def _starts_a_program(words: str) -> bool:
 
 
 def _command_end(sentence: Sentence, start: int) -> int:
-    quote = re.compile(rf"{QUOTE}(?!\x01|\s+(?:-\S|&&|\|))").match(sentence.mask, start)
-    if quote:
-        return quote.end()
+    if quote := re.compile(QUOTE).match(sentence.mask, start):
+        words = sentence.words(quote.span())
+        # As in: "my tools/check" --quick
+        is_only_the_program = "/" in words and not is_command(words)
+        if not (
+            is_only_the_program and re.match(r"\s+(?:-\S|&&|\|)", sentence.mask[quote.end() :])
+        ):
+            return quote.end()
     clause = sentence.find(_CLAUSE_END, start)
     assert clause  # The end of the sentence is one.
     end = clause.start()
@@ -105,7 +132,8 @@ def _command_end(sentence: Sentence, start: int) -> int:
         if not is_shell:
             return semicolon.start()
     words = sentence.mask[start:end]
-    return end - (words.endswith(")") and words.count(")") > words.count("("))
+    closes_an_aside = words.endswith(")") and words.count(")") > words.count("(")
+    return end - (closes_an_aside or bool(re.search(r"(?<!\\);$", words)))
 
 
 def _labelled_afterwards(sentence: Sentence) -> Iterator[tuple[str, Span, Span]]:

@@ -9,7 +9,7 @@ _LABEL = rf"{START}(?:--)?(?:goal|aim|objective)(?:\s*[:=]\s*|\s+(?:(?:is|of|bei
 _TO_THE_FULL_STOP = r"(?:(?![.?!](?:\s|$))[^\x00;\n])+"
 _CLAUSE = r"(?:(?![.?!,:](?:\s|$))[^\x00;\n])+"
 _PURPOSE = re.compile(r"\b(?:to|for|so|by|make it)\b", re.IGNORECASE)
-_COMPLAINT = re.compile(r"(?:(?:way|much|too|very|really|so)\s+)*slow", re.IGNORECASE)
+_COMPLAINT = re.compile(r"(?:(?:way|much|too|very|really|so|quite|pretty)\s+)*slow", re.IGNORECASE)
 _PUNCTUATION = "()[],.:;!?-\u2013\u2014"
 
 

@@ -3,36 +3,50 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from evolve_lsp.service.sentence.commands import take_commands
+from evolve_lsp.service.sentence.amounts import take_iterations, take_limits
+from evolve_lsp.service.sentence.commands import take_commands, take_unlabelled
+from evolve_lsp.service.sentence.finding import Found, take_target
 from evolve_lsp.service.sentence.goal import left_over, take_goal, take_quoted_goal
-from evolve_lsp.service.sentence.iterations import take_iterations
-from evolve_lsp.service.sentence.target import Found, take_target
-from evolve_lsp.service.sentence.text import Sentence
+from evolve_lsp.service.sentence.text import Sentence, quoted
 from evolve_lsp.service.sentence.workspace import Workspace
 
-SETTING_NAMES = ("goal", "iterations", "test", "eval", "bench")
+SETTING_NAMES = ("goal", "iterations", "test", "eval", "bench", "max-time", "max-cost")
 
 
 @dataclass(frozen=True)
 class Reading:
     found: Found
-    settings: Mapping[str, str | int]
+    settings: Mapping[str, str | float]
     unplaced: tuple[str, ...]
+    unlabelled: tuple[str, ...]
+    """Commands that may be meant to test, to score or to be timed."""
 
     @property
     def is_doubtful(self) -> bool:
-        return bool(self.unplaced) or not (self.found.target or self.found.choices)
+        return bool(self.unplaced or self.unlabelled) or not (
+            self.found.target or self.found.choices
+        )
 
 
 def read(text: str, workspace: Workspace, hints: Mapping[str, str] | None = None) -> Reading:
     """`hints` are a model's. One counts only if the sentence has those very words to spare."""
     sentence, hints = Sentence(text), hints or {}
-    values: dict[str, str | int | None] = {**take_commands(sentence, hints)}
+    values: dict[str, str | float | None] = {**take_commands(sentence, hints)}
     values["iterations"] = take_iterations(sentence, hints.get("iterations"))
-    quoted = take_quoted_goal(sentence)
+    values |= take_limits(sentence)
+    in_quotes = take_quoted_goal(sentence)
     found = take_target(sentence, workspace, hints)
+    unlabelled = take_unlabelled(sentence)
     values["goal"] = (
-        ", ".join(filter(None, (quoted, take_goal(sentence, hints.get("goal"))))) or None
+        ", ".join(filter(None, (in_quotes, take_goal(sentence, hints.get("goal"))))) or None
     )
     settings = {name: value for name in SETTING_NAMES if (value := values.get(name)) is not None}
-    return Reading(found, settings, left_over(sentence))
+    return Reading(found, settings, left_over(sentence), unlabelled)
+
+
+def completed(found: Found, answer: str, workspace: Workspace) -> Found:
+    """With the user's answer to what was missing, which may also start again."""
+    sentences = [f"{answer} in {quoted(found.file)}"] if found.file else []
+    sentences += [f"{found.name} in {answer}"] if found.name else []
+    tries = [read(f"evolve {one}", workspace).found for one in (*sentences, answer)]
+    return next((one for one in tries if one.target), tries[-1] if tries[-1].choices else tries[0])

@@ -16,10 +16,14 @@ START = r"(?<![^\s\x00,;(])"
 END = r"(?=[.?!:]*(?:$|[\s\x00,;)]))"
 """With `START`, keeps a pattern from matching part of a path or of a name."""
 
-_CLOSERS = {'"': '"”', "'": "'’", "`": "`", "“": '”"', "‘": "’'", "„": "“”", "«": "»"}  # noqa: RUF001
-_OPENING = re.compile(rf"(?<![^\s(=:,;])(?:`+|[{''.join(_CLOSERS)}])")
+_CLOSERS = {'"': '"”', "'": "'’", "“": '”"', "‘": "’'", "„": "“”", "«": "»"}  # noqa: RUF001
+_OPENING = re.compile(rf"(?<![^\s(=:,;])(?:`+|\*\*(?=\w[^*\n]*\*\*)|[{''.join(_CLOSERS)}])")
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
 _LONGEST = 4000
+
+
+def quoted(words: str) -> str:
+    return f"«{words}»"
 
 
 def joined(words: Sequence[str]) -> str:
@@ -27,7 +31,7 @@ def joined(words: Sequence[str]) -> str:
 
     def requoted(word: str) -> str:
         parts = re.fullmatch(r"([a-z]+[=:])?(.*\s.*?)(,?)", word, re.DOTALL)
-        return f"{parts[1] or ''}«{parts[2]}»{parts[3]}" if parts else word
+        return f"{parts[1] or ''}{quoted(parts[2])}{parts[3]}" if parts else word
 
     return " ".join([*words[:1], *map(requoted, words[1:])])
 
@@ -38,7 +42,7 @@ class Sentence:
     def __init__(self, text: str) -> None:
         if len(text) > _LONGEST:
             raise BadInput(
-                f"The sentence is longer than {_LONGEST:,} characters. Give a long goal with --goal."
+                f"The sentence has over {_LONGEST:,} characters. Give a long goal with --goal."
             )
         self.text = text
         self.mask = re.sub("[\x00\x01]", " ", text)
@@ -84,7 +88,7 @@ class Sentence:
 def _closing(text: str, opening: re.Match[str]) -> re.Match[str] | None:
     """The first that leaves the quotes inside in pairs, since a command may have its own."""
     mark = opening[0]
-    closer = mark if mark.startswith("`") else f"[{_CLOSERS[mark]}]"
+    closer = f"[{_CLOSERS[mark]}]" if mark in _CLOSERS else re.escape(mark)
     found = list(re.compile(rf"(?<!\\){closer}(?!\w)").finditer(text, opening.end()))
     if not found and mark != "'":
         raise BadInput(f"The quote in {one_line(text[opening.start() :], 40)} is open. Close it.")

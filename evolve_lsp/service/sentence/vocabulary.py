@@ -13,15 +13,17 @@ _FILLER = re.compile(
     r"|and|then|also|but|with|using|use|in|inside|within|into|from|of|on|at|as|under|to|for|so|by"
     r"|is|are|be|has|have|which|there|here|do|go|ahead|run|running|start|try|give|take|look|set"
     r"|evolve|evolving|evolution|optimi[sz](?:e|ing|ation)|improv(?:e|ing)|tune|rewrite|refactor"
-    rf"|make|work|sure|{KIND}|file|module|folder|directory|task|code|called|named|defined|found"
-    r"|located|lives|marked|blocks?|evolve-blocks?|markers?",
+    rf"|make|work|sure|{KIND}s?|file|module|folder|directory|task|code|called|named|defined|found"
+    r"|located|lives|marked|blocks?|evolve-blocks?|markers?|target|iterate|(?:that|there|here)'s"
+    r"|after|each|every|changes?|printed|evolved|optimi[sz]ed|get|making|bottleneck"
+    r"|correctness|something|anything|prompt",
     re.IGNORECASE,
 )
 QUALITY = re.compile(
     r"\b(?:fast(?:er|est)?|quick(?:er|ly)?|speed|slow|accelerate|efficien\w+|perform\w*|latency"
     r"|throughput|(?:run)?time|memory|ram|allocat\w+|reduc\w+|m(?:in|ax)imi[sz]\w+|lower|cut"
     r"|increase|avoid\w*|less|fewer|better|cheaper|shorter|smaller|simpl\w+|cleaner|readab\w+"
-    r"|accura\w+|scal(?:e|es|able)|complexity|vectori[sz]\w+|keep\w*|without)\b",
+    r"|accura\w+|scal(?:e|es|able)|complexity|vectori[sz]\w+|keep\w*|without|don.t|never|instead|O(?=\())\b",
     re.IGNORECASE,
 )
 

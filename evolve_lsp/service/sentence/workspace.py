@@ -55,10 +55,24 @@ class Workspace:
     def ending_in(self, tail: str) -> list[str]:
         return [self._typed(path) for path in self._paths if f"/{path}".endswith(f"/{tail}")]
 
+    def tasks_called(self, name: str) -> list[str]:
+        folders = {path.rpartition("/")[0] for path in self._paths}
+        named = (one for one in folders if one.rpartition("/")[2] == name.replace(" ", "_"))
+        return sorted(filter(self.is_task, map(self._typed, named)))
+
+    def modules_called(self, name: str) -> list[str]:
+        tail = "/" + name.replace(".", "/")
+        named = (path for path in self._paths if f"/{path}".rpartition(".")[0].endswith(tail))
+        return [self._typed(path) for path in named if for_path(path)]
+
     def sources(self, folder: str | None = None) -> list[str]:
         top = self._at(folder).resolve() if folder else self.root
         inside = (path for path in self._paths if (self.root / path).is_relative_to(top))
         return [self._typed(path) for path in inside if for_path(path)]
+
+    def definitions_of(self, file: str, name: str) -> int:
+        targets = Outline(file, Source.read(self._at(file)).text).targets()
+        return sum(target.name == name for target in targets)
 
     def names(self, files: Sequence[str], near: Collection[str] = ()) -> list[tuple[str, str]]:
         """Each definition's file and qualified name. Only files that mention one of `near`."""

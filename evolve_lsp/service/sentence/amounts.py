@@ -1,4 +1,4 @@
-"""How many iterations a sentence asks for, in digits or in words."""
+"""The iterations, time and money that a sentence allows, in digits or in words."""
 
 import re
 
@@ -12,7 +12,8 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _VALUES = {
     **{word: value for value, word in enumerate(_SMALL.split())},
     **{word: 10 * value for value, word in enumerate(_TENS.split(), 2)},
-    **{"single": 1, "couple": 2},
+    "single": 1,
+    "couple": 2,
 }
 _FACTORS = {"dozen": 12, "hundred": 100, "thousand": 1000, "k": 1000}
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})"
@@ -21,12 +22,27 @@ _NUMBER = rf"(?:half a dozen|(?:{_DIGITS}k?|{_WORD})(?:(?:[ -]|(?<=[d]) and ){_W
 _UNIT = r"(?:iterations?|iters?|rounds?|generations?|gens|attempts?|tries|try|candidates?)"
 _BOUND = r"(?:(?:for|over|in|at most|up to|no more than|max(?:imum)?(?: of)?|stop after)\s+)*"
 COUNT = (
-    rf"{START}{_BOUND}(?:an?\s+)?(?P<number>{_NUMBER})(?:\s+of)?[\s-]*"
+    rf"{START}{_BOUND}(?:an?\s+|n\s*=\s*|\d+\s*(?:-|\u2013|to|or)\s*)?(?P<number>{_NUMBER})(?:\s+of)?[\s-]*"
     rf"(?:{_UNIT}|times(?!\s+(?:\w+er|as|less|more)\b))(?:\s+(?:max|at most|in all))?{END}"
 )
 _LABELLED = (
     rf"{START}(?:(?:max|number of)[ -]|--)?{_UNIT}(?:\s+(?:count|limit))?"
     rf"(?:\s*[:=]|\s+(?:set to|is|of|to))?\s*(?P<number>{_NUMBER}){END}"
+)
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
+_AMOUNT = rf"(?P<number>\d{{1,9}}\.\d+|{_NUMBER}|half an?|an?)"
+_CAP = r"(?:at most|up to|no (?:more|longer) than|max(?:imum)?(?: of)?|under|less than)"
+_SPAN = rf"{_AMOUNT}[\s-]*(?P<unit>sec(?:ond)?s?|min(?:ute)?s?|h(?:ou)?rs?|[smh])"
+# "In under 2 seconds" is a goal for the function, and no limit for the run.
+_TIME = (
+    rf"{START}(?:for|(?:stop(?:ping)?|give up) after|spend(?:ing)?|give it|(?:max[ -]time|time"
+    rf" (?:limit|budget))(?: of| is|:)?)\s+(?:{_CAP}\s+)?{_SPAN}(?:\s+(?:max|at most|tops))?{END}"
+)
+_COST = (
+    rf"{START}(?:(?:(?:don['\u2019]t|do not) (?:spend (?:more than|over)|exceed)|spend(?:ing)?|stay"
+    rf"|keep(?:ing)? (?:it|the cost)|budget(?: of| is|:)?|cost(?: limit| cap)?(?: of|:)?|{_CAP})"
+    rf"\s+)*(?:an?\s+)?(?P<sign>\$)?{_AMOUNT}(?(sign)|\s*(?:dollars?|usd|bucks?))"
+    rf"(?:\s+(?:budget|max|at most|limit|cap|tops))?{END}"
 )
 
 
@@ -38,6 +54,25 @@ def take_iterations(sentence: Sentence, hint: str | None) -> int | None:
         sentence.place(span)
         return _value(hint)
     return None
+
+
+def take_limits(sentence: Sentence) -> dict[str, float]:
+    limits = {}
+    if time := sentence.find(_TIME):
+        sentence.place(time.span())
+        limits["max-time"] = _amount(time["number"]) * _SECONDS[time["unit"][0].casefold()]
+    if cost := sentence.find(_COST):
+        sentence.place(cost.span())
+        limits["max-cost"] = _amount(cost["number"])
+    return limits
+
+
+def _amount(number: str) -> float:
+    if "." in number:
+        return float(number)
+    if article := re.fullmatch(r"(half )?an?", number, re.IGNORECASE):
+        return 0.5 if article[1] else 1
+    return _value(number)
 
 
 def _value(number: str) -> int:

@@ -1,0 +1,163 @@
+"""The `ask` command."""
+
+import argparse
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from evolve_lsp.cli import evolving, selecting
+from evolve_lsp.cli.parser import settings_in
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core.errors import BadInput, Discard, ModelDown, OverBudget
+from evolve_lsp.core.text import one_line
+from evolve_lsp.service import results
+from evolve_lsp.service.consulting import open_consultant
+from evolve_lsp.service.layers import Resolved, resolve
+from evolve_lsp.service.sentence.finding import Found
+from evolve_lsp.service.sentence.hints import hints_for
+from evolve_lsp.service.sentence.reading import SETTING_NAMES, Reading, completed, read
+from evolve_lsp.service.sentence.text import joined
+from evolve_lsp.service.sentence.workspace import Workspace
+from evolve_lsp.service.settings import SETTINGS
+
+_MOST_CHOICES = 20
+_EXAMPLE = "evolve-lsp ask 'evolve parse in src/a.py, test with \"pytest -q\", 20 iterations'"
+
+
+def ask(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    sentence, workspace = joined(arguments.sentence), Workspace(Path.cwd())
+    plain = reading = read(sentence, workspace)
+    flags, spent = settings_in(arguments), 0.0
+    if plain.is_doubtful and sentence.strip():
+        hints, spent = _consult(sentence, workspace, _with(arguments, plain, flags), terminal)
+        reading = read(sentence, workspace, hints)
+    order = _with(arguments, reading, flags)
+    settings = _resolved(order, workspace).settings
+    _show(reading, order, terminal)
+    order.target = _target(reading.found, workspace, terminal)
+    for command in reading.unlabelled:
+        setattr(order, _purpose(command, order, terminal), command)
+    if arguments.dry_run:
+        selecting.target(order, terminal)  # So that a name which `run` would refuse is refused.
+        _show_command(order, reading, terminal)
+        return 0
+    is_unsure = bool(reading.unplaced) or reading != plain
+    if is_unsure and terminal.can_ask and terminal.ask("Start this run? [y/N]") not in ("y", "yes"):
+        terminal.say(f"Nothing was started. Adjust and run: {_command(order)}")
+        return 0
+    if spent:
+        order.max_cost = max(0.0, settings.max_cost - spent)
+    terminal.say()
+    return evolving.run(order, terminal)
+
+
+def _with(
+    arguments: argparse.Namespace, reading: Reading, flags: Mapping[str, object]
+) -> argparse.Namespace:
+    """The arguments of `run`. A flag beats the sentence."""
+    overruled = {*flags, *(("eval", "bench") if flags.keys() & {"eval", "bench"} else ())}
+    said = {
+        name.replace("-", "_"): value
+        for name, value in reading.settings.items()
+        if name not in overruled
+    }
+    return argparse.Namespace(**vars(arguments) | said)
+
+
+def _resolved(order: argparse.Namespace, workspace: Workspace) -> Resolved:
+    return resolve(workspace.root, selecting.given(order).layers(workspace.root))
+
+
+def _consult(
+    sentence: str, workspace: Workspace, order: argparse.Namespace, terminal: Terminal
+) -> tuple[dict[str, str], float]:
+    """A model's hints, if there is a model, and the dollars that they took."""
+    warn = partial(terminal.complain, "warning")
+    resolved = _resolved(order, workspace)
+    # The run gives the warnings about prices.
+    with open_consultant(resolved, workspace.root, lambda warning: None) as consultant:
+        if not consultant:
+            return {}, 0.0
+        terminal.say(f"Asking {consultant.name} to read the rest of the sentence.", "dim")
+        try:
+            hints = hints_for(sentence, consultant)
+            terminal.say(f"Its cost: {results.cost_text(consultant.cost)}", "dim")
+        except (Discard, ModelDown, OverBudget) as failure:
+            hints = {}
+            warn(f"The sentence is read without a model. {failure}")
+        return hints, consultant.committed_usd
+
+
+def _understood(order: argparse.Namespace) -> dict[str, object]:
+    given = settings_in(order)
+    kinds = {setting.name: setting.kind for setting in SETTINGS}
+    return {name: kinds[name].parse(given[name]) for name in SETTING_NAMES if name in given}
+
+
+def _show(reading: Reading, order: argparse.Namespace, terminal: Terminal) -> None:
+    found = reading.found
+    rows = {"target": found.target, "file": found.file, "name": found.name, **_understood(order)}
+    if rows := {name: value for name, value in rows.items() if value is not None}:
+        terminal.say("Understood", "bold")
+    for name, value in rows.items():
+        terminal.say(f"  {name:<12}{value}")
+    for words in reading.unplaced:
+        terminal.complain("warning", f"Not understood, and left out: {one_line(words)}")
+
+
+def _target(found: Found, workspace: Workspace, terminal: Terminal) -> str:
+    while not found.target:
+        shown = found.choices[:_MOST_CHOICES]
+        if not terminal.can_ask:
+            raise _missing(found)
+        terminal.say(f"Missing: {found.missing}.")
+        for number, choice in enumerate(shown, 1):
+            terminal.say(f"{number:>3}  {choice}")
+        try:
+            answer = terminal.read(f"Which? [1-{len(shown)}, or a name]" if shown else "Which?")
+        except EOFError:
+            answer = ""
+        if not answer:
+            raise _missing(found)
+        numbered = {str(number): choice for number, choice in enumerate(shown, 1)}
+        chosen = numbered.get(answer)
+        found = replace(found, target=chosen) if chosen else completed(found, answer, workspace)
+        if found.target:
+            terminal.say(f"  {'target':<12}{found.target}")
+    return found.target
+
+
+def _purpose(command: str, order: argparse.Namespace, terminal: Terminal) -> str:
+    """Never guessed: a time that is taken for a score would reward the slowest rewrite."""
+    free = [name for name in ("test", "eval", "bench") if not getattr(order, name)]
+    if terminal.can_ask and free:
+        answer = terminal.ask(f"Which command is `{command}`? [{'/'.join(free)}]")
+        if chosen := next((name for name in free if answer and name.startswith(answer)), None):
+            return chosen
+    raise BadInput(
+        f"Missing: what `{one_line(command)}` is for. Call it the test command (exit 0 passes), "
+        "the eval command (it prints a score) or the bench command (it is timed), and give one "
+        "of each at most."
+    )
+
+
+def _missing(found: Found) -> BadInput:
+    listing = ", ".join(found.choices[:_MOST_CHOICES]) + ", …" * bool(found.choices[_MOST_CHOICES:])
+    remedy = f"Name one of: {listing}" if found.choices else f"Name it, as in: {_EXAMPLE}"
+    return BadInput(f"Missing: {found.missing}. {remedy}")
+
+
+def _command(order: argparse.Namespace) -> str:
+    options = [word for name, value in _understood(order).items() for word in (f"--{name}", value)]
+    return shlex.join(["evolve-lsp", "run", order.target, *map(str, options)])
+
+
+def _show_command(order: argparse.Namespace, reading: Reading, terminal: Terminal) -> None:
+    terminal.say(f"\nAs a command: {_command(order)}")
+    if terminal.as_json:
+        settings = _understood(order)
+        terminal.json(
+            {"format": 1, "target": order.target, **settings, "unplaced": list(reading.unplaced)}
+        )
