@@ -71,9 +71,18 @@ def test_quotes_that_the_shell_took_off_are_put_back(workspace):
     }
 
 
-def test_an_open_quote_is_refused(workspace):
-    with pytest.raises(BadInput, match="is open"):
-        read('evolve dedupe, test with "pytest -q', workspace)
+@pytest.mark.parametrize(
+    ("ending", "problem"),
+    [
+        ('test with "pytest -q', "is open"),
+        ("with test command ", "the test command itself"),
+        ("-3 iterations", "whole number"),
+        ("2.5 rounds", "whole number"),
+    ],
+)
+def test_what_cannot_be_meant_is_refused(workspace, ending, problem):
+    with pytest.raises(BadInput, match=problem):
+        read(f"evolve dedupe, {ending}", workspace)
 
 
 WORDS = st.sampled_from(sorted({word for row in ROWS[::2] for word in row.split()}))

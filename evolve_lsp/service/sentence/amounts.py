@@ -2,6 +2,7 @@
 
 import re
 
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.sentence.text import END, START, Sentence
 
 _SMALL = (
@@ -47,6 +48,8 @@ _COST = (
 
 
 def take_iterations(sentence: Sentence, hint: str | None) -> int | None:
+    if odd := sentence.find(rf"{START}(?:-\d+|-?\d*\.\d+)\s*{_UNIT}{END}"):
+        raise BadInput(f"There cannot be {odd[0]}. Give a whole number, 1 or more.")
     if match := sentence.find(COUNT) or sentence.find(_LABELLED):
         sentence.place(match.span())
         return _value(match["number"])

@@ -4,6 +4,7 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping
 
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.sentence.amounts import COUNT
 from evolve_lsp.service.sentence.text import END, QUOTE, START, Sentence, Span
 from evolve_lsp.service.sentence.vocabulary import KIND, VERB
@@ -55,6 +56,12 @@ def take_commands(sentence: Sentence, hints: Mapping[str, str]) -> dict[str, str
         if span and (_is_quoted(sentence, span) or _starts_a_program(sentence.words(span))):
             commands[name] = sentence.words(span)
             sentence.place(span)
+    dangling = sentence.find(rf"{START}{_CUE}\s+(?:command|cmd)(?:\s+is)?\s*[:=]?\s*(?:$|,)")
+    if dangling and not sentence.find(QUOTE) and _kind(dangling) not in commands:
+        raise BadInput(
+            f"Missing: the {_kind(dangling)} command itself. Give it in quotes, and put the whole "
+            "sentence in single quotes, so that your shell leaves them alone."
+        )
     return commands
 
 

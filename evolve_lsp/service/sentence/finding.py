@@ -11,6 +11,7 @@ from evolve_lsp.service.sentence.vocabulary import is_ordinary
 from evolve_lsp.service.sentence.workspace import Workspace
 from evolve_lsp.syntax.languages import for_path
 
+_MOST_NEAR = 8
 _LINE = rf"{START}lines?\s+(?:number\s+)?(\d{{1,9}})(?:\s*(?:-|\u2013|to)\s*\d+)?{END}"
 
 
@@ -75,16 +76,28 @@ def _named(
     matches = list(dict.fromkeys(f"{file}::{each}" for file, each in fitting(name, known)))
     if matches:
         return _one_of(matches, f"which {name} is meant")
-    if place and len(place.files) == 1 and not place.is_folder:
-        return Found(f"{place.files[0]}::{name}")  # To be refused as by `run`, with near names.
+    files = place.files if place else workspace.sources()
+    if place and len(files) == 1 and not place.is_folder:
+        others = workspace.names(files)
+        if not others:
+            return Found(f"{files[0]}::{name}")  # `run` says what is wrong with the file.
+        missing = f"what to evolve in {files[0]}, which has no {name}"
+        return Found(missing=missing, choices=_nearest(name, others, cutoff=0), file=files[0])
+    owner, _, last = name.rpartition(".")
+    similar = [owner] if owner else workspace.similar_words(files, last)
+    others = workspace.names(files, similar) if similar else []
     where = place.path if place else "the workspace"
     missing = f"the file that defines {name} (none in {where} does)"
-    # Only the files that have its start or its end are parsed.
-    last = name.rpartition(".")[2]
-    others = workspace.names(place.files if place else workspace.sources(), [last[:4], last[-4:]])
-    near = difflib.get_close_matches(last, {each.rpartition(".")[2] for _, each in others})
-    choices = (f"{file}::{each}" for one in near for file, each in fitting(one, others))
-    return Found(missing=missing, choices=tuple(dict.fromkeys(choices)), name=name)
+    return Found(missing=missing, choices=_nearest(name, others, cutoff=0.7), name=name)
+
+
+def _nearest(name: str, known: Sequence[tuple[str, str]], cutoff: float) -> tuple[str, ...]:
+    depth = name.count(".") + 1
+    tails = {".".join(each.split(".")[-depth:]) for _, each in known}
+    near = difflib.get_close_matches(name, tails, _MOST_NEAR, cutoff)
+    return tuple(
+        dict.fromkeys(f"{file}::{each}" for one in near for file, each in fitting(one, known))
+    )
 
 
 def _unnamed(sentence: Sentence, place: Place | None, workspace: Workspace) -> Found:

@@ -82,6 +82,7 @@ def take_name(
 ) -> str | None:
     owner = _owner(sentence, known)
     members = [one for one in mentions if not owner or one.span[0] not in range(*owner.span)]
+    members = [one for one in members if not _only_describes(one, sentence)]
     sure = next((one for one in members if one.is_sure), None)
     # A plain word in the right place yields to a defined name in as good a place, or next to it.
     chosen = next(
@@ -99,6 +100,16 @@ def take_name(
         is_qualified = chosen.name.startswith(f"{owner.name}.")
         return chosen.name if is_qualified else f"{owner.name}.{chosen.name}"
     return next((one.name for one in (chosen, owner) if one), None)
+
+
+def _only_describes(one: Mention, sentence: Sentence) -> bool:
+    """As "hot" does in "evolve the hot loop of parse_line"."""
+    phrase = re.compile(rf"(?: [a-z]+){{1,3}} (?:in|of|inside) ({QUOTE}|{_IDENTIFIER}){END}")
+    after = phrase.match(sentence.mask, one.span[1])
+    if not after or is_ordinary(after[0].split()[0]):
+        return False
+    is_plain = not _LOOKS_LIKE_CODE.search(sentence.mask[slice(*one.span)])
+    return is_plain and bool(_LOOKS_LIKE_CODE.search(after[1]))
 
 
 def _may_replace(

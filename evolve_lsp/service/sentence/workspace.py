@@ -1,8 +1,9 @@
 """What the files round the user can tell about a word."""
 
+import difflib
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -12,12 +13,14 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
-from evolve_lsp.core.text import encode
+from evolve_lsp.core.text import decode, encode
 from evolve_lsp.service.targets import project_above
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.markers import marked_target
 from evolve_lsp.syntax.outline import Outline
 
+_WORD = re.compile(r"\w+")
+_MOST_SIMILAR = 4
 _TASK_FILES = ("evaluate.py", "evaluator.py", "config.json")
 
 
@@ -74,14 +77,24 @@ class Workspace:
         targets = Outline(file, Source.read(self._at(file)).text).targets()
         return sum(target.name == name for target in targets)
 
-    def names(self, files: Sequence[str], near: Collection[str] = ()) -> list[tuple[str, str]]:
-        """Each definition's file and qualified name. Only files that mention one of `near`."""
-        words = (re.escape(encode(name.rpartition(".")[2])) for name in near)
-        mention = re.compile(b"|".join(words), re.IGNORECASE)
-        found = []
+    def similar_words(self, files: Sequence[str], word: str) -> list[str]:
+        """Found without parsing, so not all of them are names."""
+        words = {one for _, text in self._texts(files) for one in _WORD.findall(decode(text))}
+        return difflib.get_close_matches(word, words, _MOST_SIMILAR, cutoff=0.75)
+
+    def _texts(self, files: Sequence[str]) -> Iterator[tuple[str, bytes]]:
         for file in filter(self.is_file, files):
             with suppress(BadInput):  # A file that cannot be read is no place for a target.
-                text = Source.read(self._at(file)).text
-                if mention.search(text):
+                yield file, Source.read(self._at(file)).text
+
+    def names(self, files: Sequence[str], near: Collection[str] = ()) -> list[tuple[str, str]]:
+        """Each definition's file and qualified name. Only files that mention one of `near`."""
+        words = {encode(name.rpartition(".")[2]).lower() for name in near}
+        whole = re.compile(rb"(?<!\w)(?:%b)(?!\w)" % b"|".join(map(re.escape, words)))
+        found = []
+        for file, text in self._texts(files):
+            lower = text.lower()
+            if not near or (any(word in lower for word in words) and whole.search(lower)):
+                with suppress(BadInput):
                     found += [(file, name) for name in Outline(file, text).names()]
         return found
