@@ -8,7 +8,7 @@ from evolve_lsp.core.records import Iteration, Job, Metric, RunRecord
 from evolve_lsp.core.target import Target
 from evolve_lsp.search import lessons
 from evolve_lsp.search.ranking import ranked, score_of
-from evolve_lsp.service import credit, results
+from evolve_lsp.service import credit, results, suite_results
 
 _NOTE_LINES = 6
 
@@ -69,8 +69,12 @@ def header(terminal: Terminal, record: RunRecord) -> None:
 def job(terminal: Terminal, target: Target, asked: Job, metric: Metric) -> None:
     lines = "-".join(map(str, target.lines))
     terminal.field("Target", f"{target.path}::{target.name}, lines {lines}")
-    terminal.field("Tests", asked.test or "none found")
-    if asked.eval or asked.bench:
+    if asked.test or not asked.suite:
+        terminal.field("Tests", asked.test or "none found")
+    if asked.suite:
+        terminal.field("Suite", asked.suite)
+        terminal.field("Trial", asked.trial or "")
+    elif asked.eval or asked.bench:
         terminal.field("Eval" if asked.eval else "Bench", asked.eval or asked.bench or "")
     else:
         terminal.field("Metric", "model-judged" if metric is Metric.JUDGE else metric)
@@ -108,6 +112,8 @@ def result(terminal: Terminal, record: RunRecord) -> None:
             terminal.field("Notes", "\n".join(measured.notes), "yellow")
     else:
         terminal.field("Best", results.verdict_text(record))
+    for label, text in suite_results.facts(record).items():
+        terminal.field(label, text)
     terminal.field("Cost", results.full_cost_text(record))
 
 

@@ -243,8 +243,14 @@ class Job:
     """The `allow-` settings that loosen its checks."""
     suite: str | None = None
     """The suite's file, relative to the workspace if it lies there."""
+    trial: str | None = None
+    """What runs one trial."""
     trials: str | None = None
     """A digest of what in that file decides a trial's result."""
+    task: str | None = None
+    """The task folder, relative to the workspace. `eval` then names its evaluator."""
+    task_files: str | None = None
+    """A digest of its evaluator, and of what in its config decides a score."""
 
 
 @dataclass(frozen=True)

@@ -25,3 +25,8 @@ class Pair:
     repeat: int
     original: Trial
     candidate: Trial | None = None
+
+    @property
+    def latest(self) -> Trial:
+        """The candidate's half, if it has one."""
+        return self.candidate or self.original

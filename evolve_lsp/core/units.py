@@ -8,6 +8,14 @@ def duration(seconds: float) -> str:
     return f"{_three_digits(seconds / 1e-9)} ns"
 
 
+def span(seconds: float) -> str:
+    """For a wait, which may be hours."""
+    for unit, step in (("h", 3600), ("min", 60)):
+        if seconds >= step:
+            return f"{_three_digits(seconds / step)} {unit}"
+    return duration(seconds)
+
+
 def size(count: int) -> str:
     for unit, step in (("GB", 1 << 30), ("MB", 1 << 20), ("KB", 1 << 10)):
         if count >= step:

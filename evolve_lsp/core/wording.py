@@ -3,7 +3,7 @@
 import re
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Iteration, Metric, Operator, Score
+from evolve_lsp.core.records import Final, Iteration, Metric, Operator, Score
 
 _COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
 _OPERATIONS = {
@@ -47,6 +47,15 @@ def interval(metric: Metric, score: Score) -> str | None:
 def gain_with_interval(metric: Metric, score: Score) -> str:
     bounds = interval(metric, score)
     return gain(metric, score) + (f" ({bounds})" if bounds else "")
+
+
+def both_gains(final: Final) -> list[str]:
+    return [
+        f"{name}: {gain_with_interval(Metric.SUITE, one.gain)}, from {one.original:.3g}, in "
+        f"{units.count(one.pairs, 'pair')} on {units.count(one.tasks, 'task')}."
+        for name, one in (("Visible gain", final.visible), ("Held-out gain", final.held_out))
+        if one
+    ]
 
 
 def outcome(metric: Metric, iteration: Iteration) -> str:

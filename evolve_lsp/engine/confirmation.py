@@ -83,7 +83,8 @@ class Confirmation:
                 self._emit(BestConfirmed(best))
                 return True
             note = "It is behind the best" if measured.is_gain else "It shows no clear gain"
-            verdict = replace(contender, note=f"{note} when measured again.")
+            where = "on the held-out tasks" if self._play_off else "when measured again"
+            verdict = replace(contender, note=f"{note} {where}.")
         self._failed.add(contender.number)
         if not self._play_off:  # Nothing of held-out tasks may reach a later prompt.
             self._store.update_iteration(verdict)

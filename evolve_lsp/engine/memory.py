@@ -37,9 +37,9 @@ class Memory:
         self.history: list[Iteration] = []
         self._policy = Policy(self._options, self._baseline, self._iterations)
         # To a judge of readability, new names are a change.
-        self.novelty = Novelty(
-            1 if self._baseline.metric is Metric.JUDGE else self._options.novelty
-        )
+        metric = self._baseline.metric
+        threshold = 1 if metric is Metric.JUDGE else self._options.novelty
+        self.novelty = Novelty(threshold, "text" if metric is Metric.SUITE else "code")
         self.novelty.add(0, self._original.fingerprint, self._original.sketch, is_sound=True)
         for iteration in self._store.iterations():
             self.add(iteration)

@@ -15,11 +15,13 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.formatters import Formatter, formatter_for
 from evolve_lsp.evaluate.lab import LabOptions
 from evolve_lsp.evaluate.sandbox import SandboxOptions
+from evolve_lsp.evaluate.suites.file import Suite
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 from evolve_lsp.service import consent
 from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
 from evolve_lsp.service.settings import Settings
+from evolve_lsp.service.suite_plan import suite_for, suite_job
 from evolve_lsp.syntax.locate import check_evolvable
 from evolve_lsp.syntax.outline import Outline
 
@@ -69,6 +71,7 @@ class Plan:
     from_repository: frozenset[str] = frozenset()
     """The settings that the repository's own files decided."""
     formatter: Formatter | None = None
+    suite: Suite | None = None
 
     @property
     def source(self) -> Source:
@@ -107,10 +110,17 @@ def make_plan(
     resolved = resolve(root, layers)
     settings = resolved.settings
     toolchain = toolchain_for(root, target, settings.python)
+    is_named = any("suite" in layer.values for layer in layers[:2])  # Now, or for the earlier run.
+    if suite := suite_for(target, settings, is_named):
+        job, warnings = suite_job(suite, target, settings, root), resolved.warnings + suite.warnings
+        its_test = [settings.test] * ("test" in resolved.from_repository)
+        commands = filter(None, (job.trial, *its_test, toolchain.workspace_program))
+        parts = (snapshot, target, settings, job, toolchain, warnings, tuple(commands), kept)
+        return Plan(*parts, resolved.from_repository, suite=suite)
     test = settings.test or toolchain.detect_test()
-    commands = (test, settings.eval, settings.bench)
+    scores = (settings.eval, settings.bench)
     allowed = tuple(name for name in _ALLOWANCES if getattr(settings, name.replace("-", "_")))
-    job = Job(settings.goal, _metric(settings), *commands, settings.workload, allowed)
+    job = Job(settings.goal, _metric(settings), test, *scores, settings.workload, allowed)
     if job.workload:
         Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
     formatter = formatter_for(root, target)

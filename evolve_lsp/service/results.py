@@ -19,6 +19,7 @@ from evolve_lsp.core.records import (
 )
 from evolve_lsp.core.target import Target
 from evolve_lsp.search import lessons
+from evolve_lsp.service import suite_results
 from evolve_lsp.service.credit import arms_of, strategies_of
 from evolve_lsp.service.history import Versions, unconfirmed_leader
 from evolve_lsp.store.folder import RunFolder
@@ -51,6 +52,7 @@ def run_json(record: RunRecord) -> Json:
         "iterations": [iteration_json(iteration) for iteration in record.iterations],
         "best": record.best and best_json(record, record.best),
         "metric": record.metric,
+        "suite": suite_results.suite_json(record),
         "decision": record.decision,
         "applied_iteration": record.applied,
         "cost_usd": record.cost.known,
@@ -139,6 +141,8 @@ def state_text(record: RunRecord) -> str:
 
 def verdict_text(record: RunRecord) -> str:
     """The result in one phrase."""
+    if (final := suite_results.final_of(record)) and (record.best or not record.is_unfinished):
+        return suite_results.verdict_text(final)
     if record.best:
         measured = record.best.measurement
         gain = wording.gain_with_interval(record.metric, measured.score)

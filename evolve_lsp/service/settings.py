@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from evolve_lsp.core.goals import USUAL_GOAL
 from evolve_lsp.core.records import Metric
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER
 from evolve_lsp.service.kinds import (
@@ -36,7 +37,7 @@ def _setting(kind: Kind, default: object, about: str) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    goal: str = _setting(TEXT, "optimize code efficiency", "what to improve, in your own words")
+    goal: str = _setting(TEXT, USUAL_GOAL, "what to improve, in your own words")
     iterations: int = _setting(whole(1), 10, "attempts in all, discards included")
     test: str | None = _setting(COMMAND, None, "exit 0 passes (default: detected)")
     eval: str | None = _setting(COMMAND, None, "prints a score; higher is better")

@@ -80,6 +80,8 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
     if not match[2] and not match[3]:
         if marked_target(path, snapshot.read(path).text):
             return snapshot, path, NAME
+        if not for_path(path):
+            return snapshot, path, regions.BODY
         names = [one.name for one in Outline(path, snapshot.read(path).text).targets()]
         listing = (
             f" It defines {', '.join(names[:8])}{', …' if names[8:] else '.'}" if names else ""

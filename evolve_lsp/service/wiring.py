@@ -35,6 +35,7 @@ from evolve_lsp.service.context import context_page
 from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
+from evolve_lsp.service.suites import open_suite
 from evolve_lsp.service.workloads import workload_for
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
@@ -52,6 +53,10 @@ async def open_harness(
     adviser: Adviser | None = None,
 ) -> AsyncIterator[Harness]:
     """The one place that picks an evaluator. A run gives all three options, and `check` none."""
+    if plan.suite:
+        async with open_suite(plan, plan.suite, store, emit) as harness:
+            yield harness
+        return
     async with open_evaluator(plan, context, emit, folder, adviser) as evaluator:
 
         async def verify(text: bytes) -> None:

@@ -37,6 +37,10 @@ class Seat:
 class Method(Protocol):
     """Plain data, so that it can be sent to another machine."""
 
+    @property
+    def shown(self) -> str:
+        """What the user is shown, and agrees to."""
+
     def argv(self, seat: Seat) -> list[str]:
         """It starts in the suite's folder."""
 
@@ -46,6 +50,10 @@ class Method(Protocol):
 @dataclass(frozen=True)
 class ShellMethod:
     command: str
+
+    @property
+    def shown(self) -> str:
+        return self.command
 
     def argv(self, seat: Seat) -> list[str]:
         return process.shell(with_variables(self.command, VARIABLES))

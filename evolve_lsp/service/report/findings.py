@@ -8,7 +8,7 @@ from evolve_lsp.core.records import Best, Iteration, Metric, RunRecord
 from evolve_lsp.core.text import printable
 from evolve_lsp.search import heritage
 from evolve_lsp.search.ranking import score_of
-from evolve_lsp.service import results
+from evolve_lsp.service import results, suite_results
 from evolve_lsp.service.report.reproduction import Reproduction, reproduction
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
@@ -18,6 +18,7 @@ _ALWAYS_UNCHECKED = (
     "Inputs other than those that were tried. The checks are evidence, not proof.",
     "Threads, other interpreters and other platforms, unless the tests cover them.",
 )
+_UNCHECKED_OF_TEXTS = ("Tasks unlike the suite's, and other agents and models.",)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,9 @@ class Findings:
         rows = {
             "Goal": job.goal,
             "Baseline": record.baseline and record.baseline.summary,
-            "Tests": f"`{job.test}`" if job.test else "none found",
+            "Tests": f"`{job.test}`" if job.test else None if job.suite else "none found",
+            "Trial": job.trial and f"`{job.trial}`",
+            **suite_results.facts(record),
             "Eval": job.eval and f"`{job.eval}`",
             "Bench": job.bench and f"`{job.bench}`",
             "Models": ", ".join(dict.fromkeys(one.model for one in record.iterations)),
@@ -85,6 +88,7 @@ def _confirmed(record: RunRecord, best: Best) -> Change:
     measured = best.measurement
     interval = wording.interval(record.metric, measured.score)
     before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
+    before = "on held-out tasks" if record.suite else before
     # A check that could not be made is announced as a warning, and repeated on the result.
     gaps = [note for note in measured.notes if note in record.warnings]
     return Change(
@@ -94,7 +98,7 @@ def _confirmed(record: RunRecord, best: Best) -> Change:
         precision=", ".join(filter(None, [before, interval])) or "the same in every measurement",
         steps=results.strategy(record),
         checked=list(measured.evidence),
-        unchecked=[*gaps, _unmeasured(record), *_ALWAYS_UNCHECKED],
+        unchecked=[*gaps, _unmeasured(record), *_never_checked(record)],
         notes=[note for note in measured.notes if note not in gaps],
     )
 
@@ -111,13 +115,19 @@ def _unconfirmed(record: RunRecord, iteration: Iteration, texts: dict[int, bytes
         unchecked=[
             "The gain. It is the search's quick score, and was not measured again.",
             *record.warnings,
-            *_ALWAYS_UNCHECKED,
+            *_never_checked(record),
         ],
         notes=[iteration.note] if iteration.note else [],
     )
 
 
+def _never_checked(record: RunRecord) -> tuple[str, ...]:
+    return _UNCHECKED_OF_TEXTS if record.suite else _ALWAYS_UNCHECKED
+
+
 def _unmeasured(record: RunRecord) -> str:
+    if record.suite:
+        return "Any cost that the trials do not score."
     if record.metric is Metric.JUDGE:
         return "Speed and memory. Nothing was measured."
     if record.job.eval or record.job.bench:

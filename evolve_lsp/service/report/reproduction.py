@@ -53,6 +53,7 @@ def _flags(record: RunRecord) -> list[str]:
         "test": job.test,
         "eval": job.eval,
         "bench": job.bench,
+        "suite": job.suite,
         "workload": job.workload and _relative(Path(job.workload), record),
         "metric": Metric.MEMORY if record.metric is Metric.MEMORY else None,
     }

@@ -1,0 +1,214 @@
+"""Scores a text by how trials go with it. Only `confirm` ever meets the held-out tasks."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Protocol
+
+from evolve_lsp.core import units, wording
+from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.events import Warned
+from evolve_lsp.core.protocols import Meanwhile
+from evolve_lsp.core.records import Baseline, Comparison, Final, Measurement, Metric, SuiteState
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.trials import Pair
+from evolve_lsp.evaluate.suites import remarks
+from evolve_lsp.evaluate.suites.notes import shortfalls
+from evolve_lsp.evaluate.suites.referee import Match, Outage, Referee, Slot, subject_of
+from evolve_lsp.evaluate.suites.scale import Scale
+from evolve_lsp.evaluate.suites.tasks import shuffled
+
+_SURE_ENOUGH_TO_DROP = 0.99
+"""It is asked again after every pair, so each answer must be surer than usual."""
+_PLAY_OFF_ROUNDS = (4, 2)
+"""How many play one more repeat in each."""
+
+
+class Checks(Protocol):
+    """What a version must pass before any trial is paid for."""
+
+    @property
+    def workspace(self) -> str:
+        """A digest of the files that trials run with."""
+
+    @property
+    def remedy(self) -> str:
+        """What to add if the original cannot be tried."""
+
+    async def prepare(self) -> None: ...
+
+    async def verify(self, text: bytes) -> tuple[str, ...]:
+        """Says what was checked. Raises `Discard`."""
+
+
+class SuiteEvaluator:
+    _scale: Scale
+    _first_look: dict[str, float]
+
+    def __init__(self, original: Source, referee: Referee, checks: Checks) -> None:
+        self._original = original
+        self._referee = referee
+        self._checks = checks
+        self._suite, self._ledger = referee.suite, referee.ledger
+        self._lead = 0.0
+        self._finalist: int | None = None
+
+    async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
+        suite, workspace = self._suite, self._checks.workspace
+        if self._ledger.suite() is None:
+            self._ledger.set_suite(SuiteState(len(suite.visible), len(suite.held_out), workspace))
+        await self._checks.prepare()
+        versions = (self._original.on_disk(),)
+        if earlier := self._ledger.pairs(subject_of(versions)):
+            for pair in earlier:
+                self._referee.pace.remember(pair.task, pair.original)
+            if self._state.workspace != workspace:
+                self._referee.emit(Warned(remarks.CHANGED_WORKSPACE))
+        else:
+            self._ledger.set_suite(replace(self._state, workspace=workspace))
+        match = await self._look_at(versions)
+        self._scale = Scale.of(match.pairs)
+        self._first_look = {pair.task: self._scale.scores(pair)[0] for pair in match.pairs}
+        for remark in remarks.on_first_look(match, self._checks.remedy):
+            self._referee.emit(Warned(remark))
+        mean, tasks = statistics.fmean(self._first_look.values()), len(self._first_look)
+        summary = f"mean score {mean:.3g} on {units.count(tasks, 'visible task')}"
+        briefing = f"The original: {summary}. {shortfalls(match.pairs)}"
+        return Baseline(Metric.SUITE, 0.0, summary, workspace, briefing)
+
+    async def _look_at(self, versions: tuple[bytes, ...]) -> Match:
+        try:
+            match = await self._referee.play("The original", versions, self._visible(versions, 1))
+        except Outage as outage:
+            if self._referee.pace.last_task:
+                raise
+            raise BadInput(remarks.unusable(outage.cause, self._checks.remedy)) from None
+        if match.is_too_thin:
+            raise BadInput(remarks.unusable(match.why_dropped, self._checks.remedy))
+        return match
+
+    async def evaluate(self, text: bytes) -> Measurement:
+        await self._checks.verify(text)
+        versions = self._versions(text)
+        slots = self._visible(versions, self._suite.search_repeats)
+        match = await self._referee.play("Visible tasks", versions, slots, self._is_hopeless)
+        is_hopeless = self._is_hopeless(match)
+        gain = None if is_hopeless else self._scale.gain(match.pairs)
+        self._referee.watch.scored(takes_lead=gain is not None and gain.value > self._lead)
+        if gain is None:
+            raise Discard(Reason.SCORE, self._why_hopeless(match))
+        self._lead = max(self._lead, gain.value)
+        note = "\n".join([shortfalls(match.pairs), *remarks.on_dropped(match)])
+        return Measurement(gain, 0.0, gain.low > 0, (note,))
+
+    def _is_hopeless(self, match: Match) -> bool:
+        if match.is_too_thin:
+            return True
+        pairs = match.pairs
+        return bool(pairs) and self._scale.gain(pairs, _SURE_ENOUGH_TO_DROP).high < 0
+
+    def _why_hopeless(self, match: Match) -> str:
+        if match.is_too_thin:
+            return f"Most of its pairs stayed invalid. {match.why_dropped}".rstrip()
+        seen = self._scale.comparison(match.pairs, 0)
+        gain = wording.gain(Metric.SUITE, seen.gain)
+        return (
+            f"It is clearly worse than the original ({gain}), and was dropped after "
+            f"{units.count(seen.tasks, 'task')}.\n{shortfalls(match.pairs)}"
+        )
+
+    async def play_off(self, contenders: Mapping[int, bytes]) -> int | None:
+        """The highest of many noisy scores is often luck, and only one can be confirmed."""
+        pairs = {}
+        for number, text in contenders.items():
+            with suppress(Discard):
+                pairs[number] = await self._visible_pairs(text)
+        left = list(pairs)
+        rounds = _PLAY_OFF_ROUNDS if any(map(self._shows_noise, pairs.values())) else ()
+        for extra, size in enumerate(rounds, 1):
+            left = self._close_to_first(left, pairs)[:size]
+            if len(left) < 2:
+                break
+            for number in left:
+                versions = self._versions(contenders[number])
+                slots = self._visible(versions, self._suite.search_repeats + extra)
+                match = await self._referee.play(f"Play-off, iteration {number}", versions, slots)
+                pairs[number] = match.pairs
+            left.sort(key=lambda number: -self._scale.gain(pairs[number]).value)
+        self._finalist = next(iter(left), None)
+        return self._finalist
+
+    def _shows_noise(self, pairs: Sequence[Pair]) -> bool:
+        known = (pair for pair in pairs if pair.task in self._first_look)
+        return any(self._scale.scores(pair)[0] != self._first_look[pair.task] for pair in known)
+
+    def _close_to_first(self, left: list[int], pairs: Mapping[int, list[Pair]]) -> list[int]:
+        gains = {number: self._scale.gain(pairs[number]) for number in left}
+        return [number for number in left if gains[number].high >= gains[left[0]].low]
+
+    async def confirm(self, text: bytes) -> Measurement:
+        checked = await self._checks.verify(text)
+        subject = subject_of(self._versions(text))
+        final = next((one for one in self._state.finals if one.subject == subject), None)
+        if final is None:
+            final = await self._final(text, subject)
+            self._ledger.set_suite(replace(self._state, finals=(*self._state.finals, final)))
+        gain = (final.held_out or final.visible).gain
+        evidence = (*checked, *wording.both_gains(final))
+        return Measurement(gain, 0.0, final.is_gain, final.notes, evidence)
+
+    async def _final(self, text: bytes, subject: str) -> Final:
+        suite, looks = self._suite, sum(bool(one.held_out) for one in self._state.finals)
+        pairs = await self._visible_pairs(text)
+        unplayed = len(suite.visible) * (1 + max(pair.repeat for pair in pairs)) - len(pairs)
+        visible = self._scale.comparison(pairs, unplayed)
+        if not suite.held_out:
+            return Final(subject, self._finalist, visible, None, False, (remarks.NONE_HELD_OUT,))
+        slots = _slots(suite.held_out, subject, suite.repeats)
+        match = await self._referee.play("Held-out tasks", self._versions(text), slots)
+        held_out: Comparison | None = None
+        is_gain = False
+        if not match.is_too_thin:
+            held_out = self._scale.comparison(match.pairs, len(match.dropped))
+            # Each further look at the same tasks is a further chance for luck.
+            is_gain = self._scale.gain(match.pairs, 1 - 0.05 / 2**looks).low > 0
+            is_gain = is_gain and self._survives_its_invalid_trials(match)
+        notes = remarks.on_final(match, visible, held_out, is_gain, looks)
+        return Final(subject, self._finalist, visible, held_out, is_gain, notes)
+
+    def _survives_its_invalid_trials(self, match: Match) -> bool:
+        """A text that breaks the harness on the tasks that it would fail must not win by that."""
+        if not match.is_lopsided:
+            return True
+        spoiled = [
+            Pair(*slot, original, replace(candidate, score=None))
+            for slot, (original, candidate) in match.dropped.items()
+            if original.is_valid
+        ]
+        return self._scale.gain([*match.pairs, *spoiled]).low > 0
+
+    @property
+    def _state(self) -> SuiteState:
+        state = self._ledger.suite()
+        assert state is not None, "prepare comes first"
+        return state
+
+    def _versions(self, text: bytes) -> tuple[bytes, ...]:
+        return self._original.on_disk(), self._original.on_disk(text)
+
+    def _visible(self, versions: tuple[bytes, ...], repeats: int) -> list[Slot]:
+        return _slots(self._suite.visible, subject_of(versions), repeats)
+
+    async def _visible_pairs(self, text: bytes) -> list[Pair]:
+        """They are played now for `check`, or if the file has changed round the target."""
+        subject, visible = subject_of(self._versions(text)), set(self._suite.visible)
+        if not self._ledger.pairs(subject):
+            await self.evaluate(text)
+        return [pair for pair in self._ledger.pairs(subject) if pair.task in visible]
+
+
+def _slots(tasks: Sequence[str], subject: str, repeats: int) -> list[Slot]:
+    """A task's repeats lie far apart, so that one bad hour does not fall on them all."""
+    order = shuffled(tasks, subject)
+    return [(task, repeat) for repeat in range(repeats) for task in order]

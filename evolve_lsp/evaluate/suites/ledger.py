@@ -1,0 +1,24 @@
+"""A ledger for a comparison that belongs to no run."""
+
+from collections import defaultdict
+
+from evolve_lsp.core.records import SuiteState
+from evolve_lsp.core.trials import Pair
+
+
+class PassingLedger:
+    def __init__(self) -> None:
+        self._pairs = defaultdict[str, list[Pair]](list)
+        self._state: SuiteState | None = None
+
+    def pairs(self, subject: str) -> list[Pair]:
+        return [*self._pairs[subject]]
+
+    def add_pair(self, subject: str, pair: Pair) -> None:
+        self._pairs[subject].append(pair)
+
+    def suite(self) -> SuiteState | None:
+        return self._state
+
+    def set_suite(self, state: SuiteState) -> None:
+        self._state = state

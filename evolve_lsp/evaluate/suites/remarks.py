@@ -1,0 +1,83 @@
+"""What the user must be told about a suite and its results."""
+
+from evolve_lsp.core import units
+from evolve_lsp.core.records import Comparison
+from evolve_lsp.evaluate.suites.file import Suite
+from evolve_lsp.evaluate.suites.intervals import smallest_clear_gain
+from evolve_lsp.evaluate.suites.referee import Match
+
+_LIKELY_GAIN = 0.15
+CHANGED_WORKSPACE = (
+    "Files of the workspace have changed since this run's first trials, which still count. If the "
+    "tasks or the trial changed, start anew with `fresh`."
+)
+NONE_HELD_OUT = "No task is held out, so no gain can be confirmed and there is no best."
+
+
+def on_size(suite: Suite) -> list[str]:
+    count = len(suite.held_out)
+    if not count:
+        return [f"{NONE_HELD_OUT} Set `holdout`, and give two tasks or more."]
+    least = smallest_clear_gain(count, suite.repeats)
+    if least <= _LIKELY_GAIN:
+        return []
+    needed = next(
+        n for n in range(2, 1000) if smallest_clear_gain(n, suite.repeats) <= _LIKELY_GAIN
+    )
+    shown = f"only gains of {least:.0%} or more" if least < 1 else "hardly any gain"
+    return [
+        f"The suite is too small to show a likely gain: {units.count(count, 'held-out task')} with "
+        f"{units.count(suite.repeats, 'repeat')} can be expected to confirm {shown} in a noisy "
+        f"pass rate. For {_LIKELY_GAIN:.0%}, hold out {needed} tasks."
+    ]
+
+
+def unusable(cause: str, remedy: str) -> str:
+    return (
+        f"The original's trials come back invalid. The last one: {cause or 'It gave no notes.'} "
+        f"Try the suite's trial by hand, and mend it. {remedy}"
+    ).rstrip()
+
+
+def on_first_look(match: Match, remedy: str) -> list[str]:
+    trials = [pair.original for pair in match.pairs]
+    said = on_dropped(match)
+    if all(trial.timed_out for trial in trials):
+        said.append("Every trial of the original timed out. Raise the suite's `timeout`.")
+    elif all(trial.score is None for trial in trials):
+        said.append(
+            f"Every trial of the original failed, so the trial itself may be broken. The last one: "
+            f"{trials[-1].notes} {remedy}".rstrip()
+        )
+    elif all(trial.score == 1 for trial in trials):
+        said.append("The original passes every visible task, so there is little to search for.")
+    return said
+
+
+def on_dropped(match: Match) -> list[str]:
+    if not match.dropped:
+        return []
+    said = f"{len(match.dropped):,} of {len(match.slots):,} stayed invalid, and do not count."
+    if match.is_lopsided:
+        said += " Mostly it was the candidate's half, so the candidate may be the cause."
+    return [f"{match.title}: {said} {match.why_dropped}".rstrip()]
+
+
+def on_final(
+    match: Match, visible: Comparison, held_out: Comparison | None, is_gain: bool, looks: int
+) -> tuple[str, ...]:
+    said = []
+    if held_out is None:
+        said.append("Too few held-out tasks could be measured, so there is no best.")
+    elif not is_gain:
+        said.append("The gain is not there on the held-out tasks, so there is no best.")
+        if visible.gain.low > held_out.gain.high:
+            said.append("It is clearly larger on the visible tasks: the text is fitted to those.")
+        elif held_out.gain.low > 0 and match.is_lopsided:
+            said.append("It goes if the trials that only the candidate spoiled count as failures.")
+    if looks:
+        said.append(
+            f"The held-out tasks had already met {units.count(looks, 'finalist')} of this run, so "
+            f"the gain had to hold at {1 - 0.05 / 2**looks:.4g} confidence."
+        )
+    return (*said, *on_dropped(match))

@@ -1,0 +1,42 @@
+"""From pairs of trials to figures."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from evolve_lsp.core.records import Comparison, Score
+from evolve_lsp.core.trials import Pair
+from evolve_lsp.evaluate.suites.intervals import paired_gain
+
+
+@dataclass(frozen=True)
+class Scale:
+    floor: float
+    """What a trial that failed without a score counts as."""
+
+    @classmethod
+    def of(cls, first_look: Sequence[Pair]) -> "Scale":
+        """Scores may be negative, and a crash must not then be the best answer."""
+        return cls(min([0.0, *(pair.original.score or 0.0 for pair in first_look)]))
+
+    def scores(self, pair: Pair) -> tuple[float, float]:
+        """The original's and the candidate's. A failure never beats the other half."""
+        before, after = pair.original.score, pair.latest.score
+        floor = min(self.floor, before or 0.0, after or 0.0)
+        return floor if before is None else before, floor if after is None else after
+
+    def gain(self, pairs: Sequence[Pair], confidence: float = 0.95) -> Score:
+        tasks = self._by_task(pairs)
+        return paired_gain([[new - old for old, new in task] for task in tasks], confidence)
+
+    def comparison(self, pairs: Sequence[Pair], dropped: int) -> Comparison:
+        tasks = self._by_task(pairs)
+        original = statistics.fmean(statistics.fmean(old for old, _ in task) for task in tasks)
+        return Comparison(self.gain(pairs), original, len(tasks), len(pairs), dropped)
+
+    def _by_task(self, pairs: Sequence[Pair]) -> list[list[tuple[float, float]]]:
+        tasks = defaultdict[str, list[tuple[float, float]]](list)
+        for pair in pairs:
+            tasks[pair.task].append(self.scores(pair))
+        return list(tasks.values())
