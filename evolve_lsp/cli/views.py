@@ -6,11 +6,13 @@ from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
 from evolve_lsp.core.records import Iteration, Job, Metric, RunRecord
 from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import one_line
 from evolve_lsp.search import lessons
 from evolve_lsp.search.ranking import ranked, score_of
 from evolve_lsp.service import credit, results, suite_results
 
 _NOTE_LINES = 6
+_TASK_GOAL_CHARACTERS = 300
 
 
 class LiveView:
@@ -62,14 +64,15 @@ class LiveView:
 
 def header(terminal: Terminal, record: RunRecord) -> None:
     terminal.field("Run", record.id)
-    terminal.field("Goal", record.job.goal)
+    goal = record.job.goal
+    terminal.field("Goal", one_line(goal, _TASK_GOAL_CHARACTERS) if record.job.task else goal)
     job(terminal, record.target, record.job, record.metric)
 
 
 def job(terminal: Terminal, target: Target, asked: Job, metric: Metric) -> None:
     lines = "-".join(map(str, target.lines))
     terminal.field("Target", f"{target.path}::{target.name}, lines {lines}")
-    if asked.test or not asked.suite:
+    if asked.test or not (asked.suite or asked.task):
         terminal.field("Tests", asked.test or "none found")
     if asked.suite:
         terminal.field("Suite", asked.suite)

@@ -36,6 +36,8 @@ class Limits:
     processes: int = 512
     output: int = 200 * limits.MB
     kept_output: int = limits.KEPT_OUTPUT_BYTES
+    grace: float = 0.0
+    """The seconds between SIGTERM and the kill, for a child that has containers to remove."""
 
 
 class Overrun(StrEnum):

@@ -42,8 +42,8 @@ class Snapshot:
 
     root: Path
     held: Mapping[str, Source] = field(default_factory=dict)
-    task: str | None = None
-    """The task folder that the user named, if they named one."""
+    task: Path | None = None
+    """The task folder, or the config file in one, if the user named that."""
 
     def read(self, path: str) -> Source:
         return self.held.get(path) or Source.read(self.root / path)

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from evolve_lsp.core import units, wording
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.process import Completed
-from evolve_lsp.core.records import Measurement, Metric, Score
-from evolve_lsp.core.stats import SMALLEST_GAIN, mean_interval, ratio_interval
+from evolve_lsp.core.records import Measurement, Metric
+from evolve_lsp.core.stats import SMALLEST_GAIN, ratio_interval
 from evolve_lsp.core.text import tail
+from evolve_lsp.evaluate import eval_scores
 from evolve_lsp.evaluate.eval_output import NoScore, Printed, read_score
+from evolve_lsp.evaluate.eval_scores import is_steady
 from evolve_lsp.evaluate.figures import RESOLUTIONS, read_figures
 from evolve_lsp.evaluate.paired import PairedCommand
 from evolve_lsp.evaluate.scorer import Calibration
@@ -141,41 +143,21 @@ class EvalScorer:
         )
 
     async def measure(self, text: bytes, *, thorough: bool) -> Measurement:
+        command, baseline = self._paired.command, self._baseline
         if self._repeats_exactly and not thorough:
             async with machine(alone=False):
                 printed = _read(await self._paired.on_candidate())
-            return self._exact(printed)
+            return eval_scores.exact(command, printed, baseline)
         if self._repeats_exactly:
-            # A coarse score can repeat by chance, and the candidate's may be random.
-            before, after = await self._scores(4)
-            if {one.score for one in before} == {self._baseline} and (
-                len({one.score for one in after}) == 1
-            ):
-                return self._exact(after[0])
-        return await self._noisy(thorough)
+            before, after = await self._scores(eval_scores.REPEATS)
+            if is_steady(before, baseline) and is_steady(after, after[0].score):
+                return eval_scores.exact(command, after[0], baseline)
+        before, after = await self._scores(self._paired.rounds(thorough))
+        return eval_scores.paired(command, before, after, None if thorough else baseline)
 
     async def _scores(self, count: int) -> tuple[list[Printed], list[Printed]]:
         pairs = await self._paired.pairs(count)
         return [_read(before) for before, _ in pairs], [_read(after) for _, after in pairs]
-
-    def _exact(self, printed: Printed) -> Measurement:
-        # A sum taken in another order differs in its last bits, and that is no gain.
-        is_gain = printed.score - self._baseline > 1e-9 * abs(self._baseline)
-        evidence = f"`{self._paired.command}` gives the same scores on every run."
-        score = Score.exact(printed.score)
-        return Measurement(score, self._baseline, is_gain, _notes(printed), (evidence,))
-
-    async def _noisy(self, thorough: bool) -> Measurement:
-        before, after = await self._scores(self._paired.rounds(thorough))
-        gains = [new.score - old.score for old, new in zip(before, after, strict=True)]
-        # Scores that steer the search share one baseline, so that drift does not rank them.
-        baseline = statistics.median(one.score for one in before) if thorough else self._baseline
-        gain = mean_interval(gains)
-        score = Score(baseline + gain.value, baseline + gain.low, baseline + gain.high)
-        # A score has no natural smallest gain, so a wider interval takes that margin's place.
-        is_gain = mean_interval(gains, 0.999 if thorough else 0.95).low > 0
-        evidence = f"`{self._paired.command}` was run on both versions, in {len(gains)} pairs."
-        return Measurement(score, baseline, is_gain, _notes(after[-1]), (evidence,))
 
 
 def _read(result: Completed) -> Printed:
@@ -183,7 +165,3 @@ def _read(result: Completed) -> Printed:
         return read_score(result.stdout)
     except NoScore as problem:
         raise Discard(Reason.SCORE, f"The eval command {problem}.") from None
-
-
-def _notes(printed: Printed) -> tuple[str, ...]:
-    return (printed.notes,) if printed.notes else ()

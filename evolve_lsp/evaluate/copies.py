@@ -113,6 +113,7 @@ class Copy:
         remove(self.temp)
         self.temp.mkdir()
         self.root.mkdir(exist_ok=True)
+        self.root.chmod(0o755)
         intact = set()
         for path, stamp in self._walk():
             if self._stamps.get(path) == stamp:
@@ -123,14 +124,22 @@ class Copy:
             self._put_back(path)
 
     def _put_back(self, path: str) -> None:
-        file, spare = self.root / path, self.twin.root / path
+        file = self.root / path
         if path in self._written:
             self.write(path, self._written[path])
         elif stat.S_ISDIR(self._stamps[path][0]):
             file.mkdir(mode=stat.S_IMODE(self._stamps[path][0]))
         else:
-            shutil.copy2(spare, file, follow_symlinks=False)
+            shutil.copy2(self._spare(path), file, follow_symlinks=False)
         self._stamps[path] = _stamp(file.lstat())
+
+    def _spare(self, path: str) -> Path:
+        """The twin's file. Without a sandbox, a command may have got at that too."""
+        spare, own = self.twin.root / path, self._workspace / path
+        with suppress(OSError):
+            if self.twin._stamps.get(path) in (None, _stamp(spare.lstat())):
+                return spare
+        return own if own.is_file() and not own.is_symlink() else spare
 
     def _walk(self, prefix: str = "") -> Iterator[tuple[str, _Stamp]]:
         for entry in list(os.scandir(self.root / prefix)):

@@ -11,6 +11,7 @@ from evolve_lsp.core import limits, process
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.process import Completed, Limits, Overrun
 from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.copies import Copy, make_twins
@@ -19,11 +20,20 @@ from evolve_lsp.evaluate.sandbox import REMEDY, Mounts, Sandbox, SandboxOptions,
 from evolve_lsp.evaluate.scratch import Scratch, machine, remove
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 
-_BASELINE_SECONDS = 1800.0
+BASELINE_SECONDS = 1800.0
 _BUILD_SECONDS = 600.0
 """What a build may add to a command whose original found everything in a cache."""
 _BUILDING = Limits(0.0, processes=4096, kept_output=16 * limits.MB)
 """Builds start a few processes for each core, and their runners print a line for each test."""
+
+
+def on_disk(original: Source, text: bytes) -> bytes:
+    """A candidate in its file's encoding."""
+    try:
+        return original.on_disk(text)
+    except UnicodeError:
+        note = f"It holds characters that the file's encoding, {original.codec}, lacks."
+        raise Discard(Reason.INVALID, note) from None
 
 
 @dataclass(frozen=True)
@@ -65,12 +75,7 @@ class Lab:
 
     def place(self, text: bytes) -> None:
         """Makes this the version of the target's file in the candidate's copy."""
-        source = self.snapshot.read(self.target.path)
-        try:
-            self.candidate.write(self.target.path, source.on_disk(text))
-        except UnicodeError:
-            note = f"It holds characters that the file's encoding, {source.codec}, lacks."
-            raise Discard(Reason.INVALID, note) from None
+        self.candidate.write(self.target.path, on_disk(self.snapshot.read(self.target.path), text))
         self.toolchain.drop_stale(self.candidate.root)
         self.drop_built(thoroughly=False)
 
@@ -126,7 +131,11 @@ class Lab:
         env |= {"TMPDIR": str(copy.temp), "PWD": str(root), **(variables or {})}
         if self.sandbox:
             command = self.sandbox.wrap(command, env, self._mounts(copy))
-        result = await process.run(command, copy.root, within, env)
+        try:
+            result = await process.run(command, copy.root, within, env)
+        except asyncio.CancelledError:
+            copy.restore()  # When `max-time` ends the search, the leader is still to be confirmed.
+            raise
         if self.toolchain.builds:
             await asyncio.to_thread(copy.keep_built, self.toolchain.is_built)
         await asyncio.to_thread(copy.restore)
@@ -174,7 +183,7 @@ class Lab:
 
     @property
     def baseline_limits(self) -> Limits:
-        seconds = self.options.timeout or _BASELINE_SECONDS
+        seconds = self.options.timeout or BASELINE_SECONDS
         return replace(_BUILDING, seconds=seconds) if self.toolchain.builds else Limits(seconds)
 
     def limits_after(self, baseline: Completed, rebuilt: Completed | None = None) -> Limits:

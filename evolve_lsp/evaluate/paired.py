@@ -2,7 +2,7 @@
 
 import random
 import statistics
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned
@@ -13,11 +13,25 @@ from evolve_lsp.evaluate.copies import Copy
 from evolve_lsp.evaluate.lab import Lab
 from evolve_lsp.evaluate.scratch import machine
 
-_BASELINE_RUNS = 3
+BASELINE_RUNS = 3
 _SHARED_BUILD = (
     "It passed until another version was built, so both seem to be built into one place. "
     "Make it build inside the project, by a relative path."
 )
+_Side = TypeVar("_Side")
+
+
+def rounds_of(seconds: float, *, thorough: bool) -> int:
+    """Fixed before anything is measured, so that luck cannot choose when to stop."""
+    budget, fewest, most = (8.0, 8, 24) if thorough else (1.5, 3, 6)
+    return max(fewest, min(most, int(budget / (2 * seconds))))
+
+
+def in_turns(one: _Side, other: _Side, count: int, rng: random.Random) -> list[tuple[_Side, _Side]]:
+    """So many pairs, in which each side goes first half of the time."""
+    orders = ([(one, other), (other, one)] * count)[:count]
+    rng.shuffle(orders)
+    return orders
 
 
 class _Steps(NamedTuple):
@@ -55,9 +69,7 @@ class PairedCommand:
             self._limits = lab.limits_after(first, sighting.rebuilt)
             self._judge(sighting)
             remedy = _SHARED_BUILD if lab.toolchain.builds else "It must pass on every run."
-            results = [
-                await self._on_original(self.repeated, remedy) for _ in range(_BASELINE_RUNS)
-            ]
+            results = [await self._on_original(self.repeated, remedy) for _ in range(BASELINE_RUNS)]
         self._seconds = statistics.median(result.seconds for result in results)
         return results
 
@@ -100,9 +112,7 @@ class PairedCommand:
         return result
 
     def rounds(self, thorough: bool) -> int:
-        """Fixed before anything is measured, so that luck cannot choose when to stop."""
-        budget, fewest, most = (8.0, 8, 24) if thorough else (1.5, 3, 6)
-        return max(fewest, min(most, int(budget / (2 * self._seconds))))
+        return rounds_of(self._seconds, thorough=thorough)
 
     async def pairs(
         self, count: int, *, warm_up: bool = False
@@ -112,9 +122,7 @@ class PairedCommand:
         `warm_up` keeps the candidate's build out of the results' times.
         """
         lab = self._lab
-        orders = [(lab.original, lab.candidate), (lab.candidate, lab.original)] * count
-        orders = orders[:count]
-        self._rng.shuffle(orders)
+        orders = in_turns(lab.original, lab.candidate, count, self._rng)
         pairs = []
         async with machine(alone=False):
             await self._build()

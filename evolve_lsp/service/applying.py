@@ -63,7 +63,7 @@ async def clear(
     chosen = history.versions(record, number)
     iteration = chosen.iteration
     if record.decision is Decision.REJECTED:
-        spec = shlex.quote(f"{record.target.path}::{record.target.name}")
+        spec = shlex.quote(record.job.task or f"{record.target.path}::{record.target.name}")
         raise Conflict(
             f"Run {record.id} was rejected. "
             f"To have it offered again: evolve-lsp run {spec} --resume"

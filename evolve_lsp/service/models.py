@@ -46,11 +46,11 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
     """The run's models, and warnings about them."""
     specs = reachable_models(plan)
     paid = [spec for spec in specs if spec.provider != RULES]
-    if plan.target.language not in RulesArm.languages:
+    if not RulesArm.suits(plan.target):
         specs = tuple(paid)
         if not paid:
             raise BadInput(
-                "The built-in rules rewrite Python functions alone, so this target needs a model. "
+                "The built-in rules rewrite Python alone, so this target needs a model. "
                 "Set ANTHROPIC_API_KEY, or name one such as claude-cli or openai:MODEL. "
                 "`evolve-lsp check` judges a rewrite of your own without one."
             )

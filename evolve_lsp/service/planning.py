@@ -22,6 +22,7 @@ from evolve_lsp.service import consent
 from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
 from evolve_lsp.service.settings import Settings
 from evolve_lsp.service.suite_plan import suite_for, suite_job
+from evolve_lsp.service.task_plan import TaskPlan, plan_task
 from evolve_lsp.syntax.locate import check_evolvable
 from evolve_lsp.syntax.outline import Outline
 
@@ -72,6 +73,7 @@ class Plan:
     """The settings that the repository's own files decided."""
     formatter: Formatter | None = None
     suite: Suite | None = None
+    task: TaskPlan | None = None
 
     @property
     def source(self) -> Source:
@@ -107,6 +109,11 @@ def make_plan(
     root = snapshot.root
     check_evolvable(Outline(target.path, snapshot.read(target.path).text), target)
     layers, kept = _with_inherited(given.layers(root), inherit, root)
+    earlier_task = root / inherit.job.task if inherit and inherit.job.task else None
+    if place := snapshot.task or earlier_task:
+        resolved, task = plan_task(place, snapshot, target, layers)
+        head = (snapshot, target, resolved.settings, task.job, task.toolchain, resolved.warnings)
+        return Plan(*head, task.unvouched(resolved), kept, resolved.from_repository, task=task)
     resolved = resolve(root, layers)
     settings = resolved.settings
     toolchain = toolchain_for(root, target, settings.python)

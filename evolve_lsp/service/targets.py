@@ -8,6 +8,8 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.service.task_formats import is_task_config, read_task
+from evolve_lsp.service.task_plan import path_of, widened
 from evolve_lsp.syntax import locate, regions
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.markers import NAME, marked_target
@@ -70,6 +72,8 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
     if match is None:
         raise BadInput(f"The target is empty. {_FORMS}")
     file = (cwd / Path(match[1]).expanduser()).resolve()
+    if file.is_dir() and not match[2] and not match[3]:
+        return task_snapshot(file, cwd)
     if file.is_dir():
         raise BadInput(f"{match[1]} is a folder. {_FORMS}")
     if not file.exists():
@@ -80,6 +84,8 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
     if not match[2] and not match[3]:
         if marked_target(path, snapshot.read(path).text):
             return snapshot, path, NAME
+        if is_task_config(file):
+            return task_snapshot(file, cwd)
         if not for_path(path):
             return snapshot, path, regions.BODY
         names = [one.name for one in Outline(path, snapshot.read(path).text).targets()]
@@ -88,6 +94,17 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
         )
         raise BadInput(f"{match[1]} is a whole file. {_FORMS}{listing}")
     return snapshot, path, match[2].replace("::", ".") if match[2] else int(match[3])
+
+
+def task_snapshot(place: Path, cwd: Path) -> tuple[Snapshot, str, str]:
+    """As `snapshot_for`, of a task's seed. `place` is the task's folder, or its config file."""
+    task = read_task(place)
+    root = workspace_of(task.folder / task.seed.name, cwd)
+    if not any((root / marker).exists() for marker in _ROOT_MARKERS if marker != OUTPUT_FOLDER):
+        root = widened(root, task)
+    path, source = path_of(task.seed, task, root), Source.read(task.seed)
+    name = NAME if marked_target(path, source.text) else regions.WHOLE
+    return Snapshot(root, {path: source}, place), path, name
 
 
 def find_target(snapshot: Snapshot, path: str, name_or_line: str | int) -> Target:

@@ -36,6 +36,7 @@ from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.suites import open_suite
+from evolve_lsp.service.tasks import open_task
 from evolve_lsp.service.workloads import workload_for
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
@@ -54,8 +55,13 @@ async def open_harness(
 ) -> AsyncIterator[Harness]:
     """The one place that picks an evaluator. A run gives all three options, and `check` none."""
     if plan.suite:
-        async with open_suite(plan, plan.suite, store, emit) as harness:
+        is_apply = bool(folder) and not store
+        async with open_suite(plan, plan.suite, store, emit, checks_only=is_apply) as harness:
             yield harness
+        return
+    if plan.task:
+        async with open_task(plan, plan.task, emit) as scoring:
+            yield Harness(scoring, scoring.verify)
         return
     async with open_evaluator(plan, context, emit, folder, adviser) as evaluator:
 
@@ -180,6 +186,7 @@ def _paid_arms(
     settings = plan.settings
     allowed = (settings.allow_change, settings.allow_cache)
     task = Task(plan.source.text, plan.target, settings.goal, context, plan.job.metric, *allowed)
+    task = replace(task, has_tests=bool(plan.job.test), is_task=bool(plan.task))
     prompts = Prompts(task, options)
     assumed = [model.name for model in models if has_assumed_price(parse_model(model.name), plan)]
     purse = Purse(store, settings.max_cost, emit, assumed)

@@ -55,7 +55,12 @@ class Findings:
         rows = {
             "Goal": job.goal,
             "Baseline": record.baseline and record.baseline.summary,
-            "Tests": f"`{job.test}`" if job.test else None if job.suite else "none found",
+            "Tests": f"`{job.test}`"
+            if job.test
+            else None
+            if job.suite or job.task
+            else "none found",
+            "Task": job.task and f"`{job.task}`",
             "Trial": job.trial and f"`{job.trial}`",
             **suite_results.facts(record),
             "Eval": job.eval and f"`{job.eval}`",

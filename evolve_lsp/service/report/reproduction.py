@@ -36,6 +36,8 @@ async def reproduction(
 
     def command(line: int, *rewrite: str) -> str:
         place = f":{line}" if has_namesakes else f"::{target.name}"
+        if record.job.task:
+            return shlex.join(["evolve-lsp", "check", record.job.task, *rewrite])
         return shlex.join(["evolve-lsp", "check", target.path + place, *rewrite, *_flags(record)])
 
     after = None

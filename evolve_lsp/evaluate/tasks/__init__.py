@@ -1,0 +1,1 @@
+"""Evaluates the programs of a task folder with the task's own evaluator."""

@@ -1,0 +1,184 @@
+"""Scores a task's programs against its seed, and confirms a gain."""
+
+import random
+import re
+import statistics
+
+from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.protocols import Meanwhile
+from evolve_lsp.core.records import Baseline, Measurement, Metric, Score
+from evolve_lsp.core.source import Source
+from evolve_lsp.evaluate import eval_scores
+from evolve_lsp.evaluate.eval_output import Printed
+from evolve_lsp.evaluate.lab import BASELINE_SECONDS, on_disk
+from evolve_lsp.evaluate.paired import BASELINE_RUNS, in_turns, rounds_of
+from evolve_lsp.evaluate.scratch import machine
+from evolve_lsp.evaluate.tasks.assignment import Assignment, Channel, Outcome, Recipe, Runner
+
+_SLOW_SECONDS = 10.0
+_RUNS_WHEN_SLOW = 2
+_LEAST_SECONDS = 120.0
+"""A seed is often trivial, and a good program a long search."""
+_MISSING = re.compile(r"No module named '(\w+)|cannot import name '\w+' from '(openevolve)")
+_DISTRIBUTIONS = {"shinka": "shinka-evolve", "openevolve": "openevolve"}
+
+
+class TaskEvaluator:
+    """The search costs one evaluation a candidate. Only a leader is evaluated again."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        recipe: Recipe,
+        seed: Source,
+        *,
+        timeout: float | None,
+        rng: random.Random,
+        emit: Emit,
+    ) -> None:
+        self._runner = runner
+        self._recipe = recipe
+        self._seed = seed
+        self._timeout = timeout
+        self._rng = rng
+        self._emit = emit
+        self._first: Outcome | None = None
+        self._seed_scores: list[float] = []
+        self._baseline = 0.0
+
+    async def try_seed(self) -> Outcome:
+        """Evaluates the seed once, and learns from it how the evaluator answers."""
+        self._emit(Working("Evaluating the seed"))
+        async with machine(alone=False):
+            outcome = await self._run(self._seed.text)
+        if outcome.score is not None:
+            self._first = self._first or outcome
+            self._seed_scores.append(outcome.score)
+            self._baseline = statistics.median(self._seed_scores)
+        return outcome
+
+    def complaint(self, outcome: Outcome) -> str:
+        """Why the seed failed, for the user."""
+        remedy = self._missing_module(outcome)
+        if outcome.reason is Reason.TIMEOUT:
+            remedy = "Raise `timeout`."
+        remedy = remedy or f"Correct the seed or the evaluator. {self._runner.remedy}"
+        lead = "The seed does not pass {} every time." if self._first else "The seed fails {}."
+        printed = "" if outcome.output in outcome.note else f"It printed:\n{outcome.output}"
+        heading = f"{lead.format(self._recipe.evaluator)} {remedy}".rstrip()
+        return "\n".join(filter(None, [heading, outcome.note, printed]))
+
+    def _missing_module(self, outcome: Outcome) -> str | None:
+        printed = outcome.output if outcome.score is None else ""
+        if not (match := _MISSING.search(f"{outcome.note}\n{printed}")):
+            return None
+        name = match[1] or match[2]
+        how = f" (pip install {_DISTRIBUTIONS[name]})" if name in _DISTRIBUTIONS else ""
+        return (
+            f"The task needs `{name}`, which {self._runner.tools} lacks. Install it there{how}, "
+            "or name another interpreter with `python`."
+        )
+
+    async def _pass_seed(self) -> Outcome:
+        outcome = await self.try_seed()
+        if outcome.score is None:
+            raise BadInput(self.complaint(outcome))
+        return outcome
+
+    async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
+        first = await self._pass_seed()
+        if lack := self._missing_module(first):
+            self._emit(Warned(lack))
+        while len(self._seed_scores) < self._runs(BASELINE_RUNS):
+            await self._pass_seed()
+        summary = f"score {self._baseline:.6g} from `{self._recipe.evaluator}`"
+        summary += "" if self._is_exact else ", which varies from run to run"
+        briefing = (
+            "An evaluator checks and scores each candidate; higher is better. It must end within "
+            f"{self._seconds:.4g} s. The original: {summary}.\n{first.feedback}"
+        )
+        return Baseline(Metric.EVAL, self._baseline, summary, self._runner.digest, briefing.strip())
+
+    async def verify(self, text: bytes) -> None:
+        await self._pass_seed()
+        await self.evaluate(text)
+
+    async def evaluate(self, text: bytes) -> Measurement:
+        async with machine(alone=False):
+            printed = await self._score(text)
+        if self._is_exact:
+            return eval_scores.exact(self._recipe.evaluator, printed, self._baseline)
+        # One run has no interval of its own, so it borrows the seed's spread.
+        margin = 2 * statistics.stdev(self._seed_scores)
+        score = Score(printed.score, printed.score - margin, printed.score + margin)
+        is_gain = score.low > self._baseline
+        return Measurement(score, self._baseline, is_gain, eval_scores.notes(printed))
+
+    async def confirm(self, text: bytes) -> Measurement:
+        assert self._first is not None
+        name, repeats = self._recipe.evaluator, self._runs(eval_scores.REPEATS)
+        async with machine(alone=False):
+            while self._is_exact and len(self._seed_scores) < self._runs(BASELINE_RUNS) + repeats:
+                self._seed_scores.append((await self._score_seed()).score)
+            if self._is_exact:
+                again = [await self._score(text) for _ in range(repeats)]
+                if eval_scores.is_steady(again, again[0].score):
+                    return eval_scores.exact(name, again[0], self._baseline)
+        self._emit(Working("Evaluating both versions in turn"))
+        before, after = [], []
+        count = rounds_of(self._first.seconds, thorough=True)
+        async with machine(alone=True):
+            for order in in_turns(False, True, count, self._rng):
+                for is_candidate in order:
+                    if is_candidate:
+                        after.append(await self._score(text))
+                    else:
+                        before.append(await self._score_seed())
+        return eval_scores.paired(name, before, after, None)
+
+    @property
+    def _is_exact(self) -> bool:
+        return len(set(self._seed_scores)) == 1
+
+    def _runs(self, usual: int) -> int:
+        return _RUNS_WHEN_SLOW if self._first and self._first.seconds > _SLOW_SECONDS else usual
+
+    @property
+    def _seconds(self) -> float:
+        usual = max(_LEAST_SECONDS, 5 * self._first.seconds) if self._first else BASELINE_SECONDS
+        return self._timeout or usual
+
+    async def _run(self, text: bytes) -> Outcome:
+        program, hash_seed = on_disk(self._seed, text), self._rng.randrange(1, 2**32)
+        channel = self._first.channel if self._first else None
+        assignment = Assignment(self._recipe, program, self._seconds, hash_seed, channel)
+        return await self._runner.run(assignment)
+
+    async def _score_seed(self) -> Printed:
+        outcome = await self._run(self._seed.text)
+        if outcome.score is None:
+            raise Discard(Reason.SCORE, f"On the original, not the candidate: {outcome.note}")
+        return Printed(outcome.score)
+
+    async def _score(self, text: bytes) -> Printed:
+        outcome = await self._run(text)
+        if outcome.score is None:
+            raise Discard(outcome.reason or Reason.SCORE, outcome.note)
+        if doubt := self._doubt(outcome, outcome.score):
+            raise Discard(Reason.SCORE, f"{doubt}\n{outcome.feedback}".rstrip())
+        return Printed(outcome.score, outcome.feedback)
+
+    def _doubt(self, outcome: Outcome, score: float) -> str | None:
+        """Why a score cannot be set beside the seed's, if it cannot."""
+        seed = self._first
+        assert seed is not None
+        if seed.has_returned and not outcome.has_returned:
+            return "The process ended before the evaluator had finished."
+        if score <= self._baseline:
+            return None
+        if outcome.stages < seed.stages:
+            return f"It got no further than stage {outcome.stages}, which the original passes."
+        if seed.channel is Channel.COMBINED and outcome.channel is Channel.MEAN:
+            return "The evaluator gave it no combined_score, as it does the original."
+        return None

@@ -1,0 +1,118 @@
+"""Runs evaluations on this machine: each in a new process, in a copy that is then restored."""
+
+import marshal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from pathspec.patterns.gitwildmatch import GitWildMatchPattern
+
+from evolve_lsp.core import process
+from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.snapshot import CACHE_FOLDERS, Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.eval_output import NoScore
+from evolve_lsp.evaluate.lab import Lab, LabOptions, open_lab
+from evolve_lsp.evaluate.sandbox import REMEDY
+from evolve_lsp.evaluate.tasks.assignment import Assignment, Format, Outcome, Recipe
+from evolve_lsp.evaluate.tasks.reading import RESULT_BYTES, read_outcome, read_table
+from evolve_lsp.evaluate.tasks.toolchain import TaskToolchain
+
+# Tools that fail, or complain on every run, if their cache in the home folder is read-only.
+_CACHE_VARIABLES = ("GOCACHE", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
+_MARSHAL_VERSION = 4
+
+
+class LocalRunner:
+    def __init__(self, lab: Lab, python: str) -> None:
+        self._lab = lab
+        self._python = python
+        self.tools = lab.tools
+        self.digest = lab.digest
+        self.remedy = REMEDY if lab.sandbox else ""
+
+    async def run(self, assignment: Assignment) -> Outcome:
+        lab, recipe = self._lab, assignment.recipe
+        folder, root = lab.exchange("task"), lab.root_of(lab.candidate)
+        program = _lay_out(folder, root, assignment)
+        variables = {"PYTHONHASHSEED": str(assignment.hash_seed), "PWD": str(root / recipe.folder)}
+        if lab.sandbox:
+            variables |= {name: str(lab.candidate.temp / name) for name in _CACHE_VARIABLES}
+        argv = [self._python, str(folder / "evaluation.py"), str(folder / "request")]
+        within = process.Limits(assignment.seconds, kept_output=RESULT_BYTES)
+        done = await lab.run(lab.candidate, argv, within, variables)
+        report = None
+        with suppress(NoScore):
+            report = read_table(folder / "report.json")
+        outcome = read_outcome(assignment, done, report, program.parent)
+
+        def shortened(text: str) -> str:
+            return text.replace(f"{program.parent}/", "").replace(f"{root}/", "")
+
+        texts = (outcome.error, outcome.feedback, outcome.output)
+        error, feedback, output = map(shortened, texts)
+        return replace(outcome, error=error, feedback=feedback, output=output)
+
+
+def _lay_out(folder: Path, root: Path, assignment: Assignment) -> Path:
+    """Returns the program's file. The seed stays where it is, since evaluators compare with it."""
+    recipe = assignment.recipe
+    stem = "main" if recipe.format is Format.SHINKA else "candidate_program"
+    program = folder / "results" / f"{stem}{recipe.suffix}"
+    arguments = {
+        Format.CLAUDE_EVOLVE: ["--program_path", str(program)],
+        Format.SHINKA: ["--program_path", str(program), "--results_dir", str(program.parent)],
+        Format.OPENEVOLVE: [],
+    }
+    stray = root / recipe.folder / "metrics.json"
+    request = {
+        "program": str(program),
+        "evaluator": str(root / recipe.evaluator),
+        "folder": str(root / recipe.folder),
+        "arguments": [*arguments[recipe.format], *recipe.arguments],
+        "is_imported": recipe.format is Format.OPENEVOLVE,
+        "thresholds": recipe.thresholds,
+        "features": recipe.features,
+        "stray": str(stray) if recipe.format is Format.CLAUDE_EVOLVE else "",
+        "report": str(folder / "report.json"),
+    }
+    files = {
+        program: assignment.program,
+        folder / "request": marshal.dumps(request, _MARSHAL_VERSION),
+        folder / "evaluation.py": _probe("evaluation.py"),
+    }
+    if recipe.format is Format.OPENEVOLVE:
+        package = folder / "stand_in/openevolve"
+        files[package / "__init__.py"] = b"from .evaluation_result import EvaluationResult\n"
+        files[package / "evaluation_result.py"] = _probe("evaluation_result.py")
+    for file, data in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+    return program
+
+
+@cache
+def _probe(name: str) -> bytes:
+    return (process.PROBES / "tasks" / name).read_bytes()
+
+
+@asynccontextmanager
+async def open_local_runner(
+    snapshot: Snapshot,
+    target: Target,
+    recipe: Recipe,
+    toolchain: TaskToolchain,
+    options: LabOptions,
+    emit: Emit,
+) -> AsyncIterator[LocalRunner]:
+    # A task's data is often large, and ignored by git.
+    own = "*" if recipe.folder == "." else f"/{GitWildMatchPattern.escape(recipe.folder)}/**"
+    never = (f"!{pattern}" for name in (".env*", *CACHE_FOLDERS) for pattern in (name, f"{name}/"))
+    options = replace(options, include=(own, *never, *options.include))
+    emit(Working("Copying the workspace"))
+    async with open_lab(snapshot, target, toolchain, None, options) as lab:
+        if lab.warning:
+            emit(Warned(lab.warning))
+        yield LocalRunner(lab, toolchain.interpreter.executable)

@@ -1,0 +1,49 @@
+"""A task's tools: the interpreter of its evaluator, whatever the language of its seed."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from evolve_lsp.core import process
+from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.toolchains.python import PythonToolchain
+
+_IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+([A-Za-z_]\w*)", re.MULTILINE)
+
+
+class TaskToolchain(PythonToolchain):
+    # Bytecode or a cache that outlived an evaluation could stand in for the evaluator's modules.
+    warm_folders: frozenset[str] = frozenset()
+
+    def __init__(
+        self, root: Path, target: Target, interpreter: str | None, sources: Iterable[bytes]
+    ) -> None:
+        """`sources` are the task's Python files."""
+        super().__init__(root, target, interpreter)
+        imported = {name.decode() for source in sources for name in _IMPORT.findall(source)}
+        self._packages = sorted(imported - sys.stdlib_module_names)
+
+    @property
+    def caches(self) -> list[Path]:
+        return []
+
+    async def start(self, scratch: Path, test: str | None) -> str:
+        """The other tools run a task in their own environment, so its packages may be in ours."""
+        ambient = shutil.which("python3") or shutil.which("python")
+        if self._packages and ambient and not self._chosen:
+            lacking = await self._lacking(ambient)
+            if lacking and await self._lacking(sys.executable) < lacking:
+                self._chosen = sys.executable
+        return await super().start(scratch, test)
+
+    async def _lacking(self, program: str) -> set[str]:
+        argv = [program, "-B", str(process.PROBES / "interpreter.py"), *self._packages]
+        result = await process.run(argv, self._root, process.Limits(seconds=60))
+        try:
+            found = json.loads(result.stdout.splitlines()[-1])["packages"]
+        except (ValueError, IndexError, KeyError):
+            return set(self._packages)
+        return {name for name in self._packages if not found[name]}

@@ -1,0 +1,1 @@
+"""What runs a task's evaluator in the task's own interpreter."""

@@ -1,0 +1,195 @@
+"""Runs a task's evaluator on one program, and reports how that ended.
+
+It is given a marshalled request's path. A report is written only if control comes back here, so a
+program that ends the process cannot pass for an evaluator that has finished.
+"""
+
+from __future__ import annotations
+
+import gc
+import io
+import marshal
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+    from typing import Any
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
+LONGEST_TEXT = 20_000
+
+
+class Misuse(Exception):
+    """The evaluator does not keep to its format."""
+
+
+def compiled(path: str) -> Any:
+    with open(path, "rb") as file:
+        return compile(file.read(), path, "exec", dont_inherit=True)
+
+
+def load(name: str, path: str) -> ModuleType:
+    module = sys.modules[name] = type(sys)(name)
+    module.__file__ = path
+    exec(compiled(path), vars(module))
+    return module
+
+
+def plain(value: Any, depth: int = 3) -> Any:
+    """As what JSON holds. NumPy's and PyTorch's scalars become Python's."""
+    if isinstance(value, dict) and depth:
+        return {str(key): plain(item, depth - 1) for key, item in value.items()}
+    if isinstance(value, bytes):
+        value = value[:LONGEST_TEXT].decode(errors="replace")
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if value is None or isinstance(value, bool):
+        return value
+    if hasattr(value, "__float__") and not isinstance(value, (str, complex)):
+        try:
+            return float(value)
+        except OverflowError:
+            return float("inf")
+    return str(value)[:LONGEST_TEXT]
+
+
+def call(function: Any, program: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Its metrics and its artifacts."""
+    result = function(program)
+    if hasattr(result, "__await__"):
+        import asyncio
+
+        result = asyncio.new_event_loop().run_until_complete(result)
+    metrics = result if isinstance(result, dict) else getattr(result, "metrics", None)
+    if not isinstance(metrics, dict):
+        raise Misuse(f"returned {type(result).__name__}, not a dict or an EvaluationResult")
+    return plain(metrics), plain(dict(getattr(result, "artifacts", None) or {}))
+
+
+def fitness(metrics: dict[str, Any], features: list[str]) -> Any:
+    """`features` only place a program on OpenEvolve's map, and are no part of its score."""
+    if "combined_score" in metrics:
+        return metrics["combined_score"]
+    numbers = {name: value for name, value in metrics.items() if isinstance(value, float)}
+    counted = [numbers[name] for name in numbers if name not in features] or [*numbers.values()]
+    return sum(counted) / len(counted) if counted else None
+
+
+def offer_stand_in() -> None:
+    from importlib.util import find_spec
+
+    if find_spec("openevolve") is None:
+        folder = os.path.join(HERE, "stand_in")
+        sys.path.append(folder)
+        os.environ["PYTHONPATH"] += os.pathsep + folder
+
+
+def evaluate_imported(request: dict[str, Any]) -> dict[str, Any]:
+    offer_stand_in()
+    name = os.path.splitext(os.path.basename(request["evaluator"]))[0]
+    module, thresholds = load(name, request["evaluator"]), request["thresholds"]
+    is_cascade = thresholds is not None and hasattr(module, STAGES[0])
+    if not is_cascade and not hasattr(module, "evaluate"):
+        raise Misuse("defines no evaluate(program_path)")
+    metrics: dict[str, Any] = {}
+    artifacts: dict[str, Any] = {}
+    for done, stage in enumerate(STAGES if is_cascade else ["evaluate"], 1):
+        new_metrics, new_artifacts = call(getattr(module, stage), request["program"])
+        metrics.pop("error", None)
+        metrics.update(new_metrics)
+        artifacts.update(new_artifacts)
+        if not is_cascade or done > min(len(thresholds), 2) or not hasattr(module, STAGES[done]):
+            break
+        so_far = fitness(metrics, ["error"])
+        if not (isinstance(so_far, float) and so_far >= thresholds[done - 1]):
+            break
+    score = fitness(metrics, request["features"])
+    return {"score": score, "metrics": metrics, "artifacts": artifacts, "stages": done}
+
+
+def failure(error: BaseException, program: str) -> dict[str, Any]:
+    if isinstance(error, Misuse):
+        return {"failure": f"{error}."}
+    files, frame = [], error.__traceback__
+    while frame:
+        files.append(frame.tb_frame.f_code.co_filename)
+        frame = frame.tb_next
+    if isinstance(error, SystemExit):
+        if program in files or "<string>" in files:
+            return {"failure": "was cut short, since the program calls exit."}
+        if error.code is None or isinstance(error.code, int):
+            return {"status": int(error.code or 0)}
+        return {"failure": f"exited: {error.code}"}
+    import traceback
+
+    frame = error.__traceback__
+    while frame and frame.tb_frame.f_code.co_filename == __file__:
+        frame = frame.tb_next
+    lines = traceback.format_exception(type(error), error, frame)
+    return {"failure": "crashed.", "traceback": "".join(lines)[-LONGEST_TEXT:]}
+
+
+def evaluate(request: dict[str, Any]) -> dict[str, Any]:
+    program = request["program"]
+    try:
+        if program.endswith(".py"):
+            compiled(program)
+    except (SyntaxError, ValueError, RecursionError) as error:
+        line = (getattr(error, "text", None) or "").strip()
+        return {"invalid": f"{error}{line and ': ' + line}"}
+    os.chdir(request["folder"])
+    sys.path[0] = os.path.dirname(request["evaluator"])
+    sys.argv = [request["evaluator"], *request["arguments"]]
+    if os.path.isfile(request["stray"]):
+        os.remove(request["stray"])
+    try:
+        if request["is_imported"]:
+            return evaluate_imported(request)
+        load("__main__", request["evaluator"])
+    except BaseException as error:  # noqa: BLE001 - whatever a program raises is its result
+        return failure(error, program)
+    return {}
+
+
+def flush_files() -> None:
+    """As a usual exit would, for an evaluator that does not close what it writes."""
+    for each in gc.get_objects():
+        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            try:  # noqa: SIM105 - contextlib would slow every start
+                each.flush()
+            except (OSError, ValueError):
+                pass
+
+
+def collect_stray(request: dict[str, Any]) -> None:
+    """claude-evolve runs an evaluator in the program's folder, so "metrics.json" lands there."""
+    stray = request["stray"]
+    place = os.path.join(os.path.dirname(request["program"]), os.path.basename(stray))
+    if os.path.isfile(stray) and not os.path.lexists(place):
+        import shutil
+
+        shutil.copyfile(stray, place)
+
+
+def main() -> None:
+    with open(sys.argv[1], "rb") as file:
+        request = marshal.load(file)
+    ours = os.getpid()
+    report = evaluate(request)
+    flush_files()
+    if os.getpid() == ours:
+        import json
+
+        collect_stray(request)
+        with open(request["report"], "w") as output:
+            json.dump(report, output)
+    # No exit handler of the program's may have the last word, and no thread of its keep us waiting.
+    os._exit(report.get("status", 0) & 0xFF)
+
+
+if __name__ == "__main__":
+    this_module = sys.modules["__main__"]  # Kept alive, since the evaluator takes its name.
+    main()
