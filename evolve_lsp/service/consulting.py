@@ -10,6 +10,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
+from evolve_lsp.core.errors import ModelDown
 from evolve_lsp.core.protocols import Prompt
 from evolve_lsp.core.records import Charge, Cost, unsettled_usd
 from evolve_lsp.propose.caller import Caller, ask_any
@@ -74,7 +75,12 @@ class Consultant:
             for name in ("system", "prefix", "request")
         )
         prompt = Prompt(system, prefix, request, reply_tokens)
-        _, answer = self._runner.run(ask_any(self._callers, lambda size: prompt, template))
+        try:
+            _, answer = self._runner.run(ask_any(self._callers, lambda size: prompt, template))
+        except ModelDown as outage:
+            # Its remedy was worded for a run.
+            text = str(outage).replace("resume the run", "try again")
+            raise ModelDown(text.replace("Resume the run", "Try again")) from None
         return sendable(answer.text)
 
 

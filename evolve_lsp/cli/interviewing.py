@@ -1,0 +1,168 @@
+"""The `init` command."""
+
+import argparse
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evolve_lsp.cli import selecting
+from evolve_lsp.cli.questioning import Questioner
+from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core.errors import SHOWN, OverBudget, RunFailed, explained
+from evolve_lsp.core.records import Cost
+from evolve_lsp.core.text import tail
+from evolve_lsp.propose.catalogue import RULES
+from evolve_lsp.service import results, targets
+from evolve_lsp.service.consulting import open_consultant
+from evolve_lsp.service.interview import folder as task_folder
+from evolve_lsp.service.interview.author import Author
+from evolve_lsp.service.interview.fixed import CHECKS
+from evolve_lsp.service.interview.notes import Draft, Notes
+from evolve_lsp.service.interview.trial import try_out
+from evolve_lsp.service.layers import resolve
+from evolve_lsp.service.settings import Settings
+from evolve_lsp.service.tasks import SeedResult
+
+_REPAIRS = 3
+
+
+def init(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    folder = Path(arguments.folder)
+    task_folder.check_free(folder)
+    root = targets.workspace_of(folder.resolve() / task_folder.PROGRAM, Path.cwd())
+    resolved = resolve(root, selecting.given(arguments).layers(root))
+    notes = Notes.of(folder)
+    questioner = Questioner(terminal, notes, arguments.goal)
+    for warning in resolved.warnings:
+        questioner.warn(warning)
+    interview = _Interview(
+        folder, resolved.settings, notes, questioner, terminal, _flags(arguments)
+    )
+    try:
+        with open_consultant(resolved, Path.cwd(), questioner.warn) as consultant:
+            if not consultant:
+                return interview.without_a_model()
+            timeout = task_folder.timeout_of(resolved.settings)
+            return interview.with_a_model(Author(consultant, notes, timeout))
+    except KeyboardInterrupt:
+        terminal.say(f"\n{interview.what_is_kept}".rstrip())
+        raise
+    except OverBudget as error:
+        raise RunFailed(f"{error} Raise --max-cost. {interview.what_is_kept}".strip()) from None
+    except SHOWN as error:
+        failure = explained(error)
+        failure.args = (f"{failure} {interview.what_is_kept}".strip(),)
+        raise failure from None
+
+
+def _flags(arguments: argparse.Namespace) -> list[str]:
+    """Those that the run will need too."""
+    pairs = [("--model", model) for model in arguments.models or () if model != RULES]
+    pairs += [("--python", arguments.python), ("--sandbox", arguments.sandbox)]
+    pairs += [("--writable", path) for path in arguments.writable or ()]
+    words = [word for pair in pairs if pair[1] for word in pair]
+    return words + ["--allow-network"] * bool(arguments.allow_network)
+
+
+@dataclass(frozen=True)
+class _Interview:
+    folder: Path
+    settings: Settings
+    notes: Notes
+    questioner: Questioner
+    terminal: Terminal
+    flags: Sequence[str]
+
+    @property
+    def _run(self) -> str:
+        return shlex.join(["evolve-lsp", "run", str(self.folder), *self.flags])
+
+    @property
+    def what_is_kept(self) -> str:
+        if not self.notes.file.exists():
+            return ""
+        return f"Your answers are kept in {self.notes.file}. The same command goes on from them."
+
+    def without_a_model(self) -> int:
+        design = self.questioner.without_a_model()
+        seed, _ = self._try(design.draft())
+        if seed.correct:
+            self.terminal.say(f"{design.meaning} Nothing else is checked.")
+            self.terminal.say("Evolving a task needs a model: set ANTHROPIC_API_KEY, or name one.")
+        if design.score == CHECKS and seed.score == 1:
+            self.questioner.warn("The seed passes every check, so no rewrite can score higher.")
+        return self._conclude(seed, Cost(), is_placeholder=not design.checks)
+
+    def with_a_model(self, author: Author) -> int:
+        try:
+            self.questioner.with_a_model(author)
+            seed = self._write_and_mend(author)
+        finally:
+            self.terminal.field("Cost", results.cost_text(author.consultant.cost))
+        if seed.correct:
+            self.terminal.say("A model wrote the evaluator. Read it: a run optimises just that.")
+        return self._conclude(seed, author.consultant.cost)
+
+    def _write_and_mend(self, author: Author) -> SeedResult:
+        notes, failure, repairs = self.notes, "", 0
+        while True:
+            with self.terminal.progress() as advance:
+                advance("Mending the task" if failure else "Writing the task", 0, 0)
+                draft = notes.draft or author.write()
+                notes.draft = author.mend(draft, failure) if failure else draft
+            notes.save()
+            seed, files = self._try(notes.draft)
+            if seed.correct or repairs == _REPAIRS:
+                return seed
+            repairs += 1
+            failure = _failure(seed)
+            self.terminal.say(f"{tail(failure, 6)}\nRepair {repairs} of {_REPAIRS}.", "yellow")
+            task_folder.withdraw(self.folder, files)
+
+    def _try(self, draft: Draft) -> tuple[SeedResult, task_folder.Files]:
+        files = task_folder.files_of(draft, self.notes.transcript(), self.settings)
+        self.terminal.say("\nRunning the evaluator on the seed.")
+        seed = try_out(self.folder, files, self.settings)
+        for warning in seed.warnings:
+            self.questioner.warn(warning)
+        return seed, files
+
+    def _conclude(self, seed: SeedResult, cost: Cost, *, is_placeholder: bool = False) -> int:
+        terminal, assessment = self.terminal, self.questioner.assessment
+        files = [str(self.folder / name) for name in task_folder.NAMES]
+        terminal.field("Wrote", ", ".join(files))
+        if not seed.correct:
+            self.notes.draft = None
+            self.notes.save()
+            raise RunFailed(
+                f"The task does not work yet.\n{_failure(seed)}\nCorrect the files and use "
+                f"`{self._run}`, or delete them to go on with the interview."
+            )
+        self.notes.discard()  # The answers are in the task's description now.
+        terminal.field("Seed", f"scores {seed.score:g}")
+        if is_placeholder:
+            self.questioner.warn(f"Add CHECKS to {files[1]}, or a run has nothing to improve.")
+            terminal.say(f"After that: {self._run}")
+        else:
+            terminal.say(f"The task is ready. Start it with: {self._run}", "green")
+        if terminal.as_json:
+            terminal.json(
+                {
+                    "format": 1,
+                    "ready": not is_placeholder,
+                    "folder": str(self.folder.resolve()),
+                    "files": list(task_folder.NAMES),
+                    "seed_score": seed.score,
+                    "ambiguity": assessment and assessment.ambiguity,
+                    "rounds": self.notes.rounds,
+                    "cost_usd": cost.known,
+                    "warnings": self.questioner.warnings,
+                }
+            )
+        return 0
+
+
+def _failure(seed: SeedResult) -> str:
+    error = seed.error or ""
+    return tail(error if seed.feedback in error else f"{error}\n{seed.feedback}", 40, 400)

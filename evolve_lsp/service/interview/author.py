@@ -1,0 +1,106 @@
+"""The model's side of an interview: it marks the answers, and writes and mends the task."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from evolve_lsp.core.errors import BadInput, Discard, RunFailed
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import decode, encode, one_line, with_line_ends
+from evolve_lsp.propose.advice import FENCED
+from evolve_lsp.service.consulting import Consultant
+from evolve_lsp.service.interview.clarity import Assessment, assessment_in
+from evolve_lsp.service.interview.folder import EVALUATOR, PROGRAM
+from evolve_lsp.service.interview.notes import Draft, Notes
+from evolve_lsp.syntax.markers import START
+
+_ATTEMPTS = 3
+_ASSESSMENT_TOKENS, _DRAFT_TOKENS = 600, 3000
+_MOST_FILES, _FILE_CHARACTERS = 4, 12_000
+_FILE_NAME = re.compile(r"[\w./-]{1,200}\.\w{1,8}\b")
+_DESCRIPTION = "description.md"
+_PARTS = {_DESCRIPTION: "description", PROGRAM: "program", EVALUATOR: "evaluator"}
+
+_Read = TypeVar("_Read")
+
+
+@dataclass(frozen=True)
+class Author:
+    """Its methods raise `RunFailed` and `OverBudget`."""
+
+    consultant: Consultant
+    notes: Notes
+    timeout: int
+
+    def assess(self) -> Assessment:
+        return self._ask("interview_assess", _ASSESSMENT_TOKENS, assessment_in)
+
+    def write(self) -> Draft:
+        return self._draft(Draft(), failure="")
+
+    def mend(self, draft: Draft, failure: str) -> Draft:
+        return self._draft(draft, failure)
+
+    def _draft(self, earlier: Draft, failure: str) -> Draft:
+        def read(reply: str) -> Draft | None:
+            parts = dict(_parts_in(reply))
+            draft = replace(earlier, **parts)
+            return draft if parts and draft.program and draft.evaluator else None
+
+        return self._ask("interview_write", _DRAFT_TOKENS, read, draft=earlier, failure=failure)
+
+    def _ask(
+        self, template: str, tokens: int, read: Callable[[str], _Read | None], **values: object
+    ) -> _Read:
+        values |= {"notes": self.notes, "files": self.named_files(), "timeout": self.timeout}
+        for attempt in range(_ATTEMPTS):
+            try:
+                reply = self.consultant.ask(template, tokens, is_retry=attempt > 0, **values)
+            except Discard as discard:
+                reply = discard.note
+                continue
+            if result := read(reply):
+                return result
+        raise RunFailed(
+            f"The model gave no reply of the form that was asked for, in {_ATTEMPTS} attempts "
+            f"(the last: {one_line(reply, 80)}). Try again, or name another model."
+        )
+
+    def named_files(self) -> dict[str, str]:
+        """The start of each file that an answer names, unless it is hidden or lies elsewhere."""
+        roots = self.notes.file.parent.resolve(), Path.cwd()
+        names = _FILE_NAME.findall(" ".join(one.answer for one in self.notes.exchanges))
+        files: dict[str, str] = {}
+        for name, root in ((name, root) for name in dict.fromkeys(names) for root in roots):
+            if len(files) < _MOST_FILES and (text := _start_of(root / name, root)):
+                files.setdefault(name, text)
+        return files
+
+
+def _start_of(file: Path, root: Path) -> str | None:
+    if not file.is_file() or not file.resolve().is_relative_to(root):
+        return None
+    if any(part.startswith(".") for part in file.resolve().relative_to(root).parts):
+        return None
+    try:
+        text = decode(Source.read(file).text)
+    except BadInput:
+        return None
+    return text[:_FILE_CHARACTERS] + "\n[cut here]" * (len(text) > _FILE_CHARACTERS)
+
+
+def _parts_in(reply: str) -> Iterator[tuple[str, str]]:
+    """Each block is known by the name above it, or else by what it holds. No name is a path."""
+    reply, end = decode(with_line_ends(encode(reply))), 0
+    for block in FENCED.finditer(reply):
+        above = reply[end : block.start()].rstrip().rpartition("\n")[2]
+        heading, text, end = above + reply[block.start() : block.start(2)], block[2], block.end()
+        named = [name for name in _PARTS if name in heading]
+        if len(named) == 1:
+            yield _PARTS[named[0]], text
+        elif "--program_path" in text:
+            yield "evaluator", text
+        elif START in text:
+            yield "program", text
