@@ -11,7 +11,7 @@ from evolve_lsp.search.heritage import steps
 from evolve_lsp.search.ranking import finalists, score_of
 
 _ATTEMPTS = 3
-_PLAY_OFF_SIZE = 6
+_PLAY_OFF_FIELD = 10
 
 
 class Confirmation:
@@ -49,11 +49,9 @@ class Confirmation:
                 return
 
     async def _finalist(self, contenders: list[Iteration], play_off: PlayOff) -> list[Iteration]:
-        """At most one. The best of an extended run defends its place."""
-        numbers = [contender.number for contender in contenders[:_PLAY_OFF_SIZE]]
-        if best := self._store.best():
-            numbers.append(best.iteration)
-        winner = await play_off({number: self._store.text(number) for number in numbers})
+        """At most one. The best plays too, so that a run which is not extended ends as before."""
+        field = finalists(self._memory.history, self._baseline)[:_PLAY_OFF_FIELD]
+        winner = await play_off({one.number: self._store.text(one.number) for one in field})
         return [contender for contender in contenders if contender.number == winner]
 
     def _contenders(self) -> list[Iteration]:

@@ -21,6 +21,7 @@ from evolve_lsp.evaluate.suites.tasks import shuffled
 
 _SURE_ENOUGH_TO_DROP = 0.99
 """It is asked again after every pair, so each answer must be surer than usual."""
+_PAIRS_TO_DROP_EARLY = 50
 _PLAY_OFF_ROUNDS = (4, 2)
 """How many play one more repeat in each."""
 
@@ -105,7 +106,7 @@ class SuiteEvaluator:
     def _is_hopeless(self, match: Match) -> bool:
         if match.is_too_thin:
             return True
-        pairs = match.pairs
+        pairs = match.first(_PAIRS_TO_DROP_EARLY)
         return bool(pairs) and self._scale.gain(pairs, _SURE_ENOUGH_TO_DROP).high < 0
 
     def _why_hopeless(self, match: Match) -> str:
@@ -123,8 +124,9 @@ class SuiteEvaluator:
         pairs = {}
         for number, text in contenders.items():
             with suppress(Discard):
-                pairs[number] = await self._visible_pairs(text)
-        left = list(pairs)
+                played = await self._visible_pairs(text)
+                pairs[number] = [one for one in played if one.repeat < self._suite.search_repeats]
+        left = [number for number in pairs if pairs[number]]
         rounds = _PLAY_OFF_ROUNDS if any(map(self._shows_noise, pairs.values())) else ()
         for extra, size in enumerate(rounds, 1):
             left = self._close_to_first(left, pairs)[:size]

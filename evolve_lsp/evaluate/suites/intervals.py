@@ -25,12 +25,12 @@ def paired_gain(tasks: Sequence[Sequence[float]], confidence: float = 0.95) -> S
     if count < 2:
         reach = max(chance, abs(centre))
         return Score(centre, centre - reach, centre + reach)
-    spread = statistics.stdev(means)
+    spread = math.dist(means, [centre] * count) / math.sqrt(count - 1)
     error = spread / math.sqrt(count)
     margin, shift = t_quantile(confidence, count - 1) * error, 0.0
     if spread and sum(map(bool, means)) >= _TASKS_TO_TELL_SKEW:
         # Student's interval sits too low when the long tail is the high one (Johnson, 1978).
-        skew = statistics.fmean(((mean - centre) / spread) ** 3 for mean in means)
+        skew = statistics.fmean([((mean - centre) / spread) ** 3 for mean in means])
         shift = error * skew * (2 * z * z + 1) / (6 * math.sqrt(count))
     return Score(centre, centre - max(margin - shift, chance), centre + max(margin + shift, chance))
 

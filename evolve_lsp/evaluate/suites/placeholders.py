@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping
 
-_OPENERS = {"$(": ")", "(": ")", "`": "`", '"': '"', "'": "'"}
-_OPENS_INSIDE = {"'": (), '"': ("$(", "`")}
+_OPENERS = {"$(": ")", "(": ")", "`": "`", '"': '"', "'": "'", "#": "\n"}
+_OPENS_INSIDE = {"'": (), "\n": (), '"': ("$(", "`")}
 _REFERENCES = {"'": """'"${%s}"'""", '"': "${%s}"}
 
 
@@ -26,6 +26,8 @@ def with_variables(command: str, variables: Mapping[str, str]) -> str:
             token = _REFERENCES.get(inside, '"${%s}"') % variables[token[1:-1]]
         elif token == inside:
             closers.pop()
+        elif token == "#" and pieces and pieces[-1] not in " \t\n;":
+            pass  # Only at the start of a word does it open a comment.
         elif token in _OPENS_INSIDE.get(inside, _OPENERS):
             closers.append(_OPENERS[token])
         pieces.append(token)

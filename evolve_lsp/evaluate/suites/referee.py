@@ -49,9 +49,12 @@ class Match:
 
     @property
     def pairs(self) -> list[Pair]:
+        return self.first(len(self.slots))
+
+    def first(self, count: int) -> list[Pair]:
         """Up to the first that is still open, since quick trials are no fair sample."""
         pairs = []
-        for slot in self.slots:
+        for slot in self.slots[:count]:
             if slot in self.played:
                 pairs.append(self.played[slot])
             elif slot not in self.dropped:

@@ -71,10 +71,10 @@ def on_final(
         said.append("Too few held-out tasks could be measured, so there is no best.")
     elif not is_gain:
         said.append("The gain is not there on the held-out tasks, so there is no best.")
-        if visible.gain.low > held_out.gain.high:
-            said.append("It is clearly larger on the visible tasks: the text is fitted to those.")
-        elif held_out.gain.low > 0 and match.is_lopsided:
+        if held_out.gain.low > 0 and match.is_lopsided:
             said.append("It goes if the trials that only the candidate spoiled count as failures.")
+    if held_out and visible.gain.low > held_out.gain.high:
+        said.append("The gain is clearly larger on the visible tasks: the text is fitted to those.")
     if looks:
         said.append(
             f"The held-out tasks had already met {units.count(looks, 'finalist')} of this run, so "
