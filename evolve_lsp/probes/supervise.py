@@ -1,7 +1,7 @@
 """Runs one child within limits, and leaves none of its descendants behind.
 
 The request comes marshalled on stdin, and the report leaves on stdout. When stdin closes,
-nobody is waiting any more, and the tree is ended at once.
+nobody is waiting any more, and the tree is ended: at once, unless the child has a grace period.
 """
 
 from __future__ import annotations
@@ -120,6 +120,7 @@ class Child:
         self.open_pipes = [out, err]
         self.status = -int(signal.SIGKILL)
         self.peak_memory = 0
+        self.is_over = False
         self.started = time.perf_counter()
         self.pid = os.posix_spawnp(
             argv[0],
@@ -151,7 +152,15 @@ class Child:
                 unit = 1 if sys.platform == "darwin" else 1024
                 self.peak_memory = max(self.peak_memory, usage.ru_maxrss * unit)
             if pid in (0, self.pid):
-                return pid == self.pid
+                self.is_over = pid == self.pid
+                return self.is_over
+
+    def ask_to_end(self, seconds: float) -> None:
+        """It may have started what no kill of ours can reach, such as a container."""
+        os.kill(self.pid, signal.SIGTERM)
+        give_up = time.monotonic() + seconds
+        while not self.has_exited() and time.monotonic() < give_up:
+            self.read(select.select(self.open_pipes, [], [], POLL_SECONDS)[0])
 
 
 def watch(child: Child, tree: Tree, limits: dict[str, float], wakeup: int) -> str | None:
@@ -196,6 +205,8 @@ def supervise() -> tuple[int, bytes, bytes, float, int, str | None]:
     try:
         overrun = watch(child, tree, request, wakeup)
         seconds = time.perf_counter() - child.started
+        if request.get("grace") and not child.is_over:
+            child.ask_to_end(request["grace"])
     finally:
         tree.end(child.pid)
     for _ in range(64):  # More than a pipe holds, and finite if a writer escaped.

@@ -5,14 +5,17 @@ import hashlib
 import math
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode
 from evolve_lsp.evaluate.suites import tasks
+from evolve_lsp.evaluate.suites.harbor import HarborMethod
+from evolve_lsp.evaluate.suites.harbor_table import harbor_method, harbor_tasks
 from evolve_lsp.evaluate.suites.method import VARIABLES, Method, ShellMethod
 
 _HELD_OUT_SHARE = 0.3
@@ -20,6 +23,12 @@ _COUNTS = ("repeats", "search-repeats", "concurrency")
 _SECONDS = ("timeout", "stall")
 _KEYS = ("tasks", "trial", "harbor", "holdout", *_COUNTS, *_SECONDS)
 _MOST = 10_000
+_HARBOR_TIMEOUT = 4 * 3600.0
+"""Its tasks have limits of their own, which must come first."""
+_HARBOR_GRACE = 20.0
+
+_Naming = Callable[[object, str], list[str]]
+"""Gives the tasks that a value names. The second argument is its key."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,8 @@ class Suite:
     stall: float = 1800.0
     """The seconds without progress that are worth a report."""
     warnings: tuple[str, ...] = ()
+    grace: float = 0.0
+    """The seconds that a trial has to clean up when it is ended."""
 
     @property
     def digest(self) -> str:
@@ -60,27 +71,34 @@ def read_suite(file: Path) -> Suite:
 
 def _suite(file: Path, written: Mapping[str, object]) -> Suite:
     table = {key.replace("_", "-"): value for key, value in written.items()}
-    names = tasks.named_by(table.get("tasks"), file.parent, "tasks")
-    held_out, warnings = _held_out(table.get("holdout", _HELD_OUT_SHARE), names, file.parent)
+    method = _method(table)
+    is_harbor, named = isinstance(method, HarborMethod), partial(_named, method, file.parent)
+    names = named(table.get("tasks"), "tasks")
+    held_out, warnings = _held_out(table.get("holdout", _HELD_OUT_SHARE), names, named)
     visible = sorted(set(names) - set(held_out))
     if not visible:
         raise BadInput("It leaves no task to search on. Add to `tasks`, or hold fewer out.")
     warnings += [_unknown(key, file) for key in table if key not in _KEYS]
     return Suite(
         file,
-        _method(table, file.parent),
+        method,
         tuple(visible),
         tuple(sorted(held_out)),
         repeats=_count(table, "repeats", Suite.repeats),
         search_repeats=_count(table, "search-repeats", Suite.search_repeats),
         concurrency=_count(table, "concurrency", Suite.concurrency),
-        timeout=_seconds(table, "timeout", Suite.timeout),
+        timeout=_seconds(table, "timeout", _HARBOR_TIMEOUT if is_harbor else Suite.timeout),
         stall=_seconds(table, "stall", Suite.stall),
         warnings=tuple(warnings),
+        grace=_HARBOR_GRACE if is_harbor else 0.0,
     )
 
 
-def _method(table: Mapping[str, object], folder: Path) -> Method:
+def _method(table: Mapping[str, object]) -> Method:
+    if "harbor" in table:
+        if "trial" in table:
+            raise BadInput("Both `trial` and `[harbor]` say how to run a trial. Remove one.")
+        return harbor_method(table["harbor"])
     command = table.get("trial")
     if not isinstance(command, str) or "\0" in command:
         raise BadInput('`trial` must be a command, such as "python agent.py {candidate} {task}".')
@@ -90,13 +108,19 @@ def _method(table: Mapping[str, object], folder: Path) -> Method:
     return ShellMethod(command)
 
 
-def _held_out(value: object, names: list[str], folder: Path) -> tuple[list[str], list[str]]:
+def _named(method: Method, folder: Path, value: object, key: str) -> list[str]:
+    if isinstance(method, HarborMethod):
+        return harbor_tasks(method, folder, value, key)
+    return tasks.named_by(value, folder, key)
+
+
+def _held_out(value: object, names: list[str], named: _Naming) -> tuple[list[str], list[str]]:
     """With what to say about them."""
     if not isinstance(value, list | str):
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
             raise BadInput("`holdout` must be a share from 0 to below 1, or a list of tasks.")
         return tasks.share_of(names, value), []
-    listed = tasks.named_by(value, folder, "holdout")
+    listed = named(value, "holdout")
     strangers = sorted(set(listed) - set(names))
     if strangers and len(strangers) < len(listed):
         raise BadInput(

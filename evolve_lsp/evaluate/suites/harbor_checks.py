@@ -1,0 +1,69 @@
+"""What would stop every Harbor trial, found before any is paid for."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from evolve_lsp.core import process
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.evaluate.lab import Lab, LabOptions
+from evolve_lsp.evaluate.suites.checks import LabChecks
+from evolve_lsp.evaluate.suites.harbor import PROGRAM, HarborMethod
+
+_ANTHROPIC = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_OPENAI = ("OPENAI_API_KEY",)
+_KEYS = {"anthropic": _ANTHROPIC, "claude-code": _ANTHROPIC, "openai": _OPENAI, "codex": _OPENAI}
+"""Those that are kept from commands, by the provider or the agent that reads them."""
+_OTHER_WAYS_TO_A_KEY = ("--env-file", "--api-key-name", "--skip-credential-checks")
+
+
+class HarborChecks(LabChecks):
+    def __init__(
+        self, lab: Lab, test: str | None, method: HarborMethod, folder: str, far: LabOptions | None
+    ) -> None:
+        """Trials start in `folder`. `far` is for workers, whose programs and keys are unknown."""
+        super().__init__(lab, test)
+        self._method, self._folder, self._far = method, folder, far
+
+    async def prepare(self) -> None:
+        if obstacles := list(self._obstacles()):
+            raise BadInput("\n".join(obstacles))
+        await super().prepare()
+
+    def _obstacles(self) -> Iterator[str]:
+        lab, method, far = self._lab, self._method, self._far
+        if far.sandbox.mode != "off" if far else lab.sandbox:
+            yield (
+                "Harbor needs its container runtime and the network, which the sandbox hides. Run "
+                "with `--sandbox off`: each agent still gets a container of its own."
+            )
+        if not far and not shutil.which(PROGRAM):
+            yield (
+                f"The suite has `[harbor]`, but `{PROGRAM}` is not on PATH. Install it with "
+                "`uv tool install harbor`."
+            )
+        if not far and (key := self._withheld_key()):
+            yield (
+                f"{method.agent} needs {key}, which evolve-lsp keeps from the commands that it "
+                f"runs. Let it through with `--pass-env {key}`."
+            )
+        if method.path and not any((lab.original.root / self._folder / method.path).glob("*")):
+            yield (
+                f"Trials run in a copy of the workspace, which lacks {method.path}. If git ignores "
+                "it, name it in `include`. If it lies outside, give `harbor.path` its whole path."
+            )
+
+    def _withheld_key(self) -> str | None:
+        """One that is set, and that the agent would miss. Harbor itself reports one that is not."""
+        method = self._method
+        provider, slash, _ = (method.model or "").partition("/")
+        keys = _KEYS.get(provider if slash else method.agent, ())
+        passed = process.child_environment(self._lab.options.pass_env)
+        given = (*keys, *_OTHER_WAYS_TO_A_KEY)
+        if any(map(passed.get, keys)) or any(_sets(word, given) for word in method.args):
+            return None
+        return next((key for key in keys if os.environ.get(key)), None)
+
+
+def _sets(word: str, names: tuple[str, ...]) -> bool:
+    return any(part in names for part in word.split("=")[:2])
