@@ -63,6 +63,11 @@ class Gate:
             return f"The tests still pass when {self._lab.target.name} fails"
         return None
 
+    async def check_original(self) -> str:
+        """Only runs the tests on the original, and says what passed. Raises `BadInput`."""
+        async with self._lab.turn():
+            return _passes(self._command, (await self._baseline()).passed)
+
     async def _baseline(self) -> _Suite:
         lab, command = self._lab, self._command
         result = await lab.run(lab.original, command, lab.baseline_limits)
@@ -127,5 +132,9 @@ class Gate:
         if closing and not re.search(closing, result.output):
             note = f"The tests ended before their last line.\n{tail(result.output, 5)}"
             raise Discard(Reason.TESTS, note.rstrip())
-        count = f" ({passed:,} {'test' if passed == 1 else 'tests'})" if passed else ""
-        return f"`{suite.command}` passes{count}."
+        return _passes(suite.command, passed)
+
+
+def _passes(command: str, passed: int | None) -> str:
+    count = f" ({passed:,} {'test' if passed == 1 else 'tests'})" if passed else ""
+    return f"`{command}` passes{count}."

@@ -1,0 +1,1 @@
+"""Checks a set-up without asking a model anything, or changing a file of the user's."""

@@ -1,0 +1,58 @@
+"""What one check found."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from evolve_lsp.core.errors import explained
+
+_FIRST_SENTENCE = re.compile(r"((?:`[^`]*`|[^`])*?\.)\s+(?=[A-Z`])")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+
+
+class Status(StrEnum):
+    OK = "ok"
+    NOTE = "note"
+    """Something optional is missing, or could not be checked."""
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    status: Status
+    detail: str
+    remedy: str | None = None
+    output: str | None = None
+    """The last lines that a failed command printed."""
+
+    @classmethod
+    def of(cls, name: str, error: Exception, remedy: str) -> "Finding":
+        """An error's text is a cause, a remedy and any output. `remedy` is for one without."""
+        return cls._told(name, Status.FAILED, str(explained(error)), remedy)
+
+    @classmethod
+    def note(cls, name: str, warning: str) -> "Finding":
+        return cls._told(name, Status.NOTE, warning, None)
+
+    @classmethod
+    def _told(cls, name: str, status: Status, text: str, remedy: str | None) -> "Finding":
+        cause = _FIRST_SENTENCE.match(text)
+        if cause is None:
+            return cls(name, status, text, remedy)
+        own, _, output = text[cause.end() :].partition("\n")
+        return cls(name, status, cause[1], own, output or None)
+
+    def without_secrets(self) -> "Finding":
+        """People paste this into bug reports, and a command may print its environment."""
+        remedy, output = (text and _hidden(text) for text in (self.remedy, self.output))
+        return replace(self, detail=_hidden(self.detail), remedy=remedy, output=output)
+
+
+def _hidden(text: str) -> str:
+    for name, value in sorted(os.environ.items(), key=lambda pair: -len(pair[1])):
+        if _SECRET_NAME.search(name) and len(value.strip()) >= _SHORTEST_SECRET:
+            text = text.replace(value.strip(), f"${name}")
+    return text
