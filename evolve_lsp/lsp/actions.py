@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from lsprotocol import types
 
 from evolve_lsp.core.target import Target
+from evolve_lsp.lsp.aiming import is_worth_offering
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.consent import listing
 from evolve_lsp.lsp.documents import Document
@@ -14,6 +15,8 @@ from evolve_lsp.lsp.standing import Standing, survey
 from evolve_lsp.lsp.workspace import Project
 from evolve_lsp.service.planning import Given
 from evolve_lsp.service.run import Start
+from evolve_lsp.syntax.markers import NAME
+from evolve_lsp.syntax.regions import BODY, WHOLE
 
 _START_FLAGS = {Start.USUAL: {}, Start.RESUME: {"resume": True}, Start.FRESH: {"fresh": True}}
 
@@ -29,18 +32,21 @@ async def code_actions(
     if document.target_at(position) is None:
         return []
     found = await survey(session, document)
-    target, offset = document.target_at(position), document.offset(position)
-    if target is None:
+    targets, offset = document.targets_at(position), document.offset(position)
+    if not targets:
         return []
-    commands, own = [], None
+    commands = []
     for standing in reversed(found.standings):
-        if standing.target == target:
-            own = standing
+        if standing.target == targets[0]:
             commands += standing.commands()
         elif standing.target.start <= offset <= standing.target.end:
             commands += [_naming(one, standing.target) for one in standing.commands()]
-    if Command.START in wanted:
-        commands += await start_commands(session, found.project, document, target, own, position)
+    for target in targets if Command.START in wanted else ():
+        own = next((one for one in found.standings if one.target == target), None)
+        if own or target.name != BODY or is_worth_offering(found.project, document.file):
+            starts = await start_commands(session, found.project, document, target, own, position)
+            is_plain = target == targets[0] or not (own and own.is_resumable)
+            commands += starts if is_plain else [_naming(one, target) for one in starts]
     commands = [command for command in commands if command.command in wanted]
     if not session.client.can.action_literals:
         return [*commands]
@@ -71,9 +77,11 @@ async def start_commands(
     standing: Standing | None,
     position: types.Position,
 ) -> list[types.Command]:
-    if standing and standing.is_running:
+    # A whole file is a task folder's program, whose run only the command line can start.
+    if target.name == WHOLE or (standing and standing.is_running):
         return []
-    titles, settings = {Start.USUAL: f"Evolve this {target.kind}"}, {}
+    noun = "text" if target.name == BODY else target.kind
+    titles, settings = {Start.USUAL: f"Evolve this {noun}"}, {}
     if standing and standing.is_resumable:
         titles = {Start.RESUME: "Resume evolving", Start.FRESH: "Start afresh"}
         if (folder := standing.record.folder.parent) != project.shelf.path:
@@ -83,6 +91,8 @@ async def start_commands(
     for start, title in titles.items():
         argument: dict[str, object] = {"uri": document.uri, "position": place}
         argument |= _START_FLAGS[start] | settings
+        if target.name == NAME and target != document.target_at(position):
+            argument["block"] = True
         if not session.client.can.asks_user:
             given = Given(settings, project.editor_settings)
             named = await session.consent.to_name(

@@ -12,7 +12,7 @@ from evolve_lsp.service.run import Start
 
 Fields = Mapping[str, Any]
 
-_NOT_SETTINGS = frozenset({"uri", "position", "resume", "fresh", "agreed"})
+_NOT_SETTINGS = frozenset({"uri", "position", "resume", "fresh", "agreed", "block"})
 _LARGEST_COORDINATE = 2**31 - 1
 
 
@@ -37,6 +37,8 @@ class StartArgument:
     agreed: tuple[str, ...] | None
     """The commands that the chosen action's title named."""
     settings: dict[str, object]
+    block: bool = False
+    """The file's marked blocks are meant, wherever the position is."""
 
     @classmethod
     def parse(cls, fields: Fields) -> Self:
@@ -52,6 +54,7 @@ class StartArgument:
             Start.RESUME if resume else Start.FRESH if fresh else Start.USUAL,
             None if agreed is None else tuple(map(str, agreed)),
             settings_in(fields),
+            _flag(fields, "block"),
         )
 
 

@@ -10,11 +10,13 @@ from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.lsp.aiming import plan_at
 from evolve_lsp.lsp.client import Client
 from evolve_lsp.lsp.workspace import Project
 from evolve_lsp.service import consent
 from evolve_lsp.service.planning import Given, Plan
-from evolve_lsp.service.run import Agree, Start, plan_run
+from evolve_lsp.service.run import Agree, Start
+from evolve_lsp.syntax.regions import title_of
 
 _AGREE, _DECLINE = "Run", "Cancel"
 _FORESIGHT_SECONDS = 10
@@ -34,7 +36,8 @@ class Consent:
     async def agree(self, plan: Plan) -> bool:
         """Asks if the client can. Otherwise the command is the consent, and the user is told."""
         commands = listing(plan.needs_consent())
-        what = f"Evolving {plan.target.name} runs {commands} in a copy of {plan.snapshot.root}."
+        title = title_of(plan.target)
+        what = f"Evolving {title} runs {commands} in a copy of {plan.snapshot.root}."
         if not self._client.can.asks_user:
             self._client.show(what)
             return True
@@ -64,12 +67,12 @@ class Consent:
         path = file.relative_to(project.root).as_posix()
         if time.monotonic() - self._foreseen_at > _FORESIGHT_SECONDS:
             self._foreseen, self._foreseen_at = {}, time.monotonic()
-        key = (file, start is Start.RESUME and target.name, repr(given))
+        key = (file, target.kind == "block", start is Start.RESUME and target.name, repr(given))
         if (commands := self._foreseen.get(key)) is None:
             snapshot = Snapshot(project.root, {path: Source(text)})
             target = replace(target, path=path)
             try:
-                plan = await asyncio.to_thread(plan_run, snapshot, target, given, start)
+                plan = await asyncio.to_thread(plan_at, snapshot, target, given, start)
             except (EvolveError, OSError):  # The start itself says what is wrong.
                 return ()
             commands = self._foreseen[key] = plan.unvouched

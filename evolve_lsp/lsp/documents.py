@@ -16,9 +16,10 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import Edit, apply_edits
 from evolve_lsp.lsp import positions
 from evolve_lsp.lsp.positions import Encoding
-from evolve_lsp.syntax.languages import for_path
-from evolve_lsp.syntax.markers import MARKER
+from evolve_lsp.syntax.languages import for_path, is_prose
+from evolve_lsp.syntax.markers import MARKER, marker_rows
 from evolve_lsp.syntax.outline import Outline
+from evolve_lsp.syntax.regions import BODY
 
 _DRIVE = re.compile(r"/([a-zA-Z]):(/.*)", re.DOTALL)
 
@@ -67,9 +68,10 @@ class Document:
         """None for a file that cannot be evolved. Its targets' paths are the bare file name."""
         if len(self.text) > limits.SOURCE_BYTES:
             return None
-        if not (for_path(self.file.name) or MARKER.search(self.text)):
+        name = self.file.name
+        if not (for_path(name) or is_prose(name) or MARKER.search(self.text)):
             return None
-        self._outline = self._outline or Outline(self.file.name, self.text)
+        self._outline = self._outline or Outline(name, self.text)
         return self._outline
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
@@ -107,8 +109,16 @@ class Document:
         return self._position(start + len(selected) - len(selected.lstrip()))
 
     def target_at(self, position: types.Position) -> Target | None:
-        outline = self.outline
-        return outline.at(self.offset(position)) if outline else None
+        return next(iter(self.targets_at(position)), None)
+
+    def targets_at(self, position: types.Position) -> list[Target]:
+        """The one that the place means, then the marked block if it holds the place too."""
+        outline, offset = self.outline, self.offset(position)
+        if outline is None:
+            return []
+        if is_prose(outline.path) and not any(marker_rows(self.text)):
+            return outline.named(BODY)
+        return [*dict.fromkeys(filter(None, (outline.at(offset), outline.block_at(offset))))]
 
     def _whole_offset(self, position: types.Position) -> int:
         return positions.to_offset(self._whole, position, self._encoding, vim=self._vim)
@@ -130,7 +140,10 @@ class Document:
 class Documents:
     """Only those that are local files."""
 
-    def __init__(self, encoding: Encoding, vim: bool) -> None:
+    def __init__(
+        self, encoding: Encoding, vim: bool, on_open: Callable[[Document], object] | None = None
+    ) -> None:
+        self._on_open = on_open
         self._encoding = encoding
         self._vim = vim
         self._by_uri: dict[str, Document] = {}
@@ -165,6 +178,8 @@ class Documents:
                 item.uri, file, item.version, text, self._encoding, self._vim
             )
             self._opened.set()
+            if self._on_open:
+                self._on_open(self._by_uri[item.uri])
 
     def did_change(self, params: types.DidChangeTextDocumentParams) -> None:
         if document := self._by_uri.pop(params.text_document.uri, None):

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
+from functools import partial
 
 from evolve_lsp.lsp.capabilities import Abilities, dig
 from evolve_lsp.lsp.client import Client
@@ -9,6 +10,7 @@ from evolve_lsp.lsp.configuration import Configuration
 from evolve_lsp.lsp.connection import Connection
 from evolve_lsp.lsp.consent import Consent
 from evolve_lsp.lsp.delivery import Courier
+from evolve_lsp.lsp.diagnostics import MarkerWatch
 from evolve_lsp.lsp.documents import Documents
 from evolve_lsp.lsp.progress import ProgressBars
 from evolve_lsp.lsp.workspace import Workspace
@@ -26,7 +28,8 @@ class LiveRun:
 class Session:
     def __init__(self, connection: Connection, abilities: Abilities, params: object) -> None:
         self.client = Client(connection, abilities)
-        self.documents = Documents(abilities.encoding, abilities.has_vim_lines)
+        watch = partial(MarkerWatch, self.client)
+        self.documents = Documents(abilities.encoding, abilities.has_vim_lines, watch)
         self.configuration = Configuration(self.client, dig(params, "initializationOptions"))
         self.workspace = Workspace(params, self.documents, self.configuration)
         self.progress = ProgressBars(self.client)

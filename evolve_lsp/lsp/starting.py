@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import replace
 
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.source import Source, check_size
-from evolve_lsp.core.target import Target
+from evolve_lsp.core.source import Source
+from evolve_lsp.lsp.aiming import plan_at, target_of
 from evolve_lsp.lsp.arguments import StartArgument
 from evolve_lsp.lsp.documents import Document, file_of
 from evolve_lsp.lsp.reporting import Reporter
@@ -13,14 +13,14 @@ from evolve_lsp.lsp.session import LiveRun, Session
 from evolve_lsp.lsp.workspace import snapshot_of
 from evolve_lsp.service.planning import Given, Plan
 from evolve_lsp.service.results import Json
-from evolve_lsp.service.run import Agree, Run, plan_run
-from evolve_lsp.syntax.languages import unsupported
+from evolve_lsp.service.run import Agree, Run
+from evolve_lsp.syntax.regions import title_of
 
 
 async def start(session: Session, argument: StartArgument) -> Json:
     # Before the first await: the position refers to the buffers as they are now.
     document = _document(session, argument.uri)
-    file, target = document.file, _target(document, argument)
+    file, target = document.file, target_of(document, argument)
     buffers = session.workspace.buffers() | {file: document.text}
     project = await session.workspace.project_of(file, fresh=True)
     target = replace(target, path=file.relative_to(project.root).as_posix())
@@ -28,7 +28,7 @@ async def start(session: Session, argument: StartArgument) -> Json:
 
     def make_plan() -> Plan:
         snapshot = snapshot_of(project.root, buffers, file)
-        return plan_run(snapshot, target, given, argument.start)
+        return plan_at(snapshot, target, given, argument.start)
 
     plan = await asyncio.to_thread(make_plan)
     agree = session.consent.given_by(plan, argument.agreed)
@@ -43,7 +43,7 @@ async def start(session: Session, argument: StartArgument) -> Json:
 async def _execute(session: Session, run: Run, agree: Agree, uri: str) -> None:
     try:
         await asyncio.sleep(0)  # The reply, which has the run's id, goes out before its events.
-        progress = session.progress.begin(f"Evolving {run.plan.target.name}", run.stop)
+        progress = session.progress.begin(f"Evolving {title_of(run.plan.target)}", run.stop)
         await run.execute(Reporter(session.client, progress, uri), agree)
     finally:
         del session.live[run.id]
@@ -57,16 +57,3 @@ def _document(session: Session, uri: str) -> Document:
     if file is None:
         raise BadInput(f"{uri} is not a local file. Save it in your project first.")
     return Document(uri, file, 0, Source.read(file).text, session.client.can.encoding)
-
-
-def _target(document: Document, argument: StartArgument) -> Target:
-    name = document.file.name
-    check_size(document.file, len(document.text))
-    if document.outline is None:
-        raise BadInput(unsupported(name))
-    if target := document.target_at(argument.position):
-        return target
-    raise BadInput(
-        f"Line {argument.position.line + 1} of {name} is outside any function or class. "
-        "Put the cursor inside one."
-    )

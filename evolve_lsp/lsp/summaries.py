@@ -6,6 +6,7 @@ from evolve_lsp.core import wording
 from evolve_lsp.core.records import Decision, RunRecord, State
 from evolve_lsp.core.text import one_line
 from evolve_lsp.service import results
+from evolve_lsp.syntax.regions import title_of
 
 _LISTED_ITERATIONS = 10
 
@@ -50,7 +51,7 @@ def heading(record: RunRecord, models: Sequence[str]) -> str:
 
 
 def ending(record: RunRecord) -> str:
-    name = record.target.name
+    name = title_of(record.target)
     if record.state is State.FAILED:
         return f"Evolving {name} failed. {record.error}"
     cost = results.cost_text(record.cost)
@@ -84,4 +85,5 @@ def evidence(record: RunRecord) -> str:
 def _job(record: RunRecord) -> list[str]:
     job = record.job
     values = {"Goal": job.goal, "Tests": job.test, "Eval": job.eval, "Bench": job.bench}
+    values["Suite"] = job.suite
     return [f"{name}: {value}" for name, value in values.items() if value]

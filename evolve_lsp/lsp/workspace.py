@@ -17,7 +17,8 @@ from evolve_lsp.lsp.capabilities import dig
 from evolve_lsp.lsp.configuration import Configuration
 from evolve_lsp.lsp.documents import Documents, file_of
 from evolve_lsp.service import targets
-from evolve_lsp.service.planning import Given, output_dir
+from evolve_lsp.service.layers import resolve
+from evolve_lsp.service.planning import Given
 from evolve_lsp.store.shelf import Shelf
 
 
@@ -27,6 +28,7 @@ class Project:
     editor_settings: dict[str, object]
     shelf: Shelf
     """Where a run goes unless its arguments say otherwise."""
+    suite: str | None = None
 
 
 class Workspace:
@@ -57,8 +59,8 @@ class Workspace:
         holders = [folder for folder in self._folders if file.is_relative_to(folder)]
         folder = max(holders, key=lambda one: len(one.parts), default=file.parent)
         settings = await self._configuration.of(self._folders.get(folder), fresh=fresh)
-        root, output = await asyncio.to_thread(_settle, file, folder, settings)
-        return Project(root, settings, self.shelf(output))
+        root, output, suite = await asyncio.to_thread(_settle, file, folder, settings)
+        return Project(root, settings, self.shelf(output), suite)
 
     async def records(self) -> list[RunRecord]:
         """Those on every shelf that was looked at so far, newest first."""
@@ -92,12 +94,13 @@ class Workspace:
         return {file: document.text for file, document in self._documents.by_file().items()}
 
 
-def _settle(file: Path, folder: Path, settings: dict[str, object]) -> tuple[Path, Path]:
+def _settle(file: Path, folder: Path, settings: dict[str, object]) -> tuple[Path, Path, str | None]:
     root = targets.workspace_of(file, folder)
     try:
-        return root, output_dir(root, Given(editor=settings))
+        found = resolve(root, Given(editor=settings).layers(root)).settings
     except BadInput:  # A start reports the bad setting. Earlier runs stay within reach.
-        return root, (root / OUTPUT_FOLDER).resolve()
+        return root, (root / OUTPUT_FOLDER).resolve(), None
+    return root, Path(found.output_dir), found.suite
 
 
 def snapshot_of(root: Path, buffers: Mapping[Path, bytes], target_file: Path) -> Snapshot:

@@ -29,9 +29,11 @@ class Block(NamedTuple):
 
 
 class Unbalanced(Exception):
-    def __init__(self, line: int, problem: str) -> None:
+    def __init__(self, line: int, problem: str, start: int = 0) -> None:
         super().__init__(problem)
         self.line = line
+        self.start = start
+        """The byte at which that line starts."""
 
 
 def marker_rows(text: bytes) -> Iterator[tuple[int, bool]]:
@@ -57,14 +59,14 @@ def blocks_in(text: bytes) -> list[Block]:
     for start, opens in marker_rows(text):
         if opens != (opened is None):
             problem = f"{END} has no {START}" if opened is None else f"{START} is inside a block"
-            raise Unbalanced(row_number(text, start), problem)
+            raise Unbalanced(row_number(text, start), problem, start)
         if opened is None:
             opened = start
         else:
             blocks.append(Block(next_row(text, opened), start))
             opened = None
     if opened is not None:
-        raise Unbalanced(row_number(text, opened), f"{START} has no {END}")
+        raise Unbalanced(row_number(text, opened), f"{START} has no {END}", opened)
     return blocks
 
 

@@ -11,7 +11,7 @@ from evolve_lsp.core.text import Edit, line_starts
 from evolve_lsp.syntax import markers, regions
 from evolve_lsp.syntax.language import Definition, ParsedLanguage
 from evolve_lsp.syntax.languages import for_path, unsupported
-from evolve_lsp.syntax.rows import without_lone_cr
+from evolve_lsp.syntax.rows import row_start, without_lone_cr
 
 
 class Outline:
@@ -46,15 +46,23 @@ class Outline:
         self._tree.edit(edit.start, edit.end, new_end, *points)
 
     def at(self, offset: int) -> Target | None:
-        """The innermost function round the offset, else a marked block, else such a class."""
+        """The innermost function round the offset, else a marked block, else such a class.
+
+        A marker's own line means its block, also inside a function.
+        """
+        block, row = self.block_at(offset), row_start(self.text, offset)
+        if block and any(start == row for start, _ in markers.marker_rows(self.text)):
+            return block
         definitions = self._indexed().definitions if self._language else []
         around = [d for d in definitions if d.start <= offset <= d.end]
         if functions := [d for d in around if d.kind == "function"]:
             return self._target(functions[-1])
-        for block in self.named(markers.NAME):
-            if block.start <= offset <= block.end:
-                return block
-        return self._target(around[-1]) if around else None
+        return block or (self._target(around[-1]) if around else None)
+
+    def block_at(self, offset: int) -> Target | None:
+        """The marked blocks, from the first marker's line to the last's."""
+        blocks = self.named(markers.NAME)
+        return next((block for block in blocks if block.start <= offset <= block.end), None)
 
     def named(self, name: str) -> list[Target]:
         if name in regions.NAMES:

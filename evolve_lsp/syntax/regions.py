@@ -39,6 +39,11 @@ def target_named(path: str, text: bytes, name: str) -> Target | None:
     return whole_target(path, text) if name == WHOLE else _unmarked(path, text, BODY, "prose")
 
 
+def title_of(target: Target) -> str:
+    """What a person would call it."""
+    return target.path.rpartition("/")[2] if target.name in NAMES else target.name
+
+
 def open_lines(text: bytes, name: str) -> list[Block]:
     """What may change. Blank lines round a file or a body stay. Raises `Unbalanced`."""
     if name == markers.NAME:

@@ -132,6 +132,17 @@ def test_start_with_a_goal_follow_type_accept_and_undo(play, project, held_model
     assert GOAL in held_model.prompt(0)
 
 
+def test_a_block_in_a_file_of_any_type(play, project):
+    knobs = "[knobs]\n# EVOLVE-BLOCK-START\nsize = 1\n# EVOLVE-BLOCK-END\n"
+    (project / "evolve.toml").unlink()
+    files = {"knobs.cfg": knobs, "README.md": "For people.\n"}
+    support.write(project, files | {"pyproject.toml": '[tool.evolve]\neval = "cat knobs.cfg"\n'})
+    settings = json.dumps({"models": SETTINGS["models"], "iterations": 1})
+    with StandIn(fenced("size = 5\n")) as model:
+        play("block_in_any_file", project, model.env | {"EVOLVE_SETTINGS": settings})
+    assert (project / "knobs.cfg").read_text() == knobs.replace("1", "5")
+
+
 def test_stop_then_list_and_resume_after_a_restart(play, project, held_model):
     play("stop_and_restart", project, held_model.env)
 

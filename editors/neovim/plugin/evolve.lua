@@ -10,7 +10,7 @@ end
 vim.api.nvim_create_user_command('Evolve', function(command)
   require('evolve.command').run(command.args, command.bang)
 end, {
-  desc = 'Evolve the function at the cursor, and decide on the result',
+  desc = 'Evolve the function, block or text at the cursor, and decide on the result',
   nargs = '*',
   bang = true,
   complete = function(lead, line, column)
@@ -22,9 +22,21 @@ for _, name in ipairs({ 'start', 'stop', 'preview', 'accept', 'reject', 'runs', 
   vim.keymap.set('n', ('<Plug>(evolve-%s)'):format(name), ('<Cmd>Evolve %s<CR>'):format(name))
 end
 
+local group = vim.api.nvim_create_augroup('evolve', {})
+
+-- A file of any type can have a marked block.
+vim.api.nvim_create_autocmd({ 'BufReadPost', 'BufWritePost', 'FileType' }, {
+  group = group,
+  callback = function(event)
+    vim.schedule(function()
+      require('evolve.others').attach(event.buf)
+    end)
+  end,
+})
+
 -- Not `on_attach`, which is left for the user's own configuration.
 vim.api.nvim_create_autocmd('LspAttach', {
-  group = vim.api.nvim_create_augroup('evolve', {}),
+  group = group,
   callback = function(event)
     local client = vim.lsp.get_client_by_id(event.data.client_id)
     if client and client.name == 'evolve_lsp' then

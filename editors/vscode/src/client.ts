@@ -3,7 +3,7 @@
 import * as vscode from "vscode";
 import * as lsp from "vscode-languageclient/node";
 
-import { LANGUAGES, SECTION } from "./manifest";
+import { SECTION } from "./manifest";
 import { reporting, tell } from "./messages";
 import { ProgressBars } from "./progress";
 import type { Choice, StartArgument } from "./protocol";
@@ -18,7 +18,8 @@ export class EvolveClient extends lsp.LanguageClient {
       void this.sendNotification(lsp.WorkDoneProgressCancelNotification.type, { token });
     });
     super(SECTION, "Evolve", server, {
-      documentSelector: LANGUAGES.map((language) => ({ scheme: "file", language })),
+      // Any file can have a marked block.
+      documentSelector: [{ scheme: "file" }],
       outputChannel: log,
       revealOutputChannelOn: lsp.RevealOutputChannelOn.Never,
       // Whoever owns the client tells the user, once, and decides on a restart.
@@ -94,7 +95,7 @@ function withGoalAction(
   action: vscode.Command | vscode.CodeAction,
 ): (vscode.Command | vscode.CodeAction)[] {
   const start = action instanceof vscode.CodeAction && newRunOf(action.command);
-  if (!start) {
+  if (!start || start.block) {
     return [action];
   }
   const withGoal = new vscode.CodeAction("Evolve with a goal…", action.kind);

@@ -72,6 +72,8 @@ function handlers(parts: Parts): Record<string, Handler> {
   return {
     "evolveLsp.start": () => starter.start(),
     "evolveLsp.startWithGoal": () => starter.startWithGoal(),
+    "evolveLsp.startBlock": () => starter.startBlock(),
+    "evolveLsp.startText": () => starter.start(),
     "evolveLsp.stop": onRun("stop", canStop, stop),
     "evolveLsp.preview": onRun("preview", hasBest, (choice) => previews.show(choice)),
     "evolveLsp.apply": apply,

@@ -2,14 +2,11 @@
 
 import * as vscode from "vscode";
 
-import { LANGUAGES } from "./manifest";
 import type { Cursor } from "./protocol";
 
 export function sourceEditor(): vscode.TextEditor | undefined {
   const editor = vscode.window.activeTextEditor;
-  const isSource =
-    editor?.document.uri.scheme === "file" && LANGUAGES.includes(editor.document.languageId);
-  return isSource ? editor : undefined;
+  return editor?.document.uri.scheme === "file" ? editor : undefined;
 }
 
 export function cursorOf({ document, selection }: vscode.TextEditor): Cursor {

@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import { provideCandidates } from "./candidates";
 import { registerCommands } from "./commands";
 import { Decisions } from "./decisions";
+import { watchDocuments } from "./documents";
 import { PATH_SETTING } from "./locate";
 import { LANGUAGES } from "./manifest";
 import { Previews } from "./previews";
@@ -29,7 +30,8 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     runs,
     previews,
     provideCandidates(server),
-    createView(runs),
+    createView(runs, () => server.wake()),
+    watchDocuments(() => server.wake()),
     registerCommands({ server, runs, previews, decisions, secrets, log }),
     server.onEvent((event) => {
       if (event.type === "finished") {
@@ -44,7 +46,6 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     }),
   );
   void vscode.commands.executeCommand("setContext", "evolveLsp.languages", LANGUAGES);
-  void server.restart();
   // The log is not among the subscriptions, since the server still writes to it while it stops.
   stopServer = () => server.stop().finally(() => log.dispose());
 }

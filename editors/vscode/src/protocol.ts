@@ -59,6 +59,7 @@ export interface Cursor {
 
 export interface StartArgument extends Cursor {
   resume?: boolean;
+  block?: boolean;
   goal?: string;
   iterations?: number;
   test?: string;

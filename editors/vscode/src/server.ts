@@ -24,6 +24,7 @@ export class Server {
   private current = Promise.resolve<EvolveClient | undefined>(undefined);
   private readonly liveRuns = new Set<string>();
   private isRestartDue = false;
+  private isAwake = false;
   private crashWatch: lsp.Disposable | undefined;
 
   constructor(
@@ -73,7 +74,15 @@ export class Server {
     );
   }
 
+  /** The first start, which waits until a file or the view has a use for the server. */
+  wake(): void {
+    if (!this.isAwake) {
+      void this.restart();
+    }
+  }
+
   async restart(): Promise<void> {
+    this.isAwake = true;
     this.isRestartDue = false;
     this.current = this.stop().then(() => this.start());
     await this.current;

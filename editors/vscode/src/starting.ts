@@ -5,7 +5,6 @@ import * as lsp from "vscode-languageclient/node";
 
 import { newRunOf } from "./client";
 import { cursorOf, sourceEditor } from "./cursor";
-import { LANGUAGES } from "./manifest";
 import type { Cursor, StartArgument } from "./protocol";
 import type { Server } from "./server";
 
@@ -39,6 +38,10 @@ export class Starter {
 
   async start(): Promise<void> {
     await this.server.execute("evolve.start", cursorOf(requireSourceEditor()));
+  }
+
+  async startBlock(): Promise<void> {
+    await this.server.execute("evolve.start", { ...cursorOf(requireSourceEditor()), block: true });
   }
 
   async startWithGoal(): Promise<void> {
@@ -100,8 +103,7 @@ export class Starter {
 function requireSourceEditor(): vscode.TextEditor {
   const editor = sourceEditor();
   if (!editor) {
-    const languages = LANGUAGES.join(", ");
-    throw new Error(`Open a saved source file (${languages}), and put the cursor in a function.`);
+    throw new Error("Open a saved source file, and put the cursor in a function or a block.");
   }
   return editor;
 }

@@ -8,7 +8,7 @@ import { canApplyBest, type Runs } from "./runs";
 /** Runs from the command line send no events, and may be kept where no watcher reaches. */
 const POLL_MILLISECONDS = 2000;
 
-export function createView(runs: Runs): vscode.Disposable {
+export function createView(runs: Runs, onShown: () => void): vscode.Disposable {
   const view = vscode.window.createTreeView<Row>("evolveLsp.runs", {
     treeDataProvider: {
       onDidChangeTreeData: runs.onDidChange,
@@ -17,6 +17,9 @@ export function createView(runs: Runs): vscode.Disposable {
     },
   });
   const look = () => {
+    if (view.visible) {
+      onShown();
+    }
     if (view.visible && vscode.window.state.focused) {
       runs.refreshSoon();
     }

@@ -140,6 +140,25 @@ function scenarios.hostile_text()
   assert(shown == vim.env.EVOLVE_HOSTILE .. ' %#Error#', shown)
 end
 
+function scenarios.block_in_any_file()
+  open(SETUP, { files = { 'README.md', 'knobs.cfg' } })
+  sees('For people.')
+  assert(editor.lua('return #vim.lsp.get_clients({ _uninitialized = true })') == 0)
+
+  command('next')
+  finds('luaeval("#vim.lsp.get_clients({ bufnr = 0 })")', 1)
+  editor.type('4Gdd')
+  finds('luaeval("vim.tbl_map(function(one) return one.lnum end, vim.diagnostic.get(0))")', { 1 })
+  editor.type('u3Ggra')
+  editor.pick('Evolve this block')
+  editor.pick('Run')
+  sees('# EVOLVE-BLOCK-START  » Evolved: score 5')
+  command('Evolve accept')
+  sees('size = 5')
+  command('write')
+  finds('&modified', 0)
+end
+
 function scenarios.stop_and_restart()
   open(('vim.g.evolve = { settings = %s }\n'):format(SETTINGS) .. [[
     vim.keymap.set('n', 'S', '<Plug>(evolve-start)')

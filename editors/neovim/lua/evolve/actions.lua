@@ -64,11 +64,10 @@ end
 ---@param arguments evolve.Arguments
 function M.start(arguments)
   local place = choice.here()
-  if not server.serves(place.buf) then
-    local filetypes = table.concat(vim.lsp.config[server.NAME].filetypes, ', ')
-    task.refuse(('Put the cursor in a function first. The filetypes are %s.'):format(filetypes))
+  if not server.is_file(place.buf) then
+    task.refuse('Put the cursor in a function first, or in a marked block or a text of a file.')
   end
-  local client = server.connect(place.buf)
+  local client = server.connect(place.buf, true)
   local cursor = choice.cursor(client, place)
   local argument = vim.tbl_extend('error', cursor, arguments)
   if not (arguments.goal or arguments.fresh) then

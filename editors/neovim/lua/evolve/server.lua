@@ -27,6 +27,7 @@ end
 local function is_file(buf)
   return vim.bo[buf].buftype == '' and vim.startswith(vim.api.nvim_buf_get_name(buf), '/')
 end
+M.is_file = is_file
 
 ---@param buf integer
 ---@return boolean
@@ -83,6 +84,29 @@ function M.clients(buf)
   end, vim.lsp.get_clients({ name = M.NAME, bufnr = buf }))
 end
 
+--- Starts a server for the buffer's project, or finds the one that runs.
+---@param buf integer
+---@param attach boolean
+---@return integer? id
+local function start_for(buf, attach)
+  local wanted = vim.deepcopy(vim.lsp.config[M.NAME]) --[[@as vim.lsp.ClientConfig]]
+  if type(wanted.root_dir) ~= 'string' then
+    wanted.root_dir = root_of(buf)
+  end
+  return vim.lsp.start(wanted, { bufnr = buf, attach = attach })
+end
+
+--- As Neovim does by itself for the configuration's filetypes.
+---@param buf integer
+function M.attach(buf)
+  local is_enabled = not vim.lsp.is_enabled or vim.lsp.is_enabled(M.NAME)
+  if is_enabled and not M.serves(buf) and not M.clients(buf)[1] then
+    M.autostart(buf, function()
+      start_for(buf, true)
+    end)
+  end
+end
+
 --- The client that a command in this buffer would use, if it is running.
 ---@param buf integer
 ---@return vim.lsp.Client?
@@ -94,9 +118,10 @@ end
 --- The buffer's client, started if need be: the server may have been installed, or died, since.
 ---@async
 ---@param buf integer
+---@param attach? boolean Whatever its filetype.
 ---@return vim.lsp.Client
-function M.connect(buf)
-  local running = M.running_for(buf)
+function M.connect(buf, attach)
+  local running = M.clients(buf)[1] or (not attach and M.running_for(buf))
   if running then
     return running
   end
@@ -104,11 +129,7 @@ function M.connect(buf)
   if not found.cmd then
     task.refuse(found.problem .. ' See :checkhealth evolve')
   end
-  local wanted = vim.deepcopy(vim.lsp.config[M.NAME]) --[[@as vim.lsp.ClientConfig]]
-  if type(wanted.root_dir) ~= 'string' then
-    wanted.root_dir = root_of(buf)
-  end
-  local id = vim.lsp.start(wanted, { bufnr = buf, attach = M.serves(buf) })
+  local id = start_for(buf, attach or M.serves(buf))
   for _ = 1, START_MS / POLL_MS do
     local client = id and vim.lsp.get_client_by_id(id)
     if not client or client:is_stopped() then
