@@ -111,6 +111,9 @@ REFUSALS = [
     ("start", JOB | {"models": ["claude-cli"]}, USERS),
     ("start", JOB | {"models": ["openai:unheard-of"]}, "no known price"),
     ("check", JOB | {"candidate": FAST, "python": "/bin/sh"}, USERS),
+    ("context", {"target": ".env"}, "may hold secrets"),
+    ("start", {"target": ".git/config", "eval": "echo 1"}, "belongs to git"),
+    ("start", JOB | {"search": {"islands": "x"}}, "`search.islands` is 'x'"),
     ("status", {}, "Begin one with `start`"),
     ("context", {}, "`target` is missing"),
     ("context", {"target": 7}, "must be text"),
@@ -170,6 +173,16 @@ async def test_context_shows_no_file_that_a_link_leads_out_to(root):
         page = (await Agent(client).call("context", target="app.py::f"))["context"]
     assert "def unique" in page
     assert "hidden" not in page
+
+
+@pytest.mark.parametrize("name", ["initial.py", "evaluate.py", "config.json"])
+async def test_no_part_of_a_task_may_lie_outside(root, name):
+    task = {"initial.py": SLOW, "evaluate.py": "", "config.json": '{"task_description": "hidden"}'}
+    write(root / "task", task)
+    (root / "task" / name).rename(root.parent / name)
+    (root / "task" / name).symlink_to(root.parent / name)
+    async with in_process(root) as client:
+        assert OUTSIDE in await Agent(client).refusal("context", target="task")
 
 
 async def test_a_folder_of_projects_serves_the_runs_of_each(root):

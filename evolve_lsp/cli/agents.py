@@ -12,9 +12,7 @@ def mcp(arguments: argparse.Namespace, terminal: Terminal) -> int:
     from evolve_lsp.mcp.server import serve  # The SDK is slow to import.
     from evolve_lsp.mcp.workspace import Workspace
 
-    workspace = Workspace(Path.cwd(), settings_in(arguments))
-    workspace.given.layers(workspace.folder)  # A wrong flag is for the user to see, not the agent.
-    serve(workspace)
+    serve(Workspace(Path.cwd(), settings_in(arguments)))
     return 0
 
 

@@ -86,7 +86,8 @@ async def apply(call: Call) -> Json:
     record, number, workspace = await call.run(), call.arguments.get("iteration"), call.workspace
     if "run" not in call.arguments:
         record = results.only_undecided(record, await call.runs(), number)
-    chosen = await applying.clear(record, number, Snapshot(record.root), workspace.given, call.emit)
+    snapshot, given = Snapshot(record.root), workspace.given(record.root)
+    chosen = await applying.clear(record, number, snapshot, given, call.emit)
     workspace.path(record.root / record.target.path)  # The checks may have taken minutes.
     applying.write_file(record, chosen)
     # The file has changed, so the run must say so even if the call is cancelled now.

@@ -8,7 +8,7 @@ from typing import Any
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.text import one_line
 from evolve_lsp.mcp.permissions import USERS_OWN, reserved
-from evolve_lsp.service.kinds import Kind
+from evolve_lsp.service.kinds import BadPart, Kind
 from evolve_lsp.service.results import Json
 from evolve_lsp.service.settings import SETTINGS, Setting
 
@@ -44,11 +44,14 @@ class Parameter:
         return _SHAPES.get(self.kind.shape, single) | {"description": self.about}
 
     def parse(self, value: object) -> object:
+        name, kind = self.name, self.kind
         try:
-            return self.kind.parse(value)
+            return kind.parse(value)
+        except BadPart as part:
+            name, value, kind = f"{name}.{part.key}", part.value, part.kind
         except (ValueError, OverflowError):
-            shown = one_line(repr(value))
-            raise BadInput(f"`{self.name}` is {shown}, but must be {self.kind.expected}.") from None
+            pass
+        raise BadInput(f"`{name}` is {one_line(repr(value))}, but must be {kind.expected}.")
 
 
 def schema_of(parameters: Sequence[Parameter]) -> Json:

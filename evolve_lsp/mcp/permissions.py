@@ -51,16 +51,13 @@ def given(workspace: Workspace, root: Path, arguments: Mapping[str, Any]) -> Giv
         _check_interpreter(values["python"])
     if refused := _overstep(workspace, root, values):
         raise reserved(f"`{refused}` is {asked[refused]!r}")
-    users = {name.replace("-", "_"): value for name, value in workspace.given.arguments.items()}
-    if asked.keys() & {"eval", "bench"}:  # They are two answers to one question.
-        users |= {"eval": None, "bench": None}
-    return replace(workspace.given, arguments=users | asked)
+    return replace(workspace.given(root), arguments=asked)
 
 
 def check_plan(workspace: Workspace, plan: Plan) -> None:
     """A resumed run brings settings of its own, which an agent must not borrow either."""
     root = plan.snapshot.root
-    users = resolve(root, workspace.given.layers(root)).settings
+    users = resolve(root, workspace.given(root).layers(root)).settings
     changed = {
         name: new
         for name, new in vars(plan.settings).items()
@@ -82,7 +79,7 @@ def _overstep(workspace: Workspace, root: Path, values: Mapping[str, Any]) -> st
     # Paths are held against the workspace, which may be wider than the project.
     values = {name: value for name, value in values.items() if name not in _FILES}
     layer = Layer("the arguments", values, from_repository=True)
-    granted = resolve(root, [layer, *workspace.given.layers(root)]).settings
+    granted = resolve(root, [layer, *workspace.given(root).layers(root)]).settings
     # A table is merged with the user's, so it differs even when it is granted.
     refused = (name for name in values.keys() - {"search"} if vars(granted)[name] != values[name])
     return min(refused, default=None)

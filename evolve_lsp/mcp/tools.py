@@ -33,6 +33,9 @@ _ABOUT = {
     "max_time": "seconds after which to stop searching and confirm",
     "timeout": "seconds for one command (default: from the baseline)",
     "sandbox": "may be made stricter than the user's, never looser",
+    "model_timeout": "seconds for which a model may stay silent",
+    "suite": "a TOML file of tasks, and of the trial that scores a prompt or a skill on each",
+    "allow_change": "allow answers that differ from the original's; only if the user asks for it",
     "search": 'tunes the search, as in {"islands": 2}',
 }
 _SEARCH_ONLY = ("iterations", "models", "jobs", "max_cost", "max_time", "model_timeout", "search")
@@ -41,7 +44,7 @@ _TARGET = Parameter(
     "target",
     TEXT,
     "FILE::name, FILE::Class.method, FILE::Class, FILE:LINE, a file with EVOLVE-BLOCK markers, "
-    "or a task folder",
+    "a task folder, or a text file together with `suite`",
     is_required=True,
 )
 _RUN = Parameter("run", TEXT, "the id that `start` returned (default: the newest run)")

@@ -12,18 +12,27 @@ from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot, holds_dependencies
 from evolve_lsp.core.target import Target
 from evolve_lsp.service import targets
+from evolve_lsp.service.layers import read_layer
 from evolve_lsp.service.planning import Given, output_dir
+from evolve_lsp.service.task_formats import read_task
 from evolve_lsp.store.shelf import Shelf
 
 _NAME_OR_LINE = re.compile(r"::.+|:\d{1,9}\Z", re.DOTALL)
+_PRIVATE = re.compile(r"\.git|\.env.*", re.IGNORECASE)
 
 
 class Workspace:
     def __init__(self, folder: Path, settings: dict[str, object]) -> None:
-        """`settings` are those that the user gave to the `mcp` command."""
+        """`settings` are those that the user gave to the `mcp` command. Raises if one is wrong."""
         self.folder = folder.resolve()
-        self.given = Given(settings, cwd=self.folder)
+        self._settings = settings
         self._shelves: dict[Path, Shelf] = {}
+        self.given(self.folder)
+
+    def given(self, root: Path) -> Given:
+        """The user's flags stand for every target, so they count as an editor's settings do."""
+        flags = read_layer("the arguments", self._settings, root, self.folder)
+        return Given(editor=flags.values, cwd=self.folder)
 
     def check_is_project(self) -> None:
         """Some clients start their servers in `/`, which would confine nothing."""
@@ -41,6 +50,9 @@ class Workspace:
         path = self.folder / os.path.expanduser(name)  # noqa: PTH111 (pathlib raises at ~nobody)
         if not self.holds(path):
             raise self.outside(name)
+        parts = Path(os.path.realpath(path)).relative_to(self.folder).parts
+        if any(map(_PRIVATE.fullmatch, parts)):
+            raise BadInput(f"{name} belongs to git, or may hold secrets. Name a source file.")
         return path
 
     def outside(self, name: str | Path) -> BadInput:
@@ -62,6 +74,10 @@ class Workspace:
             raise BadInput(f"There is no file or folder {name} in {self.folder}. Check the path.")
         snapshot, relative, name_or_line = targets.snapshot_for(spec, self.folder)
         file = self.path(snapshot.root / relative)
+        if snapshot.task:
+            task = read_task(snapshot.task)
+            for part in filter(None, (task.evaluator, task.config)):
+                self.path(part)
         if not self.holds(snapshot.root):  # We stand in a part of a larger project.
             source, relative = snapshot.read(relative), file.relative_to(self.folder).as_posix()
             snapshot = replace(snapshot, root=self.folder, held={relative: source})
@@ -95,7 +111,7 @@ class Workspace:
 
     def _shelf(self, root: Path) -> None:
         """Takes note of where a project keeps its runs. Only the user may put that outside."""
-        path, usual = output_dir(root, self.given), root / OUTPUT_FOLDER
+        path, usual = output_dir(root, self.given(root)), root / OUTPUT_FOLDER
         if path == usual.resolve():
             self.path(usual)
         self._shelves.setdefault(path, Shelf(path))

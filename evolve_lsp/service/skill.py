@@ -71,6 +71,7 @@ def _for_codex(project: Path | None) -> str:
         f"command = {json.dumps(program, ensure_ascii=False)}\n"
         f"args = {json.dumps(arguments)}\n"
         f"env_vars = {json.dumps(_PASSED_ON)}\n"
+        "startup_timeout_sec = 30\n"
         "tool_timeout_sec = 600"
     )
     text = f"To register the MCP server, add this to {home / 'config.toml'}:\n\n{table}"
