@@ -49,10 +49,10 @@ def init(arguments: argparse.Namespace, terminal: Terminal) -> int:
         terminal.say(f"\n{interview.what_is_kept}".rstrip())
         raise
     except OverBudget as error:
-        raise RunFailed(f"{error} Raise --max-cost. {interview.what_is_kept}".strip()) from None
+        raise RunFailed(f"{error} Raise --max-cost.\n{interview.what_is_kept}".strip()) from None
     except SHOWN as error:
         failure = explained(error)
-        failure.args = (f"{failure} {interview.what_is_kept}".strip(),)
+        failure.args = (f"{failure}\n{interview.what_is_kept}".strip(),)
         raise failure from None
 
 
@@ -88,7 +88,7 @@ class _Interview:
         design = self.questioner.without_a_model()
         seed, _ = self._try(design.draft())
         if seed.correct:
-            self.terminal.say(f"{design.meaning} Nothing else is checked.")
+            self.terminal.say(design.meaning + " Nothing else is checked." * bool(design.checks))
             self.terminal.say("Evolving a task needs a model: set ANTHROPIC_API_KEY, or name one.")
         if design.score == CHECKS and seed.score == 1:
             self.questioner.warn("The seed passes every check, so no rewrite can score higher.")

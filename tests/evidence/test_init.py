@@ -41,7 +41,7 @@ def piped(root, text, *arguments, status=0):
 
 
 def test_an_interview_gives_a_task_that_runs(tmp_path, model):
-    mended = task(program="")
+    mended = task(program="") + "Run evaluate.py so:\n```sh\npython evaluate.py\n```\n"
     model.script = [VAGUE, "Hm.", marks(1, 0.2, 0.9, 0.9), CLEAR, task(evaluator="1 / 0\n"), mended]
     with on_a_terminal(tmp_path, "guess") as screen:
         converse(screen, WISH)

@@ -20,8 +20,7 @@ _ATTEMPTS = 3
 _ASSESSMENT_TOKENS, _DRAFT_TOKENS = 600, 3000
 _MOST_FILES, _FILE_CHARACTERS = 4, 12_000
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.\w{1,8}\b")
-_DESCRIPTION = "description.md"
-_PARTS = {_DESCRIPTION: "description", PROGRAM: "program", EVALUATOR: "evaluator"}
+_PARTS = {"description": "description", PROGRAM: "program", EVALUATOR: "evaluator"}
 
 _Read = TypeVar("_Read")
 
@@ -45,7 +44,8 @@ class Author:
 
     def _draft(self, earlier: Draft, failure: str) -> Draft:
         def read(reply: str) -> Draft | None:
-            parts = dict(_parts_in(reply))
+            # The longest counts, since a reply may also show how a file is run.
+            parts = dict(sorted(_parts_in(reply), key=lambda part: len(part[1])))
             draft = replace(earlier, **parts)
             return draft if parts and draft.program and draft.evaluator else None
 
@@ -97,7 +97,7 @@ def _parts_in(reply: str) -> Iterator[tuple[str, str]]:
     for block in FENCED.finditer(reply):
         above = reply[end : block.start()].rstrip().rpartition("\n")[2]
         heading, text, end = above + reply[block.start() : block.start(2)], block[2], block.end()
-        named = [name for name in _PARTS if name in heading]
+        named = [name for name in _PARTS if name in heading.casefold()]
         if len(named) == 1:
             yield _PARTS[named[0]], text
         elif "--program_path" in text:

@@ -28,13 +28,17 @@ def _flaw(files: Files) -> str | None:
     """What would otherwise be taken for a fault of the set-up."""
     if names := [name for name, data in files.items() if b"\0" in data]:
         return f"{names[0]} holds a NUL character."
-    if b"--results_dir" in files[EVALUATOR]:
-        return f"{EVALUATOR} must take --program_path alone, and not mention --results_dir."
+    if b"results_dir" in files[EVALUATOR]:
+        return f"{EVALUATOR} must take --program_path alone, and not mention results_dir."
     try:
         blocks = blocks_in(files[PROGRAM])
     except Unbalanced as error:
         return f"{error} at {PROGRAM}:{error.line}."
-    return None if blocks else f"{PROGRAM} has no lines between `# {START}` and `# {END}`."
+    return (
+        None
+        if any(start < end for start, end in blocks)
+        else f"{PROGRAM} has no lines between `# {START}` and `# {END}`."
+    )
 
 
 async def _evaluate(folder: Path, settings: Settings) -> SeedResult:
