@@ -1,4 +1,4 @@
-"""The parts of `init`, and its fixed questions. Interviews by a model are in evidence/."""
+"""The parts of `init`, whose whole interviews are in evidence/test_init.py."""
 
 import json
 import subprocess
@@ -11,8 +11,8 @@ from evolve_lsp.service.interview import folder
 from evolve_lsp.service.interview.clarity import assessment_in
 from evolve_lsp.service.interview.fixed import Design
 from evolve_lsp.service.interview.notes import Notes
-from tests.interviews import NOTES, PYTHON, converse, ending, marks, on_a_terminal
-from tests.support import SLOW, evolve, evolve_json, user_files, write
+from tests.interviews import NOTES, marks
+from tests.support import SLOW, evolve, user_files, write
 
 
 @pytest.mark.parametrize(
@@ -103,27 +103,3 @@ def test_a_taken_folder_is_refused_before_any_question(tmp_path):
     done = evolve(write(tmp_path, {"evaluate.py": "mine"}), "init", "--goal", "anything")
     assert (done.returncode, done.stdout) == (2, "")
     assert user_files(tmp_path) == {"evaluate.py": b"mine"}
-
-
-def test_fixed_questions_on_a_terminal_give_a_task_that_runs(tmp_path):
-    with on_a_terminal(tmp_path, "my task") as screen:
-        converse(
-            screen,
-            ("improve or discover?", "Sort lists"),
-            ("start from?", "order(items)"),
-            ("must hold", "they come out sorted"),
-            ("calls order()", "[2, 1] -> [1, 2]; order([]) == []"),
-            ("scored?", ""),
-            ("limits", "No imports"),
-        )
-        status, rest = ending(screen)
-    assert (status, "The task is ready" in rest) == (0, True), rest
-    assert sorted(user_files(tmp_path / "my task")) == sorted(folder.NAMES)
-    config = json.loads((tmp_path / "my task/config.json").read_text())
-    assert "No imports" in config["task_description"]
-    reply = write(
-        tmp_path, {"reply": "```python\ndef order(items):\n    return sorted(items)\n```"}
-    )
-    model = ("--model", f"command:cat {reply}/reply", "--iterations", 1)
-    best = evolve_json(tmp_path, "run", "my task", *model, *PYTHON)["best"]
-    assert (best["baseline_score"], best["score"]) == (0, 1)

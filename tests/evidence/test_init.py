@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from evolve_lsp.service.interview import folder
 from tests.interviews import (
     EVALUATOR,
     NOTES,
@@ -133,3 +134,27 @@ def test_without_a_model_each_piped_line_answers_a_question(tmp_path):
     assert not piped(tmp_path, "", "bare", "--goal", "Something")["ready"]
     assert "Say what" in piped(tmp_path, "", "none", status=2)["error"]
     assert not (tmp_path / "none").exists()
+
+
+def test_fixed_questions_on_a_terminal_give_a_task_that_runs(tmp_path):
+    with on_a_terminal(tmp_path, "my task") as screen:
+        converse(
+            screen,
+            ("improve or discover?", "Sort lists"),
+            ("start from?", "order(items)"),
+            ("must hold", "they come out sorted"),
+            ("calls order()", "[2, 1] -> [1, 2]; order([]) == []"),
+            ("scored?", ""),
+            ("limits", "No imports"),
+        )
+        status, rest = ending(screen)
+    assert (status, "The task is ready" in rest) == (0, True), rest
+    assert sorted(user_files(tmp_path / "my task")) == sorted(folder.NAMES)
+    config = json.loads((tmp_path / "my task/config.json").read_text())
+    assert "No imports" in config["task_description"]
+    reply = write(
+        tmp_path, {"reply": "```python\ndef order(items):\n    return sorted(items)\n```"}
+    )
+    model = ("--model", f"command:cat {reply}/reply", "--iterations", 1)
+    best = evolve_json(tmp_path, "run", "my task", *model, *PYTHON)["best"]
+    assert (best["baseline_score"], best["score"]) == (0, 1)
