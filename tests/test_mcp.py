@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -195,6 +196,16 @@ async def test_a_folder_of_projects_serves_the_runs_of_each(root):
 def test_a_server_above_the_home_folder_serves_nothing():
     with pytest.raises(BadInput, match="no project"):
         Workspace(Path.home().parent, {}).check_is_project()
+
+
+async def test_a_long_run_keeps_its_latest_iterations_and_counts_the_rest(root, monkeypatch):
+    record = replace(await stopped_run(root), iterations=(None,) * 200)
+    rows = [{"iteration": number, "note": "x" * 5000} for number in range(1, 201)]
+    monkeypatch.setattr(results, "run_json", lambda _: {"iterations": rows})
+    shown = bounds.run_json(record)
+    assert [one["iteration"] for one in shown["iterations"]] == list(range(176, 201))
+    assert shown["iterations_left_out"] == 175
+    assert "[4,400 characters cut]" in shown["iterations"][0]["note"]
 
 
 def test_the_pages_of_a_long_text_add_up_to_it():

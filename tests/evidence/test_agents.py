@@ -97,6 +97,17 @@ def test_a_run_stops_if_its_caller_is_interrupted_before_hearing_of_it(root):
 
 
 BLOCK = f"# EVOLVE-BLOCK-START\n{SLOW}# EVOLVE-BLOCK-END\n"
+TASK = {
+    "task/initial.py": BLOCK,
+    "task/config.json": '{"task_description": "Shorter", "num_generations": 7}',
+    "task/evaluate.py": "import json, os, sys\n"
+    'print(json.dumps({"combined_score": -os.path.getsize(sys.argv[2]), "correct": True}))',
+}
+SUITE = {
+    "prompt.md": "Answer in any way.\n",
+    "suite.toml": f"tasks = {[f'case{number}' for number in range(16)]}\nholdout = 0.5\n"
+    'repeats = 1\ntrial = "test {task} && grep -q briefly {candidate}"',
+}
 
 
 @pytest.mark.parametrize(
@@ -104,6 +115,13 @@ BLOCK = f"# EVOLVE-BLOCK-START\n{SLOW}# EVOLVE-BLOCK-END\n"
     [
         pytest.param({}, ["lib.py::unique", *FLAGS], fenced(FAST), id="function"),
         pytest.param({"lib.py": BLOCK}, ["lib.py", *FLAGS], fenced(FAST), id="block"),
+        pytest.param(TASK, ["task"], fenced(FAST), id="task"),
+        pytest.param(
+            SUITE,
+            ["prompt.md", "--suite", "suite.toml"],
+            "Summary: Shorter\n\n```markdown\nAnswer briefly.\n```\n",
+            id="suite",
+        ),
     ],
 )
 def test_any_target_can_be_detached(root, files, target, reply):
@@ -112,6 +130,18 @@ def test_any_target_can_be_detached(root, files, target, reply):
         started = evolve_json(root, "run", *target, *ONE_REPLY, "--detach", env=api.env)
         done = evolve_json(root, "status", started["run"], "--wait", 200)
     assert (done["state"], done["best"]["iteration"]) == ("finished", 1)
+
+
+async def test_a_task_is_served_from_its_own_folder_whatever_tests_the_server_was_given(root):
+    write(root, TASK | {"evolve.toml": ""})
+    better = BLOCK.replace(SLOW, FAST)
+    with StandIn(fenced(FAST)) as api:
+        async with agent_in(root / "task", *ONE_REPLY, "--test", "false", env=api.env) as agent:
+            assert (await agent.call("check", target=".", candidate=better))["verdict"] == "better"
+            await agent.call("start", target=".")
+            assert (await agent.call("status", wait=200))["best"]["iteration"] == 1
+            await agent.call("apply")
+    assert (root / "task/initial.py").read_text() == better
 
 
 def test_a_detached_run_never_applies(root):
