@@ -115,6 +115,16 @@ def test_new_fences_in_the_text_are_kept(form, new):
     assert read(SUMMARY + form % new).text.decode() == FRONT + new
 
 
+@pytest.mark.parametrize("form", ["%s", "```\n%s```"])
+def test_a_text_of_many_bare_fences(form):
+    steps = (
+        f"Step {n} takes the tool number {n} to part {n}:\n```\nrun {n}\n```\n" for n in range(6)
+    )
+    old = "# Steps\n\n" + "".join(steps)
+    new = old.replace("Step 3 takes", "Step 3 never takes")
+    assert read(form % new, old).text.decode() == new
+
+
 @pytest.mark.parametrize(
     ("search", "replace", "old", "new"),
     [

@@ -56,11 +56,13 @@ def is_patch(rows: list[str], shown: str) -> bool:
 def versions_in(rows: list[str], shown: str, target: Target) -> tuple[list[str], list[str]]:
     """What may be the new text, likeliest last, and the rows that are said about it."""
     known, is_prose = shown.split("\n"), target.language == "prose"
-    parts = parts_of(rows, partial(_goes_on, known, is_prose))
+    parts = parts_of(rows)
+    if not (is_unfenced := is_prose and _is_unfenced(parts, known)):
+        parts = parts_of(rows, partial(_goes_on, known, is_prose))
     if _marker_rows(parts.loose) and not any(_marker_rows(one.rows) for one in parts.fenced):
         marked = _marker_rows(rows)
         found, said = [rows[marked[0] : marked[-1] + 1]], rows[: marked[0]] + rows[marked[-1] + 1 :]
-    elif is_prose and _is_unfenced(parts, known):
+    elif is_unfenced:
         start, end = _without_chatter(rows, known)
         found, said = [rows[start:end]], rows[:start] + rows[end:]
     else:
@@ -99,28 +101,29 @@ def _goes_on(
     known: list[str], is_prose: bool, first: list[str], inner: list[str], rest: list[str]
 ) -> bool:
     if count := len(_marker_rows(first)):
-        return count % 2 == 1 or (count < len(_marker_rows(known)) and _has_fence(known))
+        return count % 2 == 1 or (count < len(_marker_rows(known)) and _fences_in(known) > 0)
+    lacks_a_block = _fences_in(first) < _fences_in(known)
+    if lacks_a_block and max(_share(inner, known), _share(rest, known)) > _MOST:
+        return True
     if min(_share(first, rest), _share(rest, first)) > _RELATED:
         return False
-    if _has_fence(known) and _share([*inner, *rest], known) > _MOST:
-        return True
     # Chatter between two blocks is set off by blank rows, or leads up to the second.
     is_chatter = not inner or not inner[0].strip() or inner[-1].rstrip().endswith(":")
-    return (is_prose or _has_fence(known)) and not is_chatter
+    return (is_prose or _fences_in(known) > 0) and not is_chatter
 
 
-def _has_fence(rows: list[str]) -> bool:
-    return any(row.lstrip().startswith(("```", "~~~")) for row in rows)
+def _fences_in(rows: list[str]) -> int:
+    return sum(row.lstrip().startswith(("```", "~~~")) for row in rows)
 
 
 def _is_unfenced(parts: Parts, known: list[str]) -> bool:
     """Whether the text stands bare in the reply, so that any fences are its own."""
     own = parts_of(known).loose
-    inside = max((_share(own, one.rows) for one in parts.fenced), default=0.0)
+    inside = _share(own, [row for one in parts.fenced for row in one.rows])
     outside = _share(own, parts.loose)
     if max(inside, outside) >= _RELATED:
         # A reply may quote the old text, and then give a wholly new one in a fence.
-        is_given = not _has_fence(known) and any(one.label in _WRAPPERS for one in parts.fenced)
+        is_given = not _fences_in(known) and any(one.label in _WRAPPERS for one in parts.fenced)
         return outside > inside and not is_given
     start, _ = _without_chatter(parts.loose, known)
     longest = max((len("".join(one.rows)) for one in parts.fenced), default=0)

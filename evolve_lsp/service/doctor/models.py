@@ -23,7 +23,7 @@ _CONNECT_SECONDS = 2
 
 def check_models(subject: Subject) -> list[Finding]:
     """Named models are checked one by one, so that the first failure hides no other."""
-    choices = [(name,) for name in subject.settings.models] or [()]
+    choices: list[tuple[str, ...]] = [(name,) for name in subject.settings.models] or [()]
     findings: list[Finding] = []
     for names in choices:
         resolved = replace(subject.resolved, settings=replace(subject.settings, models=names))

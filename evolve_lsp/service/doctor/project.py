@@ -27,7 +27,10 @@ async def check_project(subject: Subject, can_run: bool) -> list[Finding]:
     test = subject.settings.test
     try:
         toolchain = plan.toolchain if plan else _toolchain(subject, target)
-        test = plan.job.test if plan else test or (subject.target and toolchain.detect_test())
+        if plan:
+            test = plan.job.test
+        elif subject.target:
+            test = test or toolchain.detect_test()
         with closing(await asyncio.to_thread(Scratch)) as scratch:
             tools = Finding("interpreter", Status.OK, await toolchain.start(scratch.path, test))
     except SHOWN as error:
