@@ -81,7 +81,7 @@ def settled(
     recipe = Recipe(task.format, folder, evaluator, Path(target.path).suffix, **task.terms.recipe)
     code = Source.read(task.evaluator).text
     seeds = [snapshot.read(target.path).text] * (recipe.suffix == ".py")
-    scoring = repr((recipe.arguments, recipe.thresholds, recipe.features)).encode()
+    scoring = repr((recipe.arguments, recipe.thresholds, recipe.features, recipe.keywords)).encode()
     job = Job(
         suited_goal(settings.goal, target, Metric.EVAL, is_task=True),
         Metric.EVAL,

@@ -38,6 +38,8 @@ class Recipe:
     """Metrics that are left out of a mean."""
     gives_text: bool = True
     """Whether `text_feedback` and artifacts may be shown."""
+    keywords: str = "{}"
+    """For OpenEvolve's `evaluate`, as JSON."""
 
 
 @dataclass(frozen=True)

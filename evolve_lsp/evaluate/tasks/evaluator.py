@@ -43,8 +43,8 @@ class TaskEvaluator:
         self._timeout = timeout
         self._rng = rng
         self._emit = emit
-        self._first: Outcome | None = None
-        self._seed_scores: list[float] = []
+        self._seeds: list[Outcome] = []
+        """Those of the seed's evaluations that passed."""
         self._baseline = 0.0
 
     async def try_seed(self) -> Outcome:
@@ -53,8 +53,7 @@ class TaskEvaluator:
         async with machine(alone=False):
             outcome = await self._run(self._seed.text)
         if outcome.score is not None:
-            self._first = self._first or outcome
-            self._seed_scores.append(outcome.score)
+            self._seeds.append(outcome)
             self._baseline = statistics.median(self._seed_scores)
         return outcome
 
@@ -90,7 +89,7 @@ class TaskEvaluator:
         first = await self._pass_seed()
         if lack := self._missing_module(first):
             self._emit(Warned(lack))
-        while len(self._seed_scores) < self._runs(BASELINE_RUNS):
+        while len(self._seeds) < self._runs(BASELINE_RUNS):
             await self._pass_seed()
         summary = f"score {self._baseline:.6g} from `{self._recipe.evaluator}`"
         summary += "" if self._is_exact else ", which varies from run to run"
@@ -119,8 +118,8 @@ class TaskEvaluator:
         assert self._first is not None
         name, repeats = self._recipe.evaluator, self._runs(eval_scores.REPEATS)
         async with machine(alone=False):
-            while self._is_exact and len(self._seed_scores) < self._runs(BASELINE_RUNS) + repeats:
-                self._seed_scores.append((await self._score_seed()).score)
+            while self._is_exact and len(self._seeds) < self._runs(BASELINE_RUNS) + repeats:
+                await self._score_seed()
             if self._is_exact:
                 again = [await self._score(text) for _ in range(repeats)]
                 if eval_scores.is_steady(again, again[0].score):
@@ -136,6 +135,14 @@ class TaskEvaluator:
                     else:
                         before.append(await self._score_seed())
         return eval_scores.paired(name, before, after, None)
+
+    @property
+    def _first(self) -> Outcome | None:
+        return self._seeds[0] if self._seeds else None
+
+    @property
+    def _seed_scores(self) -> list[float]:
+        return [one.score for one in self._seeds if one.score is not None]
 
     @property
     def _is_exact(self) -> bool:
@@ -159,6 +166,7 @@ class TaskEvaluator:
         outcome = await self._run(self._seed.text)
         if outcome.score is None:
             raise Discard(Reason.SCORE, f"On the original, not the candidate: {outcome.note}")
+        self._seeds.append(outcome)
         return Printed(outcome.score)
 
     async def _score(self, text: bytes) -> Printed:
@@ -171,14 +179,14 @@ class TaskEvaluator:
 
     def _doubt(self, outcome: Outcome, score: float) -> str | None:
         """Why a score cannot be set beside the seed's, if it cannot."""
-        seed = self._first
-        assert seed is not None
-        if seed.has_returned and not outcome.has_returned:
+        if not outcome.has_returned and all(seed.has_returned for seed in self._seeds):
             return "The process ended before the evaluator had finished."
         if score <= self._baseline:
             return None
-        if outcome.stages < seed.stages:
+        if all(outcome.stages < seed.stages for seed in self._seeds):
             return f"It got no further than stage {outcome.stages}, which the original passes."
-        if seed.channel is Channel.COMBINED and outcome.channel is Channel.MEAN:
+        if outcome.channel is Channel.MEAN and all(
+            s.channel is Channel.COMBINED for s in self._seeds
+        ):
             return "The evaluator gave it no combined_score, as it does the original."
         return None

@@ -1,5 +1,6 @@
 """Runs evaluations on this machine: each in a new process, in a copy that is then restored."""
 
+import json
 import marshal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -74,6 +75,7 @@ def _lay_out(folder: Path, root: Path, assignment: Assignment) -> Path:
         "arguments": [*arguments[recipe.format], *recipe.arguments],
         "is_imported": recipe.format is Format.OPENEVOLVE,
         "thresholds": recipe.thresholds,
+        "keywords": json.loads(recipe.keywords),
         "features": recipe.features,
         "stray": str(stray) if recipe.format is Format.CLAUDE_EVOLVE else "",
         "report": str(folder / "report.json"),
@@ -98,6 +100,13 @@ def _probe(name: str) -> bytes:
     return (process.PROBES / "tasks" / name).read_bytes()
 
 
+def with_task_files(options: LabOptions, recipe: Recipe) -> LabOptions:
+    # A task's data is often large, and ignored by git.
+    own = "*" if recipe.folder == "." else f"/{GitWildMatchPattern.escape(recipe.folder)}/**"
+    never = (f"!{pattern}" for name in (".env*", *CACHE_FOLDERS) for pattern in (name, f"{name}/"))
+    return replace(options, include=(own, *never, *options.include))
+
+
 @asynccontextmanager
 async def open_local_runner(
     snapshot: Snapshot,
@@ -107,10 +116,7 @@ async def open_local_runner(
     options: LabOptions,
     emit: Emit,
 ) -> AsyncIterator[LocalRunner]:
-    # A task's data is often large, and ignored by git.
-    own = "*" if recipe.folder == "." else f"/{GitWildMatchPattern.escape(recipe.folder)}/**"
-    never = (f"!{pattern}" for name in (".env*", *CACHE_FOLDERS) for pattern in (name, f"{name}/"))
-    options = replace(options, include=(own, *never, *options.include))
+    options = with_task_files(options, recipe)
     emit(Working("Copying the workspace"))
     async with open_lab(snapshot, target, toolchain, None, options) as lab:
         if lab.warning:

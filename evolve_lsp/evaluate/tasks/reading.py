@@ -16,7 +16,7 @@ from evolve_lsp.evaluate.tasks.assignment import Assignment, Channel, Format, Ou
 RESULT_BYTES = 16 * limits.MB
 _SCORES = ("combined_score", "score")
 _VERDICTS = ("correct", "is_correct")
-_PRIVATE = ("private", "private_metrics")
+_TEXTS = ("text_feedback", "feedback", "notes", "traceback")
 _TEXT_CHARACTERS = 3000
 _FIGURES_CHARACTERS = 1000
 
@@ -31,7 +31,7 @@ class _Claim:
     score: object
     objection: str | None
     """None if the program is correct."""
-    figures: object
+    figures: tuple[object, ...]
     texts: tuple[object, ...]
 
 
@@ -107,9 +107,11 @@ def _claude_evolve(assignment: Assignment, done: Completed, _: Table, results: P
     if table is None:
         lacks = {Channel.FILE: "wrote no metrics.json", Channel.STDOUT: "printed no JSON result"}
         raise NoScore(lacks[usual] if usual else " and ".join(lacks.values()))
-    metrics = table.get("metrics") or table.get("public")
+    own = (*_SCORES, *_VERDICTS, *_TEXTS, "error", "metrics", "public")
+    others = {key: value for key, value in table.items() if key not in own}
+    metrics = (table.get("metrics"), table.get("public"), others)
     objection = _objection(table, "Its result has no `correct`.")
-    texts = tuple(table.get(key) for key in ("text_feedback", "feedback", "notes"))
+    texts = tuple(map(table.get, _TEXTS))
     channel = Channel.STDOUT if written is None else Channel.FILE
     return _Claim(channel, _first(table, _SCORES), objection, metrics, texts)
 
@@ -120,7 +122,7 @@ def _shinka(_: Assignment, __: Completed, ___: Table, results: Path) -> _Claim:
     if metrics is None and (objection is None or verdict is None):
         raise NoScore("wrote no metrics.json")
     score, public, text = map((metrics or {}).get, ("combined_score", "public", "text_feedback"))
-    return _Claim(Channel.FILE, score, objection, public, (text,))
+    return _Claim(Channel.FILE, score, objection, (public,), (text,))
 
 
 def _openevolve(_: Assignment, __: Completed, report: Table, ___: Path) -> _Claim:
@@ -138,9 +140,9 @@ def _openevolve(_: Assignment, __: Completed, report: Table, ___: Path) -> _Clai
     texts = (
         f"{name}: {_cut(_words(value), _TEXT_CHARACTERS // 2)}"
         for name, value in {**words, **report["artifacts"]}.items()
-        if name not in _PRIVATE and value not in (None, "")
+        if not _is_private(name) and value not in (None, "")
     )
-    return _Claim(channel, report["score"], objection, metrics, tuple(texts))
+    return _Claim(channel, report["score"], objection, (metrics,), tuple(texts))
 
 
 _READERS = {
@@ -148,6 +150,10 @@ _READERS = {
     Format.SHINKA: _shinka,
     Format.OPENEVOLVE: _openevolve,
 }
+
+
+def _is_private(key: str) -> bool:
+    return key.lower().startswith("private")
 
 
 def _first(table: Table, keys: tuple[str, ...]) -> object:
@@ -165,7 +171,7 @@ def _objection(table: Table, if_missing: str) -> str | None:
 
 def _feedback(claim: _Claim, assignment: Assignment) -> str:
     texts = map(_words, claim.texts) if assignment.recipe.gives_text else ()
-    figures = one_line(_words(claim.figures), _FIGURES_CHARACTERS)
+    figures = one_line(", ".join(filter(None, map(_words, claim.figures))), _FIGURES_CHARACTERS)
     return "\n".join(filter(None, [_cut("\n".join(filter(None, texts))), figures]))
 
 
@@ -178,7 +184,7 @@ def _parts(value: object, name: str, depth: int) -> Iterator[str]:
         return
     if isinstance(value, dict):
         for key, item in value.items():
-            if key not in _PRIVATE:
+            if not _is_private(key):
                 yield from _parts(item, f"{name}.{key}" if name else key, depth - 1)
     elif isinstance(value, list):
         items = ", ".join(part for item in value[:50] for part in _parts(item, "", depth - 1))

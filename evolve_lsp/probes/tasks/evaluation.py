@@ -56,9 +56,9 @@ def plain(value: Any, depth: int = 3) -> Any:
     return str(value)[:LONGEST_TEXT]
 
 
-def call(function: Any, program: str) -> tuple[dict[str, Any], dict[str, Any]]:
+def call(function: Any, program: str, keywords: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Its metrics and its artifacts."""
-    result = function(program)
+    result = function(program, **keywords)
     if hasattr(result, "__await__"):
         import asyncio
 
@@ -94,10 +94,11 @@ def evaluate_imported(request: dict[str, Any]) -> dict[str, Any]:
     is_cascade = thresholds is not None and hasattr(module, STAGES[0])
     if not is_cascade and not hasattr(module, "evaluate"):
         raise Misuse("defines no evaluate(program_path)")
+    keywords = {} if is_cascade else request["keywords"]
     metrics: dict[str, Any] = {}
     artifacts: dict[str, Any] = {}
     for done, stage in enumerate(STAGES if is_cascade else ["evaluate"], 1):
-        new_metrics, new_artifacts = call(getattr(module, stage), request["program"])
+        new_metrics, new_artifacts = call(getattr(module, stage), request["program"], keywords)
         metrics.pop("error", None)
         metrics.update(new_metrics)
         artifacts.update(new_artifacts)

@@ -38,7 +38,9 @@ def read_task(place: Path) -> TaskFolder:
     folder, given = (place, None) if place.is_dir() else (place.parent, place)
     is_openevolve = _is_openevolve(folder, given)
     config, terms, warnings = _configured(folder, given, is_openevolve)
-    evaluator = folder / ("evaluator.py" if is_openevolve else "evaluate.py")
+    evaluator = folder / "evaluator.py"
+    if not (is_openevolve and evaluator.is_file()):
+        evaluator = folder / "evaluate.py"
     if terms.evaluator:
         evaluator = files.named(terms.evaluator, "evaluator", config, folder)
     elif not evaluator.is_file():
@@ -72,7 +74,9 @@ def _is_openevolve(folder: Path, given: Path | None) -> bool:
     if files.mentions(given or folder / "config.json", b"eval_program_path"):
         return False
     has_its_seed = any(name.startswith("initial_program.") for name in names)
-    return "evaluator.py" in names and (has_its_seed or "evaluate.py" not in names)
+    if "evaluator.py" in names:
+        return has_its_seed or "evaluate.py" not in names
+    return has_its_seed and not files.mentions(folder / "evaluate.py", b"--program_path")
 
 
 def _configured(

@@ -1,6 +1,8 @@
 """OpenEvolve's config.yaml."""
 
-from evolve_lsp.service.kinds import FLAG, TEXT, TEXTS
+import json
+
+from evolve_lsp.service.kinds import FLAG, TEXT, TEXTS, Kind
 from evolve_lsp.service.task_formats import terms
 from evolve_lsp.service.task_formats.config import Config
 
@@ -13,6 +15,15 @@ _NAMES = {
     "early_stopping_patience": "search.plateau",
     **terms.islands("database"),
 }
+
+
+def _keywords(value: object) -> str:
+    if not isinstance(value, dict):
+        raise ValueError
+    return json.dumps(value)
+
+
+_KEYWORDS = Kind("a table of arguments with plain values", _keywords)
 
 
 def is_config(config: Config) -> bool:
@@ -32,6 +43,7 @@ def read(config: Config) -> terms.Terms:
         language=languages[0] or languages[1],
         recipe={
             "thresholds": thresholds if has_cascade else None,
+            "keywords": config.get("evaluator.evaluator_args", _KEYWORDS, "{}"),
             "features": config.get("database.feature_dimensions", TEXTS, ()),
             "gives_text": False not in [config.get(key, FLAG) for key in switches],
         },
