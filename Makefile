@@ -3,12 +3,13 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 NVIM_BIN ?= $(CURDIR)/.tools/nvim/bin/nvim
 CODE_SERVER_BIN ?= $(CURDIR)/.tools/code-server/bin/code-server
+HARBOR_BIN ?= $(CURDIR)/.tools/harbor/bin/harbor
 EXTENSION := editors/vscode
 NODE_MODULES := $(EXTENSION)/node_modules/.installed
 VSIX := dist/evolve-lsp.vsix
 
 .PHONY: demo test test-editors test-neovim test-vscode test-evidence test-toolchains test-real
-.PHONY: lint vsix bench
+.PHONY: test-cluster test-harbor lint vsix bench
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -61,6 +62,17 @@ test-evidence: $(INSTALLED)
 test-toolchains: $(INSTALLED) $(NODE_MODULES)
 	.ci/toolchains
 	.venv/bin/python -m pytest -q -n 2 -m toolchains tests/toolchains
+
+# A real Dask scheduler and workers, on loopback.
+test-cluster: $(INSTALLED)
+	.venv/bin/python -m pytest -q -n 2 -m cluster tests/cluster
+
+# The real Harbor, in a Python 3.12 of its own unless HARBOR_BIN names one. It starts no container.
+test-harbor: $(INSTALLED)
+	test -x "$(HARBOR_BIN)" || { \
+		micromamba create --yes --quiet -p .tools/harbor -c conda-forge python=3.12 pip && \
+		.tools/harbor/bin/python -m pip install --quiet --no-compile harbor==0.26.0; }
+	HARBOR_BIN="$(HARBOR_BIN)" .venv/bin/python -m pytest -q -n 2 -m harbor tests/harbor
 
 # Public packages, downloaded from PyPI.
 test-real: $(INSTALLED)

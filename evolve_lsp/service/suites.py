@@ -2,17 +2,21 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.evaluate.lab import open_lab
+from evolve_lsp.evaluate.cluster.trials import TrialService, open_cluster_trials
+from evolve_lsp.evaluate.lab import Lab, open_lab
 from evolve_lsp.evaluate.suites.checks import LabChecks
 from evolve_lsp.evaluate.suites.evaluator import SuiteEvaluator
 from evolve_lsp.evaluate.suites.file import Suite
+from evolve_lsp.evaluate.suites.harbor import HarborMethod
+from evolve_lsp.evaluate.suites.harbor_checks import HarborChecks
 from evolve_lsp.evaluate.suites.ledger import PassingLedger
 from evolve_lsp.evaluate.suites.log import TrialLog
 from evolve_lsp.evaluate.suites.pace import Pace
 from evolve_lsp.evaluate.suites.referee import Referee
-from evolve_lsp.evaluate.suites.runner import LocalRunner, Recipe
+from evolve_lsp.evaluate.suites.runner import LocalRunner, Recipe, Runner
 from evolve_lsp.evaluate.suites.watch import Watch
 from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.planning import Plan
@@ -22,21 +26,50 @@ from evolve_lsp.store.writer import RunWriter
 
 @asynccontextmanager
 async def open_suite(
-    plan: Plan, suite: Suite, store: RunWriter | None, emit: Emit
+    plan: Plan, suite: Suite, store: RunWriter | None, emit: Emit, *, checks_only: bool = False
 ) -> AsyncIterator[Harness]:
     emit(Working("Copying the workspace"))
-    test = plan.job.test
-    async with open_lab(plan.snapshot, plan.target, plan.toolchain, test, plan.lab_options) as lab:
-        if lab.warning:
+    test, options = plan.job.test, plan.lab_options
+    scheduler = None if checks_only else plan.settings.scheduler
+    runs_code_here = not scheduler or test or plan.toolchain.builds
+    if not runs_code_here:
+        options = replace(options, sandbox=replace(options.sandbox, mode="off"))
+    async with (
+        open_lab(plan.snapshot, plan.target, plan.toolchain, test, options) as lab,
+        _open_runner(plan, suite, lab, scheduler, emit) as runner,
+    ):
+        if lab.warning and runs_code_here:
             emit(Warned(lab.warning))
-        folder = place_of(suite.file.parent, plan.snapshot.root)
-        runner = LocalRunner(lab, Recipe(suite.method, folder, suite.timeout))
         ledger, pace = store or PassingLedger(), Pace(suite.concurrency)
         log = TrialLog(store.folder.trial_log) if store else None
         disks = [store.folder.path, lab.scratch] if store else [lab.scratch]
         watch = Watch(ledger, pace, disks, suite.stall, emit)
-        checks = LabChecks(lab, test)
+        checks = _checks(plan, suite, lab)
         referee = Referee(suite, runner, ledger, pace, watch, log, emit)
         evaluator = SuiteEvaluator(plan.source, referee, checks)
         async with watch.running():
             yield Harness(evaluator, checks.verify, play_off=evaluator.play_off)
+
+
+def _checks(plan: Plan, suite: Suite, lab: Lab) -> LabChecks:
+    if not isinstance(suite.method, HarborMethod):
+        return LabChecks(lab, plan.job.test)
+    folder = place_of(suite.file.parent, plan.snapshot.root)
+    far = plan.lab_options if plan.settings.scheduler else None
+    return HarborChecks(lab, plan.job.test, suite.method, folder, far)
+
+
+@asynccontextmanager
+async def _open_runner(
+    plan: Plan, suite: Suite, lab: Lab, scheduler: str | None, emit: Emit
+) -> AsyncIterator[Runner]:
+    folder = place_of(suite.file.parent, plan.snapshot.root)
+    recipe = Recipe(suite.method, folder, suite.timeout, suite.grace)
+    if not scheduler:
+        yield LocalRunner(lab, recipe)
+        return
+    service = TrialService(plan.target, recipe, plan.settings.python)
+    async with open_cluster_trials(
+        scheduler, plan.snapshot, plan.lab_options, service, emit
+    ) as runner:
+        yield runner

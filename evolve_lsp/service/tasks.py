@@ -2,14 +2,16 @@
 
 import random
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evolve_lsp.core.events import Emit, Event, Warned
 from evolve_lsp.core.source import Source
+from evolve_lsp.evaluate.cluster.tasks import TaskService, open_cluster_task
+from evolve_lsp.evaluate.tasks.assignment import Runner
 from evolve_lsp.evaluate.tasks.evaluator import TaskEvaluator
-from evolve_lsp.evaluate.tasks.local import open_local_runner
+from evolve_lsp.evaluate.tasks.local import open_local_runner, with_task_files
 from evolve_lsp.service import targets
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.settings import Settings
@@ -21,11 +23,9 @@ from evolve_lsp.service.task_plan import TaskPlan, settled
 async def open_task(
     plan: Plan, task: TaskPlan, emit: Emit, seed: Source | None = None
 ) -> AsyncIterator[TaskEvaluator]:
-    """The one place that picks a `Runner`. `seed` is evaluated in place of the task's own."""
+    """`seed` is evaluated in place of the task's own."""
     settings = plan.settings
-    async with open_local_runner(
-        plan.snapshot, plan.target, task.recipe, task.toolchain, plan.lab_options, emit
-    ) as runner:
+    async with _open_runner(plan, task, emit) as runner:
         yield TaskEvaluator(
             runner,
             task.recipe,
@@ -34,6 +34,17 @@ async def open_task(
             rng=random.Random(settings.seed),
             emit=emit,
         )
+
+
+def _open_runner(plan: Plan, task: TaskPlan, emit: Emit) -> AbstractAsyncContextManager[Runner]:
+    snapshot, target, options = plan.snapshot, plan.target, plan.lab_options
+    if not (scheduler := plan.settings.scheduler):
+        return open_local_runner(snapshot, target, task.recipe, task.toolchain, options, emit)
+    options, service = (
+        with_task_files(options, task.recipe),
+        TaskService(target, plan.settings.python),
+    )
+    return open_cluster_task(scheduler, snapshot, options, service, emit)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,144 @@
+"""Has a run's requests answered by whichever workers the scheduler picks."""
+
+import asyncio
+import math
+import operator
+import pickle
+import pkgutil
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Generic, NoReturn
+
+from dask.task_spec import Task
+from distributed import Client, Future, KilledWorker
+
+from evolve_lsp.core.errors import RunFailed
+from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.evaluate.cluster import worker
+from evolve_lsp.evaluate.cluster.courier import Courier, opened
+from evolve_lsp.evaluate.cluster.parcel import Parcel
+from evolve_lsp.evaluate.cluster.shipment import Answer, Request, Shipment, WorkersDied
+
+_POLL_SECONDS = 0.5
+_SILENCE_SECONDS = 60.0
+_RESTART_SECONDS = 5.0
+"""So long may the last worker be gone before the user is told."""
+_SERVE = f"{worker.__name__}:{worker.serve.__name__}"
+
+
+class Cluster(Generic[Request, Answer]):
+    def __init__(
+        self, client: Client, address: str, parcel: Parcel, shipment: Shipment, emit: Emit
+    ) -> None:
+        self._client, self._address, self._emit = client, address, emit
+        self.digest = parcel.digest
+        self._last_worker: str | None = None
+        self._run = f"evolve-lsp-{uuid.uuid4().hex}"
+        self._failure: asyncio.Future[Exception] = asyncio.Future()
+        self._courier = Courier(client, self._run, parcel, shipment, emit, self._fail)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        # Workers keep the run's files for as long as the scheduler knows this task.
+        lease = self._client.submit(str, key=self._run)
+        async with self._courier.on_call():
+            watching = asyncio.create_task(self._watch(lease))
+            try:
+                await self._unless_failed(self._courier.check_versions())
+                yield
+            finally:
+                watching.cancel()
+
+    async def ask(self, request: Request, *, stay: bool = False) -> Answer:
+        """If its worker dies, Dask has another start afresh. Raises `WorkersDied` if too many do.
+
+        Cancelling it ends what the request started. With `stay`, it goes to the worker that
+        answered last, unless that one is gone or has a queue.
+        """
+        near = self._last_worker if stay else None
+        answer: Answer = await self._unless_failed(self._ask(request, near))
+        return answer
+
+    async def _ask(self, request: Request, near: str | None) -> Any:
+        future = None
+        try:
+            # Found by name on the worker, since the scheduler unpickles every task.
+            serve = Task(None, pkgutil.resolve_name, _SERVE)
+            call = (operator.call, serve, self._run, pickle.dumps(request))
+            key = f"evolve-{uuid.uuid4().hex}"
+            future = self._client.submit(
+                *call, key=key, workers=near, allow_other_workers=bool(near)
+            )
+            self._last_worker, reply = await future
+        except KilledWorker as error:
+            raise WorkersDied(error.allowed_failures + 1) from None
+        except Exception as error:  # noqa: BLE001 - Dask raises whatever the worker did
+            await self._explain(error)
+        finally:
+            if future is not None:
+                future.release()
+        return opened(reply)
+
+    async def _explain(self, error: Exception) -> NoReturn:
+        await asyncio.wait([self._failure], timeout=2 * _POLL_SECONDS)
+        await self._courier.check_versions()
+        raise RunFailed(
+            f"The cluster at {self._address} failed ({error!r}). See its workers' logs, check "
+            "that they have the same Python, Dask and evolve-lsp as here, then resume the run."
+        )
+
+    async def _unless_failed(self, work: Awaitable[Any]) -> Any:
+        """Dask waits without end for a scheduler that is gone."""
+        task = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([task, self._failure], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            task.cancel()
+            await asyncio.gather(task, return_exceptions=True)
+        if self._failure.done():
+            raise self._failure.result()
+        return task.result()
+
+    def _fail(self, error: Exception) -> None:
+        if not self._failure.done():
+            self._failure.set_result(error)
+
+    async def _watch(self, lease: Future[str]) -> None:
+        """Fails the run when the scheduler hangs up, falls silent or forgets it."""
+        counting = asyncio.create_task(self._count_workers())
+        try:
+            while self._client.status == "running" and not (lease.cancelled() or counting.done()):
+                await asyncio.wait([counting], timeout=_POLL_SECONDS)
+        finally:
+            counting.cancel()
+        self._fail(
+            RunFailed(
+                f"The scheduler at {self._address} went away, or was restarted. When it is back, "
+                "start the run again: what it has finished is kept."
+            )
+        )
+
+    async def _count_workers(self) -> None:
+        """For as long as the scheduler answers."""
+        tell_at = 0.0
+        with suppress(OSError, RuntimeError):  # The latter is from a client that has closed.
+            while True:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    workers = await self._client.nthreads()
+                if workers:
+                    tell_at = time.monotonic() + _RESTART_SECONDS
+                elif time.monotonic() >= tell_at:
+                    tell_at = math.inf
+                    self._tell_of_no_worker()
+                await asyncio.sleep(2 * _POLL_SECONDS)
+
+    def _tell_of_no_worker(self) -> None:
+        self._emit(Working("Waiting for a worker"))
+        self._emit(
+            Warned(
+                "The run waits while its cluster has no worker. "
+                f"Start one with `dask worker {self._address}`."
+            )
+        )

@@ -1,0 +1,61 @@
+"""Joins the cluster that a run names. Dask is optional and slow to import, so it is loaded here."""
+
+import asyncio
+import re
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.evaluate.cluster.parcel import pack
+from evolve_lsp.evaluate.cluster.shipment import Answer, Origin, Request, Service, Shipment
+from evolve_lsp.evaluate.lab import LabOptions
+from evolve_lsp.evaluate.scratch import Scratch
+
+if TYPE_CHECKING:
+    from evolve_lsp.evaluate.cluster.client import Cluster
+
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[\w:.%]+\]):(?P<port>\d{1,5})")
+
+
+@asynccontextmanager
+async def open_cluster(
+    address: str,
+    snapshot: Snapshot,
+    options: LabOptions,
+    service: Service[Request, Answer],
+    emit: Emit,
+) -> AsyncIterator["Cluster[Request, Answer]"]:
+    if not (parts := _ADDRESS.fullmatch(address)) or not 0 < int(parts["port"]) < 2**16:
+        raise BadInput(
+            f"`scheduler` is {address}, which is no scheduler's address. Give the one that "
+            "`dask scheduler` prints, such as tcp://HOST:8786 or tls://HOST:8786."
+        )
+    emit(Working(f"Connecting to {address}"))
+    try:
+        await asyncio.to_thread(import_module, "distributed")
+        from evolve_lsp.evaluate.cluster.client import Cluster
+        from evolve_lsp.evaluate.cluster.connection import connect
+    except ImportError as error:
+        raise BadInput(
+            f"`scheduler` needs Dask ({error}). Install it with "
+            "`pip install 'evolve-lsp[cluster]'`, or leave `scheduler` out to run on this machine."
+        ) from None
+    scratch = await asyncio.to_thread(Scratch)
+    try:
+        async with connect(address) as client:
+            emit(Working("Packing the workspace"))
+            parcel = await pack(snapshot, options, scratch.path)
+            for warning in parcel.warnings:
+                emit(Warned(warning))
+            origin = Origin(snapshot.root, parcel.environments, sys.executable)
+            shipment = Shipment(service, options, origin)
+            cluster: Cluster[Request, Answer] = Cluster(client, address, parcel, shipment, emit)
+            async with cluster.running():
+                yield cluster
+    finally:
+        await asyncio.to_thread(scratch.close)

@@ -1,0 +1,64 @@
+"""The workspace as one archive: what a copy of it would hold, less its history and dependencies."""
+
+import asyncio
+import os
+import tarfile
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from evolve_lsp.core.snapshot import NODE_MODULES, Snapshot
+from evolve_lsp.evaluate.copies import Copy
+from evolve_lsp.evaluate.lab import LabOptions
+from evolve_lsp.evaluate.manifest import Manifest, survey
+from evolve_lsp.evaluate.scratch import remove
+
+
+@dataclass(frozen=True)
+class Parcel:
+    file: Path
+    digest: str
+    """The one that a `Lab` would have."""
+    environments: tuple[str, ...]
+    """The workspace's virtual environments, which stay behind."""
+    warnings: tuple[str, ...]
+
+
+async def pack(snapshot: Snapshot, options: LabOptions, folder: Path) -> Parcel:
+    ours = (options.output_dir, folder.parent)
+    manifest = await survey(snapshot.root, options.include, options.exclude, ours)
+    file = folder / "workspace.tar.gz"
+    await asyncio.to_thread(_write, snapshot, manifest, file)
+    environments = (path for path in manifest.dependencies if Path(path).name != NODE_MODULES)
+    warnings = _left_behind(snapshot.root, manifest)
+    return Parcel(file, manifest.digest(snapshot), tuple(environments), warnings)
+
+
+def _write(snapshot: Snapshot, manifest: Manifest, file: Path) -> None:
+    copy = Copy(file.with_name("packing"), snapshot.root, frozenset())
+    copy.fill(replace(manifest, dependencies=[]), snapshot.root, is_mounted=False)
+    for path, source in snapshot.held.items():
+        with suppress(UnicodeError, PermissionError):  # Then the saved file stands.
+            copy.write(path, source.on_disk())
+    with tarfile.open(file, "w:gz", compresslevel=1) as archive:
+        archive.add(copy.root, ".")
+    remove(copy.root.parent)
+
+
+def _left_behind(root: Path, manifest: Manifest) -> tuple[str, ...]:
+    missing = [path for path in manifest.dependencies if Path(path).name == NODE_MODULES]
+    for link in manifest.symlinks:
+        if not Path(os.path.realpath(root / link)).is_relative_to(root):
+            missing.append(f"what {link} links to")
+    if not missing:
+        return ()
+    named = ", ".join(sorted(missing)[:3]) + (" and more" if len(missing) > 3 else "")
+    return (f"Workers are not sent {named}. Install on them whatever of that is needed.",)
+
+
+def unpack(file: Path, root: Path) -> None:
+    with tarfile.open(file) as archive:
+        # Links may lead anywhere, as in a copy. Whoever sent this can run any code here anyway.
+        archive.extraction_filter = lambda member, _: member
+        archive.extractall(root)
+    file.unlink()

@@ -1,0 +1,150 @@
+"""What runs on a worker. The client calls the functions; the first request of a run makes its site.
+
+Requests and answers are pickled by us, so that the scheduler needs nothing of this package.
+"""
+
+import asyncio
+import concurrent.futures
+import pickle
+import uuid
+from collections.abc import Awaitable
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
+
+from evolve_lsp.core.errors import SHOWN, BadInput, RunFailed, explained
+from evolve_lsp.evaluate.cluster.parcel import unpack
+from evolve_lsp.evaluate.cluster.shipment import Desk, Place, Shipment
+from evolve_lsp.evaluate.scratch import Scratch
+
+_CANCEL_POLL_SECONDS = 0.1
+_CLIENT_POLL_SECONDS = 2.0
+
+
+class Site(WorkerPlugin):
+    """One run's files and commands on one worker. As a plugin, it ends when the worker does."""
+
+    def __init__(self, run: str) -> None:
+        self._run = run
+        self._scratch: Scratch | None = None
+        self._desk: asyncio.Future[Desk[Any, Any]] = asyncio.Future()
+        self._calls: set[asyncio.Task[Any]] = set()
+        self._stack = AsyncExitStack()
+        self._opening = asyncio.Lock()
+        self._is_closed = False
+
+    def setup(self, worker: Worker) -> None:
+        self._watching = asyncio.create_task(self._watch(worker))
+
+    async def _watch(self, worker: Worker) -> None:
+        """Asks for the files until they come, and leaves once the client is gone.
+
+        The client holds a task named after the run, which the scheduler drops with it.
+        """
+        plea = {"worker": worker.address, "site": uuid.uuid4().hex}
+        while not self._is_closed:
+            if not self._desk.done():
+                worker.log_event(self._run, plea)
+            await asyncio.sleep(_CLIENT_POLL_SECONDS)
+            with suppress(OSError):  # A worker that has lost its scheduler closes by itself.
+                states = await worker.scheduler.get_task_status(keys=[self._run])
+                if not states[self._run] and not self._is_closed:
+                    await leave(self._run, worker)
+
+    async def receive(self, offset: int, part: bytes) -> None:
+        async with self._opening:
+            if not self._is_closed and not self._desk.done():
+                await asyncio.to_thread(self._store, offset, part)
+
+    def _store(self, offset: int, part: bytes) -> None:
+        self._scratch = self._scratch or Scratch()
+        with (self._scratch.path / "parcel").open("r+b" if offset else "wb") as file:
+            file.seek(offset)
+            file.write(part)
+
+    async def open(self, shipment: Shipment) -> str | None:
+        """Returns the sandbox's warning."""
+        async with self._opening:
+            if self._scratch and not self._is_closed and not self._desk.done():
+                # The workspace's name is kept, since it may be the name of a package.
+                root = self._scratch.path / "workspace" / shipment.origin.root.name
+                await asyncio.to_thread(unpack, self._scratch.path / "parcel", root)
+                place = Place(root, shipment.origin)
+                opening = shipment.service.open(place, place.lab_options(shipment.options))
+                self._desk.set_result(await self._stack.enter_async_context(opening))
+            return self._desk.result().warning
+
+    async def answer(self, request: object) -> object:
+        call = asyncio.current_task()
+        assert call
+        self._calls.add(call)
+        try:
+            desk = await asyncio.shield(self._desk)
+            return await desk.answer(request)
+        finally:
+            self._calls.discard(call)
+
+    async def teardown(self, worker: Worker) -> None:
+        self._is_closed = True
+        for call in self._calls:
+            if not call.cancelling():  # Or else it would stop waiting for its processes to go.
+                call.cancel()
+        await asyncio.gather(*self._calls, return_exceptions=True)
+        async with self._opening:
+            await self._stack.aclose()
+            if self._scratch:
+                await asyncio.to_thread(self._scratch.close)
+
+
+def serve(run: str, request: bytes) -> tuple[str, bytes]:
+    """A Dask task. It takes up a thread, so that the scheduler knows how busy the worker is."""
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    answering = _answer(run, pickle.loads(request), worker)
+    call = asyncio.run_coroutine_threadsafe(answering, worker.loop.asyncio_loop)  # type: ignore[attr-defined]
+    # Dask interrupts nothing. It only marks a task that its client cancelled, or died waiting for.
+    while task.state != "cancelled":
+        try:
+            return worker.address, call.result(_CANCEL_POLL_SECONDS)
+        except TimeoutError:
+            continue
+        except concurrent.futures.CancelledError:
+            break
+    call.cancel()
+    raise Reschedule
+
+
+async def _answer(run: str, request: object, worker: Worker) -> bytes:
+    if run not in worker.plugins:
+        await worker.plugin_add(Site(run), name=run)
+    return await _reply(_site(run, worker).answer(request), worker)
+
+
+async def receive(run: str, offset: int, part: bytes, dask_worker: Worker) -> bytes:
+    return await _reply(_site(run, dask_worker).receive(offset, part), dask_worker)
+
+
+async def settle(run: str, shipment: bytes, dask_worker: Worker) -> bytes:
+    return await _reply(_site(run, dask_worker).open(pickle.loads(shipment)), dask_worker)
+
+
+async def leave(run: str, dask_worker: Worker) -> None:
+    if run in dask_worker.plugins:
+        await dask_worker.plugin_remove(name=run)
+
+
+def _site(run: str, worker: Worker) -> Site:
+    site = worker.plugins[run]
+    assert isinstance(site, Site)
+    return site
+
+
+async def _reply(work: Awaitable[object], worker: Worker) -> bytes:
+    """Its result or, as a value, the failure that the user is to see."""
+    try:
+        return pickle.dumps(await work)
+    except SHOWN as error:
+        failure = explained(error)
+        kind = BadInput if isinstance(failure, BadInput) else RunFailed
+        return pickle.dumps(kind(f"On the worker {worker.address}: {failure}"))
