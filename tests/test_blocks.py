@@ -6,7 +6,7 @@ from evolve_lsp.core.records import Baseline, Metric, Move, Operator
 from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.replies import read_reply
 from evolve_lsp.syntax.markers import marked_target
-from evolve_lsp.syntax.splice import excerpt, rebase, splice
+from evolve_lsp.syntax.splice import excerpt, rebase, splice, verbatim
 from tests import support
 from tests.stand_in import StandIn, fenced
 
@@ -63,6 +63,14 @@ def test_only_the_blocks_change(file, code, end):
 def test_a_reply_cannot_reach_outside_or_forge_a_marker(file, code):
     with pytest.raises(Discard):
         spliced(file, code)
+
+
+def test_a_rewrite_to_check_may_be_the_only_blocks_lines_alone():
+    target = marked_target("a.lua", ONE.encode())
+    new = verbatim(ONE.encode(), target, b"  a = 9\n  b = 2\n")
+    assert new.decode() == ONE.replace("a = 1", "a = 9")
+    with pytest.raises(Discard):
+        verbatim(ONE.encode(), target, b"  a = 9\n", is_file=True)
 
 
 def test_a_patch_applies_and_follows_the_block_as_the_file_is_edited():

@@ -9,6 +9,7 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, lines, with_line_ends
 from evolve_lsp.syntax.filling import contents_of, filled, fixed_rows, rewritten
 from evolve_lsp.syntax.language import Language, Piece, Surroundings
+from evolve_lsp.syntax.markers import NAME, marker_rows
 from evolve_lsp.syntax.regions import open_lines, span_of
 from evolve_lsp.syntax.rows import indentation
 
@@ -22,6 +23,8 @@ def _splice(original: bytes, target: Target, code: bytes, parent: bytes | None =
 
 def _verbatim(original: bytes, target: Target, code: bytes, is_file: bool) -> bytes:
     text = rewritten(original, target.name, code)
+    if not is_file and target.name == NAME and not any(marker_rows(code)):
+        return text  # The only block's lines alone.
     allowed = [fixed_rows(original, target.name)]
     if not is_file:
         allowed += [[], fixed_rows(target.text_in(original), target.name)]
