@@ -167,7 +167,7 @@ class Prompts:
             persona=_in_turn(self._personas, brief.turn),
             recommendation=_in_turn(lessons.recommendations(progress.lessons), brief.turn),
             parent=parent,
-            fence="`" * max(4, len(parent.code) - len(parent.code.lstrip("`"))),
+            backticks=max(4, len(parent.code) - len(parent.code.lstrip("`"))),
             mate=move.mate and self._version(move.mate, progress, size),
             failure=progress.history[move.parent - 1].note if move.parent else "",
         )
