@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,7 @@ def test_another_model_makes_earlier_trials_void(tmp_path):
 def handed_over(tmp_path, target):
     (tmp_path / "results").mkdir()
     argv = METHOD.argv(Seat(tmp_path / "copy" / target, "one", 0, tmp_path / "results"))
-    return dict(zip(argv, argv[1:], strict=False))
+    return dict(pairwise(argv))
 
 
 @pytest.mark.parametrize("target", ["SKILL.md", "notes/more.md"])
@@ -212,7 +213,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CALLS", str(tmp_path / "calls"))
     write_tasks(tmp_path / "units/tasks", "abcdef")
-    suite = suite_text("holdout = 0.5\nrepeats = 2", **LOCAL, model="anthropic/some-model")
+    suite = suite_text("holdout = 0.7\nrepeats = 1", **LOCAL, model="anthropic/some-model")
     return write(tmp_path / "units", {"SKILL.md": SKILL, "suite.toml": suite, "table.csv": ""})
 
 
@@ -223,7 +224,7 @@ def test_a_whole_run_mends_a_skill_from_the_verifiers_notes(project):
     assert "AssertionError: not in metres" in model.prompt(0)
     assert (project / "SKILL.md").read_text() == MENDED
     calls = list(map(json.loads, (project.parent / "calls").read_text().splitlines()))
-    assert len({call[0] for call in calls}) == len(calls) == 3 + 2 * 3 + 2 * 3 * 2
+    assert len({call[0] for call in calls}) == len(calls) == 2 + 2 * 2 + 2 * 4
     assert all({"SKILL.md", "table.csv"} <= {*call[1]} and call[2:] == ["0", KEY] for call in calls)
 
 

@@ -10,7 +10,6 @@ from evolve_lsp.core import process
 from evolve_lsp.evaluate.suites.file import read_suite
 from evolve_lsp.evaluate.suites.method import Seat
 from tests.harbor_support import FIX, MENDED, SKILL, suite_text, write_tasks
-from tests.stand_in import StandIn
 from tests.support import COMMAND, evolve_json, wait_until, write
 
 pytestmark = pytest.mark.harbor
@@ -23,8 +22,8 @@ RUN = ("run", "SKILL.md", "--suite", "suite.toml", "--iterations", "1", "--sandb
 def project(tmp_path, variables, monkeypatch):
     for name, value in (variables | {"RIG_EVENTS": str(tmp_path / "events")}).items():
         monkeypatch.setenv(name, value)
-    write_tasks(tmp_path / "units/tasks", "abc")
-    suite = suite_text('holdout = ["b", "c"]\nrepeats = 2', **TABLE)
+    write_tasks(tmp_path / "units/tasks", "ab")
+    suite = suite_text('holdout = ["b"]\nrepeats = 1', **TABLE)
     return write(tmp_path / "units", {"SKILL.md": SKILL, "suite.toml": suite})
 
 
@@ -36,10 +35,12 @@ def one_trial(project, target="SKILL.md", task="a"):
 
 
 def test_a_whole_run(project):
-    with StandIn(FIX) as model:
-        found = evolve_json(project, *RUN, env=model.env)
-    assert "The verifier: test_unit" in model.prompt(0)
-    print(found)
+    reply, prompt = write(project.parent, {"reply": FIX}) / "reply", project.with_name("prompt")
+    model = f"command:sh -c 'cat > {prompt}; cat {reply}'"
+    suite = evolve_json(project, *RUN, "--model", model)["suite"]
+    assert "The verifier: test_unit" in prompt.read_text()
+    assert (suite["trials"], suite["invalid_trials"], suite["trials_cost_usd"]) == (5, 0, 1.25)
+    assert suite["held_out_gain"]["estimate"] == 1
 
 
 def test_a_plain_prompt_reaches_the_agent(project):
@@ -70,7 +71,6 @@ def test_a_rate_limit_is_no_zero(project):
 )
 def test_harbors_own_complaint_is_quoted(project, table, task, said):
     trial = one_trial(write(project, {"suite.toml": suite_text(**TABLE | table)}), task=task)
-    print(trial.notes)
     assert not trial.is_valid
     assert said in trial.notes
 

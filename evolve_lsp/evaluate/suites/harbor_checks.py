@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
 from evolve_lsp.core import process
 from evolve_lsp.core.errors import BadInput
@@ -47,11 +48,15 @@ class HarborChecks(LabChecks):
                 f"{method.agent} needs {key}, which evolve-lsp keeps from the commands that it "
                 f"runs. Let it through with `--pass-env {key}`."
             )
-        if method.path and not any((lab.original.root / self._folder / method.path).glob("*")):
+        if method.path and not any(self._in_copy(method.path).glob("*")):
             yield (
                 f"Trials run in a copy of the workspace, which lacks {method.path}. If git ignores "
                 "it, name it in `include`. If it lies outside, give `harbor.path` its whole path."
             )
+
+    def _in_copy(self, path: str) -> Path:
+        copy = self._lab.original
+        return copy.root / self._folder / self._lab.aimed_at(copy, path)
 
     def _withheld_key(self) -> str | None:
         """One that is set, and that the agent would miss. Harbor itself reports one that is not."""

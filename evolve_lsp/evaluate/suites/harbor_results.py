@@ -12,7 +12,7 @@ from evolve_lsp.core.process import Completed, Overrun
 from evolve_lsp.core.text import one_line
 from evolve_lsp.core.trials import Trial
 from evolve_lsp.evaluate.eval_output import NoScore, finite, plain_text
-from evolve_lsp.evaluate.suites.method import NOTE_WIDTH, last_words
+from evolve_lsp.evaluate.suites.method import NOTE_WIDTH
 
 _TIMEOUT = "AgentTimeoutError"
 AGENT_FAILURES = {
@@ -28,6 +28,8 @@ AGENT_FAILURES = {
 """What a text can be to blame for. Harbor also keeps the reward after an exception that it does
 not know, but that is as likely a lost container, so here any other makes the trial invalid."""
 _KEY_ERRORS = ("AgentAuthenticationError", "AuthenticationError")
+_BOX = re.compile("[\u2500-\u257f]")
+_TIP = "Run `harbor datasets list`"
 _LOG_BYTES = 64_000
 _FAILURES = (
     re.compile(r"^(?:FAILED|ERROR) +(?:\S*::)?(\S.*)", re.MULTILINE),  # pytest's summary
@@ -72,7 +74,15 @@ def _only_result(jobs: Path, ended: Completed) -> tuple[Path, _Table]:
     if ended.overrun is Overrun.TIME:
         # The agent has a limit of its own, so this is more likely a slow build or a hung runtime.
         raise _Invalid(f"Harbor {ended.ending}. If the task needs longer, raise `timeout`.")
-    raise _Invalid(f"Harbor left no {'whole ' * len(files)}result. {last_words(ended)}")
+    raise _Invalid(f"Harbor left no {'whole ' * len(files)}result. {_complaint(ended)}")
+
+
+def _complaint(ended: Completed) -> str:
+    """Harbor puts some errors on stdout, after warnings on stderr, and others in a box there."""
+    streams = (_BOX.sub("", plain_text(stream)).strip() for stream in (ended.stdout, ended.stderr))
+    last = [one_line(text.rpartition("\n")[2], NOTE_WIDTH) for text in streams if text]
+    said = " ".join(line for line in last if not line.startswith(_TIP))
+    return f"It {ended.ending}" + (f": {said}" if said else ".")
 
 
 def _check_task(result: _Table, task: str) -> None:

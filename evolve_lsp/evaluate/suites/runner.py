@@ -30,6 +30,8 @@ class Recipe:
     folder: str
     """Where a trial starts: relative to the workspace, or absolute if it lies outside."""
     timeout: float
+    grace: float = 0.0
+    """The seconds that a trial has to clean up when it is ended."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,9 @@ class LocalRunner:
         seat = Seat(root / lab.target.path, order.task, order.repeat, results)
         argv = [lab.aimed_at(copy, word) for word in recipe.method.argv(seat)]
         argv = [*process.shell(_IN_FOLDER), str(root / recipe.folder), *argv]
-        within = Limits(recipe.timeout, output=_PRINTED_BYTES, kept_output=_READ_BYTES)
+        within = Limits(
+            recipe.timeout, output=_PRINTED_BYTES, kept_output=_READ_BYTES, grace=recipe.grace
+        )
         result = await lab.run(copy, argv, within, seat.variables)
         output = b"\n".join(map(_cut, filter(None, (result.stdout, result.stderr))))
         return Report(recipe.method.read(result, seat), output)

@@ -1,8 +1,10 @@
 """Puts questions, each a line of JSON on stdin, to the parser and the models of Harbor."""
 
 import asyncio
+import io
 import json
 import sys
+from contextlib import redirect_stdout
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,21 +13,24 @@ from harbor.models.job.config import JobConfig
 from harbor.models.trial.error_policy import ERROR_POLICIES
 from harbor.models.trial.result import TrialResult
 from typer.main import get_command
-from typer.testing import CliRunner
+
+HARBOR = get_command(app)
 
 
 def config(argv):
     """The JobConfig of a command line and, if they are local, the tasks that it selects."""
-    done = CliRunner().invoke(app, [*argv, "--print-config"], catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    job = JobConfig.model_validate_json(done.stdout)
+    with redirect_stdout(io.StringIO()) as printed:
+        HARBOR.main([*argv, "--print-config"], standalone_mode=False)
+    job = JobConfig.model_validate_json(printed.getvalue())
     local = [dataset for dataset in job.datasets if dataset.is_local()]
     tasks = [task for dataset in local for task in asyncio.run(dataset.get_task_configs())]
-    return json.loads(done.stdout) | {"selected": [task.get_task_id().get_name() for task in tasks]}
+    return job.model_dump(mode="json") | {
+        "selected": [task.get_task_id().get_name() for task in tasks]
+    }
 
 
 def flags():
-    return [name for option in get_command(app).commands["run"].params for name in option.opts]
+    return [name for option in HARBOR.commands["run"].params for name in option.opts]
 
 
 def policies():
