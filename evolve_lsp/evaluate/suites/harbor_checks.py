@@ -50,8 +50,8 @@ class HarborChecks(LabChecks):
             )
         if method.path and not any(self._in_copy(method.path).glob("*")):
             yield (
-                f"Trials run in a copy of the workspace, which lacks {method.path}. If git ignores "
-                "it, name it in `include`. If it lies outside, give `harbor.path` its whole path."
+                f"Trials run in a copy of the workspace, which lacks {method.path}. If it lies "
+                "outside, give `harbor.path` its whole path. If not, check `exclude` and `include`."
             )
 
     def _in_copy(self, path: str) -> Path:
