@@ -71,6 +71,8 @@ def test_a_rewrite_to_check_may_be_the_only_blocks_lines_alone():
     assert new.decode() == ONE.replace("a = 1", "a = 9")
     with pytest.raises(Discard):
         verbatim(ONE.encode(), target, b"  a = 9\n", is_file=True)
+    with pytest.raises(Discard):
+        verbatim(ONE.encode(), target, b"local t\n  a = 9\nreturn 0\n")
 
 
 def test_a_patch_applies_and_follows_the_block_as_the_file_is_edited():

@@ -1,6 +1,7 @@
 """Blocks, as a language: their lines are text, and nothing else in the file can change."""
 
 import hashlib
+import re
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.shapes import Line
@@ -23,8 +24,8 @@ def _splice(original: bytes, target: Target, code: bytes, parent: bytes | None =
 
 def _verbatim(original: bytes, target: Target, code: bytes, is_file: bool) -> bytes:
     text = rewritten(original, target.name, code)
-    if not is_file and target.name == NAME and not any(marker_rows(code)):
-        return text  # The only block's lines alone.
+    if not is_file and target.name == NAME and _is_block_alone(original, code):
+        return text
     allowed = [fixed_rows(original, target.name)]
     if not is_file:
         allowed += [[], fixed_rows(target.text_in(original), target.name)]
@@ -32,6 +33,13 @@ def _verbatim(original: bytes, target: Target, code: bytes, is_file: bool) -> by
     if is_altered or fixed_rows(code, target.name) not in allowed:
         raise Discard(Reason.INVALID, f"It changes lines outside {target.name}.")
     return text
+
+
+def _is_block_alone(original: bytes, code: bytes) -> bool:
+    """Whether it is the lines between the markers, and not the file with its markers taken out."""
+    own = {row.rstrip() for content in contents_of(original, NAME) for row in lines(content)}
+    fixed = {row for row in fixed_rows(original, NAME) if re.search(rb"\w", row)} - own
+    return not any(marker_rows(code)) and fixed.isdisjoint(map(bytes.rstrip, lines(code)))
 
 
 def _excerpt(original: bytes, target: Target, candidate: bytes) -> bytes:
