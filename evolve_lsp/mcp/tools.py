@@ -111,8 +111,8 @@ _TOOLS = (
                 "candidate",
                 TEXT,
                 "the rewrite's source: the target alone with its new imports and helpers, or the "
-                "whole file. Of several blocks, keep the markers. The file on disk must still hold the "
-                "original",
+                "whole file. Of several blocks, keep the markers. The file on disk must still "
+                "hold the original",
             ),
             Parameter("candidate_file", PATH, "a file that holds the same"),
             Parameter(
