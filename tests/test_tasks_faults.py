@@ -107,6 +107,7 @@ async def test_the_sandbox_covers_the_folders_own_path(tmp_path):
     assert (tmp_path / "helper.py").exists()
 
 
+@slow
 @pytest.mark.parametrize(("passed", "length"), [([], 0), (["OPENAI_API_KEY"], 4)])
 async def test_a_key_is_seen_only_if_it_is_passed(tmp_path, monkeypatch, passed, length):
     monkeypatch.setenv("OPENAI_API_KEY", "fake")
@@ -147,6 +148,7 @@ def evaluate_stage3(path):
 """
 
 
+@slow
 async def test_a_cascade_goes_as_far_as_its_thresholds_allow(tmp_path):
     config = "evaluator: {cascade_thresholds: [0.5, 0.8]}"
     files = OPENEVOLVE | {"evaluator.py": CASCADE, "config.yaml": config}
@@ -169,6 +171,26 @@ async def test_the_mean_leaves_out_flags_words_and_features(tmp_path):
 
 
 @slow
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("is_imported", [False, True])
+async def test_an_evaluator_with_a_pool_of_processes(tmp_path, method, is_imported):
+    code = f"""\
+import json, multiprocessing
+def double(number):
+    return 2 * number
+def evaluate(path):
+    with multiprocessing.get_context({method!r}).Pool(1) as pool:
+        return dict(combined_score=pool.apply(double, [4]), correct=True)
+if __name__ == "__main__":
+    json.dump(evaluate(None), open("metrics.json", "w"))
+"""
+    files = {"initial.py": SEED, "evaluator.py" if is_imported else "evaluate.py": code}
+    folder = support.write(tmp_path / "a [täsk]", files)
+    seed = await evaluate_seed(folder, Settings(python=sys.executable))
+    assert (seed.error, seed.score) == (None, 8)
+
+
+@slow
 async def test_numpy_values(tmp_path):
     pytest.importorskip("numpy")
     metrics = "{'a': np.float32(0.5), 'b': np.int64(2), 'c': np.array(2.0), 'ok': np.True_}"
@@ -177,6 +199,7 @@ async def test_numpy_values(tmp_path):
     assert seed.score == 1.5
 
 
+@slow
 @pytest.mark.parametrize(
     ("files", "message"),
     [

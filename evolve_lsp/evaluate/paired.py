@@ -21,9 +21,8 @@ _SHARED_BUILD = (
 _Side = TypeVar("_Side")
 
 
-def rounds_of(seconds: float, *, thorough: bool) -> int:
+def rounds_of(seconds: float, budget: float, fewest: int, most: int) -> int:
     """Fixed before anything is measured, so that luck cannot choose when to stop."""
-    budget, fewest, most = (8.0, 8, 24) if thorough else (1.5, 3, 6)
     return max(fewest, min(most, int(budget / (2 * seconds))))
 
 
@@ -112,7 +111,7 @@ class PairedCommand:
         return result
 
     def rounds(self, thorough: bool) -> int:
-        return rounds_of(self._seconds, thorough=thorough)
+        return rounds_of(self._seconds, *((8.0, 8, 24) if thorough else (1.5, 3, 6)))
 
     async def pairs(
         self, count: int, *, warm_up: bool = False

@@ -3,6 +3,7 @@
 import random
 import re
 import statistics
+from dataclasses import replace
 
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
@@ -20,6 +21,8 @@ _SLOW_SECONDS = 10.0
 _RUNS_WHEN_SLOW = 2
 _LEAST_SECONDS = 120.0
 """A seed is often trivial, and a good program a long search."""
+_PAIRS_SECONDS = 120.0
+"""A program's own randomness takes more pairs to see through than a clock's."""
 _MISSING = re.compile(r"No module named '(\w+)|cannot import name '\w+' from '(openevolve)")
 _DISTRIBUTIONS = {"shinka": "shinka-evolve", "openevolve": "openevolve"}
 
@@ -126,7 +129,7 @@ class TaskEvaluator:
                     return eval_scores.exact(name, again[0], self._baseline)
         self._emit(Working("Evaluating both versions in turn"))
         before, after = [], []
-        count = rounds_of(self._first.seconds, thorough=True)
+        count = rounds_of(self._first.seconds, _PAIRS_SECONDS, fewest=8, most=30)
         async with machine(alone=True):
             for order in in_turns(False, True, count, self._rng):
                 for is_candidate in order:
@@ -134,7 +137,10 @@ class TaskEvaluator:
                         after.append(await self._score(text))
                     else:
                         before.append(await self._score_seed())
-        return eval_scores.paired(name, before, after, None)
+        measured = eval_scores.paired(name, before, after, None)
+        # The interval leaves out the extremes, but a program's rare bad runs are its own.
+        is_ahead = sum(one.score for one in after) > sum(one.score for one in before)
+        return replace(measured, is_gain=measured.is_gain and is_ahead)
 
     @property
     def _first(self) -> Outcome | None:

@@ -16,7 +16,7 @@ from evolve_lsp.evaluate.tasks.assignment import Assignment, Channel, Format, Ou
 RESULT_BYTES = 16 * limits.MB
 _SCORES = ("combined_score", "score")
 _VERDICTS = ("correct", "is_correct")
-_TEXTS = ("text_feedback", "feedback", "notes", "traceback")
+_TEXTS = ("text_feedback", "feedback", "notes")
 _TEXT_CHARACTERS = 3000
 _FIGURES_CHARACTERS = 1000
 
@@ -107,7 +107,7 @@ def _claude_evolve(assignment: Assignment, done: Completed, _: Table, results: P
     if table is None:
         lacks = {Channel.FILE: "wrote no metrics.json", Channel.STDOUT: "printed no JSON result"}
         raise NoScore(lacks[usual] if usual else " and ".join(lacks.values()))
-    own = (*_SCORES, *_VERDICTS, *_TEXTS, "error", "metrics", "public")
+    own = (*_SCORES, *_VERDICTS, *_TEXTS, "error", "traceback", "metrics", "public")
     others = {key: value for key, value in table.items() if key not in own}
     metrics = (table.get("metrics"), table.get("public"), others)
     objection = _objection(table, "Its result has no `correct`.")
@@ -166,7 +166,8 @@ def _objection(table: Table, if_missing: str) -> str | None:
         return None
     if verdict is not None and not isinstance(verdict, int | float):
         return f"Its `correct` is {one_line(json.dumps(verdict), 40)}, not true or false."
-    return _words(table.get("error")) or (if_missing if verdict is None else "")
+    error = f"{_words(table.get('error'))}\n{tail(_words(table.get('traceback')), 8)}".strip()
+    return error or (if_missing if verdict is None else "")
 
 
 def _feedback(claim: _Claim, assignment: Assignment) -> str:
