@@ -20,6 +20,7 @@ from tests.task_folders import (
 )
 
 slow = pytest.mark.evidence
+needs_sandbox = pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
 FORMATS = [
     pytest.param(CLAUDE, id="stdout"),
     pytest.param(CLAUDE_WITH_FILE, id="file", marks=slow),
@@ -99,12 +100,21 @@ async def test_a_program_cannot_alter_the_task(tmp_path, sandbox):
 
 
 @slow
-@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+@needs_sandbox
 async def test_the_sandbox_covers_the_folders_own_path(tmp_path):
     async with evaluator_of(tmp_path, CLAUDE, sandbox="required") as evaluator:
         await fate(evaluator, f"os.remove({str(tmp_path / 'helper.py')!r})\nreturn 1")
         assert await fate(evaluator, "return 2") == 2
     assert (tmp_path / "helper.py").exists()
+
+
+@slow
+@needs_sandbox
+async def test_an_evaluator_may_create_things_in_the_home_folder(tmp_path):
+    helper = "import os\nos.mkdir(os.path.expanduser('~/made'))\n" + CLAUDE["helper.py"]
+    files = CLAUDE | {"helper.py": helper}
+    async with evaluator_of(tmp_path, files, sandbox="required") as evaluator:
+        assert await fate(evaluator, "return 2") == 2
 
 
 @slow

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -79,6 +80,16 @@ class Sandbox:
         arguments = [word for place, how in layers for word in (*how, str(place))]
         head = [self._program, *_ISOLATION, *network, *_SYSTEM, *arguments]
         return [*head, "--chdir", str(workspace), "--", *argv]
+
+    def stand_in_home(self, place: Path) -> None:
+        """Makes a home folder in which a command can create things. What is there is linked."""
+        home = Path.home()
+        is_visible = not any(home.resolve().is_relative_to(one) for one in self._hidden)
+        for folder in (".cache", "."):
+            (place / folder).mkdir(parents=True, exist_ok=True)
+            for entry in (home / folder).glob("*") if is_visible else ():
+                with suppress(FileExistsError):
+                    (place / folder / entry.name).symlink_to(entry)
 
     def _is_merely_private(self, path: Path) -> bool:
         """Whether it lies below a temporary folder, which is hidden for tidiness alone."""

@@ -41,6 +41,9 @@ class LocalRunner:
         variables = {"PYTHONHASHSEED": str(assignment.hash_seed), "PWD": str(root / recipe.folder)}
         if lab.sandbox:
             variables |= {name: str(lab.candidate.temp / name) for name in _CACHE_VARIABLES}
+            # Merely importing `shinka` makes a folder there.
+            lab.sandbox.stand_in_home(home := lab.candidate.temp / "home")
+            variables["HOME"] = str(home)
         argv = [self._python, str(folder / "evaluation.py"), str(folder / "request")]
         within = process.Limits(assignment.seconds, kept_output=RESULT_BYTES)
         done = await lab.run(lab.candidate, argv, within, variables)
