@@ -13,7 +13,7 @@ from tests.support import COMMAND, wait_until, write
 TRIAL = """\
 version=$(cat "$1")
 echo "$2 $EVOLVE_REPEAT $version $WORKER" >> "$3/started"
-while [ -e "$3/hold" ] && [ "$EVOLVE_REPEAT" = "$(cat "$3/hold")" ]; do sleep 0.05; done
+while [ -e "$3/hold-$EVOLVE_REPEAT" ]; do sleep 0.05; done
 test "$version" = kind
 """
 REPLY = "Summary: Be kind\n<<<<<<< SEARCH\nrude\n=======\nkind\n>>>>>>> REPLACE\n"
@@ -65,10 +65,11 @@ class Project:
 
     def hold(self, repeat):
         """Only held-out tasks have a repeat 1."""
-        (self.board / "hold").write_text(str(repeat))
+        self._held = str(repeat)
+        (self.board / f"hold-{repeat}").touch()
 
     def release(self):
-        (self.board / "hold").unlink()
+        (self.board / f"hold-{self._held}").unlink()
 
     def started(self):
         """The task, repeat, version and worker of each trial."""
@@ -78,7 +79,7 @@ class Project:
 
     def wait_for_held(self, count):
         def held():
-            trials = [one for one in self.started() if one[1] == (self.board / "hold").read_text()]
+            trials = [one for one in self.started() if one[1] == self._held]
             return len(trials) >= count and trials
 
         return wait_until(held)

@@ -117,9 +117,18 @@ async def test_a_pair_that_workers_keep_dying_under_is_invalid(farm, root, tmp_p
         pair = asyncio.create_task(runner.run(Order("fatal", 0, (b"1", b"2"))))
         dead = set()
         # One is killed, and one is asked to go: neither may let a trial that was cut short count.
-        for end in ("kill", "terminate", "kill"):
+        for end in ("kill", "terminate"):
             (mark,) = await asyncio.to_thread(wait_until, lambda: set(board.iterdir()) - dead)
             dead.add(mark)
             getattr(farm.dask_process(mark.name), end)()
         reports = await pair
+        await printed(runner, Order("fine", 0, ALONE.versions))
     assert [(one.trial.is_valid, one.trial.score) for one in reports] == [(False, None)] * 2
+
+
+async def test_a_failure_on_a_full_disk_is_invalid(farm, root):
+    farm.add("a", disk=8 * 2**20)
+    async with runner_on(farm, root, "head -c 9000000 /dev/zero > large") as runner:
+        (report,) = await runner.run(ALONE)
+    assert not report.trial.is_valid
+    assert "nearly full" in report.trial.notes

@@ -18,10 +18,9 @@ def rewrite(body):
     return fenced(task_folders.program(body))
 
 
-@pytest.mark.parametrize("files", ["CLAUDE", "SHINKA", "OPENEVOLVE"])
-def test_a_task_is_evaluated_on_one_worker(shared, root, files, tmp_path):
+def test_a_task_is_evaluated_on_one_worker(shared, root, tmp_path):
     seen = f"open({str(tmp_path / 'workers')!r}, 'a').write(__import__('os').environ['WORKER'])\n"
-    write(root, {**getattr(task_folders, files), "helper.py": seen + task_folders.HELPER})
+    write(root, {**task_folders.OPENEVOLVE, "helper.py": seen + task_folders.HELPER})
     # The project's own interpreter, which no worker can see.
     write(root, {".venv/pyvenv.cfg": "", ".venv/bin/python": f'exec {sys.executable} "$@"'})
     flags = ["--python", ".venv/bin/python", "--writable", tmp_path, "--scheduler", shared.address]

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,7 +68,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Desk(Generic[Request, Answer]):
-    answer: Callable[[Request], Awaitable[Answer]]
+    answer: Callable[[Request], Coroutine[None, None, Answer]]
     """Called for any number of requests at once. Cancelling it ends what it started."""
     warning: str | None
     """Why there is no sandbox."""

@@ -1,11 +1,13 @@
 """A suite's trials on a cluster. A pair is one request, so its halves share a worker."""
 
+import shutil
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit
 from evolve_lsp.core.process import Completed
@@ -18,6 +20,8 @@ from evolve_lsp.evaluate.lab import LabOptions, open_lab
 from evolve_lsp.evaluate.suites.method import Method, Seat
 from evolve_lsp.evaluate.suites.runner import LocalRunner, Order, Recipe, Report, Runner
 from evolve_lsp.evaluate.toolchains import toolchain_for
+
+_NEARLY_FULL_BYTES = 50 * limits.MB
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class TrialService:
         toolchain = toolchain_for(place.root, self.target, place.interpreter(self.python))
         async with open_lab(Snapshot(place.root), self.target, toolchain, None, options) as lab:
             lab.original.dependencies.append(Path(sys.prefix))  # It stands in for the client's.
-            method = _Translated(self.recipe.method, place)
+            method = _OnWorker(self.recipe.method, place)
             runner = LocalRunner(lab, replace(self.recipe, method=method))
 
             async def run(order: Order) -> Sequence[Report]:
@@ -43,7 +47,9 @@ class TrialService:
 
 
 @dataclass(frozen=True)
-class _Translated:
+class _OnWorker:
+    """A method whose paths are the worker's, and that blames no version for the worker's disk."""
+
     method: Method
     place: Place
 
@@ -55,7 +61,11 @@ class _Translated:
         return list(map(self.place.translated, self.method.argv(seat)))
 
     def read(self, result: Completed, seat: Seat) -> Trial:
-        return self.method.read(result, seat)
+        trial = self.method.read(result, seat)
+        if trial.score is None and shutil.disk_usage(self.place.root).free < _NEARLY_FULL_BYTES:
+            notes = "It failed on a worker whose TMPDIR is nearly full."
+            return replace(trial, notes=notes, is_valid=False)
+        return trial
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 
 from evolve_lsp.core.errors import SHOWN, BadInput, RunFailed, explained
+from evolve_lsp.core.groups import task_group
 from evolve_lsp.evaluate.cluster.parcel import unpack
 from evolve_lsp.evaluate.cluster.shipment import Desk, Place, Shipment
 from evolve_lsp.evaluate.scratch import Scratch
@@ -81,15 +82,17 @@ class Site(WorkerPlugin):
         self._calls.add(call)
         try:
             desk = await asyncio.shield(self._desk)
-            return await desk.answer(request)
+            # The group cancels it only once, so it can wait for its processes to go.
+            async with task_group() as group:
+                work = group.create_task(desk.answer(request))
+            return work.result()
         finally:
             self._calls.discard(call)
 
     async def teardown(self, worker: Worker) -> None:
         self._is_closed = True
         for call in self._calls:
-            if not call.cancelling():  # Or else it would stop waiting for its processes to go.
-                call.cancel()
+            call.cancel()
         await asyncio.gather(*self._calls, return_exceptions=True)
         async with self._opening:
             await self._stack.aclose()
