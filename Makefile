@@ -86,6 +86,8 @@ bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.overhead
 	.venv/bin/python -m benchmarks.concurrency
 	.venv/bin/python -m benchmarks.search
+	.venv/bin/python -m benchmarks.suite_verdicts
+	.venv/bin/python -m benchmarks.long_suite
 
 lint: $(INSTALLED) $(NODE_MODULES)
 	.venv/bin/ruff check .

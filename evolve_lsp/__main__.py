@@ -1,14 +1,23 @@
 """The `evolve-lsp` command. Each front end is imported only when it is the one asked for."""
 
+import os
 import sys
 
 _SERVER_ARGUMENTS = ("serve", "--stdio")
+
+
+def _open_closed_streams() -> None:
+    """A daemon may close them. The next file to be opened would then take one's number."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), mode))
 
 
 def main() -> int:
     if sys.platform == "win32":
         print("evolve-lsp needs Linux or macOS. On Windows, run it in WSL.", file=sys.stderr)
         return 2
+    _open_closed_streams()
     # VS Code's client adds its process id to the command line.
     arguments = [one for one in sys.argv[1:] if not one.startswith("--clientProcessId")]
     if all(argument in _SERVER_ARGUMENTS for argument in arguments):

@@ -278,3 +278,8 @@ def test_context_prints_the_target_and_what_it_uses(tmp_path):
     page = evolve(write(tmp_path, files), "context", "a.py:4").stdout
     assert "def f():" in page
     assert "LIMIT = 42" in page
+
+
+def test_closed_standard_streams_are_no_fault(tmp_path):
+    done = subprocess.run(["sh", "-c", '"$0" status <&- >&-', COMMAND], cwd=tmp_path, stderr=-1)
+    assert done.returncode == 2 and b"Traceback" not in done.stderr
