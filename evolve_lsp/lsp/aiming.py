@@ -71,9 +71,11 @@ def plan_at(snapshot: Snapshot, target: Target, given: Given, start: Start) -> P
     root = snapshot.root
     if target.kind == "block" and start is not Start.RESUME:
         settings = resolve(root, given.layers(root)).settings
-        is_scored = settings.eval or settings.bench or settings.metric
-        if target.name == regions.BODY and not (is_scored or settings.suite):
+        # A standing `eval` is there for the project's code, and says nothing of a text.
+        has_own_score = any(map(given.arguments.get, ("eval", "bench", "metric")))
+        if target.name == regions.BODY and not (has_own_score or settings.suite):
             raise _no_suite(target.path, root)
+        is_scored = settings.eval or settings.bench or settings.metric
         is_named = given.arguments.get("test") or given.arguments.get("suite")
         if not (is_scored or is_named) and _is_seed(root / target.path):
             snapshot = replace(snapshot, task=(root / target.path).parent)

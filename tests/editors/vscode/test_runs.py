@@ -98,6 +98,22 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     window.until(lambda: "Counter" in window.text())
 
 
+def test_a_block_in_a_file_of_any_kind_starts_the_server_and_a_readme_does_not(vscode, tmp_path):
+    knobs = "[knobs]\n# EVOLVE-BLOCK-START\nsize = 1\n# EVOLVE-BLOCK-END\n"
+    folder = support.write(tmp_path / "tuning", {"knobs.cfg": knobs, "README.md": "For\npeople.\n"})
+    settings = {name: value for name, value in SCRIPTED.items() if name != "evolve.test"}
+    settings |= {"evolve.eval": "cat knobs.cfg", "evolve.iterations": 1}
+    window = vscode(folder, settings, [fenced("size = 5\n")])
+    window.open("README.md", line=2)
+    assert "Looking for the server" not in window.server.log()
+
+    window.open("knobs.cfg", line=3)
+    window.lightbulb("Evolve this block")
+    window.press(window.toast("knobs.cfg: score 5"), "Preview")
+    window.title_button("Accept").click()
+    window.until(lambda: window.text() == knobs.replace("1", "5"))
+
+
 def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
     go_on = threading.Event()
     script = [Say(fenced(support.FAST), after=go_on)]
