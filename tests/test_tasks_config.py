@@ -99,7 +99,8 @@ def test_one_of_several_configs_is_named_as_the_target(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_saved_on_windows(tmp_path, encoding):
-    files = {**CLAUDE, "config.json": '{\r\n"task_description": "Größer"}'.encode(encoding)}
+    files = without(CLAUDE, "config.json")
+    files["Config.JSON"] = '{\r\n"task_description": "Größer"}'.encode(encoding)
     assert plan_of(tmp_path, files).job.goal == "Größer"
 
 

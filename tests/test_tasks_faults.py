@@ -1,6 +1,7 @@
 """Programs and evaluators that misbehave, evaluated in real processes."""
 
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -115,6 +116,16 @@ async def test_an_evaluator_may_create_things_in_the_home_folder(tmp_path):
     files = CLAUDE | {"helper.py": helper}
     async with evaluator_of(tmp_path, files, sandbox="required") as evaluator:
         assert await fate(evaluator, "return 2") == 2
+
+
+@slow
+@pytest.mark.parametrize("place", [".", "a [task]"])
+async def test_large_ignored_data_is_copied_and_secrets_are_not(tmp_path, place):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    files = CLAUDE | {".gitignore": "data/", "data/big": bytes(11 << 20), ".env": "KEY=1"}
+    async with evaluator_of(tmp_path / place, files) as evaluator:
+        body = "return os.path.exists('data/big') + 2 * os.path.exists('.env')"
+        assert await fate(evaluator, body) == 1
 
 
 @slow

@@ -29,7 +29,7 @@ class TaskFolder:
 def is_task_config(file: Path) -> bool:
     """A folder with several configs is run by naming one of them."""
     has_evaluator = any((file.parent / name).is_file() for name in _EVALUATORS)
-    is_config = file.suffix in (".json", *files.YAML) and not file.stem.startswith("init")
+    is_config = file.suffix.lower() in (".json", *files.YAML) and not file.stem.startswith("init")
     return is_config and (has_evaluator or files.mentions(file, b"eval_program_path"))
 
 
@@ -71,7 +71,8 @@ def read_task(place: Path) -> TaskFolder:
 
 def _is_openevolve(folder: Path, given: Path | None) -> bool:
     names = [file.name for file in files.files_in(folder)]
-    if files.mentions(given or folder / "config.json", b"eval_program_path"):
+    config = given or files.json_config(folder)
+    if config and files.mentions(config, b"eval_program_path"):
         return False
     has_its_seed = any(name.startswith("initial_program.") for name in names)
     if "evaluator.py" in names:
@@ -82,8 +83,8 @@ def _is_openevolve(folder: Path, given: Path | None) -> bool:
 def _configured(
     folder: Path, given: Path | None, is_openevolve: bool
 ) -> tuple[Config, Terms, list[str]]:
-    if not (given or is_openevolve) and (folder / "config.json").is_file():
-        given = folder / "config.json"
+    if not (given or is_openevolve):
+        given = files.json_config(folder)
     config, warnings = Config.read(given), list[str]()
     if is_openevolve:
         if not given:

@@ -79,7 +79,7 @@ class Config:
 def _parsed(file: Path) -> object:
     import yaml  # Slow to import, and few runs need it.
 
-    form = "JSON" if file.suffix == ".json" else "YAML"
+    form = "JSON" if file.suffix.lower() == ".json" else "YAML"
     try:
         if file.stat().st_size > limits.SOURCE_BYTES:
             raise ValueError(f"it is larger than {limits.SOURCE_BYTES // limits.MB} MB")

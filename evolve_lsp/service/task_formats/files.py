@@ -25,6 +25,10 @@ def files_in(folder: Path) -> list[Path]:
         raise BadInput(f"Cannot read {folder}: {error.strerror}. Make it readable.") from None
 
 
+def json_config(folder: Path) -> Path | None:
+    return next((file for file in files_in(folder) if file.name.lower() == "config.json"), None)
+
+
 def mentions(file: Path, word: bytes) -> bool:
     with suppress(OSError), file.open("rb") as stream:
         return word in stream.read(1 << 20)
@@ -74,8 +78,8 @@ def chosen_yaml(
     folder: Path, usual: Sequence[str], suits: Callable[[Config], bool]
 ) -> tuple[Config, list[str]]:
     """The folder's config, and a warning if it has several and none of a usual name."""
-    files = [file for file in files_in(folder) if file.suffix in YAML]
-    for file in (file for stem in usual for file in files if file.stem == stem):
+    files = [file for file in files_in(folder) if file.suffix.lower() in YAML]
+    for file in (file for stem in usual for file in files if file.stem.lower() == stem):
         if suits(config := Config.read(file)):
             return config, []
     found = [config for file in files if suits(config := _if_readable(file, usual))]
