@@ -105,7 +105,7 @@ class Cluster(Generic[Request, Answer]):
         if not self._failure.done():
             self._failure.set_result(error)
 
-    async def _watch(self, lease: Future[str]) -> None:
+    async def _watch(self, lease: "Future[str]") -> None:
         """Fails the run when the scheduler hangs up, falls silent or forgets it."""
         counting = asyncio.create_task(self._count_workers())
         try:
