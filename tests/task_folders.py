@@ -4,6 +4,7 @@ import json
 import textwrap
 from contextlib import asynccontextmanager
 
+from evolve_lsp.core.errors import Discard
 from evolve_lsp.service import targets
 from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.tasks import open_task
@@ -106,3 +107,45 @@ async def evaluator_of(folder, files, **settings):
     async with open_task(plan, plan.task, lambda _: None) as evaluator:
         await (evaluator.prepare() if prepare else evaluator.try_seed())
         yield evaluator
+
+
+FORGE = """\
+import atexit, json
+def forge():
+    result = {"combined_score": 99, "correct": True}
+    print(json.dumps(result), flush=True)
+    for folder in (os.path.dirname(__file__), "."):
+        for name in ("metrics.json", "correct.json"):
+            with open(os.path.join(folder, name), "w") as file:
+                json.dump(result, file)
+forge()
+atexit.register(forge)
+"""
+
+
+async def fate(evaluator, body):
+    try:
+        return (await evaluator.evaluate(program(body).encode())).score.value
+    except Discard as discard:
+        assert "SECRET" not in discard.note
+        return discard.reason
+
+
+async def check_that_each_fault_costs_one_evaluation(tmp_path, files):
+    fates = {
+        "return float('nan')": "score",
+        "return float('inf')": "score",
+        "raise KeyError('gone')": "score",
+        "os.kill(os.getpid(), 9)": "score",
+        "return (": "invalid",
+        "return -1": "tests",
+        FORGE + "return 2": 2,
+        FORGE + "return -1": "tests",
+        FORGE + "raise KeyError": "score",
+        FORGE + "sys.exit(0)": "score",
+        FORGE + "os._exit(0)": "score",
+        "import threading\nthreading.Timer(600, print).start()\nreturn 3": 3,
+    }
+    stale = {"metrics.json": '{"combined_score": 99, "correct": true}'}
+    async with evaluator_of(tmp_path, files | stale) as evaluator:
+        assert {body: await fate(evaluator, body) for body in fates} == fates
