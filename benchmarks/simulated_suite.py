@@ -93,7 +93,7 @@ class DriftingAgent:
 
 @dataclass(frozen=True)
 class NoChecks:
-    workspace: str = ""
+    workspace: str
     remedy: str = ""
 
     async def prepare(self) -> None:
@@ -109,8 +109,8 @@ def referee_for(suite: Suite, runner: Runner) -> Referee:
     return Referee(suite, runner, ledger, pace, watch, None, lambda _: None)
 
 
-def evaluator_for(referee: Referee) -> SuiteEvaluator:
-    return SuiteEvaluator(Source.from_disk(ORIGINAL, Path("SKILL.md")), referee, NoChecks())
+def evaluator_for(referee: Referee, workspace: str = "") -> SuiteEvaluator:
+    return SuiteEvaluator(Source(ORIGINAL), referee, NoChecks(workspace))
 
 
 async def search(

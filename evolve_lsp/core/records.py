@@ -268,7 +268,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Final:
-    """A finalist's one meeting with the held-out tasks."""
+    """A finalist's meeting with the held-out tasks."""
 
     subject: str
     """A digest of the two versions."""
@@ -278,6 +278,10 @@ class Final:
     """None if too few were held out, or could be measured."""
     is_gain: bool
     notes: tuple[str, ...] = ()
+    workspace: str = ""
+    """A digest of the files that it was reached with."""
+    repeats: int = 0
+    """Of each held-out task, with those of this finalist's earlier meetings."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ class Trial:
     """If not, the infrastructure failed, and nothing was learnt about the version."""
     timed_out: bool = False
     usd: float = 0.0
+    spoiled: int = 0
+    """How many attempts at its pair were invalid on its side."""
 
 
 @dataclass(frozen=True)

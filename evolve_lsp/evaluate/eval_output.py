@@ -52,6 +52,8 @@ def notes_in(report: Mapping[str, object]) -> str:
 
 def last_report(text: str, keys: Sequence[str]) -> dict[str, object] | None:
     """The last JSON object in the text that has one of these keys."""
+    if not any(f'"{key}"' in text for key in keys):
+        return None
     decoder, report, done = json.JSONDecoder(), None, 0
     for opening in re.finditer(r'\{\s*"', text):
         if opening.start() < done:

@@ -9,12 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput, Conflict, Discard
-from evolve_lsp.core.events import Emit
+from evolve_lsp.core.events import Emit, Warned
 from evolve_lsp.core.records import Decision, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import one_line
-from evolve_lsp.service import history
+from evolve_lsp.service import history, suite_results
 from evolve_lsp.service.history import Versions
 from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.run import Agree
@@ -77,6 +77,8 @@ async def clear(
     text = rewritten(record, chosen, current)
     if record.best and record.best.iteration == iteration.number:
         return chosen
+    if (final := suite_results.final_of(record, iteration.number)) and not final.is_gain:
+        emit(Warned(f"Iteration {iteration.number} has {suite_results.verdict_text(final)}."))
     outline = Outline(record.target.path, current.text)
     target = find_again(outline, record.target, chosen.original.text)
     plan = make_plan(snapshot.holding(target.path, current), target, given, inherit=record)

@@ -132,7 +132,11 @@ class Run:
         """Never raises for a failed run: see `failure`. Without `agree`, consent is implied."""
 
         def report(event: Event) -> None:
-            if not isinstance(event, Warned) or self._store.warn(event.message):
+            is_new = True
+            if isinstance(event, Warned):
+                with suppress(sqlite3.OperationalError):  # It may be about a full disk.
+                    is_new = self._store.warn(event.message)
+            if is_new:
                 emit(event)
 
         with self._store:

@@ -5,13 +5,14 @@ from typing import Any
 
 from evolve_lsp.core import units, wording
 from evolve_lsp.core.records import Activity, Comparison, Final, Metric, RunRecord, State
+from evolve_lsp.evaluate.suites.watch import lack_of_room
 
 
-def final_of(record: RunRecord) -> Final | None:
-    """That of the best, else the latest."""
-    finals, best = record.suite.finals if record.suite else (), record.best
-    shown = (one for one in reversed(finals) if not best or one.iteration == best.iteration)
-    return next(shown, None)
+def final_of(record: RunRecord, iteration: int | None = None) -> Final | None:
+    """That of the iteration, else that of the best, else the latest."""
+    finals = record.suite.finals if record.suite else ()
+    iteration = iteration or (record.best.iteration if record.best else None)
+    return next((one for one in reversed(finals) if iteration in (None, one.iteration)), None)
 
 
 def suite_json(record: RunRecord) -> dict[str, Any] | None:
@@ -51,17 +52,18 @@ def _comparison_json(comparison: Comparison) -> dict[str, float]:
 
 
 def _activity(record: RunRecord) -> Activity:
-    """A process that died cannot take back what it last said."""
+    """A process that died cannot take back its last word, and one on a full disk cannot speak."""
     activity = record.suite.activity if record.suite else Activity()
-    is_alive = record.state is State.RUNNING
-    return activity if is_alive else replace(activity, slow=None, paused=None, stalled=None)
+    if record.state is State.RUNNING:
+        return replace(activity, paused=activity.paused or lack_of_room(record.folder))
+    return replace(activity, slow=None, paused=None, stalled=None)
 
 
 def verdict_text(final: Final) -> str:
     if final.held_out is None:
         return "no confirmed gain; too few held-out tasks were measured"
     gain = wording.gain_with_interval(Metric.SUITE, final.held_out.gain)
-    return f"{gain} on held-out tasks" if final.is_gain else f"no gain on held-out tasks: {gain}"
+    return f"{gain} on held-out tasks" if final.is_gain else f"no confirmed gain; held out: {gain}"
 
 
 def facts(record: RunRecord) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The evaluator, with trials that are scripted and take no time."""
 
 import asyncio
+import random
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -87,6 +88,36 @@ async def test_a_text_cannot_win_by_spoiling_the_trials_that_it_would_fail():
     evaluator, _ = await prepared(script)
     final = await evaluator.confirm(b"a")
     assert final.score.low > 0 and not final.is_gain
+
+
+async def test_a_text_cannot_win_by_having_its_failures_retried():
+    rng = random.Random(1)
+
+    def script(version, task):
+        return 1.0 if rng.random() < 0.5 else 0.0 if version == ORIGINAL else INVALID
+
+    evaluator, _ = await prepared(script, replace(SMALL, repeats=5))
+    final = await evaluator.confirm(b"a")
+    assert final.score.low > 0 and not final.is_gain
+
+
+async def test_a_few_held_out_tasks_that_happen_to_suit_a_text_confirm_nothing():
+    def script(version, task):
+        return float((version == ORIGINAL) == (task in VISIBLE[:3]))
+
+    suite = replace(SUITE, visible=VISIBLE[:7], held_out=HELD_OUT[:3])
+    final = await (await prepared(script, suite))[0].confirm(b"a")
+    assert final.score.low > 0 and not final.is_gain
+
+
+async def test_after_files_change_a_gain_must_hold_again_and_a_loss_stands():
+    evaluator, referee = await prepared(better)
+    assert (await evaluator.confirm(b"a")).is_gain
+    for workspace, script in (("edited", lambda version, task: 0.5), ("put back", better)):
+        referee.runner.script = script
+        evaluator = evaluator_for(referee, workspace)
+        await evaluator.prepare()
+        assert not (await evaluator.confirm(b"a")).is_gain
 
 
 async def test_a_clearly_worse_text_is_dropped_after_a_few_tasks():

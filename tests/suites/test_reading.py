@@ -34,6 +34,15 @@ def test_a_glob_names_tasks_from_the_suites_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "holdout", ['"./cases/a.*"', '["a"]', '["a.txt"]', '["cases/../cases/a.txt"]']
+)
+def test_a_held_out_file_is_not_visible_under_another_spelling(tmp_path, holdout):
+    write(tmp_path, {"cases/a.txt": "", "cases/b.txt": ""})
+    read = suite(tmp_path, f'tasks = "cases/*"\nholdout = {holdout}\n{TRIAL}')
+    assert (read.visible, read.held_out) == (("cases/b.txt",), ("cases/a.txt",))
+
+
+@pytest.mark.parametrize(
     ("text", "told"),
     [
         ("tasks = [", "not valid TOML"),
@@ -91,6 +100,8 @@ def test_other_braces_are_the_shells():
         (1, b'{"notes": ["a", "b"]}', None, True, "a; b"),
         (0, b'{"valid": false, "notes": "429"}', None, False, "429"),
         (0, b'{"score": 0, "valid": false, "notes": "429"}', None, False, "429"),
+        (0, b'{"score": 0}\n{"valid": false, "notes": "429"}', None, False, "429"),
+        (0, b'{"score": 0.5}\n{"valid": true}', 0.5, True, ""),
         (127, b"", None, False, "It exited with status 127."),
     ],
 )
@@ -99,8 +110,11 @@ def test_what_a_trial_prints(status, stdout, score, is_valid, notes):
     assert (trial.score, trial.is_valid, trial.notes) == (score, is_valid, notes)
 
 
-@pytest.mark.parametrize("score", [b"NaN", b"Infinity", b"null", b'"high"'])
-def test_a_score_that_is_no_number_is_no_zero(score):
+@pytest.mark.parametrize(
+    "score",
+    [b"NaN", b"Infinity", b"null", b'"high"', b".25", b'0, "notes": "a "b""', b"\n[9 bytes cut]\n"],
+)
+def test_a_score_that_is_unreadable_is_neither_zero_nor_a_pass(score):
     result = Completed(0, b'{"score": %s}' % score, b"", 1.0, 0, None, Limits(9))
     assert not ShellMethod("").read(result, None).is_valid
 

@@ -59,6 +59,8 @@ def test_a_gain_on_the_visible_tasks_alone_leaves_no_best(tmp_path):
     for part in ("Visible gain: +1 a task", "Held-out gain: +0 a task", "is not there"):
         assert part in shown.stdout
     assert evolve_json(root, "status")["best"] is None and evolve(root, "apply").returncode == 1
+    assert "has no confirmed gain" in evolve(root, "apply", "--iteration", 1).stderr
+    assert "**+0 a task** (on held-out tasks" in evolve(root, "report", "--markdown").stdout
 
 
 def test_finished_trials_survive_a_kill(tmp_path):

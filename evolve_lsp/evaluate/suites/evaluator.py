@@ -10,7 +10,7 @@ from evolve_lsp.core import units, wording
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Warned
 from evolve_lsp.core.protocols import Meanwhile
-from evolve_lsp.core.records import Baseline, Comparison, Final, Measurement, Metric, SuiteState
+from evolve_lsp.core.records import Baseline, Final, Measurement, Metric, SuiteState
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.evaluate.suites import remarks
@@ -18,6 +18,7 @@ from evolve_lsp.evaluate.suites.notes import shortfalls
 from evolve_lsp.evaluate.suites.referee import Match, Outage, Referee, Slot, subject_of
 from evolve_lsp.evaluate.suites.scale import Scale
 from evolve_lsp.evaluate.suites.tasks import shuffled
+from evolve_lsp.evaluate.suites.verdict import Verdict
 
 _SURE_ENOUGH_TO_DROP = 0.99
 """It is asked again after every pair, so each answer must be surer than usual."""
@@ -152,43 +153,25 @@ class SuiteEvaluator:
     async def confirm(self, text: bytes) -> Measurement:
         checked = await self._checks.verify(text)
         subject = subject_of(self._versions(text))
-        final = next((one for one in self._state.finals if one.subject == subject), None)
-        if final is None:
-            final = await self._final(text, subject)
+        final = next((one for one in self._state.finals[::-1] if one.subject == subject), None)
+        # After a change of files a gain must hold again. A loss gets no second chance.
+        if final is None or (final.is_gain and final.workspace != self._checks.workspace):
+            final = await self._final(text, subject, final.repeats if final else 0)
             self._ledger.set_suite(replace(self._state, finals=(*self._state.finals, final)))
         gain = (final.held_out or final.visible).gain
         evidence = (*checked, *wording.both_gains(final))
         return Measurement(gain, 0.0, final.is_gain, final.notes, evidence)
 
-    async def _final(self, text: bytes, subject: str) -> Final:
-        suite, looks = self._suite, sum(bool(one.held_out) for one in self._state.finals)
-        pairs = await self._visible_pairs(text)
-        unplayed = len(suite.visible) * (1 + max(pair.repeat for pair in pairs)) - len(pairs)
-        visible = self._scale.comparison(pairs, unplayed)
-        if not suite.held_out:
-            return Final(subject, self._finalist, visible, None, False, (remarks.NONE_HELD_OUT,))
-        slots = _slots(suite.held_out, subject, suite.repeats)
+    async def _final(self, text: bytes, subject: str, played: int) -> Final:
+        suite, seen = self._suite, await self._visible_pairs(text)
+        unplayed = len(suite.visible) * (1 + max(pair.repeat for pair in seen)) - len(seen)
+        visible, repeats = self._scale.comparison(seen, unplayed), played + suite.repeats
+        slots = _slots(suite.held_out, subject, range(played, repeats))
         match = await self._referee.play("Held-out tasks", self._versions(text), slots)
-        held_out: Comparison | None = None
-        is_gain = False
-        if not match.is_too_thin:
-            held_out = self._scale.comparison(match.pairs, len(match.dropped))
-            # Each further look at the same tasks is a further chance for luck.
-            is_gain = self._scale.gain(match.pairs, 1 - 0.05 / 2**looks).low > 0
-            is_gain = is_gain and self._survives_its_invalid_trials(match)
-        notes = remarks.on_final(match, visible, held_out, is_gain, looks)
-        return Final(subject, self._finalist, visible, held_out, is_gain, notes)
-
-    def _survives_its_invalid_trials(self, match: Match) -> bool:
-        """A text that breaks the harness on the tasks that it would fail must not win by that."""
-        if not match.is_lopsided:
-            return True
-        spoiled = [
-            Pair(*slot, original, replace(candidate, score=None))
-            for slot, (original, candidate) in match.dropped.items()
-            if original.is_valid
-        ]
-        return self._scale.gain([*match.pairs, *spoiled]).low > 0
+        others = {one.subject for one in self._state.finals if one.held_out} - {subject}
+        verdict = Verdict(self._scale, seen, visible, match, len(others))
+        outcome = (visible, verdict.held_out, verdict.is_gain, verdict.notes)
+        return Final(subject, self._finalist, *outcome, self._checks.workspace, repeats)
 
     @property
     def _state(self) -> SuiteState:
@@ -200,7 +183,7 @@ class SuiteEvaluator:
         return self._original.on_disk(), self._original.on_disk(text)
 
     def _visible(self, versions: tuple[bytes, ...], repeats: int) -> list[Slot]:
-        return _slots(self._suite.visible, subject_of(versions), repeats)
+        return _slots(self._suite.visible, subject_of(versions), range(repeats))
 
     async def _visible_pairs(self, text: bytes) -> list[Pair]:
         """They are played now for `check`, or if the file has changed round the target."""
@@ -210,7 +193,7 @@ class SuiteEvaluator:
         return [pair for pair in self._ledger.pairs(subject) if pair.task in visible]
 
 
-def _slots(tasks: Sequence[str], subject: str, repeats: int) -> list[Slot]:
+def _slots(tasks: Sequence[str], subject: str, repeats: range) -> list[Slot]:
     """A task's repeats lie far apart, so that one bad hour does not fall on them all."""
     order = shuffled(tasks, subject)
-    return [(task, repeat) for repeat in range(repeats) for task in order]
+    return [(task, repeat) for repeat in repeats for task in order]

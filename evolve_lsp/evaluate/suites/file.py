@@ -74,7 +74,8 @@ def _suite(file: Path, written: Mapping[str, object]) -> Suite:
     method = _method(table)
     is_harbor, named = isinstance(method, HarborMethod), partial(_named, method, file.parent)
     names = named(table.get("tasks"), "tasks")
-    held_out, warnings = _held_out(table.get("holdout", _HELD_OUT_SHARE), names, named)
+    holdout = table.get("holdout", _HELD_OUT_SHARE)
+    held_out, warnings = _held_out(holdout, names, named, file.parent)
     visible = sorted(set(names) - set(held_out))
     if not visible:
         raise BadInput("It leaves no task to search on. Add to `tasks`, or hold fewer out.")
@@ -114,13 +115,15 @@ def _named(method: Method, folder: Path, value: object, key: str) -> list[str]:
     return tasks.named_by(value, folder, key)
 
 
-def _held_out(value: object, names: list[str], named: _Naming) -> tuple[list[str], list[str]]:
+def _held_out(
+    value: object, names: list[str], named: _Naming, folder: Path
+) -> tuple[list[str], list[str]]:
     """With what to say about them."""
     if not isinstance(value, list | str):
         if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 1:
             raise BadInput("`holdout` must be a share from 0 to below 1, or a list of tasks.")
         return tasks.share_of(names, value), []
-    listed = named(value, "holdout")
+    listed = tasks.spelled_as(named(value, "holdout"), names, folder)
     strangers = sorted(set(listed) - set(names))
     if strangers and len(strangers) < len(listed):
         raise BadInput(

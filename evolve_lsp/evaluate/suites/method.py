@@ -1,5 +1,6 @@
 """How one trial is started and read. The usual way is the suite's own shell command."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ VARIABLES = {"candidate": "EVOLVE_CANDIDATE", "task": "EVOLVE_TASK", "repeat": "
 """By their placeholders."""
 NOTE_WIDTH = 300
 _NOT_STARTED = (126, 127)
+_MEANT_AS_REPORT = re.compile(r"""(?:\{[^{}\n]{0,1000}|^[ \t]*)["']score["'] ?:.*""", re.MULTILINE)
+_CUT = re.compile(r"^\[\d+ bytes cut\]$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -63,21 +66,32 @@ class ShellMethod:
             timed_out = result.overrun is Overrun.TIME
             return Trial(None, f"It {result.ending}.", result.seconds, timed_out=timed_out)
         text = plain_text(result.stdout)
-        report = last_report(text, ("score",)) or last_report(text, ("valid", "notes")) or {}
+        last = last_report(text, ("score", "valid")) or last_report(text, ("notes",)) or {}
+        report = last if "score" in last else (last_report(text, ("score",)) or {}) | last
         notes, usd = one_line(notes_in(report), NOTE_WIDTH), _cost_in(report)
-        if report.get("valid") in (False, "false") or (
-            result.status in _NOT_STARTED and not report
-        ):
+        is_absent = result.status in _NOT_STARTED and not report
+        if is_absent or report.get("valid") in (False, "false"):
             return Trial(None, notes or last_words(result), result.seconds, False, usd=usd)
-        if "score" not in report:
-            notes = notes or ("" if result.ok else last_words(result))
-            return Trial(1.0 if result.ok else None, notes, result.seconds, usd=usd)
-        score = report["score"]
         try:
-            value = float(score) if isinstance(score, bool) else finite(score)
+            score = _score_in(report) if "score" in report else _status_of(result, text)
         except NoScore as lack:
             return Trial(None, f"It {lack}.", result.seconds, False, usd=usd)
-        return Trial(value, notes, result.seconds, usd=usd)
+        notes = notes or (last_words(result) if score is None else "")
+        return Trial(score, notes, result.seconds, usd=usd)
+
+
+def _score_in(report: Mapping[str, object]) -> float:
+    score = report["score"]
+    return float(score) if isinstance(score, bool) else finite(score)
+
+
+def _status_of(result: Completed, text: str) -> float | None:
+    """A score that could not be read must not count as a pass."""
+    if broken := _MEANT_AS_REPORT.findall(text):
+        raise NoScore(f"printed a result that is not valid JSON: {one_line(broken[-1])}")
+    if result.ok and _CUT.search(text):
+        raise NoScore("printed too much to find a score in. Print it last, or log to stderr")
+    return 1.0 if result.ok else None
 
 
 def last_words(result: Completed) -> str:

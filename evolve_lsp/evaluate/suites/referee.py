@@ -6,7 +6,7 @@ import hashlib
 import math
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from evolve_lsp.core import units
 from evolve_lsp.core.errors import RunFailed
@@ -67,9 +67,24 @@ class Match:
 
     @property
     def is_lopsided(self) -> bool:
-        """Whether chance is a poor reason for the candidate's share of the dropped pairs."""
-        blame = [trials[0].is_valid - trials[-1].is_valid for trials in self.dropped.values()]
+        """Whether chance is a poor reason for the candidate's share of the invalid trials."""
+        blame = [pair.latest.spoiled - pair.original.spoiled for pair in self._all_pairs]
         return sum(blame) > 2 * math.hypot(*blame)
+
+    @property
+    def at_worst(self) -> list[Pair]:
+        """With a failure for the candidate wherever it spoiled more attempts than the original."""
+        return [
+            replace(pair, candidate=Trial(None))
+            if pair.latest.spoiled > pair.original.spoiled
+            else pair
+            for pair in self._all_pairs
+            if pair.original.is_valid
+        ]
+
+    @property
+    def _all_pairs(self) -> list[Pair]:
+        return [*self.pairs, *(Pair(*slot, *trials) for slot, trials in self.dropped.items())]
 
     @property
     def why_dropped(self) -> str:
@@ -122,7 +137,8 @@ class Referee:
 
     async def _play(self, match: Match, is_settled: Callable[[Match], bool]) -> None:
         subject = subject_of(match.versions)
-        kept = {(pair.task, pair.repeat): pair for pair in self.ledger.pairs(subject)}
+        earlier = filter(self._still_counts, self.ledger.pairs(subject))
+        kept = {(pair.task, pair.repeat): pair for pair in earlier}
         match.played = {slot: kept[slot] for slot in match.slots if slot in kept}
         waiting = deque(slot for slot in match.slots if slot not in kept)
         running: set[asyncio.Task[None]] = set()
@@ -135,6 +151,12 @@ class Referee:
                 if match.dropped_in_a_row >= min(_DROPS_IN_AN_OUTAGE, len(match.slots)):
                     await asyncio.gather(*running)
                     await self._rule_out_outage(match)
+
+    def _still_counts(self, pair: Pair) -> bool:
+        """The first look at a task that timed out is taken again once `timeout` was raised."""
+        trial = pair.original
+        was_cut_short = trial.timed_out and trial.score is None
+        return bool(pair.candidate) or not was_cut_short or trial.seconds >= self.suite.timeout
 
     async def _rule_out_outage(self, match: Match) -> None:
         """If a task that has worked still does, the dropped ones are broken by themselves."""
@@ -150,15 +172,20 @@ class Referee:
 
     async def _settle(self, match: Match, slot: Slot) -> None:
         order = Order(*slot, match.versions, at_once=self.suite.concurrency > 1)
+        attempts = []
         for attempt in range(_ATTEMPTS):
             if attempt:
                 await asyncio.sleep(min(_LONGEST_RETRY_WAIT, attempt * self.pace.usual() / 2))
             ends_in_time = self.pace.usual(order.task) < self.suite.timeout / 2
-            trials = await self._attempt(match.title, order)
+            attempts.append(trials := await self._attempt(match.title, order))
             # Two timeouts on a task that is usually quick tell of the hour, not of the versions.
             is_late = ends_in_time and len(trials) > 1 and all(one.timed_out for one in trials)
             if not is_late and all(one.is_valid for one in trials):
                 break
+        trials = [
+            replace(side[-1], spoiled=sum(not one.is_valid for one in side))
+            for side in zip(*attempts, strict=True)
+        ]
         if all(one.is_valid for one in trials):
             match.played[slot], match.dropped_in_a_row = Pair(*slot, *trials), 0
             self.ledger.add_pair(subject_of(match.versions), match.played[slot])

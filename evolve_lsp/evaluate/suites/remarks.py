@@ -1,7 +1,6 @@
 """What the user must be told about a suite and its results."""
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Comparison
 from evolve_lsp.evaluate.suites.file import Suite
 from evolve_lsp.evaluate.suites.intervals import smallest_clear_gain
 from evolve_lsp.evaluate.suites.referee import Match
@@ -55,29 +54,7 @@ def on_first_look(match: Match, remedy: str) -> list[str]:
 
 
 def on_dropped(match: Match) -> list[str]:
-    if not match.dropped:
-        return []
-    said = f"{len(match.dropped):,} of {len(match.slots):,} stayed invalid, and do not count."
-    if match.is_lopsided:
-        said += " Mostly it was the candidate's half, so the candidate may be the cause."
-    return [f"{match.title}: {said} {match.why_dropped}".rstrip()]
-
-
-def on_final(
-    match: Match, visible: Comparison, held_out: Comparison | None, is_gain: bool, looks: int
-) -> tuple[str, ...]:
-    said = []
-    if held_out is None:
-        said.append("Too few held-out tasks could be measured, so there is no best.")
-    elif not is_gain:
-        said.append("The gain is not there on the held-out tasks, so there is no best.")
-        if held_out.gain.low > 0 and match.is_lopsided:
-            said.append("It goes if the trials that only the candidate spoiled count as failures.")
-    if held_out and visible.gain.low > held_out.gain.high:
-        said.append("The gain is clearly larger on the visible tasks: the text is fitted to those.")
-    if looks:
-        said.append(
-            f"The held-out tasks had already met {units.count(looks, 'finalist')} of this run, so "
-            f"the gain had to hold at {1 - 0.05 / 2**looks:.4g} confidence."
-        )
-    return (*said, *on_dropped(match))
+    lost = f"{len(match.dropped):,} of {len(match.slots):,} stayed invalid, and do not count."
+    blame = "Most invalid trials were the candidate's, so it may be their cause."
+    said = [lost] * bool(match.dropped) + [blame] * match.is_lopsided
+    return [" ".join([f"{match.title}:", *said, match.why_dropped]).rstrip()] * bool(said)

@@ -16,7 +16,7 @@ from evolve_lsp.evaluate.copies import Copy
 from evolve_lsp.evaluate.lab import Lab
 from evolve_lsp.evaluate.suites.method import Method, Seat
 
-_READ_BYTES = 1 * limits.MB
+_READ_BYTES = 4 * limits.MB
 """A score may be printed in the middle of much else."""
 _PRINTED_BYTES = 2 * limits.GB
 _IN_FOLDER = 'cd "$0" || exit 127; exec "$@"'

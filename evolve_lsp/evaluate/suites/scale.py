@@ -30,6 +30,12 @@ class Scale:
         tasks = self._by_task(pairs)
         return paired_gain([[new - old for old, new in task] for task in tasks], confidence)
 
+    def wins(self, pairs: Sequence[Pair]) -> bool:
+        """Whether it gains on more than a chance choice of tasks, however often each was played."""
+        tasks = self._by_task(pairs)
+        means = [[statistics.fmean(new - old for old, new in task)] for task in tasks]
+        return paired_gain(means).low > 0
+
     def comparison(self, pairs: Sequence[Pair], dropped: int) -> Comparison:
         tasks = self._by_task(pairs)
         original = statistics.fmean(statistics.fmean(old for old, _ in task) for task in tasks)

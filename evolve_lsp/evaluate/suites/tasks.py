@@ -2,7 +2,8 @@
 
 import glob
 import hashlib
-from collections import Counter
+import os
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -31,6 +32,25 @@ def _is_name(value: object) -> bool:
     if isinstance(value, str):
         return bool(value.strip()) and "\0" not in value
     return isinstance(value, int) and not isinstance(value, bool)
+
+
+def spelled_as(listed: Iterable[str], names: Sequence[str], folder: Path) -> list[str]:
+    """`./cases/a.txt`, `a.txt` and `a` all mean the task `cases/a.txt`, if there is that file."""
+    files = {name: folder / name for name in names if os.access(folder / name, os.F_OK)}
+    by_path = {file.resolve(): name for name, file in files.items()}
+    by_word = defaultdict[str, list[str]](list)
+    for name, file in files.items():
+        for word in {file.name, file.stem}:
+            by_word[word].append(name)
+
+    def meant(name: str) -> list[str]:
+        if name in names:
+            return [name]
+        if os.access(folder / name, os.F_OK):
+            return [by_path.get((folder / name).resolve(), name)]
+        return by_word.get(name, [name])
+
+    return sorted({task for name in listed for task in meant(name)})
 
 
 def share_of(names: Sequence[str], share: float) -> list[str]:

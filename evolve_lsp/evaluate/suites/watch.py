@@ -22,6 +22,16 @@ _RESERVE_BYTES, _RESERVE_SHARE = 500 * limits.MB, 0.1
 _FRUITLESS_CANDIDATES = 10
 
 
+def lack_of_room(folder: Path) -> str | None:
+    disk = shutil.disk_usage(folder)
+    if disk.free >= (reserve := min(_RESERVE_BYTES, int(_RESERVE_SHARE * disk.total))):
+        return None
+    return (
+        f"The run pauses while the disk of {folder} has less than {units.size(reserve)} free. "
+        "Free some space, and it goes on."
+    )
+
+
 class Watch:
     def __init__(
         self, ledger: Ledger, pace: Pace, folders: Sequence[Path], stall: float, emit: Emit
@@ -79,20 +89,10 @@ class Watch:
     async def wait_for_room(self) -> bool:
         """Returns whether it had to."""
         has_waited = False
-        while shortage := self._shortage():
+        while shortage := next(filter(None, map(lack_of_room, self._folders)), None):
             has_waited = True
             await self.pause(shortage, 2 * _TICK_SECONDS)
         return has_waited
-
-    def _shortage(self) -> str | None:
-        for folder in self._folders:
-            disk = shutil.disk_usage(folder)
-            if disk.free < (reserve := min(_RESERVE_BYTES, int(_RESERVE_SHARE * disk.total))):
-                return (
-                    f"The run pauses while the disk of {folder} has less than "
-                    f"{units.size(reserve)} free. Free some space, and it goes on."
-                )
-        return None
 
     def _now(self) -> Activity:
         pace = self._pace

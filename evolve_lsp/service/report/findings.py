@@ -1,7 +1,7 @@
 """What a report says, whatever its format. All of it is plain text."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evolve_lsp.core import wording
 from evolve_lsp.core.records import Best, Iteration, Metric, RunRecord
@@ -110,7 +110,7 @@ def _confirmed(record: RunRecord, best: Best) -> Change:
 
 def _unconfirmed(record: RunRecord, iteration: Iteration, texts: dict[int, bytes]) -> Change:
     held = heritage.steps(record.iterations, iteration.number, texts.__getitem__)
-    return Change(
+    change = Change(
         iteration.number,
         is_confirmed=False,
         gain=wording.gain(record.metric, score_of(iteration)),
@@ -123,6 +123,17 @@ def _unconfirmed(record: RunRecord, iteration: Iteration, texts: dict[int, bytes
             *_never_checked(record),
         ],
         notes=[iteration.note] if iteration.note else [],
+    )
+    final = suite_results.final_of(record, iteration.number)
+    if not (final and final.held_out):
+        return change
+    return replace(
+        change,
+        gain=wording.gain(record.metric, final.held_out.gain),
+        precision="on held-out tasks, unconfirmed",
+        checked=wording.both_gains(final),
+        unchecked=change.unchecked[1:],
+        notes=list(final.notes),
     )
 
 
