@@ -54,7 +54,7 @@ async def launch(order: Order) -> Launch:
         with theirs:
             parent = await asyncio.create_subprocess_exec(
                 *_WORKER,
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=log,
                 start_new_session=True,

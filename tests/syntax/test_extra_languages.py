@@ -392,4 +392,4 @@ def test_only_a_package_that_the_project_lacks_is_refused(path, files, code, ref
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setattr(languages, "find_spec", lambda _: None)
     with pytest.raises(BadInput, match=r"evolve-lsp\[languages\]"):
-        Outline("a.rb", b"def f; end")
+        Outline("a.rb", b"def f; end").targets()

@@ -114,7 +114,7 @@ def test_a_header_is_c_unless_it_shows_otherwise():
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(languages, "find_spec", lambda _: None)
     with pytest.raises(BadInput, match=r"`languages` extra.*EVOLVE-BLOCK-START"):
-        Outline("m.rb", b"def f; end")
+        Outline("m.rb", b"def f; end").targets()
 
 
 def test_no_language_is_loaded_before_it_is_needed():
