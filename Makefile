@@ -54,9 +54,9 @@ test-vscode: $(INSTALLED) $(VSIX)
 	CODE_SERVER_BIN="$(CODE_SERVER_BIN)" .venv/bin/python tests/editors/vscode/offline.py \
 		.venv/bin/python -m pytest -q -m editors tests/editors/vscode
 
-# An honest and a wrong rewrite for every shape of target, each really measured.
+# Honest and wrong rewrites for every shape of target, really measured, and the slower whole runs.
 test-evidence: $(INSTALLED)
-	.venv/bin/python -m pytest -q -n 2 -m evidence tests/evidence
+	.venv/bin/python -m pytest -q -n 2 -m evidence
 
 # The other languages, with their real compilers, runners and formatters.
 test-toolchains: $(INSTALLED) $(NODE_MODULES)

@@ -180,6 +180,7 @@ def stuck_after_one_iteration(root):
                 process.kill()
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("how", "status", "state"),
     [("stop", 0, "stopped"), (signal.SIGINT, 130, "stopped"), (signal.SIGKILL, -9, "interrupted")],
@@ -212,6 +213,7 @@ def test_fresh_or_another_goal_leaves_the_old_run(tmp_path, change):
     assert evolve_json(root, "status", old["run"])["state"] == "failed"
 
 
+@pytest.mark.evidence
 def test_a_bad_key_stops_the_run_at_once(tmp_path):
     with StandIn("unused") as api:
         env = api.env | {"ANTHROPIC_API_KEY": "wrong"}

@@ -57,6 +57,7 @@ def test_the_configured_formatter_is_found(tmp_path, language, files, found):
     assert (formatter and (formatter.argv[0], formatter.is_certain)) == found
 
 
+@pytest.mark.evidence
 @pytest.mark.parametrize(
     ("settings", "is_used"), [("[tool.ruff.format]", True), ("[tool.ruff.lint]", False)]
 )

@@ -61,6 +61,7 @@ async def test_each_bad_candidate_costs_only_itself(tmp_path):
     assert user_files(root) == before
 
 
+@pytest.mark.evidence
 async def test_an_endless_candidate_is_a_timeout(tmp_path):
     async with prepared(make_project(tmp_path), timeout=3) as evaluator:
         discard = await discard_of(evaluator, starting_with("while True: pass"))
@@ -140,6 +141,7 @@ async def test_an_untested_target_needs_permission_and_is_always_flagged(tmp_pat
     assert any(isinstance(event, Warned) and cause in event.message for event in events)
 
 
+@pytest.mark.evidence
 async def test_a_slow_suite_is_narrowed_until_confirmation(tmp_path, monkeypatch):
     monkeypatch.setattr(gate, "_SLOW_SECONDS", 0)
     far = "def test_far():\n    assert 'fromkeys' not in open('l' + 'ib.py').read()\n"
@@ -150,6 +152,7 @@ async def test_a_slow_suite_is_narrowed_until_confirmation(tmp_path, monkeypatch
             await evaluator.confirm(FAST.encode())
 
 
+@pytest.mark.evidence
 async def test_a_noisy_eval_is_paired_so_that_drift_is_no_gain(tmp_path):
     # The noise depends on the hash seed, which both halves of a pair share.
     noisy = "import lib\nprint(len(lib.unique([1, 2])) + hash('noise') % 1000)"

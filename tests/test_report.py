@@ -97,6 +97,7 @@ def test_the_page_holds_the_whole_run_and_nothing_active(project, record):
     assert {attributes["href"] for _, attributes in page.tags if "href" in attributes} == anchors
 
 
+@pytest.mark.evidence
 def test_the_description_is_inert_and_its_command_reproduces_the_gain(project):
     support.evolve(project, "apply")
     git(project, "commit", "-am", "Speed up")
@@ -112,6 +113,7 @@ def test_the_description_is_inert_and_its_command_reproduces_the_gain(project):
     assert support.evolve_json(project, *command)["verdict"] == "better"
 
 
+@pytest.mark.evidence
 def test_the_report_is_about_what_was_applied_even_if_that_is_not_the_best(project):
     assert support.evolve_json(project, "apply", "--iteration", 4)["applied_iteration"] == 4
     text = support.evolve(project, "report", "--markdown").stdout
@@ -120,6 +122,7 @@ def test_the_report_is_about_what_was_applied_even_if_that_is_not_the_best(proje
     assert "not the confirmed best" in support.evolve(project, "report").stdout
 
 
+@pytest.mark.evidence
 def test_without_git_the_command_names_the_saved_best(project):
     shutil.rmtree(project / ".git")
     text = support.evolve(project, "report", "--markdown").stdout

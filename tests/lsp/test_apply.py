@@ -77,6 +77,7 @@ def test_refusals_keep_the_candidate(connect, finished):
     assert buffer.text == FILE
 
 
+@pytest.mark.evidence
 def test_another_iteration_is_checked_first(connect, finished):
     project, run = finished
     editor = connect(project)

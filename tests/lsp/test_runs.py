@@ -73,6 +73,7 @@ def test_start_watch_preview_edit_and_apply(connect, project, held):
     assert editor.all(QUESTION) == []
 
 
+@pytest.mark.evidence
 def test_stop_cancel_resume_after_a_restart_and_start_afresh(connect, project, held):
     script = [fenced(support.BROKEN), Say(fenced(FAST), after=held)]
     editor = connect(project, script=script)
@@ -102,6 +103,7 @@ def test_stop_cancel_resume_after_a_restart_and_start_afresh(connect, project, h
     assert editor.event(fresh, "started")["iterations"] == []
 
 
+@pytest.mark.evidence
 def test_two_runs_at_once_in_two_folders_and_an_apply_in_mid_run(connect, project, held):
     real = support.make_project(project.with_name("real"), {"lib.py": FILE})
     linked = project.with_name("é 100% #1")
@@ -136,6 +138,7 @@ def test_two_runs_at_once_in_two_folders_and_an_apply_in_mid_run(connect, projec
     assert Path(second["folder"]).is_relative_to(real)
 
 
+@pytest.mark.evidence
 def test_unsaved_buffers_are_what_is_evolved_and_tested(connect, project):
     support.write(project, {"lib.py": "", "check.py": "raise SystemExit(1)\n"})
     editor = connect(project)
