@@ -5,11 +5,12 @@ import pytest
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.search.options import SearchOptions
+from evolve_lsp.service import targets
 from evolve_lsp.service.layers import resolve, user_file
-from evolve_lsp.service.planning import Given
+from evolve_lsp.service.planning import Given, make_plan
 from evolve_lsp.service.search_table import OPTIONS
 from evolve_lsp.service.settings import SETTINGS
-from tests.support import write
+from tests.support import make_project, write
 
 
 def resolved(root, arguments=None, editor=None, workspace="", user="", cwd=None):
@@ -139,3 +140,9 @@ def test_the_manual_lists_exactly_these_search_options_with_their_defaults():
     for name, default in vars(SearchOptions()).items():
         key = name.replace("_", "-")
         assert default is None or OPTIONS[key].parse(rows[key]) == default, key
+
+
+def test_a_scheduler_for_a_function_is_said_to_have_no_effect(tmp_path):
+    snapshot, *place = targets.snapshot_for("lib.py::unique", make_project(tmp_path))
+    target, given = targets.find_target(snapshot, *place), Given({"scheduler": "tcp://a:1"})
+    assert "`scheduler` has no effect" in make_plan(snapshot, target, given).warnings[0]

@@ -30,6 +30,7 @@ _MEMORY_GOAL = re.compile(r"\b(memory|allocat\w+|RAM)\b", re.IGNORECASE)
 _ORIGINS = ("arguments", "editor_workspace", "editor", "selection")
 """The names under which a run keeps the layers that it was given."""
 _ALLOWANCES = ("allow-untested", "allow-cache", "allow-change")
+_NO_CLUSTER = "`scheduler` has no effect, since it is for suites and task folders."
 
 
 @dataclass(frozen=True)
@@ -112,38 +113,31 @@ def make_plan(
     earlier_task = root / inherit.job.task if inherit and inherit.job.task else None
     if place := snapshot.task or earlier_task:
         resolved, task = plan_task(place, snapshot, target, layers)
-        head = (snapshot, target, resolved.settings, task.job, task.toolchain, resolved.warnings)
-        return Plan(*head, task.unvouched(resolved), kept, resolved.from_repository, task=task)
+        parts = (snapshot, target, resolved.settings, task.job, task.toolchain, resolved.warnings)
+        return Plan(*parts, task.unvouched(resolved), kept, resolved.from_repository, task=task)
     resolved = resolve(root, layers)
-    settings = resolved.settings
-    toolchain = toolchain_for(root, target, settings.python)
-    is_named = any("suite" in layer.values for layer in layers[:2])  # Now, or for the earlier run.
-    if suite := suite_for(target, settings, is_named):
-        job, warnings = suite_job(suite, target, settings, root), resolved.warnings + suite.warnings
-        its_test = [settings.test] * ("test" in resolved.from_repository)
-        commands = filter(None, (job.trial, *its_test, toolchain.workspace_program))
-        parts = (snapshot, target, settings, job, toolchain, warnings, tuple(commands), kept)
-        return Plan(*parts, resolved.from_repository, suite=suite)
-    test = settings.test or toolchain.detect_test()
-    scores = (settings.eval, settings.bench)
+    settings, warnings = resolved.settings, resolved.warnings
+    toolchain, formatter = toolchain_for(root, target, settings.python), None
+    named = {name for layer in layers[:2] for name in layer.values}  # Now, or for the earlier run.
+    if suite := suite_for(target, settings, "suite" in named):
+        job, warnings = suite_job(suite, target, settings, root), warnings + suite.warnings
+        its_test = job.test if "test" in resolved.from_repository else None
+        unvouched = tuple(filter(None, (job.trial, its_test, toolchain.workspace_program)))
+    else:
+        job, formatter = _job(settings, toolchain), formatter_for(root, target)
+        unvouched = _unvouched(resolved, job.test, toolchain, formatter)
+        warnings += (_NO_CLUSTER,) * ("scheduler" in named)
+    head = (snapshot, target, settings, job, toolchain, warnings)
+    return Plan(*head, unvouched, kept, resolved.from_repository, formatter, suite)
+
+
+def _job(settings: Settings, toolchain: Toolchain) -> Job:
+    commands = (settings.test or toolchain.detect_test(), settings.eval, settings.bench)
     allowed = tuple(name for name in _ALLOWANCES if getattr(settings, name.replace("-", "_")))
-    job = Job(settings.goal, _metric(settings), test, *scores, settings.workload, allowed)
+    job = Job(settings.goal, _metric(settings), *commands, settings.workload, allowed)
     if job.workload:
         Source.read(Path(job.workload))  # A wrong path is refused before a run is opened.
-    formatter = formatter_for(root, target)
-    unvouched = _unvouched(resolved, test, toolchain, formatter)
-    return Plan(
-        snapshot,
-        target,
-        settings,
-        job,
-        toolchain,
-        resolved.warnings,
-        unvouched,
-        kept,
-        resolved.from_repository,
-        formatter,
-    )
+    return job
 
 
 def signature_of(kept_settings: Mapping[str, object]) -> str:

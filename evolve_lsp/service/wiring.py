@@ -63,8 +63,6 @@ async def open_harness(
         async with open_task(plan, plan.task, emit) as scoring:
             yield Harness(scoring, scoring.verify)
         return
-    if store and "scheduler" in plan.kept_settings:
-        emit(Warned("`scheduler` has no effect, since it is for suites and task folders."))
     async with open_evaluator(plan, context, emit, folder, adviser) as evaluator:
 
         async def verify(text: bytes) -> None:
