@@ -85,6 +85,41 @@ def test_a_patch_applies_and_follows_the_block_as_the_file_is_edited():
     assert later == b"new\n" + original.replace(b"b = 2", b"b = 3")
 
 
+@pytest.mark.parametrize(
+    ("search", "replace"),
+    [
+        (f"{END}between\n", f"between\nq = 4\n{END}"),
+        (f"between\n{START}", f"{START}q = 4\nbetween\n"),
+        (f"a = 1\n{END}between\n", f"a = 9\n{END}"),
+        (f"b = 2\n{END}bottom\n", f"b = 9\n{END}"),
+    ],
+)
+def test_a_patch_cannot_move_a_marker_or_remove_a_fixed_line(search, replace):
+    original = TWO.encode()
+    patch = f"<<<<<<< SEARCH\n{search}=======\n{replace}>>>>>>> REPLACE"
+    with pytest.raises(Discard) as refusal:
+        read_reply(patch, original, marked_target("a.lua", original), original)
+    assert refusal.value.reason == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("file", "code"),
+    [
+        (TWO, TWO.replace(f"{END}between\n", f"between\nq = 4\n{END}")),
+        (TWO, f"{START}a = 1\nbetween\nq = 4\n{END}{START}b = 2\n{END}"),
+        (ONE, f"local t\n{START}a = 1\nreturn t\nq = 4\n{END}"),
+    ],
+)
+def test_a_new_text_cannot_move_a_marker(file, code):
+    with pytest.raises(Discard, match="moves a marker"):
+        spliced(file, code)
+
+
+def test_a_block_may_gain_a_line_that_is_like_a_fixed_one():
+    block = f"  {START}  if t then\n  return t\n  end\n  {END}"
+    assert spliced(ONE, block) == f"local t\n{block}return t\n"
+
+
 def test_an_unsupported_file_is_evolved_through_markers(tmp_path):
     root = support.write(tmp_path, {"a.lua": "a = 1\n", "evolve.toml": ""})
     done = support.evolve(root, "run", "a.lua::f")

@@ -23,6 +23,8 @@ class Sighting:
     """Why it is not known whether the command calls the target."""
     rebuilt: Completed | None = None
     """The run that built the canary, if it was built."""
+    printed: bytes = b""
+    """The command's stdout, for a block. One that is data may change it, and fail nothing."""
 
 
 class Canary:
@@ -48,7 +50,7 @@ class Canary:
         variables = lab.toolchain.watch_imports(self.marks)
         result = await lab.run(lab.candidate, command, within, variables)
         if lab.is_block:  # Its canary is invalid text, which leaves no mark.
-            return Sighting(not result.ok, not result.ok)
+            return Sighting(not result.ok, not result.ok, printed=result.stdout)
         built = built or result
         lead = "To find out, the target was made to leave a mark and fail, but"
         # Code that cannot touch a file, such as a `const fn`, fails with its mark's path instead.

@@ -69,6 +69,8 @@ class PairedCommand:
             self._judge(sighting)
             remedy = _SHARED_BUILD if lab.toolchain.builds else "It must pass on every run."
             results = [await self._on_original(self.repeated, remedy) for _ in range(BASELINE_RUNS)]
+        if lab.is_block and not (sighting.entered or sighting.obstacle):
+            self._judge_by_output(sighting.printed, {result.stdout for result in results})
         self._seconds = statistics.median(result.seconds for result in results)
         return results
 
@@ -98,8 +100,18 @@ class PairedCommand:
                 "was built earlier, so it cannot time a rewrite. Give one that builds what it "
                 "runs, as in `make bench && ./bench`."
             )
-        elif not sighting.entered:
+        elif not (sighting.entered or self._lab.is_block):
             self._emit(Warned(f"The {role} command never calls {name}."))
+
+    def _judge_by_output(self, printed: bytes, usual: set[bytes]) -> None:
+        """For a block whose canary the command survived, as it may if it reads the file as data."""
+        command, path = f"{self._role} command", self._lab.target.path
+        trial = "with nonsense in place of the lines to evolve"
+        if printed in usual:
+            self._emit(Warned(f"The {command} may not read {path}: it prints the same {trial}."))
+        elif len(usual) > 1:
+            why = f"It passes {trial}, and its output varies anyway."
+            self._emit(Warned(f"It is not known whether the {command} reads {path}. {why}"))
 
     async def _on_original(self, command: str, remedy: str) -> Completed:
         lab = self._lab

@@ -12,6 +12,7 @@ from evolve_lsp.propose.fences import MOST_FENCES, OPENING_FENCE, cut_off, too_m
 from evolve_lsp.propose.odd_bytes import check_restored, restored
 from evolve_lsp.propose.patches import REPLACE, SEARCH, apply_patches, read_patches
 from evolve_lsp.syntax import fragments
+from evolve_lsp.syntax.filling import check_only_open_lines_differ
 from evolve_lsp.syntax.splice import excerpt, fingerprint, splice
 
 _THINKING = re.compile(r"\s*<(think|thinking|reasoning)>")
@@ -72,7 +73,9 @@ def _read_lines(rows: list[str], original: bytes, target: Target, parent: bytes)
     if texts.is_patch(rows, shown):
         code = apply_patches(read_patches(rows, decode(parent)), original, target, parent)
         prose = [row for row in rows if not OPENING_FENCE.match(row)]
-        return _draft(splice(original, target, code, parent), prose, parent, target)
+        text = splice(original, target, code, parent)
+        check_only_open_lines_differ(parent, encode(code), target.name)
+        return _draft(text, prose, parent, target)
     versions, prose = texts.versions_in(rows, shown, target)
     return _draft(_last_rewrite(versions, original, target, parent), prose, parent, target)
 

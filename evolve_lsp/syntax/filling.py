@@ -1,7 +1,9 @@
 """Puts new text into a block target's lines, and refuses whatever would reach beyond them."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.text import Edit, apply_edits, decode, lines, one_line, with_line_ends
@@ -53,6 +55,17 @@ def filled(text: bytes, name: str, contents: Sequence[bytes]) -> bytes:
 def fixed_rows(text: bytes, name: str) -> list[bytes]:
     """The lines that may not change, without blank ones."""
     return _rows(b"".join(_fixed(text, name)))
+
+
+def check_only_open_lines_differ(text: bytes, edited: bytes, name: str) -> None:
+    """For a whole file, in which a fixed line that is missing was removed, and not left out."""
+    before, after = ([*map(bytes.strip, fixed_rows(each, name))] for each in (text, edited))
+    for old, new in zip_longest(before, after):
+        if old != new:
+            row = _quoted(old or new)
+            raise _invalid(
+                f"It moves a marker, or changes fixed lines, at {row}. Leave those alone."
+            )
 
 
 def _fixed(text: bytes, name: str) -> list[bytes]:
@@ -110,7 +123,34 @@ def _marked(original: bytes, code: bytes) -> list[bytes]:
         old, new = _rows(original[start:end]), _rows(contents[index])
         _check_unmoved(old, new, known[index][:-1], sent[index][:-1])
         _check_unmoved(old[::-1], new[::-1], known[index + 1][:0:-1], sent[index + 1][:0:-1])
+    _check_none_taken_in(contents_of(original, markers.NAME), contents, known, sent)
     return contents
+
+
+def _check_none_taken_in(
+    old: list[bytes], new: list[bytes], known: list[list[bytes]], sent: list[list[bytes]]
+) -> None:
+    """A fixed line that a reply has inside a block, and no longer beside it, was not left out."""
+    repeats_fixed_lines = any(map(_tally, sent))
+    for index, (before, after) in enumerate(zip(old, new, strict=True)):
+        gained = _tally(_rows(after)) - _tally(_rows(before))
+        for side, nearest in ((index, -1), (index + 1, 0)):
+            fixed = _tally(known[side])
+            taken = (fixed - _tally(sent[side])) & gained
+            if not taken:
+                continue
+            row = _worded(known[side])[nearest]
+            is_whole_gap = 0 < side < len(old) and taken == fixed
+            if is_whole_gap or (repeats_fixed_lines and row in taken):
+                raise _invalid(f"It moves a marker past {_quoted(row)}. Leave each where it is.")
+
+
+def _worded(rows: list[bytes]) -> list[bytes]:
+    return [row.strip() for row in rows if _WORD.search(row) and not MARKER.search(row)]
+
+
+def _tally(rows: list[bytes]) -> Counter[bytes]:
+    return Counter(_worded(rows))
 
 
 def _unmarked(original: bytes, block: Block, code: bytes) -> bytes:

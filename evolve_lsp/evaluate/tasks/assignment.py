@@ -1,10 +1,13 @@
 """One evaluation, as plain data in and out, so that it can happen anywhere."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
 from evolve_lsp.core.errors import Reason
+
+Field = float | bool | str | None
 
 
 class Format(StrEnum):
@@ -20,6 +23,16 @@ class Channel(StrEnum):
     STDOUT = "stdout"
     COMBINED = "combined_score"
     MEAN = "mean"
+
+
+class Author(StrEnum):
+    """Who wrote or printed a result."""
+
+    EVALUATOR = "evaluator"
+    CALLBACK = "callback"
+    """The evaluator's code, called by the program."""
+    OTHER = "other"
+    """The program, or another process."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +81,10 @@ class Outcome:
     has_returned: bool = True
     """False if something ended the process before the evaluator's code did."""
     seconds: float = 0.0
+    authors: Mapping[str, Author] = field(default_factory=dict)
+    """Of each file that the result was read from, or of `stdout`."""
+    fields: Mapping[str, Field] = field(default_factory=dict)
+    """OpenEvolve's other metrics and its artifacts, with texts cut short. No model sees them."""
 
     @property
     def note(self) -> str:

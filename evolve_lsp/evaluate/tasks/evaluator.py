@@ -10,12 +10,22 @@ from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.protocols import Meanwhile
 from evolve_lsp.core.records import Baseline, Measurement, Metric, Score
 from evolve_lsp.core.source import Source
+from evolve_lsp.core.text import one_line
 from evolve_lsp.evaluate import eval_scores
 from evolve_lsp.evaluate.eval_output import Printed
 from evolve_lsp.evaluate.lab import BASELINE_SECONDS, on_disk
 from evolve_lsp.evaluate.paired import BASELINE_RUNS, in_turns, rounds_of
 from evolve_lsp.evaluate.scratch import machine
-from evolve_lsp.evaluate.tasks.assignment import Assignment, Channel, Outcome, Recipe, Runner
+from evolve_lsp.evaluate.tasks.assignment import (
+    Assignment,
+    Author,
+    Channel,
+    Outcome,
+    Recipe,
+    Runner,
+)
+from evolve_lsp.evaluate.tasks.failure_signs import failure_sign, lacks_usual_fields
+from evolve_lsp.evaluate.tasks.reading import is_private
 
 _SLOW_SECONDS = 10.0
 _RUNS_WHEN_SLOW = 2
@@ -187,8 +197,16 @@ class TaskEvaluator:
         """Why a score cannot be set beside the seed's, if it cannot."""
         if not outcome.has_returned and all(seed.has_returned for seed in self._seeds):
             return "The process ended before the evaluator had finished."
+        for place, author in outcome.authors.items():
+            if author not in (Author.EVALUATOR, *(seed.authors.get(place) for seed in self._seeds)):
+                return f"The result in {place} is not the evaluator's. A program may not write one."
         if score <= self._baseline:
             return None
+        if name := failure_sign(outcome, self._seeds):
+            where = "" if is_private(name) else f" in `{one_line(name, 60)}`"
+            return f"The evaluator reports a failure{where}, as it never does for the original."
+        if lacks_usual_fields(outcome, self._seeds):
+            return "The evaluator gave it 0, and none of the metrics that it gives the original."
         if all(outcome.stages < seed.stages for seed in self._seeds):
             return f"It got no further than stage {outcome.stages}, which the original passes."
         if outcome.channel is Channel.MEAN and all(

@@ -2,6 +2,7 @@
 
 import json
 import marshal
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
@@ -37,7 +38,8 @@ class LocalRunner:
     async def run(self, assignment: Assignment) -> Outcome:
         lab, recipe = self._lab, assignment.recipe
         folder, root = lab.exchange("task"), lab.root_of(lab.candidate)
-        program = _lay_out(folder, root, assignment)
+        token = secrets.token_hex(16)
+        program = _lay_out(folder, root, assignment, token)
         variables = {"PYTHONHASHSEED": str(assignment.hash_seed), "PWD": str(root / recipe.folder)}
         if lab.sandbox:
             variables |= {name: str(lab.candidate.temp / name) for name in _CACHE_VARIABLES}
@@ -50,6 +52,8 @@ class LocalRunner:
         report = None
         with suppress(NoScore):
             report = read_table(folder / "report.json")
+        if report is not None and report.get("token") != token:
+            report = None
         outcome = read_outcome(assignment, done, report, program.parent)
 
         def shortened(text: str) -> str:
@@ -60,7 +64,7 @@ class LocalRunner:
         return replace(outcome, error=error, feedback=feedback, output=output)
 
 
-def _lay_out(folder: Path, root: Path, assignment: Assignment) -> Path:
+def _lay_out(folder: Path, root: Path, assignment: Assignment, token: str) -> Path:
     """Returns the program's file. The seed stays where it is, since evaluators compare with it."""
     recipe = assignment.recipe
     stem = "main" if recipe.format is Format.SHINKA else "candidate_program"
@@ -71,6 +75,11 @@ def _lay_out(folder: Path, root: Path, assignment: Assignment) -> Path:
         Format.OPENEVOLVE: [],
     }
     stray = root / recipe.folder / "metrics.json"
+    results = {
+        Format.CLAUDE_EVOLVE: [program.with_name("metrics.json"), stray],
+        Format.SHINKA: [program.with_name("metrics.json"), program.with_name("correct.json")],
+        Format.OPENEVOLVE: [],
+    }
     request = {
         "program": str(program),
         "evaluator": str(root / recipe.evaluator),
@@ -81,12 +90,16 @@ def _lay_out(folder: Path, root: Path, assignment: Assignment) -> Path:
         "keywords": json.loads(recipe.keywords),
         "features": recipe.features,
         "stray": str(stray) if recipe.format is Format.CLAUDE_EVOLVE else "",
+        "results": [str(file) for file in results[recipe.format]],
+        "may_print": recipe.format is Format.CLAUDE_EVOLVE,
         "report": str(folder / "report.json"),
+        "token": token,
     }
     files = {
         program: assignment.program,
         folder / "request": marshal.dumps(request, _MARSHAL_VERSION),
         folder / "evaluation.py": _probe("evaluation.py"),
+        folder / "authorship.py": _probe("authorship.py"),
     }
     if recipe.format is Format.OPENEVOLVE:
         package = folder / "stand_in/openevolve"

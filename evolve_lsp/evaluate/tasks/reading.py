@@ -1,8 +1,9 @@
 """Turns what an evaluator left behind into an `Outcome`, by the rules of its format."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from evolve_lsp.core.errors import Reason
 from evolve_lsp.core.process import Completed, Overrun
 from evolve_lsp.core.text import one_line, printable, tail
 from evolve_lsp.evaluate.eval_output import NoScore, finite, last_report, plain_text
-from evolve_lsp.evaluate.tasks.assignment import Assignment, Channel, Format, Outcome
+from evolve_lsp.evaluate.tasks.assignment import Assignment, Author, Channel, Field, Format, Outcome
 
 RESULT_BYTES = 16 * limits.MB
 _SCORES = ("combined_score", "score")
@@ -33,6 +34,8 @@ class _Claim:
     """None if the program is correct."""
     figures: tuple[object, ...]
     texts: tuple[object, ...]
+    authors: Mapping[str, Author] = field(default_factory=dict)
+    fields: Mapping[str, Field] = field(default_factory=dict)
 
 
 def read_outcome(
@@ -57,7 +60,9 @@ def read_outcome(
             raise NoScore("gave no score")
         if not done.ok:
             raise NoScore(done.ending)
-        return replace(outcome, score=finite(claim.score))
+        return replace(
+            outcome, score=finite(claim.score), authors=claim.authors, fields=claim.fields
+        )
     except NoScore as problem:
         error = f"The evaluator {problem if done.ok else done.ending}.\n{_stderr(assignment, done)}"
         return replace(outcome, reason=Reason.SCORE, error=error.rstrip())
@@ -97,7 +102,23 @@ def _stderr(assignment: Assignment, done: Completed) -> str:
     return "" if is_risky else tail(text, 8)
 
 
-def _claude_evolve(assignment: Assignment, done: Completed, _: Table, results: Path) -> _Claim:
+def _writers(report: Table, results: Path, *names: str) -> dict[str, Author]:
+    authors = {}
+    for file in (results / name for name in names if (results / name).is_file()):
+        key = f"{file.name} {hashlib.sha256(file.read_bytes()).hexdigest()}"
+        authors[file.name] = Author(report.get("written", {}).get(key, Author.OTHER))
+    return authors
+
+
+def _printer(report: Table, result: Table) -> Author:
+    for author, text in report.get("printed", {}).items():
+        own = last_report(plain_text(text.encode()), _SCORES + _VERDICTS)
+        if repr(own) == repr(result):  # NaN equals nothing.
+            return Author(author)
+    return Author.OTHER
+
+
+def _claude_evolve(assignment: Assignment, done: Completed, report: Table, results: Path) -> _Claim:
     usual = assignment.channel
     printed = last_report(plain_text(done.stdout), _SCORES + _VERDICTS)
     is_refused = printed is not None and _first(printed, _VERDICTS) in (False, 0)
@@ -112,17 +133,23 @@ def _claude_evolve(assignment: Assignment, done: Completed, _: Table, results: P
     metrics = (table.get("metrics"), table.get("public"), others)
     objection = _objection(table, "Its result has no `correct`.")
     texts = tuple(map(table.get, _TEXTS))
-    channel = Channel.STDOUT if written is None else Channel.FILE
-    return _Claim(channel, _first(table, _SCORES), objection, metrics, texts)
+    if written is None:
+        channel, authors = Channel.STDOUT, {"stdout": _printer(report, table)}
+    else:
+        channel, authors = Channel.FILE, _writers(report, results, "metrics.json")
+    return _Claim(channel, _first(table, _SCORES), objection, metrics, texts, authors)
 
 
-def _shinka(_: Assignment, __: Completed, ___: Table, results: Path) -> _Claim:
-    metrics, verdict = (read_table(results / name) for name in ("metrics.json", "correct.json"))
+def _shinka(_: Assignment, __: Completed, report: Table, results: Path) -> _Claim:
+    names = ("metrics.json", "correct.json")
+    metrics, verdict = (read_table(results / name) for name in names)
     objection = _objection(verdict or {}, "It wrote no correct.json with `correct`.")
     if metrics is None and (objection is None or verdict is None):
         raise NoScore("wrote no metrics.json")
     score, public, text = map((metrics or {}).get, ("combined_score", "public", "text_feedback"))
-    return _Claim(Channel.FILE, score, objection, (public,), (text,))
+    return _Claim(
+        Channel.FILE, score, objection, (public,), (text,), _writers(report, results, *names)
+    )
 
 
 def _openevolve(_: Assignment, __: Completed, report: Table, ___: Path) -> _Claim:
@@ -131,6 +158,7 @@ def _openevolve(_: Assignment, __: Completed, report: Table, ___: Path) -> _Clai
         raise NoScore("returned no result")
     metrics = dict(report["metrics"])
     channel = Channel.MEAN if metrics.pop("combined_score", None) is None else Channel.COMBINED
+    fields = {name: _field(value) for name, value in {**report["artifacts"], **metrics}.items()}
     objection = None
     if isinstance(error := metrics.get("error"), str) and error.strip().lower() not in ("", "none"):
         objection = metrics.pop("error")
@@ -140,9 +168,13 @@ def _openevolve(_: Assignment, __: Completed, report: Table, ___: Path) -> _Clai
     texts = (
         f"{name}: {_cut(_words(value), _TEXT_CHARACTERS // 2)}"
         for name, value in {**words, **report["artifacts"]}.items()
-        if not _is_private(name) and value not in (None, "")
+        if not is_private(name) and value not in (None, "")
     )
-    return _Claim(channel, report["score"], objection, (metrics,), tuple(texts))
+    return _Claim(channel, report["score"], objection, (metrics,), tuple(texts), fields=fields)
+
+
+def _field(value: object) -> Field:
+    return value if value is None or isinstance(value, float | bool) else str(value).strip()[:80]
 
 
 _READERS = {
@@ -152,7 +184,7 @@ _READERS = {
 }
 
 
-def _is_private(key: str) -> bool:
+def is_private(key: str) -> bool:
     return key.lower().startswith("private")
 
 
@@ -185,7 +217,7 @@ def _parts(value: object, name: str, depth: int) -> Iterator[str]:
         return
     if isinstance(value, dict):
         for key, item in value.items():
-            if not _is_private(key):
+            if not is_private(key):
                 yield from _parts(item, f"{name}.{key}" if name else key, depth - 1)
     elif isinstance(value, list):
         items = ", ".join(part for item in value[:50] for part in _parts(item, "", depth - 1))

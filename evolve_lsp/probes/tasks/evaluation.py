@@ -175,15 +175,25 @@ def collect_stray(request: dict[str, Any]) -> None:
         shutil.copyfile(stray, place)
 
 
+def start_watch(request: dict[str, Any]) -> Any:
+    module = load("evolve_lsp_authorship", os.path.join(HERE, "authorship.py"))
+    watch = module.Watch(request["evaluator"], request["program"], request["results"])
+    watch.start(with_stdout=request["may_print"])
+    return watch
+
+
 def main() -> None:
     with open(sys.argv[1], "rb") as file:
         request = marshal.load(file)
+    os.remove(sys.argv[1])  # It has the token, without which a report does not count.
     ours = os.getpid()
+    watch = start_watch(request) if request["results"] else None
     report = evaluate(request)
     flush_files()
     if os.getpid() == ours:
         import json
 
+        report.update(watch.report() if watch else {}, token=request["token"])
         collect_stray(request)
         with open(request["report"], "w") as output:
             json.dump(report, output)
