@@ -11,7 +11,8 @@ from evolve_lsp.service.interview import folder
 from evolve_lsp.service.interview.clarity import assessment_in
 from evolve_lsp.service.interview.fixed import Design
 from evolve_lsp.service.interview.notes import Notes
-from tests.interviews import NOTES, marks
+from evolve_lsp.service.interview.replies import parts_in, question_in
+from tests.interviews import EVALUATOR, NOTES, PROGRAM, TOPICS, marks
 from tests.support import SLOW, evolve, user_files, write
 
 
@@ -34,6 +35,72 @@ def test_ambiguity_is_one_minus_the_weighted_clarity(clarity, ambiguity, is_clea
 @pytest.mark.parametrize("mark", [8, -1, float("nan"), True, "high", None, [1]])
 def test_a_mark_must_be_a_number_from_0_to_1(mark):
     assert assessment_in(marks(1, 1, 1, mark)) is None
+
+
+MARKS = dict(zip(TOPICS, (0.5, 0.2, 0.3, 0.4), strict=True))
+ASKED = "What is the input?"
+
+
+def each(form):
+    return "".join(form.format(topic, mark, round(10 * mark)) for topic, mark in MARKS.items())
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"question": ASKED, "scores": MARKS},
+        {"next_question": ASKED, **{f"{topic}_clarity": str(MARKS[topic]) for topic in TOPICS}},
+        {"result": {"marks": MARKS, "ask": ASKED}, "weights": dict.fromkeys(TOPICS, 0.25)},
+        {one.title(): {"question": ASKED, "score": MARKS[one], "weight": 1} for one in TOPICS},
+        [{"topic": one, "clarity": MARKS[one], "question": ASKED} for one in TOPICS],
+        each("{0}: {1}\n") + ASKED,
+        each("- **{0} clarity**: {2}/10\n") + f"\n**Question:** {ASKED}",
+        each("| {0} | {2}0% |\n") + ASKED,
+        each("{0}:\n  score: {1}\n") + f"question: {ASKED}",
+        f"<think>goal: 1. Why?</think>{MARKS}\n{ASKED}",
+    ],
+)
+def test_marks_are_read_wherever_they_stand(reply):
+    found = assessment_in(reply if isinstance(reply, str) else json.dumps(reply))
+    assert (found.clarity, found.question) == (MARKS, ASKED)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["", "goal: 0.5", each("{0}: {2}\n"), each("{0}: 0 to 1\n"), json.dumps({"ambiguity": MARKS})],
+)
+def test_without_four_real_marks_there_is_only_a_question(rest):
+    reply = f"{ASKED}\n{rest}"
+    assert (assessment_in(reply), question_in(reply)) == (None, ASKED)
+
+
+FILES = {"initial.py": "def f():\n    return 1\n", "evaluate.py": "import sys\nprint(1)\n"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        *(
+            "".join(form.format(*file) for file in FILES.items())
+            for form in (
+                "### {}\n```python\n{}```\n",
+                "**`{}`**\n\nHere it is:\n\n~~~\n{}~~~\n",
+                '```python title="{}"\n{}```\n```sh\npython evaluate.py --program_path a.py\n```\n',
+            )
+        ),
+        json.dumps(FILES | {"config.json": {"init_program_path": "initial.py"}}),
+        f"```json\n{json.dumps({'files': FILES}, indent=2)}\n```",
+        json.dumps([{"filename": name, "content": text} for name, text in FILES.items()]),
+    ],
+)
+def test_files_are_read_however_they_are_labelled(reply):
+    assert parts_in(reply) == {"program": FILES["initial.py"], "evaluator": FILES["evaluate.py"]}
+
+
+def test_files_without_labels_are_known_by_what_they_hold():
+    blocks = (PROGRAM, EVALUATOR, '{"task_description": "Guess"}\n')
+    found = parts_in("".join(f"```\n{text}```\n" for text in blocks))
+    assert found == {"program": PROGRAM, "evaluator": EVALUATOR, "description": "Guess"}
 
 
 def test_a_question_cannot_steer_the_terminal_and_may_be_missing():

@@ -36,6 +36,8 @@ def ask(arguments: argparse.Namespace, terminal: Terminal) -> int:
     order = _with(arguments, reading, flags)
     settings = _resolved(order, workspace).settings
     _show(reading, order, terminal)
+    if "goal" in flags and (said := reading.settings.get("goal")):
+        terminal.complain("warning", f"--goal takes the place of: {one_line(str(said))}")
     order.target = _target(reading.found, workspace, terminal)
     for command in reading.unlabelled:
         setattr(order, _purpose(command, order, terminal), command)
@@ -96,13 +98,17 @@ def _understood(order: argparse.Namespace) -> dict[str, object]:
     return {name: kinds[name].parse(given[name]) for name in SETTING_NAMES if name in given}
 
 
+def _each(value: object) -> list[str]:
+    return [str(one) for one in (value if isinstance(value, (list, tuple)) else [value])]
+
+
 def _show(reading: Reading, order: argparse.Namespace, terminal: Terminal) -> None:
     found = reading.found
     rows = {"target": found.target, "file": found.file, "name": found.name, **_understood(order)}
     if rows := {name: value for name, value in rows.items() if value is not None}:
         terminal.say("Understood", "bold")
     for name, value in rows.items():
-        terminal.say(f"  {name:<12}{value}")
+        terminal.say(f"  {name:<12}{', '.join(_each(value))}")
     for words in reading.unplaced:
         terminal.complain("warning", f"Not understood, and left out: {one_line(words)}")
 
@@ -150,8 +156,13 @@ def _missing(found: Found) -> BadInput:
 
 
 def _command(order: argparse.Namespace) -> str:
-    options = [word for name, value in _understood(order).items() for word in (f"--{name}", value)]
-    return shlex.join(["evolve-lsp", "run", order.target, *map(str, options)])
+    flags = {setting.name: setting.flag for setting in SETTINGS}
+    pairs = [
+        (flags[name], one) for name, value in _understood(order).items() for one in _each(value)
+    ]
+    return shlex.join(
+        ["evolve-lsp", "run", order.target, *(word for pair in pairs for word in pair)]
+    )
 
 
 def _show_command(order: argparse.Namespace, reading: Reading, terminal: Terminal) -> None:

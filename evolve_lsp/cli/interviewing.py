@@ -16,8 +16,8 @@ from evolve_lsp.propose.catalogue import RULES
 from evolve_lsp.service import results, targets
 from evolve_lsp.service.consulting import open_consultant
 from evolve_lsp.service.interview import folder as task_folder
-from evolve_lsp.service.interview.author import Author
-from evolve_lsp.service.interview.fixed import CHECKS
+from evolve_lsp.service.interview.author import Author, NoUsableReply
+from evolve_lsp.service.interview.fixed import CHECKS, Design
 from evolve_lsp.service.interview.notes import Draft, Notes
 from evolve_lsp.service.interview.trial import try_out
 from evolve_lsp.service.layers import resolve
@@ -85,19 +85,25 @@ class _Interview:
         return f"Your answers are kept in {self.notes.file}. The same command goes on from them."
 
     def without_a_model(self) -> int:
-        design = self.questioner.without_a_model()
+        return self._from_design(self.questioner.without_a_model(), None)
+
+    def _from_design(self, design: Design, model_cost: Cost | None) -> int:
         seed, _ = self._try(design.draft())
         if seed.correct:
             self.terminal.say(design.meaning + " Nothing else is checked." * bool(design.checks))
+        if seed.correct and model_cost is None:
             self.terminal.say("Evolving a task needs a model: set ANTHROPIC_API_KEY, or name one.")
         if design.score == CHECKS and seed.score == 1:
             self.questioner.warn("The seed passes every check, so no rewrite can score higher.")
-        return self._conclude(seed, Cost(), is_placeholder=not design.checks)
+        return self._conclude(seed, model_cost or Cost(), is_placeholder=not design.checks)
 
     def with_a_model(self, author: Author) -> int:
         try:
             self.questioner.with_a_model(author)
             seed = self._write_and_mend(author)
+        except NoUsableReply as problem:
+            design = self.questioner.instead_of_the_model(str(problem))
+            return self._from_design(design, author.consultant.cost)
         finally:
             self.terminal.field("Cost", results.cost_text(author.consultant.cost))
         if seed.correct:

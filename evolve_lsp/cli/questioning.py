@@ -15,6 +15,7 @@ from evolve_lsp.service.interview.fixed import QUESTIONS, Design
 from evolve_lsp.service.interview.notes import FIRST_QUESTION, WISH, Exchange, Notes
 
 _ENOUGH = "done"
+_MOST_UNMARKED = 3
 
 
 class Questioner:
@@ -65,6 +66,15 @@ class Questioner:
     def without_a_model(self) -> Design:
         self._terminal.say("There is no model, so the questions are fixed. Enter skips one.")
         self._note_wish(self._goal or self._fixed_answer(WISH, ""))
+        return self._design()
+
+    def instead_of_the_model(self, problem: str) -> Design:
+        self.warn(f"{problem} Going on with the fixed questions. Your answers so far are kept.")
+        self.assessment = None
+        self._piped.clear()  # The model's interview took all of it as one answer.
+        return self._design()
+
+    def _design(self) -> Design:
         design = Design()
         for topic in [topic for topic in QUESTIONS if topic != WISH]:
             design = self._settle(topic, design)
@@ -92,7 +102,7 @@ class Questioner:
 
     def with_a_model(self, author: Author) -> None:
         """Returns when it is time to write the task."""
-        notes, shown = self._notes, set[str]()
+        notes, shown, unmarked = self._notes, set[str](), 0
         self._open(author)
         while not notes.draft:
             for name in author.named_files().keys() - shown:
@@ -100,12 +110,22 @@ class Questioner:
                 self._terminal.say(f"The model is shown {name}.", "dim")
             with self._terminal.progress() as advance:
                 advance("Weighing the answers", 0, 0)
-                self.assessment = assessment = author.assess()
+                needs_marks = unmarked >= _MOST_UNMARKED or notes.rounds >= MOST_ROUNDS
+                assessment = author.assess(needs_marks=needs_marks)
+            if isinstance(assessment, str):
+                self.assessment, unmarked = None, unmarked + 1
+                self._terminal.say("\nThe model gave no marks, so the ambiguity is unknown.", "dim")
+                if self._ask(Exchange("goal", assessment), label=""):
+                    continue
+                self.warn("The ambiguity is unknown, so read the files with care.")
+                return
+            self.assessment, unmarked = assessment, 0
             marks = ", ".join(f"{topic} {mark:g}" for topic, mark in assessment.clarity.items())
             self._terminal.say(f"\nAmbiguity {assessment.ambiguity:g} (clarity: {marks})", "cyan")
             if assessment.is_clear:
                 return
-            if notes.rounds >= MOST_ROUNDS or not self._ask_about(assessment):
+            asked = Exchange(assessment.least_clear, assessment.question)
+            if notes.rounds >= MOST_ROUNDS or not self._ask(asked, f"[{asked.topic}] "):
                 self.warn(
                     f"After {notes.rounds} of {MOST_ROUNDS} rounds the ambiguity is "
                     f"{assessment.ambiguity:g}, above {CLEAR_ENOUGH}. The model will guess, most "
@@ -136,19 +156,19 @@ class Questioner:
             asked = notes.pending or Exchange("goal", "What else should be known?")
             notes.add(asked.topic, asked.question, piped)
 
-    def _ask_about(self, assessment: Assessment) -> bool:
+    def _ask(self, asked: Exchange, label: str) -> bool:
         """False if the user has had enough."""
-        notes, topic = self._notes, assessment.least_clear
-        question = f"{notes.rounds + 1}. [{topic}] {assessment.question}"
-        notes.pending = Exchange(topic, assessment.question)
+        notes = self._notes
+        question = f"{notes.rounds + 1}. {label}{asked.question}"
+        notes.pending = asked
         notes.save()
         if not self._terminal.can_ask and self._piped != [_ENOUGH]:
             raise BadInput(
-                f"The task is not clear enough yet: {assessment.question} Run `init` again on a "
+                f"The task is not clear enough yet: {asked.question} Run `init` again on a "
                 f"terminal, or with the answer (or `{_ENOUGH}`) on stdin."
             )
         answer = self._read(question)
         if answer.casefold() == _ENOUGH:
             return False
-        notes.add(topic, assessment.question, answer)
+        notes.add(asked.topic, asked.question, answer)
         return True

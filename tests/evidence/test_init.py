@@ -76,17 +76,37 @@ def test_no_way_of_ending_loses_an_answer(tmp_path, model):
         screen.expect("3\\. \\[.*> ")
         screen.sendeof()
         assert ending(screen)[0] == 2
-    for answer, reply in {"Before the outage": Refuse(401), "Before the nonsense": "{"}.items():
-        model.script = [reply]
-        assert "answers are kept" in piped(tmp_path, answer, status=3)["error"]
+    model.script = [Refuse(401)]
+    assert "answers are kept" in piped(tmp_path, "Before the outage", status=3)["error"]
     asked = len(model.requests)
     assert "max-cost" in piped(tmp_path, "", "--max-cost", "0.0001", status=3)["error"]
     assert len(model.requests) == asked
     model.script = [*[CLEAR] * (asked + 1), task()]
-    assert piped(tmp_path, "")["rounds"] == 4
+    assert piped(tmp_path, "")["rounds"] == 3
     description = json.loads((tmp_path / "config.json").read_text())["task_description"]
-    assert description.count("Before the") == 4
+    assert description.count("Before the") == 3
     assert not (tmp_path / NOTES).exists()
+
+
+def test_a_model_that_marks_nothing_gives_way_to_the_fixed_questions(tmp_path, model):
+    model.script = ["Which numbers are allowed?"]
+    with on_a_terminal(tmp_path) as screen:
+        converse(screen, WISH, ("1. Which numbers are allowed?", "Whole ones"))
+        screen.expect_exact("Going on with the fixed questions")
+        assert "Ambiguity" not in screen.before
+        converse(screen, ("start from?", "guess()"), ("must hold", "guess() == 42"))
+        converse(screen, ("scored?", ""), ("limits", ""))
+        status, rest = ending(screen)
+    assert (status, "The task is ready" in rest) == (0, True), rest
+    assert "Whole ones" in (tmp_path / "config.json").read_text()
+
+
+def test_a_model_that_writes_no_files_loses_no_answer(tmp_path, model):
+    model.script = [CLEAR, "{"]
+    result = piped(tmp_path, "Guess\nmy number")
+    assert (result["ready"], result["ambiguity"]) == (False, None)
+    assert "fixed questions" in result["warnings"][0]
+    assert "Guess\\nmy number" in (tmp_path / "config.json").read_text()
 
 
 def test_a_script_answers_one_question_a_call(tmp_path, model):

@@ -1,28 +1,29 @@
 """The model's side of an interview: it marks the answers, and writes and mends the task."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
 from evolve_lsp.core.errors import BadInput, Discard, RunFailed
 from evolve_lsp.core.source import Source
-from evolve_lsp.core.text import decode, encode, one_line, with_line_ends
-from evolve_lsp.propose.advice import FENCED
+from evolve_lsp.core.text import decode, one_line
 from evolve_lsp.service.consulting import Consultant
 from evolve_lsp.service.interview.clarity import Assessment, assessment_in
-from evolve_lsp.service.interview.folder import EVALUATOR, PROGRAM
 from evolve_lsp.service.interview.notes import Draft, Notes
-from evolve_lsp.syntax.markers import START
+from evolve_lsp.service.interview.replies import parts_in, question_in
 
 _ATTEMPTS = 3
 _ASSESSMENT_TOKENS, _DRAFT_TOKENS = 600, 3000
 _MOST_FILES, _FILE_CHARACTERS = 4, 12_000
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.\w{1,8}\b")
-_PARTS = {"description": "description", PROGRAM: "program", EVALUATOR: "evaluator"}
 
 _Read = TypeVar("_Read")
+
+
+class NoUsableReply(RunFailed):
+    """The model answers, but with nothing that can be read."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,15 @@ class Author:
     notes: Notes
     timeout: int
 
-    def assess(self) -> Assessment:
-        return self._ask("interview_assess", _ASSESSMENT_TOKENS, assessment_in)
+    def assess(self, *, needs_marks: bool) -> Assessment | str:
+        """The marks, or else a question that has not been asked yet."""
+
+        def read(reply: str) -> Assessment | str | None:
+            question = None if needs_marks else question_in(reply)
+            is_new = question not in [one.question for one in self.notes.exchanges]
+            return assessment_in(reply) or (question if is_new else None)
+
+        return self._ask("interview_assess", _ASSESSMENT_TOKENS, read)
 
     def write(self) -> Draft:
         return self._draft(Draft(), failure="")
@@ -44,8 +52,7 @@ class Author:
 
     def _draft(self, earlier: Draft, failure: str) -> Draft:
         def read(reply: str) -> Draft | None:
-            # The longest counts, since a reply may also show how a file is run.
-            parts = dict(sorted(_parts_in(reply), key=lambda part: len(part[1])))
+            parts = parts_in(reply)
             draft = replace(earlier, **parts)
             return draft if parts and draft.program and draft.evaluator else None
 
@@ -63,9 +70,9 @@ class Author:
                 continue
             if result := read(reply):
                 return result
-        raise RunFailed(
+        raise NoUsableReply(
             f"The model gave no reply of the form that was asked for, in {_ATTEMPTS} attempts "
-            f"(the last: {one_line(reply, 80)}). Try again, or name another model."
+            f"(the last: {one_line(reply, 80)})."
         )
 
     def named_files(self) -> dict[str, str]:
@@ -89,18 +96,3 @@ def _start_of(file: Path, root: Path) -> str | None:
     except BadInput:
         return None
     return text[:_FILE_CHARACTERS] + "\n[cut here]" * (len(text) > _FILE_CHARACTERS)
-
-
-def _parts_in(reply: str) -> Iterator[tuple[str, str]]:
-    """Each block is known by the name above it, or else by what it holds. No name is a path."""
-    reply, end = decode(with_line_ends(encode(reply))), 0
-    for block in FENCED.finditer(reply):
-        above = reply[end : block.start()].rstrip().rpartition("\n")[2]
-        heading, text, end = above + reply[block.start() : block.start(2)], block[2], block.end()
-        named = [name for name in _PARTS if name in heading.casefold()]
-        if len(named) == 1:
-            yield _PARTS[named[0]], text
-        elif "--program_path" in text:
-            yield "evaluator", text
-        elif START in text:
-            yield "program", text

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from evolve_lsp.core.text import one_line
-from evolve_lsp.service.consulting import objects_in
+from evolve_lsp.service.interview.replies import marks_in, questions_in
 
 WEIGHTS = {"goal": 0.30, "program": 0.25, "evaluation": 0.30, "constraints": 0.15}
 CLEAR_ENOUGH = 0.2
@@ -16,7 +14,6 @@ _PLAIN_QUESTIONS = {
     "evaluation": "What makes a result valid, and which number should rank the valid ones?",
     "constraints": "Which limits apply: time for one evaluation, libraries, things to keep?",
 }
-_LONGEST_QUESTION = 600
 
 
 @dataclass(frozen=True)
@@ -44,20 +41,5 @@ class Assessment:
 
 
 def assessment_in(reply: str) -> Assessment | None:
-    """The last that marks every topic, since a model may correct itself."""
-    sound = [one for one in objects_in(reply) if _are_marks(one.get("clarity"))]
-    if not sound:
-        return None
-    asked = sound[-1].get("questions")
-    questions = {
-        topic: one_line(text, _LONGEST_QUESTION)
-        for topic, text in (asked.items() if isinstance(asked, dict) else ())
-        if isinstance(text, str)
-    }
-    return Assessment({topic: float(sound[-1]["clarity"][topic]) for topic in WEIGHTS}, questions)
-
-
-def _are_marks(marks: Any) -> bool:
-    return isinstance(marks, dict) and all(
-        type(marks.get(topic)) in (int, float) and 0 <= marks[topic] <= 1 for topic in WEIGHTS
-    )
+    marks = marks_in(reply)
+    return Assessment(marks, questions_in(reply)) if marks else None

@@ -4,6 +4,7 @@ import re
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.sentence.text import END, START, Sentence
+from evolve_lsp.service.sentence.vocabulary import QUALITY
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
@@ -20,8 +21,11 @@ _FACTORS = {"dozen": 12, "hundred": 100, "thousand": 1000, "k": 1000}
 _DIGITS = r"(?:\d{1,3}(?:,\d{3}){1,2}|\d{1,9})"
 _WORD = rf"(?:{'|'.join([*_VALUES, *_FACTORS])})\b"
 _NUMBER = rf"(?:half a dozen|(?:{_DIGITS}k?|{_WORD})(?:(?:[ -]|(?<=[d]) and ){_WORD})*)"
-_UNIT = r"(?:iterations?|iters?|rounds?|generations?|gens|attempts?|tries|try|candidates?)"
-_BOUND = r"(?:(?:for|over|in|at most|up to|no more than|max(?:imum)?(?: of)?|stop after)\s+)*"
+_UNIT = r"(?:iterations?|iters?|rounds?|generations?|gens|attempts?|tries|try|candidates?|rewrites)"
+_BOUND = (
+    r"(?:(?:for|over|in|at most|up to|no more than|max(?:imum)?(?: of)?|stop after|only"
+    r"|(?:don['\u2019]t|do not) (?:exceed|(?:run|do|use|go) (?:more than|over|past)))\s+)*"
+)
 COUNT = (
     rf"{START}{_BOUND}(?:an?\s+|n\s*=\s*|\d+\s*(?:-|\u2013|to|or)\s*)?(?P<number>{_NUMBER})(?:\s+of)?[\s-]*"
     rf"(?:{_UNIT}|times(?!\s+(?:\w+er|as|less|more)\b))(?:\s+(?:max|at most|in all))?{END}"
@@ -41,16 +45,41 @@ _TIME = (
 )
 _COST = (
     rf"{START}(?:(?:(?:don['\u2019]t|do not) (?:spend (?:more than|over)|exceed)|spend(?:ing)?|stay"
+    rf"|(?:cap|limit) (?:the )?(?:spend(?:ing)?|cost|budget) (?:at|to)"
     rf"|keep(?:ing)? (?:it|the cost)|budget(?: of| is|:)?|cost(?: limit| cap)?(?: of|:)?|{_CAP})"
     rf"\s+)*(?:an?\s+)?(?P<sign>\$)?{_AMOUNT}(?(sign)|\s*(?:dollars?|usd|bucks?))"
     rf"(?:\s+(?:budget|max|at most|limit|cap|tops))?{END}"
 )
+_SO_THAT = re.compile(r"\b(?:so|such) (?:that|it)\b([^,;.\x00]*)$", re.IGNORECASE)
+_THE_CODE_DOES = re.compile(
+    r"\b(?:uses|takes|needs|does|loops|retr(?:y|ies)|converges?"
+    r"|(?:(?<!want )(?<!like )(?<!need )to|must) (?:use|take|need))"
+    r"\s+(?:(?:exactly|just|within|after|(?:fewer|less) than)\s+)?$",
+    re.IGNORECASE,
+)
+_FOR_THE_RUN = re.compile(
+    rf"(?:\b(?:with|using|and|then|run|do|try)\s+|(?=for \S+ {_UNIT}|stop|spend|give))",
+    re.IGNORECASE,
+)
+
+
+def _for_the_run(sentence: Sentence, pattern: str) -> re.Match[str] | None:
+    """The first match that is not about the code, as "so it uses 3 iterations" is."""
+    for match in sentence.find_all(pattern):
+        before, after = sentence.mask[: match.start()], sentence.mask[match.end() :]
+        if _THE_CODE_DOES.search(before) or re.match(r"\s+per\b", after):
+            continue
+        clause = _SO_THAT.search(before)
+        leads = _FOR_THE_RUN.finditer(sentence.mask, 0, match.end())
+        if not clause or QUALITY.search(clause[1]) or match.start() in (one.end() for one in leads):
+            return match
+    return None
 
 
 def take_iterations(sentence: Sentence, hint: str | None) -> int | None:
     if odd := sentence.find(rf"{START}(?:-\d+|-?\d*\.\d+)\s*{_UNIT}{END}"):
         raise BadInput(f"There cannot be {odd[0]}. Give a whole number, 1 or more.")
-    if match := sentence.find(COUNT) or sentence.find(_LABELLED):
+    if match := _for_the_run(sentence, COUNT) or _for_the_run(sentence, _LABELLED):
         sentence.place(match.span())
         return _value(match["number"])
     if hint and re.fullmatch(_NUMBER, hint, re.IGNORECASE) and (span := sentence.locate(hint)):
@@ -61,7 +90,7 @@ def take_iterations(sentence: Sentence, hint: str | None) -> int | None:
 
 def take_limits(sentence: Sentence) -> dict[str, float]:
     limits = {}
-    if time := sentence.find(_TIME):
+    if time := _for_the_run(sentence, _TIME):
         sentence.place(time.span())
         limits["max-time"] = _amount(time["number"]) * _SECONDS[time["unit"][0].casefold()]
     if cost := sentence.find(_COST):

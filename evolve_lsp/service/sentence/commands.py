@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.sentence.amounts import COUNT
 from evolve_lsp.service.sentence.text import END, QUOTE, START, Sentence, Span
-from evolve_lsp.service.sentence.vocabulary import KIND, VERB
+from evolve_lsp.service.sentence.vocabulary import KIND, NEGATION, VERB
 
 _CUES = {
     "test": r"(?:unit\s+)?test(?:s|ed|ing)?|verif(?:y|ied)|check(?:ed)?|validated?",
@@ -18,7 +18,8 @@ _CUE = "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _CUES.items())
 _ANY_CUE = f"(?:{'|'.join(_CUES.values())})"
 _NOUN = r"[\s_-]+(?:command|cmd|script|suite|runner)\b"
 _LINK = (
-    r"\s+(?:it|them|each|candidates?|is|are|be|being|should|can|of|set to|run|running|with|using"
+    r"\s+(?:it|them|each|one|candidates?|is|are|be|being|should|can|of|set to|run|running"
+    r"|with|using"
     r"|via|by|from|printed|reported|against|through|the|command|script)(?![^\s:])"
 )
 _BEFORE = (
@@ -27,11 +28,12 @@ _BEFORE = (
 )
 _AFTER = (
     rf"\s+(?:(?:as|for|is|to)\s+(?:(?:the|my|our|an?|run)\s+)*{_CUE}(?:{_NOUN})?(?:\s+it)?"
-    rf"|(?:(?:still|must|should)\s+)*(?:pass(?:es|ing)?|succeeds)){END}"
+    rf"|(?:(?:still|must|should)\s+)*(?:pass(?:es|ing)?|succeeds|green"
+    rf"|(?:keeps?|stays?|is)\s+(?:passing|green))){END}"
 )
 _CLAUSE_END = (
     r"\s*(?:$|[\x00\n])|,(?:\s|$)|;\s*$|(?<=[\w\x01/)])[.?!](?:\s|$)"
-    r"|\s+(?:and|then|but|with|using|for|to|so|in|on|as|while|over|--?\s*goal|[\u2013\u2014])\s"
+    r"|\s+(?:and|then|but|with|using|for|to|so|in|on|as|while|without|keeping|over|--?\s*goal|[\u2013\u2014])\s"
     rf"|\s+(?:goal\b|please{END})|\s+{_ANY_CUE}(?:{_NOUN}|\s*[:=][\s\x01])|\s+{COUNT}"
 )
 _TEST_RUNNER = (
@@ -39,8 +41,16 @@ _TEST_RUNNER = (
     r"(?:pytest|unittest|tox|nox|jest|vitest|mocha|ctest|rspec|phpunit"
     r"|(?:npm|pnpm|yarn|bun|go|cargo|make|mvn|dotnet|gradle|\./gradlew)(?: run)? (?:test|check))\b"
 )
-_LAUNCHER = r"(?:python[\d.]*|node|np[mx]|go|cargo|cd|uv|java|ruby|(?:ba)?sh|hyperfine)\s"
-_PROGRAM = re.compile(rf"{_TEST_RUNNER}|{_LAUNCHER}|\w+=|\S*[/.]\w")
+_LAUNCHER = (
+    r"(?:python[\d.]*|node|np[mx]|yarn|pnpm|bunx?|deno|tsx|go|cargo|cd|uv|poetry|java|mvn|gradle"
+    r"|dotnet|ruby|bundle|php|(?:ba)?sh|hyperfine)\s"
+)
+# A program that is not installed here shows by its subcommand or its flag.
+_INVOCATION = r"[\w-]+ (?:--?[a-z]|(?:run|exec) \S|(?:test|bench\w*)(?:$|:| [-/.]))"
+_PROGRAM = re.compile(rf"{_TEST_RUNNER}|{_LAUNCHER}|{_INVOCATION}|\w+=|\S*[/.]\w")
+_KEEPING = (
+    r"(?:(?:while\s+)?(?:keep(?:ing)?|ensur(?:e|ing)(?:\s+that)?)|(?:as|so) long as|provided)\s+"
+)
 
 
 def take_commands(sentence: Sentence, hints: Mapping[str, str]) -> dict[str, str]:
@@ -145,18 +155,28 @@ def _command_end(sentence: Sentence, start: int) -> int:
 
 def _labelled_afterwards(sentence: Sentence) -> Iterator[tuple[str, Span, Span]]:
     """As in: "make check" as the test command, or: with ./score.sh for scoring"""
-    for match in sentence.find_all(rf"(?P<command>{QUOTE}){_AFTER}"):
+    for match in sentence.find_all(rf"(?:{START}{_KEEPING})?(?P<command>{QUOTE}){_AFTER}"):
         yield _kind(match), match.span("command"), match.span()
-    for lead in sentence.find_all(rf"{START}(?:with|using|use|run|and|sure)\s+"):
+    for lead in sentence.find_all(
+        rf"{START}(?:(?:with|using|use|run|and|sure|but)\s+|{_KEEPING})|[,;.]\s+"
+    ):
         span = lead.end(), _command_end(sentence, lead.end())
         label = re.compile(_AFTER, re.IGNORECASE).search(sentence.mask, lead.end())
-        if label and label.start() <= span[1] and _starts_a_program(sentence.words(span)):
-            yield _kind(label), (span[0], label.start()), (span[0], label.end())
+        words = sentence.words(span)
+        is_program = _PROGRAM.match(words) if lead[0][0] in ",;." else _starts_a_program(words)
+        if label and label.start() <= span[1] and is_program:
+            yield (
+                _kind(label),
+                (span[0], label.start()),
+                (lead.start() + (lead[0][0] in ",;."), label.end()),
+            )
 
 
 def _test_runners(sentence: Sentence) -> Iterator[tuple[str, Span, Span]]:
     """A well-known runner needs no label."""
     for lead in sentence.find_all(rf"{START}(?:with|using|use|run|against)\s+"):
         span = lead.end(), _command_end(sentence, lead.end())
+        if re.search(rf"\b{NEGATION}\s+$", sentence.mask[: lead.start()], re.IGNORECASE):
+            continue
         if re.match(_TEST_RUNNER, sentence.words(span)) and "bench" not in sentence.words(span):
             yield "test", span, span

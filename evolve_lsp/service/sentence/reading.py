@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from evolve_lsp.service.sentence.amounts import take_iterations, take_limits
 from evolve_lsp.service.sentence.commands import take_commands, take_unlabelled
 from evolve_lsp.service.sentence.finding import Found, take_target
-from evolve_lsp.service.sentence.goal import left_over, take_goal, take_quoted_goal
+from evolve_lsp.service.sentence.goal import PROHIBITION, left_over, take_goal, take_quoted_goal
+from evolve_lsp.service.sentence.model import take_models
 from evolve_lsp.service.sentence.text import Sentence, quoted
 from evolve_lsp.service.sentence.workspace import Workspace
 
-SETTING_NAMES = ("goal", "iterations", "test", "eval", "bench", "max-time", "max-cost")
+SETTING_NAMES = ("goal", "iterations", "test", "eval", "bench", "max-time", "max-cost", "models")
 
 
 @dataclass(frozen=True)
 class Reading:
     found: Found
-    settings: Mapping[str, str | float]
+    settings: Mapping[str, str | float | list[str]]
     unplaced: tuple[str, ...]
     unlabelled: tuple[str, ...]
     """Commands that may be meant to test, to score or to be timed."""
@@ -31,11 +32,13 @@ class Reading:
 def read(text: str, workspace: Workspace, hints: Mapping[str, str] | None = None) -> Reading:
     """`hints` are a model's. One counts only if the sentence has those very words to spare."""
     sentence, hints = Sentence(text), hints or {}
-    values: dict[str, str | float | None] = {**take_commands(sentence, hints)}
+    values: dict[str, str | float | list[str] | None] = {**take_commands(sentence, hints)}
     values["iterations"] = take_iterations(sentence, hints.get("iterations"))
     values |= take_limits(sentence)
     in_quotes = take_quoted_goal(sentence)
-    found = take_target(sentence, workspace, hints)
+    with sentence.hiding(PROHIBITION):
+        values["models"] = take_models(sentence)
+        found = take_target(sentence, workspace, hints)
     unlabelled = take_unlabelled(sentence)
     values["goal"] = (
         ", ".join(filter(None, (in_quotes, take_goal(sentence, hints.get("goal"))))) or None

@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.text import one_line
@@ -71,6 +72,16 @@ class Sentence:
 
     def place(self, span: Span) -> None:
         self._cover(span, PLACED)
+
+    @contextmanager
+    def hiding(self, pattern: str) -> Iterator[None]:
+        """What matches counts as placed for the time being."""
+        hidden = list(self.find_all(pattern))
+        for match in hidden:
+            self.place(match.span())
+        yield
+        for match in hidden:
+            self.mask = self.mask[: match.start()] + match[0] + self.mask[match.end() :]
 
     def locate(self, phrase: str) -> Span | None:
         """Where these very words stand unplaced: as a whole quotation, or as whole words."""

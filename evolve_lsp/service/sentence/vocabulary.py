@@ -16,14 +16,21 @@ _FILLER = re.compile(
     rf"|make|work|sure|{KIND}s?|file|module|folder|directory|task|code|called|named|defined|found"
     r"|located|lives|marked|blocks?|evolve-blocks?|markers?|target|iterate|(?:that|there|here)'s"
     r"|after|each|every|changes?|printed|evolved|optimi[sz]ed|get|making|bottleneck"
-    r"|correctness|something|anything|prompt",
+    r"|correctness|something|anything|prompt|fix|hello|cheers|thx|see|what|profil(?:er?|ing)|says|shows"
+    r"|hotspot|spot|only",
     re.IGNORECASE,
 )
 QUALITY = re.compile(
     r"\b(?:fast(?:er|est)?|quick(?:er|ly)?|speed|slow|accelerate|efficien\w+|perform\w*|latency"
     r"|throughput|(?:run)?time|memory|ram|allocat\w+|reduc\w+|m(?:in|ax)imi[sz]\w+|lower|cut"
-    r"|increase|avoid\w*|less|fewer|better|cheaper|shorter|smaller|simpl\w+|cleaner|readab\w+"
-    r"|accura\w+|scal(?:e|es|able)|complexity|vectori[sz]\w+|keep\w*|without|don.t|never|instead|O(?=\())\b",
+    r"|increase|avoid\w*|less|fewer|better|cheaper|shorte[rn]|shrink|smaller|simpl\w+|cleaner|readab\w+"
+    r"|accura\w+|scal(?:e|es|able)|complexity|vectori[sz]\w+|O(?=\())\b",
+    re.IGNORECASE,
+)
+NEGATION = r"(?:not|no|never|without|cannot|dont|\w+n['\u2019]t)"
+CONSTRAINT = re.compile(
+    rf"\b(?:{NEGATION}|keep\w*|instead|only|must|preserv\w+|retain\w*|stay\w*|remain\w*|same"
+    r"|unchanged|leav(?:e|ing)|(?:has|needs) to)\b",
     re.IGNORECASE,
 )
 
@@ -33,4 +40,4 @@ def is_filler(word: str) -> bool:
 
 
 def is_ordinary(word: str) -> bool:
-    return is_filler(word) or bool(QUALITY.fullmatch(word))
+    return is_filler(word) or bool(QUALITY.fullmatch(word) or CONSTRAINT.fullmatch(word))
