@@ -14,8 +14,9 @@ from evolve_lsp.core.records import Baseline, Final, Measurement, Metric, SuiteS
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.evaluate.suites import remarks
+from evolve_lsp.evaluate.suites.match import Match, Slot, subject_of
 from evolve_lsp.evaluate.suites.notes import shortfalls
-from evolve_lsp.evaluate.suites.referee import Match, Outage, Referee, Slot, subject_of
+from evolve_lsp.evaluate.suites.referee import Outage, Referee
 from evolve_lsp.evaluate.suites.scale import Scale
 from evolve_lsp.evaluate.suites.tasks import shuffled
 from evolve_lsp.evaluate.suites.verdict import Verdict

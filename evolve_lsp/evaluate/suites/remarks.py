@@ -3,7 +3,7 @@
 from evolve_lsp.core import units
 from evolve_lsp.evaluate.suites.file import Suite
 from evolve_lsp.evaluate.suites.intervals import smallest_clear_gain
-from evolve_lsp.evaluate.suites.referee import Match
+from evolve_lsp.evaluate.suites.match import Match
 
 _LIKELY_GAIN = 0.15
 CHANGED_WORKSPACE = (

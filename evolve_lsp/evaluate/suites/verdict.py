@@ -8,7 +8,7 @@ from evolve_lsp.core import units
 from evolve_lsp.core.records import Comparison
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.evaluate.suites import remarks
-from evolve_lsp.evaluate.suites.referee import Match
+from evolve_lsp.evaluate.suites.match import Match
 from evolve_lsp.evaluate.suites.scale import Scale
 
 _FEW_TASKS = 10
