@@ -75,7 +75,7 @@ class LargeInputs:
         return any(w.factor * self._unit(w.recipe) > number for w in self._stage.workloads)
 
     def _try_past(self, number: int) -> None:
-        seconds, heaviest = (3.0, 1_200_000) if self._is_thorough else (0.5, 60_000)
+        seconds, heaviest = (10.0, 1_200_000) if self._is_thorough else (0.5, 60_000)
         sizes = []
         for workload in self._stage.workloads:
             growth = workload.recipe.growth

@@ -86,11 +86,11 @@ class Sizing:
         ceiling, has_failed = math.inf, False
         for _ in range(_STEPS):
             cost, heft = self._try(recipe, factor, seconds if points else max(seconds, 5.0))
-            if cost is None or (points and cost > max(4 * TARGET_SECONDS, 2 * points[0][1])):
+            if cost is None or (points and cost > max(4 * _aim(points), 2 * points[0][1])):
                 ceiling, has_failed = factor, has_failed or cost is None
             elif cost < math.inf:
                 points.append((factor, cost, heft))
-            if not points or points[-1][1] > TARGET_SECONDS * 0.7 or points[-1][2] > HEAVIEST * 0.7:
+            if not points or points[-1][1] > _aim(points) * 0.7 or points[-1][2] > HEAVIEST * 0.7:
                 break
             factor = _next_factor(points, ceiling)
             if factor < points[-1][0] * 1.02 or factor > _LARGEST_FACTOR:
@@ -130,6 +130,11 @@ def _probe_factor(seed: Node, growth: Growth) -> float:
     return math.sqrt(factor) + 1 if growth.part == "every" else factor
 
 
+def _aim(points: list[tuple[float, float, int]]) -> float:
+    """The smallest input's time may be all overhead, as with pandas, so it must be outgrown."""
+    return max(TARGET_SECONDS, min(4 * points[0][1], 4 * TARGET_SECONDS))
+
+
 def _exponent(points: list[tuple[float, float, int]]) -> float:
     if len(points) < 2:
         return 1.0
@@ -139,7 +144,7 @@ def _exponent(points: list[tuple[float, float, int]]) -> float:
 
 def _next_factor(points: list[tuple[float, float, int]], ceiling: float) -> float:
     factor, cost, heft = points[-1]
-    step = min(12.0, (TARGET_SECONDS / cost) ** (1 / _exponent(points)))
+    step = min(12.0, (_aim(points) / cost) ** (1 / _exponent(points)))
     if len(points) > 1 and heft > points[-2][2]:
         swelling = max(1.0, math.log(heft / points[-2][2]) / math.log(factor / points[-2][0]))
         step = min(step, (HEAVIEST / heft) ** (1 / swelling))
