@@ -28,13 +28,14 @@ def paired(
 ) -> Measurement:
     """Scores that only steer the search share one baseline, so that drift does not rank them."""
     gains = [new.score - old.score for old, new in zip(before, after, strict=True)]
-    is_final = steering_from is None
-    baseline = statistics.median(one.score for one in before)
-    baseline = baseline if steering_from is None else steering_from
+    if steering_from is None:
+        baseline, confidence = statistics.median(one.score for one in before), 0.999
+    else:
+        baseline, confidence = steering_from, 0.95
     gain = mean_interval(gains)
     score = Score(baseline + gain.value, baseline + gain.low, baseline + gain.high)
     # A score has no natural smallest gain, so a wider interval takes that margin's place.
-    is_gain = mean_interval(gains, 0.999 if is_final else 0.95).low > 1e-9 * abs(baseline)
+    is_gain = mean_interval(gains, confidence).low > 1e-9 * abs(baseline)
     evidence = f"`{scorer}` was run on both versions, in {len(gains)} pairs."
     return Measurement(score, baseline, is_gain, notes(after[-1]), (evidence,))
 

@@ -75,7 +75,7 @@ class LocalRunner:
                 halves[turn] = group.create_task(self._try(order, order.versions[turn], copy))
                 if not order.at_once:
                     await asyncio.wait([halves[turn]])
-        self._idle += copies  # Not if it was cancelled, since they were then not restored.
+        self._idle += copies  # Not if it was cancelled, since a thread may still be restoring them.
         return [halves[turn].result() for turn in sorted(halves)]
 
     async def _take(self) -> Copy:
