@@ -9,7 +9,7 @@ NODE_MODULES := $(EXTENSION)/node_modules/.installed
 VSIX := dist/evolve-lsp.vsix
 
 .PHONY: demo test test-editors test-neovim test-vscode test-evidence test-toolchains test-real
-.PHONY: test-cluster test-harbor lint vsix bench
+.PHONY: test-cluster test-faults test-harbor test-release lint vsix bench
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -57,6 +57,14 @@ test-vscode: $(INSTALLED) $(VSIX)
 # Honest and wrong rewrites for every shape of target, really measured, and the slower whole runs.
 test-evidence: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2 -m evidence
+
+# Kills, full disks, damaged stores and races.
+test-faults: $(INSTALLED)
+	.venv/bin/python -m pytest -q -n 2 -m faults tests/faults
+
+# A wheel and a git URL, installed on each supported Python.
+test-release: $(INSTALLED)
+	.venv/bin/python -m pytest -q -n 2 -m release tests/release
 
 # The other languages, with their real compilers, runners and formatters.
 test-toolchains: $(INSTALLED) $(NODE_MODULES)
