@@ -6,8 +6,8 @@ import os
 import shutil
 import stat
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -27,11 +27,7 @@ class Scratch:
     """A folder that is removed on close or, if this process is killed, by the next run."""
 
     def __init__(self) -> None:
-        parent = user_folder()
-        with (parent / "sweep.lock").open("w") as sweeping:
-            fcntl.flock(sweeping, fcntl.LOCK_EX)
-            for folder in parent.glob("run-*"):
-                _remove_if_abandoned(folder)
+        with _swept() as parent:
             self.path = Path(tempfile.mkdtemp(prefix="run-", dir=parent))
             self._lock = os.open(self.path, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -39,6 +35,23 @@ class Scratch:
     def close(self) -> None:
         remove(self.path)
         os.close(self._lock)
+
+
+def sweep() -> None:
+    """Removes the scratch folders of processes that were killed."""
+    with suppress(OSError, BadInput), _swept():
+        pass
+
+
+@contextmanager
+def _swept() -> Iterator[Path]:
+    """The user's folder. Nobody else sweeps it meanwhile."""
+    parent = user_folder()
+    with (parent / "sweep.lock").open("w") as sweeping:
+        fcntl.flock(sweeping, fcntl.LOCK_EX)
+        for folder in parent.glob("run-*"):
+            _remove_if_abandoned(folder)
+        yield parent
 
 
 def _remove_if_abandoned(folder: Path) -> None:
