@@ -4,6 +4,7 @@ import os
 import sys
 
 _SERVER_ARGUMENTS = ("serve", "--stdio")
+_INTERRUPTED = 130
 
 
 def _open_closed_streams() -> None:
@@ -18,6 +19,13 @@ def main() -> int:
         print("evolve-lsp needs Linux or macOS. On Windows, run it in WSL.", file=sys.stderr)
         return 2
     _open_closed_streams()
+    try:
+        return _run_front_end()
+    except KeyboardInterrupt:  # It may come while the front end is still loading.
+        return _INTERRUPTED
+
+
+def _run_front_end() -> int:
     # VS Code's client adds its process id to the command line.
     arguments = [one for one in sys.argv[1:] if not one.startswith("--clientProcessId")]
     if all(argument in _SERVER_ARGUMENTS for argument in arguments):

@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from evolve_lsp.cli.parser import build_parser
@@ -43,7 +44,8 @@ def run_command(argv: Sequence[str]) -> int:
     except SHOWN as error:
         failure = explained(error)
     if "--json" in argv:
-        print(json.dumps({"format": 1, "error": str(failure)}))
+        with suppress(*SHOWN):  # The failure may be that stdout takes nothing.
+            print(json.dumps({"format": 1, "error": str(failure)}), flush=True)
     print(f"error: {printable(str(failure))}", file=sys.stderr)
     return failure.exit_status
 

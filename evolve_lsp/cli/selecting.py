@@ -8,8 +8,8 @@ from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import AmbiguousTarget, Target
-from evolve_lsp.service import targets
-from evolve_lsp.service.planning import Given, output_dir
+from evolve_lsp.service.given import Given, output_dir
+from evolve_lsp.service.projects import project_above
 from evolve_lsp.store.shelf import Shelf
 
 
@@ -18,6 +18,8 @@ def given(arguments: argparse.Namespace) -> Given:
 
 
 def target(arguments: argparse.Namespace, terminal: Terminal) -> tuple[Snapshot, Target]:
+    from evolve_lsp.service import targets  # Finding a run needs no reader of tasks.
+
     snapshot, path, name_or_line = targets.snapshot_for(arguments.target, Path.cwd())
     try:
         return snapshot, targets.find_target(snapshot, path, name_or_line)
@@ -33,7 +35,7 @@ def target(arguments: argparse.Namespace, terminal: Terminal) -> tuple[Snapshot,
 
 
 def shelf(arguments: argparse.Namespace) -> Shelf:
-    root = targets.project_above(Path.cwd()) or Path.cwd()
+    root = project_above(Path.cwd()) or Path.cwd()
     return Shelf(output_dir(root, given(arguments)))
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,9 @@ from evolve_lsp.evaluate.suites.file import Suite
 from evolve_lsp.evaluate.toolchains import toolchain_for
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 from evolve_lsp.service import consent
+from evolve_lsp.service.given import ORIGINS
+from evolve_lsp.service.given import Given as Given
+from evolve_lsp.service.given import output_dir as output_dir
 from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
 from evolve_lsp.service.settings import Settings
 from evolve_lsp.service.suite_plan import suite_for, suite_job
@@ -27,35 +30,8 @@ from evolve_lsp.syntax.locate import check_evolvable
 from evolve_lsp.syntax.outline import Outline
 
 _MEMORY_GOAL = re.compile(r"\b(memory|allocat\w+|RAM)\b", re.IGNORECASE)
-_ORIGINS = ("arguments", "editor_workspace", "editor", "selection")
-"""The names under which a run keeps the layers that it was given."""
 _ALLOWANCES = ("allow-untested", "allow-cache", "allow-change")
 _NO_CLUSTER = "`scheduler` has no effect, since it is for suites and task folders."
-
-
-@dataclass(frozen=True)
-class Given:
-    """Unchecked settings from a front end, in any of their spellings."""
-
-    arguments: Mapping[str, object] = field(default_factory=dict)
-    editor: Mapping[str, object] = field(default_factory=dict)
-    cwd: Path | None = None
-    """What paths and commands in the arguments are relative to, if not the root."""
-
-    def layers(self, root: Path) -> tuple[Layer, ...]:
-        """One for each of `_ORIGINS`."""
-        editor = dict(self.editor)
-        shared, selected = editor.pop("fromWorkspace", None) or {}, editor.pop("selectedPython", "")
-        if not isinstance(shared, dict):
-            raise BadInput("`fromWorkspace` in the editor's settings must hold settings by name.")
-        workspace = read_layer("the workspace's editor settings", shared, root, root)
-        selection = read_layer("the editor's selection", {"python": selected}, root, root)
-        return (
-            read_layer("the arguments", self.arguments, root, self.cwd or root),
-            replace(workspace, from_repository=True),
-            read_layer("the editor's settings", editor, root, root),
-            replace(selection, from_repository=True, is_fallback=True),
-        )
 
 
 @dataclass(frozen=True)
@@ -97,10 +73,6 @@ class Plan:
 
     def remember_consent(self) -> None:
         consent.remember(self.snapshot.root, self.unvouched)
-
-
-def output_dir(root: Path, given: Given) -> Path:
-    return Path(resolve(root, given.layers(root)).settings.output_dir)
 
 
 def make_plan(
@@ -152,7 +124,7 @@ def _with_inherited(
     stored = record.settings if record else {}
     is_foreign = bool(record and consent.missing(root, [signature_of(stored)]))
     layers, kept = [], dict[str, object]()
-    for origin, new in zip(_ORIGINS, given, strict=True):
+    for origin, new in zip(ORIGINS, given, strict=True):
         part = stored.get(origin)
         old = read_layer("the earlier run", part if isinstance(part, dict) else {}, root, root)
         is_untrusted = is_foreign or new.from_repository

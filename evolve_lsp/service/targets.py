@@ -1,13 +1,15 @@
 """From what a user names to a workspace and a target in it."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
 from evolve_lsp.core.source import Source
+from evolve_lsp.core.spellings import as_stored
 from evolve_lsp.core.target import Target
+from evolve_lsp.service.projects import ROOT_MARKERS
+from evolve_lsp.service.projects import project_above as project_above
 from evolve_lsp.service.task_formats import is_task_config, read_task
 from evolve_lsp.service.task_plan import path_of, widened
 from evolve_lsp.syntax import locate, regions
@@ -15,43 +17,7 @@ from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.markers import NAME, marked_target
 from evolve_lsp.syntax.outline import Outline
 
-_ROOT_MARKERS = (".git", "evolve.toml", "pyproject.toml", "setup.py", "setup.cfg", OUTPUT_FOLDER)
-_PACKAGE_FILES = {
-    "package.json": b'"workspaces"',
-    "pnpm-workspace.yaml": b"",
-    "go.work": b"",
-    "Cargo.toml": b"[workspace",
-    "CMakeLists.txt": b"add_subdirectory",
-    "meson.build": b"subdir(",
-    "pom.xml": b"<modules>",
-    **dict.fromkeys(("settings.gradle", "settings.gradle.kts"), b""),
-    **dict.fromkeys(("go.mod", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile")),
-    **dict.fromkeys(("composer.json", "Project.toml", "DESCRIPTION")),
-}
-"""Each with the text, if any, by which it takes in the packages below it."""
 _FORMS = "Name a function as FILE::name, FILE::Class.method or FILE:LINE."
-
-
-def project_above(folder: Path) -> Path | None:
-    """The nearest project at or above the folder. A home full of dotfiles in git is none."""
-    package = None
-    for candidate in (folder, *folder.parents):
-        if candidate == Path.home().resolve() or candidate == candidate.parent:
-            break
-        if any((candidate / marker).exists() for marker in _ROOT_MARKERS):
-            return candidate
-        if _is_package(candidate, must_hold_others=package is not None):
-            package = candidate
-    return package
-
-
-def _is_package(folder: Path, *, must_hold_others: bool) -> bool:
-    for name, sign in _PACKAGE_FILES.items():
-        with suppress(OSError):
-            text = (folder / name).read_bytes()
-            if not must_hold_others or (sign is not None and sign in text):
-                return True
-    return False
 
 
 def workspace_of(file: Path, cwd: Path) -> Path:
@@ -72,6 +38,7 @@ def snapshot_for(spec: str, cwd: Path) -> tuple[Snapshot, str, str | int]:
     if match is None:
         raise BadInput(f"The target is empty. {_FORMS}")
     file = (cwd / Path(match[1]).expanduser()).resolve()
+    file = as_stored(file) if file.exists() else file
     if file.is_dir() and not match[2] and not match[3]:
         return task_snapshot(file, cwd)
     if file.is_dir():
@@ -100,7 +67,7 @@ def task_snapshot(place: Path, cwd: Path) -> tuple[Snapshot, str, str]:
     """As `snapshot_for`, of a task's seed. `place` is the task's folder, or its config file."""
     task = read_task(place)
     root = workspace_of(task.folder / task.seed.name, cwd)
-    if not any((root / marker).exists() for marker in _ROOT_MARKERS if marker != OUTPUT_FOLDER):
+    if not any((root / marker).exists() for marker in ROOT_MARKERS if marker != OUTPUT_FOLDER):
         root = widened(root, task)
     path, source = path_of(task.seed, task, root), Source.read(task.seed)
     name = NAME if marked_target(path, source.text) else regions.WHOLE

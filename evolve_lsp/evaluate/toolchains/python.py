@@ -161,6 +161,9 @@ class PythonToolchain(Toolchain):
         env = dict(inherited)
         for name in ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"):
             env.pop(name, None)
+        if sys.platform == "darwin":
+            # Calls are made in forks, which Objective-C aborts if the project has used threads.
+            env.setdefault("OBJC_DISABLE_INITIALIZE_FORK_SAFETY", "YES")
         # A system folder such as /usr/bin must not jump ahead of the user's other tools.
         scripts, path = str(Path(self.interpreter.executable).parent), env.get("PATH", os.defpath)
         rest = [scripts, path] if self.interpreter.is_virtual else [path, scripts]

@@ -64,7 +64,10 @@ class CopyFinder:
 
 
 def notice_original(event: str, arguments: tuple[object, ...]) -> None:
-    if event == "exec" and getattr(arguments[0], "co_filename", None) == FILE:
+    if event != "exec":
+        return
+    file = getattr(arguments[0], "co_filename", "")
+    if os.path.basename(file) == os.path.basename(FILE) and os.path.realpath(file) == FILE:
         mark("elsewhere", FILE)
 
 
