@@ -79,7 +79,7 @@ def test_the_extension_names_only_commands_that_the_server_has():
 def test_the_manual_names_every_command_of_the_palette():
     palette = CONTRIBUTES["menus"]["commandPalette"]
     hidden = {entry["command"] for entry in palette if entry["when"] == "false"}
-    manual = (ROOT / "docs/vscode.md").read_text()
+    manual = (ROOT / "docs/editors.md").read_text()
     titles = [COMMANDS[name]["title"] for name in COMMANDS.keys() - hidden]
     assert [title for title in titles if title not in manual] == []
 

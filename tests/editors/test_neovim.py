@@ -16,7 +16,7 @@ from tests.stand_in import StandIn, fenced
 pytestmark = pytest.mark.editors
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[1] / "docs/other-editors.md"
+MANUAL = HERE.parents[1] / "docs/editors.md"
 FAST_WITH_A_LAST_LINE = """\
 def unique(items):
     result = list(dict.fromkeys(items))
@@ -33,7 +33,7 @@ def drive(tmp_path, scenario, text, script):
     toml = f"test = {json.dumps(settings.pop('test'))}\n"
     project = support.make_project(tmp_path / "my project", {"lib.py": text, "evolve.toml": toml})
     setup = tmp_path / "init.lua"
-    setup.write_text(re.search(r"```lua\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
+    setup.write_text(re.search(r"```lua\n(vim.lsp.*?)```", MANUAL.read_text(), re.DOTALL)[1])
     with StandIn(*script) as model:
         env = model.env | {
             "PATH": f"{Path(support.COMMAND).parent}{os.pathsep}{os.environ['PATH']}",

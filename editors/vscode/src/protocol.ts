@@ -1,4 +1,4 @@
-/** What the server adds to LSP, as far as the extension uses it. See docs/editors.md. */
+/** What the server adds to LSP, as far as the extension uses it. See docs/language-server.md. */
 
 import { NotificationType, RequestType } from "vscode-languageclient/node";
 

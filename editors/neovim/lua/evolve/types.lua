@@ -1,5 +1,5 @@
 ---@meta
--- What the plugin reads of the server's JSON. docs/editors.md has all of it.
+-- What the plugin reads of the server's JSON. docs/language-server.md has all of it.
 
 ---@class evolve.Iteration
 ---@field iteration integer
