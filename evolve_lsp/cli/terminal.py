@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evolve_lsp.cli.streams import guard_streams
 from evolve_lsp.core.text import decode, printable
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -22,6 +23,7 @@ class Terminal:
     """With `as_json`, stdout is kept for the one object, and the rest goes to stderr."""
 
     def __init__(self, as_json: bool) -> None:
+        guard_streams()
         self.as_json = as_json
         self.can_ask = not as_json and sys.stdin.isatty() and sys.stdout.isatty()
         for stream in (sys.stdout, sys.stderr):
@@ -85,6 +87,7 @@ class Terminal:
         )
         # Seldom redrawn, so that it takes no time from the measurements.
         with Progress(*columns, console=self._out, transient=True, refresh_per_second=4) as bar:
+            self._out.show_cursor()  # A kill would leave it hidden.
             task = bar.add_task("Starting", total=None)
             yield lambda message, done, total: bar.update(
                 task, description=printable(message), completed=done, total=total + 1

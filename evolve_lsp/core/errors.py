@@ -2,6 +2,12 @@
 
 import sqlite3
 from enum import StrEnum
+from pathlib import Path
+
+from evolve_lsp.core.disks import is_out_of_room
+
+INTERRUPTED = 130
+"""The exit status after Ctrl+C."""
 
 
 class EvolveError(Exception):
@@ -30,6 +36,16 @@ class ModelDown(RunFailed):
     """A model gives no answer, and asking again soon will not help. Others may still work."""
 
 
+class NoRoom(RunFailed):
+    """A disk is full."""
+
+    def __init__(self, place: Path, setting: str) -> None:
+        super().__init__(
+            f"The disk of {place} is full, or nearly. Free some space, or name another with "
+            f"{setting}. A run can then be resumed."
+        )
+
+
 SHOWN = (EvolveError, OSError, sqlite3.OperationalError)
 """The failures that are no bug of ours. A front end catches these, and shows them `explained`."""
 
@@ -37,6 +53,8 @@ SHOWN = (EvolveError, OSError, sqlite3.OperationalError)
 def explained(error: Exception) -> EvolveError:
     if isinstance(error, EvolveError):
         return error
+    if is_out_of_room(error):
+        return RunFailed("A disk is full. Free some space for the output folder and TMPDIR.")
     return RunFailed(f"{error}. Check permissions and free disk space.")
 
 

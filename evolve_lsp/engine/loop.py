@@ -2,9 +2,11 @@
 
 import asyncio
 import random
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
-from evolve_lsp.core.errors import Discard, ModelDown, Reason
+from evolve_lsp.core.errors import Discard, ModelDown, NoRoom, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
 from evolve_lsp.core.groups import task_group
 from evolve_lsp.core.protocols import (
@@ -63,7 +65,10 @@ class Engine:
         emit: Emit,
         tidy: Tidy | None = None,
         play_off: PlayOff | None = None,
+        make_room: Callable[[], None] = lambda: None,
     ) -> None:
+        """`make_room` raises `NoRoom` unless more replies could be stored."""
+        self._make_room = make_room
         self._play_off = play_off
         self._tidy = tidy
         self._proposer = proposer
@@ -90,7 +95,7 @@ class Engine:
 
     async def _prepare_and_search(self) -> StopReason | None:
         reason = None
-        async with task_group() as group:
+        async with task_group() as group, self._keeping_replies():
             confirmation = self._confirmation = await self._prepare(group)
             try:
                 async with asyncio.timeout_at(self._course.deadline):
@@ -100,6 +105,17 @@ class Engine:
             for task in self._tasks:
                 task.cancel()
         return reason
+
+    @asynccontextmanager
+    async def _keeping_replies(self) -> AsyncIterator[None]:
+        """When a disk fills, the calls in flight are already paid for, so they may end first."""
+        try:
+            yield
+        except NoRoom:
+            if tasks := self._tasks:
+                self._emit(Working("A disk is full. Waiting for the replies that were asked for"))
+                await asyncio.wait(tasks)
+            raise
 
     async def _prepare(self, group: asyncio.TaskGroup) -> Confirmation:
         store, course = self._store, self._course
@@ -156,6 +172,7 @@ class Engine:
 
     def _launch(self, group: asyncio.TaskGroup, jobs: int) -> None:
         """Fills the free slots: with a lesson if one is due, else with proposals."""
+        self._make_room()
         dispatch, memory, tutor = self._dispatch, self._memory, self._proposer.tutor
         while len(self._tasks) + len(dispatch.waiting) < jobs:
             unasked = self._left - dispatch.expected

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from evolve_lsp.core.errors import BadInput, Conflict, RunFailed
+from evolve_lsp.core.errors import SHOWN, BadInput, Conflict, RunFailed, explained
 from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import first_difference, one_line, unified_diff, with_line_ends
 from evolve_lsp.search.ranking import finalists
+from evolve_lsp.service import deciding
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
 from evolve_lsp.store.shelf import Shelf
@@ -146,15 +147,25 @@ def is_undone(record: RunRecord, now: Source | None) -> bool:
 
 async def mark_applied(record: RunRecord, chosen: Versions) -> RunRecord:
     """Stops the run first."""
-    return _decide(await stop(record), Decision.APPLIED, chosen.iteration.number)
+    number = chosen.iteration.number
+    try:
+        return _decide(await stop(record), Decision.APPLIED, number)
+    except SHOWN as error:
+        raise RunFailed(
+            f"Iteration {number} was applied to {record.target.path}, but that could not be "
+            f"recorded. {explained(error)}"
+        ) from None
 
 
 async def reject(record: RunRecord, now: Source | None = None) -> RunRecord:
     """Stops the run first. `now` is the file as the user sees it, if that is not as saved."""
-    record = await stop(record)
-    if record.decision is Decision.APPLIED and not is_undone(record, now):
-        raise Conflict(f"Run {record.id} was already applied. Undo that in your editor or in git.")
-    return _decide(record, Decision.REJECTED, None)
+    async with deciding.turn(record):
+        record = await stop(record)
+        if record.decision is Decision.APPLIED and not is_undone(record, now):
+            raise Conflict(
+                f"Run {record.id} was already applied. Undo that in your editor or in git."
+            )
+        return _decide(record, Decision.REJECTED, None)
 
 
 def _decide(record: RunRecord, decision: Decision, applied: int | None) -> RunRecord:

@@ -1,16 +1,18 @@
 """Which models a run uses, and whether they can be reached at all."""
 
+import asyncio
 import importlib.util
 import os
 import shutil
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.protocols import Model
 from evolve_lsp.core.records import Metric
+from evolve_lsp.evaluate.scratch import Scratch
 from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.catalogue import (
     DEAREST,
@@ -125,11 +127,13 @@ async def open_models(
     """`root` is where a `command:` model runs: by default the plan's workspace, or else here."""
     root = root or (plan.snapshot.root if isinstance(plan, Plan) else Path.cwd())
     async with AsyncExitStack() as stack:
-        models = []
+        models, scratch = [], None
+        if any(spec.provider in ("command", "claude-cli") for spec in specs):
+            scratch = stack.enter_context(closing(await asyncio.to_thread(Scratch))).path
         for spec in specs:
             if spec.provider != RULES:
                 price = DEAREST if has_assumed_price(spec, plan) else _price(spec, plan)
-                access = Access(price, plan.settings.model_timeout, root)
+                access = Access(price, plan.settings.model_timeout, root, scratch)
                 models.append(connect(spec, access))
                 stack.push_async_callback(models[-1].close)
         yield models

@@ -1,15 +1,18 @@
 """One run, from opening its store to its last event."""
 
 import asyncio
+import os
 import signal
 import sqlite3
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from enum import Enum, auto
+from typing import Any
 
-from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
+from evolve_lsp.core.disks import is_out_of_room
+from evolve_lsp.core.errors import INTERRUPTED, SHOWN, BadInput, EvolveError, RunFailed, explained
 from evolve_lsp.core.events import Emit, Event, Finished, Started, Warned
 from evolve_lsp.core.records import RunRecord, State, StopReason
 from evolve_lsp.core.snapshot import Snapshot
@@ -24,6 +27,7 @@ from evolve_lsp.service.planning import (
     signature_of,
 )
 from evolve_lsp.service.wiring import evolve
+from evolve_lsp.store.faults import Unreadable
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.shelf import Shelf
 from evolve_lsp.store.writer import RunIsAlive, RunWriter
@@ -86,20 +90,33 @@ class Run:
         self._specs, model_warnings = choose_models(plan)
         self.was_signalled = False
         self._is_stopping = False
+        self._handlers_before: dict[int, Any] = {}
         shelf = Shelf(plan.output_dir)
-        with shelf.adding():
-            earlier, why_not = resumable(plan, start)
-            if earlier:
-                self._store = RunWriter(RunFolder(earlier.folder))
-                self._catch_up(earlier.target)
-            else:
-                path, root = shelf.unused_path(plan.target), plan.snapshot.root
-                self._store = RunWriter.create(path, root, plan.target, plan.job, plan.source)
+        self.warnings = [*plan.warnings, *model_warnings]
+        with shelf.adding(), ExitStack() as on_failure:
+            self._store, old_target = self._open(shelf, start)
+            on_failure.enter_context(self._store)  # Else a server would hold its lock for good.
+            self._catch_up(old_target)
             models = list(map(str, self._specs))
             self._store.begin(plan.kept_settings, plan.settings.iterations, models)
+            on_failure.pop_all()
         consent.remember(plan.snapshot.root, [signature_of(plan.kept_settings)])
-        self.warnings = [*plan.warnings, *model_warnings, *filter(None, [why_not])]
         self.id = self._store.folder.path.name
+
+    def _open(self, shelf: Shelf, start: Start) -> tuple[RunWriter, Target]:
+        """The store, and the target as that knows it."""
+        plan = self.plan
+        earlier, why_not = resumable(plan, start)
+        self.warnings += filter(None, [why_not])
+        if earlier:
+            try:
+                return RunWriter(RunFolder(earlier.folder)), earlier.target
+            except Unreadable as error:
+                self.warnings.append(f"{error} This is a new run.")
+        elif start is not Start.FRESH:
+            self.warnings += (f"{one} This is a new run." for one in shelf.unreadable(plan.target))
+        path, root = shelf.unused_path(plan.target), plan.snapshot.root
+        return RunWriter.create(path, root, plan.target, plan.job, plan.source), plan.target
 
     def _catch_up(self, old_target: Target) -> None:
         """The file may have changed around the target since the run last worked."""
@@ -119,14 +136,17 @@ class Run:
     def stop_on_signals(self) -> None:
         """For a process that does nothing but this run. Call it inside the event loop."""
 
-        def on_signal(number: int) -> None:
-            # A second one ends us on the spot. The children still go, and the run can be resumed.
-            signal.signal(number, signal.SIG_DFL)
+        # Not the loop's own handlers, which would wait for a loop that is busy.
+        def on_signal(number: int, _frame: object) -> None:
+            # A closing terminal may send SIGHUP twice.
+            if self.was_signalled and number != signal.SIGHUP:
+                os._exit(INTERRUPTED)  # The children still go, and the run can be resumed.
             self.was_signalled = True
             self.stop()
 
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+                self._handlers_before[number] = signal.signal(number, on_signal)
 
     async def execute(self, emit: Emit, agree: Agree | None = None) -> RunRecord:
         """Never raises for a failed run: see `failure`. Without `agree`, consent is implied."""
@@ -134,7 +154,7 @@ class Run:
         def report(event: Event) -> None:
             is_new = True
             if isinstance(event, Warned):
-                with suppress(sqlite3.OperationalError):  # It may be about a full disk.
+                with suppress(*SHOWN):  # It may be about a full disk.
                     is_new = self._store.warn(event.message)
             if is_new:
                 emit(event)
@@ -149,6 +169,9 @@ class Run:
                 work.cancel()
                 await asyncio.wait([work])
                 record = self._end(work, record)
+        if not self.was_signalled:  # Ctrl+C at the question that follows is the usual one.
+            for number, handler in self._handlers_before.items():
+                signal.signal(number, handler)
         emit(Finished(record))
         return record
 
@@ -179,7 +202,7 @@ class Run:
         try:
             self._store.end(states.get(reason, State.FINISHED), reason, message)
             return self._store.record()
-        except (OSError, sqlite3.Error, BadInput) as error:
+        except (OSError, sqlite3.Error, EvolveError) as error:
             self.failure = self.failure or self._explain(error)
             message = str(self.failure)
             return replace(started, state=State.FAILED, stop_reason=StopReason.ERROR, error=message)
@@ -187,6 +210,8 @@ class Run:
     def _explain(self, error: BaseException) -> EvolveError:
         if isinstance(error, EvolveError):
             return error
+        if isinstance(error, Exception) and is_out_of_room(error):
+            return explained(error)
         if isinstance(error, OSError | sqlite3.OperationalError):
             return RunFailed(
                 f"The run could not read or write its files: {error}. Check the free space and "

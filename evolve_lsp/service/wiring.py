@@ -35,6 +35,7 @@ from evolve_lsp.service.context import context_page
 from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
+from evolve_lsp.service.room import blaming_the_disk, fair
 from evolve_lsp.service.suites import open_suite
 from evolve_lsp.service.tasks import open_task
 from evolve_lsp.service.workloads import workload_for
@@ -54,6 +55,20 @@ async def open_harness(
     adviser: Adviser | None = None,
 ) -> AsyncIterator[Harness]:
     """The one place that picks an evaluator. A run gives all three options, and `check` none."""
+    with blaming_the_disk():
+        async with _open_harness(plan, context, emit, folder, store, adviser) as harness:
+            yield fair(harness)
+
+
+@asynccontextmanager
+async def _open_harness(
+    plan: Plan,
+    context: Context,
+    emit: Emit,
+    folder: RunFolder | None,
+    store: RunWriter | None,
+    adviser: Adviser | None,
+) -> AsyncIterator[Harness]:
     if plan.suite:
         is_apply = bool(folder) and not store
         async with open_suite(plan, plan.suite, store, emit, checks_only=is_apply) as harness:
@@ -170,6 +185,7 @@ async def evolve(
                 emit=emit,
                 tidy=harness.tidy,
                 play_off=harness.play_off,
+                make_room=store.make_room,
             ).run()
 
 

@@ -10,6 +10,7 @@ from evolve_lsp.core.generators import defines_generator
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode
+from evolve_lsp.store.faults import naming_obstacles
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class RunFolder:
     def stop_request(self) -> Path:
         """Anyone may create it; the run's own process acts on it."""
         return self.path / "database" / "stop"
+
+    @property
+    def reserve(self) -> Path:
+        return self.path / "database" / "reserve"
 
     def context(self, target: Target) -> Path:
         return self.path / "context" / f"{PurePosixPath(target.path).stem}_{target.name}.md"
@@ -65,10 +70,21 @@ class RunFolder:
 
     def write(self, file: Path, data: bytes) -> None:
         """Replaces the file in one step, so that no reader sees half of it."""
-        file.parent.mkdir(exist_ok=True)
         partial = file.with_name(f".{file.name}.{os.getpid()}")
-        partial.write_bytes(data)
-        partial.replace(file)
+        with naming_obstacles(file):
+            file.parent.mkdir(exist_ok=True)
+            try:
+                partial.write_bytes(data)
+                partial.replace(file)
+            except OSError:
+                partial.unlink(missing_ok=True)
+                raise
+
+    def drop_partial_files(self) -> None:
+        """Those of a `write` that was killed."""
+        for file in self.path.glob("*/.*.[0-9]*"):
+            if file.suffix[1:].isdigit():
+                file.unlink(missing_ok=True)
 
     def lock(self) -> int | None:
         """Becomes the one writer, until the descriptor is closed or the process dies."""

@@ -1,14 +1,13 @@
 """Reads a run's database. Any number of processes may, at any time."""
 
+import codecs
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import (
     Baseline,
     Best,
@@ -26,27 +25,30 @@ from evolve_lsp.core.records import (
 )
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
-from evolve_lsp.store import schema
+from evolve_lsp.store import faults, schema
 from evolve_lsp.store.folder import RunFolder
 
 
 class RunReader:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
-        with self._naming_damage():
+        with self._naming_damage(), ExitStack() as on_failure:
+            faults.check_files(folder.database)
             # Read-write, so that SQLite can roll back what a killed writer left half done.
             self._db = sqlite3.connect(f"{folder.database.as_uri()}?mode=rw", uri=True, timeout=30)
             self._db.row_factory = sqlite3.Row
+            on_failure.callback(lambda: self._db.close())
             found = schema.format_of(self._db)
-        if found > schema.FORMAT:
-            self._db.close()
-            raise BadInput(
-                f"{folder.database} has store format {found}, and this version reads up to "
-                f"{schema.FORMAT}. Upgrade evolve-lsp to open it."
-            )
-        if found < schema.FORMAT:
-            with self._naming_damage():
+            if found > schema.FORMAT:
+                raise faults.Unreadable(
+                    f"{folder.database} has store format {found}, and this version reads up to "
+                    f"{schema.FORMAT}. Upgrade evolve-lsp to open it."
+                )
+            if found < 1:
+                raise ValueError("it has no format")
+            if found < schema.FORMAT:
                 self._upgrade()
+            on_failure.pop_all()
 
     def _upgrade(self) -> None:
         """A copy in memory, since an earlier version may still be writing the file."""
@@ -65,15 +67,8 @@ class RunReader:
     def close(self) -> None:
         self._db.close()
 
-    @contextmanager
-    def _naming_damage(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.DatabaseError, zlib.error, KeyError, TypeError, ValueError) as error:
-            raise BadInput(
-                f"{self.folder.database} is damaged ({error}), and was left as it is. "
-                "Its candidates are still in the run's folder; start a new run to go on."
-            ) from None
+    def _naming_damage(self) -> AbstractContextManager[None]:
+        return faults.naming_damage(self.folder.database)
 
     def record(self) -> RunRecord:
         # Asked first: a writer that ends in between has stored its last state by then.
@@ -86,7 +81,7 @@ class RunReader:
             if PurePosixPath(target.path).is_absolute() or ".." in Path(target.path).parts:
                 raise ValueError("its target lies outside the workspace")
             is_dead = state is State.RUNNING and not has_writer and not self.folder.has_writer()
-            return RunRecord(
+            record = RunRecord(
                 id=self.folder.path.name,
                 folder=self.folder.path,
                 root=self._root(facts["root"]),
@@ -110,6 +105,29 @@ class RunReader:
                 applied=facts.get("applied"),
                 suite=schema.suite_from(facts.get("suite")),
             )
+            if not has_writer:  # A writer checked it on opening, and editors ask at every key.
+                self._check(record)
+            return record
+
+    def _check(self, record: RunRecord) -> None:
+        faults.check_record(record)
+        codecs.lookup(self.original().codec)
+        kept = {number for (number,) in self._db.execute("SELECT iteration FROM files")}
+        if not kept >= {one.number for one in record.iterations if one.fingerprint}:
+            raise ValueError("a candidate is missing")
+        if not kept >= {reply.move.parent for reply in self.waiting_replies().values()}:
+            raise ValueError("a reply's parent is missing")
+
+    def verify(self) -> None:
+        """Reads all of it, so that a writer never adds to a damaged store."""
+        with self._naming_damage():
+            if (finding := self._db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise ValueError(finding.splitlines()[-1])
+            self._check(self.record())
+            for (text,) in self._db.execute("SELECT text FROM files"):
+                zlib.decompress(text)
+            for row in self._db.execute("SELECT * FROM pairs"):
+                schema.pair_from(row)
 
     def _root(self, stored: str) -> Path:
         """Relative if the run lies in its workspace, so that a moved project keeps its runs."""

@@ -4,18 +4,22 @@ import fcntl
 import os
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.disks import is_out_of_room
+from evolve_lsp.core.errors import BadInput, EvolveError, NoRoom
 from evolve_lsp.core.records import RunRecord, State
 from evolve_lsp.core.target import Target
+from evolve_lsp.store.faults import Unreadable
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
 
 _RUN_ID = re.compile(r"\w[\w-]{0,200}")
+_STAGED = re.compile(r"\.\w+-[0-9a-f]{4}")
 
 
 class Shelf:
@@ -54,9 +58,19 @@ class Shelf:
         """Those that can be read, newest first."""
         records = []
         for run in self.ids():
-            with suppress(BadInput, FileNotFoundError):
+            with suppress(EvolveError, OSError):
                 records.append(self.get(run))
         return sorted(records, key=lambda record: -record.started_at)
+
+    def unreadable(self, target: Target) -> Iterator[Unreadable]:
+        """What is wrong with each store that, going by its name, may be this target's."""
+        for run in self.ids():
+            if run.rpartition("-")[0] == _stem(target):
+                with suppress(EvolveError, OSError):
+                    try:
+                        self.get(run)
+                    except Unreadable as error:
+                        yield error
 
     def newest(self) -> RunRecord:
         """If that run cannot be read, this says why rather than answer with an older one."""
@@ -68,7 +82,11 @@ class Shelf:
                 f"There are no runs in {self.path}. Start one with `evolve-lsp run`, "
                 "or name their folder with `output-dir`."
             )
-        return self.get(max(times, key=times.__getitem__))
+        try:
+            return self.get(max(times, key=times.__getitem__))
+        except Unreadable as error:
+            others = ", ".join(record.id for record in self.records()[:5])
+            raise Unreadable(f"{error} Or name another: {others}.") if others else error from None
 
     @contextmanager
     def adding(self) -> Iterator[None]:
@@ -76,10 +94,13 @@ class Shelf:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             # A folder that holds the user's own files must not be hidden from git.
-            if not any(self.path.iterdir()):
-                (self.path / ".gitignore").write_text("*\n")
+            ignore = self.path / ".gitignore"
+            if all(one == ignore and not one.stat().st_size for one in self.path.iterdir()):
+                ignore.write_text("*\n")
             descriptor = os.open(self.path, os.O_RDONLY)
         except OSError as error:
+            if is_out_of_room(error):
+                raise NoRoom(self.path, "`output-dir`") from None
             raise BadInput(
                 f"Cannot keep runs in {self.path}: {error.strerror}. "
                 "Name a folder that you can write to with `output-dir`."
@@ -88,10 +109,23 @@ class Shelf:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             yield
         finally:
+            self._drop_half_made()
             os.close(descriptor)
 
+    def _drop_half_made(self) -> None:
+        """What a kill or a full disk left of a run before it got its name."""
+        for folder in self.path.glob(".*-*"):
+            with suppress(OSError):
+                if _STAGED.fullmatch(folder.name) and all(
+                    one.name == "database" for one in folder.iterdir()
+                ):
+                    shutil.rmtree(folder, ignore_errors=True)
+
     def unused_path(self, target: Target) -> Path:
-        stem = re.sub(r"\W", "_", f"{PurePosixPath(target.path).stem}_{target.name}")[:60]
-        while (path := self.path / f"{stem}-{secrets.token_hex(2)}").exists():
+        while (path := self.path / f"{_stem(target)}-{secrets.token_hex(2)}").exists():
             pass
         return path
+
+
+def _stem(target: Target) -> str:
+    return re.sub(r"\W", "_", f"{PurePosixPath(target.path).stem}_{target.name}")[:60]

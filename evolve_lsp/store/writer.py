@@ -7,11 +7,13 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import wraps
 from pathlib import Path, PurePosixPath
+from typing import Concatenate, ParamSpec, TypeVar
 
-from evolve_lsp.core.errors import BadInput, Conflict, Reason
+from evolve_lsp.core.errors import BadInput, Conflict, NoRoom, Reason
 from evolve_lsp.core.records import (
     Baseline,
     Best,
@@ -29,12 +31,17 @@ from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.store import schema
+from evolve_lsp.store.faults import naming_obstacles
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
+from evolve_lsp.store.reserve import Reserve
 
 _EXPORT_FORMAT = 1
 _PUT_FACT = "INSERT OR REPLACE INTO facts VALUES (?, ?)"
 _PUT_FILE = "INSERT OR REPLACE INTO files VALUES (?, ?)"
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class RunIsAlive(BadInput):
@@ -45,17 +52,39 @@ class RunIsAlive(BadInput):
         )
 
 
+def _change(
+    method: Callable[Concatenate["RunWriter", _Arguments], _Result],
+) -> Callable[Concatenate["RunWriter", _Arguments], _Result]:
+    """On a full disk it is made again, in the reserve's room. So it must be safe to repeat."""
+
+    @wraps(method)
+    def change(
+        self: "RunWriter", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> _Result:
+        while True:
+            try:
+                with naming_obstacles(self.folder.database):
+                    return method(self, *args, **kwargs)
+            except NoRoom:
+                if not self._reserve.release():
+                    raise
+
+    return change
+
+
 class RunWriter(RunReader):
     def __init__(self, folder: RunFolder) -> None:
         lock = folder.lock()
         if lock is None:
             raise RunIsAlive(folder.path.name)
         self._lock = lock
-        try:
+        self._reserve = Reserve(folder.reserve)
+        with ExitStack() as on_failure:
+            on_failure.callback(os.close, lock)
+            with RunReader(folder) as reader:  # Before an upgrade changes anything.
+                reader.verify()
             super().__init__(folder)
-        except BadInput:
-            os.close(lock)
-            raise
+            on_failure.pop_all()
         self._db.execute("PRAGMA synchronous = NORMAL")
         self._target = schema.target_from(self._fact("target"))
         self._source = self.original()
@@ -69,8 +98,6 @@ class RunWriter(RunReader):
     ) -> "RunWriter":
         # Built under another name, so that nobody finds a run without its tables.
         staging = RunFolder(path.with_name(f".{path.name}"))
-        staging.database.parent.mkdir(parents=True, exist_ok=True)
-        staging.database.unlink(missing_ok=True)
         facts = {
             "root": os.path.relpath(root, path) if path.is_relative_to(root) else str(root),
             "target": target,
@@ -78,29 +105,44 @@ class RunWriter(RunReader):
             "codec": source.codec,
             **_beginning({}, 0),
         }
-        with closing(sqlite3.connect(staging.database)) as db, db:
-            schema.upgrade(db)
-            db.executemany(_PUT_FACT, _rows(facts))
-            db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
-        staging.path.rename(path)
+        with naming_obstacles(path.parent):
+            staging.database.parent.mkdir(parents=True, exist_ok=True)
+            staging.database.unlink(missing_ok=True)
+            with closing(sqlite3.connect(staging.database)) as db, db:
+                schema.upgrade(db)
+                db.executemany(_PUT_FACT, _rows(facts))
+                db.execute(_PUT_FILE, (0, zlib.compress(source.text)))
+            staging.path.rename(path)
         return cls(RunFolder(path))
 
     def close(self) -> None:
         super().close()
+        with suppress(OSError):
+            self._reserve.release()
         os.close(self._lock)
 
-    def _set(self, **facts: object) -> None:
+    def make_room(self) -> None:
+        """Raises `NoRoom` unless the replies that are asked for next could be stored."""
+        with naming_obstacles(self.folder.database):
+            self._reserve.take()
+
+    @_change
+    def _set(self, /, **facts: object) -> None:
         with self._db:
             self._db.executemany(_PUT_FACT, _rows(facts))
 
     def begin(self, settings: Mapping[str, object], iterations: int, models: Sequence[str]) -> None:
+        self.make_room()
         self.folder.stop_request.unlink(missing_ok=True)
+        self._mend_mirror()
         self._set(**_beginning(settings, iterations), models=models)
 
     def end(self, state: State, reason: StopReason, error: str | None = None) -> None:
-        self._set(state=state, stop_reason=reason, error=error)
-        self.folder.stop_request.unlink(missing_ok=True)
-        self._export()
+        try:
+            self._export()  # First, since nothing goes on with a run that has finished.
+        finally:
+            self._set(state=state, stop_reason=reason, error=error)
+            self.folder.stop_request.unlink(missing_ok=True)
 
     def decide(self, decision: Decision, applied: int | None) -> None:
         # Whoever ran it is dead, or we would not hold the lock.
@@ -114,6 +156,7 @@ class RunWriter(RunReader):
             self._set(warnings=[*warnings, message])
         return is_new
 
+    @_change
     def _insert(self, table: str, row: Mapping[str, object]) -> int:
         with self._db:
             cursor = self._db.execute(*schema.insertion(table, row))
@@ -129,6 +172,7 @@ class RunWriter(RunReader):
     def add_lesson(self, lesson: Lesson) -> None:
         self._insert("lessons", vars(lesson) | {"lines": schema.to_json(lesson.lines)})
 
+    @_change
     def add_iteration(self, iteration: Iteration, text: bytes | None, reply_id: int) -> None:
         number = iteration.number
         with self._db:
@@ -143,6 +187,7 @@ class RunWriter(RunReader):
             [reply] = self._db.execute(query, (reply_id,)).fetchone()
             self.folder.write(self.folder.candidate(number, ".reply.txt"), reply)
 
+    @_change
     def update_iteration(self, iteration: Iteration) -> None:
         with self._db:
             self._put(iteration)
@@ -150,6 +195,7 @@ class RunWriter(RunReader):
     def open_charge(self, charge: Charge) -> int:
         return self._insert("charges", vars(charge))
 
+    @_change
     def settle_charge(self, charge_id: int, charge: Charge | None) -> None:
         """None means that the request was not billed."""
         if charge:
@@ -183,7 +229,7 @@ class RunWriter(RunReader):
         fingerprint: Callable[[bytes], str],
     ) -> None:
         """Carries every candidate into a newer version of the file. `carry` may raise Conflict."""
-        with self._db:
+        with naming_obstacles(self.folder.database), self._db:
             for iteration in (one for one in self.iterations() if one.fingerprint):
                 try:
                     text = carry(self.text(iteration.number))
@@ -201,14 +247,24 @@ class RunWriter(RunReader):
         for iteration in (one for one in self.iterations() if one.fingerprint):
             self._mirror_candidate(iteration.number, self.text(iteration.number))
 
+    def _mend_mirror(self) -> None:
+        """A kill may have come between a change to the database and the one to its files."""
+        self.folder.drop_partial_files()
+        self.set_best(self.best())
+        for last in self.iterations()[-1:]:
+            if last.fingerprint:
+                self._mirror_candidate(last.number, self.text(last.number))
+
     def _mirror_candidate(self, number: int, text: bytes) -> None:
         self._mirror(self.folder.candidate(number, PurePosixPath(self._target.path).suffix), text)
 
+    @_change
     def _mirror(self, file: Path, text: bytes) -> None:
         with suppress(UnicodeError):  # Such a candidate is discarded, and kept as UTF-8.
             text = self._source.on_disk(text)
         self.folder.write(file, text)
 
+    @_change
     def _export(self) -> None:
         record, suffix = self.record(), PurePosixPath(self._target.path).suffix
         programs, islands = [], defaultdict[int, list[int]](list)

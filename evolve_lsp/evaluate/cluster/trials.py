@@ -1,13 +1,12 @@
 """A suite's trials on a cluster. A pair is one request, so its halves share a worker."""
 
-import shutil
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evolve_lsp.core import limits
+from evolve_lsp.core import disks
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit
 from evolve_lsp.core.process import Completed
@@ -20,8 +19,6 @@ from evolve_lsp.evaluate.lab import LabOptions, open_lab
 from evolve_lsp.evaluate.suites.method import Method, Seat
 from evolve_lsp.evaluate.suites.runner import LocalRunner, Order, Recipe, Report, Runner
 from evolve_lsp.evaluate.toolchains import toolchain_for
-
-_NEARLY_FULL_BYTES = 50 * limits.MB
 
 
 @dataclass(frozen=True)
@@ -62,7 +59,7 @@ class _OnWorker:
 
     def read(self, result: Completed, seat: Seat) -> Trial:
         trial = self.method.read(result, seat)
-        if trial.score is None and shutil.disk_usage(self.place.root).free < _NEARLY_FULL_BYTES:
+        if trial.score is None and disks.is_nearly_full(self.place.root):
             notes = "It failed on a worker whose TMPDIR is nearly full."
             return replace(trial, notes=notes, is_valid=False)
         return trial

@@ -1,14 +1,13 @@
 """Keeps `status` told how a long search is going, and holds it while the disk is nearly full."""
 
 import asyncio
-import shutil
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from evolve_lsp.core import limits, units
+from evolve_lsp.core import disks, units
 from evolve_lsp.core.errors import SHOWN
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.protocols import Ledger
@@ -17,14 +16,11 @@ from evolve_lsp.core.trials import Trial
 from evolve_lsp.evaluate.suites.pace import Pace
 
 _TICK_SECONDS = 0.5
-_RESERVE_BYTES, _RESERVE_SHARE = 500 * limits.MB, 0.1
-"""The smaller of the two must stay free."""
 _FRUITLESS_CANDIDATES = 10
 
 
 def lack_of_room(folder: Path) -> str | None:
-    disk = shutil.disk_usage(folder)
-    if disk.free >= (reserve := min(_RESERVE_BYTES, int(_RESERVE_SHARE * disk.total))):
+    if (reserve := disks.lacks(folder)) is None:
         return None
     return (
         f"The run pauses while the disk of {folder} has less than {units.size(reserve)} free. "

@@ -44,6 +44,8 @@ class Access:
     price: Price | None = None
     timeout: float | None = None
     cwd: Path = Path()
+    scratch: Path | None = None
+    """For a program's prompts: a folder that is removed even after a kill."""
 
 
 class Provider:

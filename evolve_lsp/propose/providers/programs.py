@@ -36,12 +36,16 @@ _LASTING = re.compile(
 
 
 class _Program(Provider):
+    def __init__(self, spec: ModelSpec, access: Access) -> None:
+        super().__init__(spec, access)
+        self._scratch = access.scratch
+
     async def _run(
         self, command: str, stdin: str, cwd: Path | None, env: Mapping[str, str]
     ) -> Completed:
         """With no `cwd`, in an empty folder."""
         within = Limits(self._timeout, output=_OUTPUT_BYTES, kept_output=_OUTPUT_BYTES)
-        with tempfile.TemporaryDirectory(prefix="evolve-prompt-") as name:
+        with tempfile.TemporaryDirectory(prefix="evolve-prompt-", dir=self._scratch) as name:
             (file := Path(name, "prompt")).write_text(stdin, "utf-8")
             (empty := Path(name, "empty")).mkdir()
             argv = process.shell(f"exec <{shlex.quote(str(file))}\n{command}")

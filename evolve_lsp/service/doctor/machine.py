@@ -7,7 +7,7 @@ import sys
 from contextlib import closing
 from importlib.util import find_spec
 
-from evolve_lsp.core import limits
+from evolve_lsp.core import disks, units
 from evolve_lsp.core.errors import SHOWN
 from evolve_lsp.evaluate.sandbox import SandboxOptions, open_sandbox
 from evolve_lsp.evaluate.scratch import Scratch
@@ -15,8 +15,6 @@ from evolve_lsp.service.doctor.findings import Finding, Status
 from evolve_lsp.service.doctor.subject import Subject
 from evolve_lsp.syntax.languages import SUFFIXES, for_path
 from evolve_lsp.syntax.outline import Outline
-
-_LITTLE_ROOM = 500 * limits.MB
 
 
 async def check_sandbox(options: SandboxOptions) -> Finding:
@@ -66,8 +64,8 @@ def check_output(subject: Subject) -> Finding:
     if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
         detail = f"Runs cannot be kept in {folder}, since {existing} is no writable folder."
         return Finding("output", Status.FAILED, detail, remedy)
-    if (free := shutil.disk_usage(existing).free) < _LITTLE_ROOM:
-        detail = f"Only {free // limits.MB} MB are free for {folder}."
+    if wanted := disks.lacks(existing):
+        detail = f"Less than {units.size(wanted)} is free for {folder}."
         return Finding("output", Status.NOTE, detail, "Free some, or set `output-dir`.")
     return Finding("output", Status.OK, str(folder))
 

@@ -1,0 +1,46 @@
+"""Standard output and error that may fail: on a full disk, say, or a terminal that was closed."""
+
+import io
+import os
+import sys
+from typing import Any
+
+from evolve_lsp.core.errors import RunFailed
+
+
+class _Outlet(io.FileIO):
+    """After a failure it leads nowhere, so that the failure is met once."""
+
+    def __init__(self, descriptor: int) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._is_terminal = self.isatty()
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            null = os.open(os.devnull, os.O_WRONLY)
+            os.dup2(null, self.fileno())
+            os.close(null)
+            # With nobody left to tell, the work and its exit status are what remains.
+            if self.fileno() == 2 or self._is_terminal:
+                return len(data)
+            if isinstance(error, BrokenPipeError):
+                raise ReaderGone("The program that read standard output has ended.") from None
+            raise RunFailed(
+                f"Cannot write to standard output: {error.strerror}. Send it elsewhere."
+            ) from None
+
+
+class ReaderGone(RunFailed, BrokenPipeError):
+    """As after `| head`. A run records it, and the command ends in silence."""
+
+
+def guard_streams() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is getattr(sys, f"__{name}__"):
+            buffer = io.BufferedWriter(_Outlet(stream.fileno()))
+            by_line = stream.line_buffering
+            guarded = io.TextIOWrapper(buffer, stream.encoding, line_buffering=by_line)
+            setattr(sys, name, guarded)

@@ -1,0 +1,49 @@
+"""Keeps a full TMPDIR from being blamed on the original or on a candidate."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from evolve_lsp.core import disks
+from evolve_lsp.core.errors import BadInput, Discard, NoRoom
+from evolve_lsp.core.protocols import Evaluator, Meanwhile
+from evolve_lsp.core.records import Baseline, Measurement
+from evolve_lsp.service.harness import Harness
+
+
+@contextmanager
+def blaming_the_disk() -> Iterator[None]:
+    """A candidate that fills it is still discarded, since its files are gone by now."""
+    try:
+        yield
+    except (Discard, BadInput, OSError) as error:
+        if disks.is_out_of_room(error) or disks.is_nearly_full(disks.temp_folder()):
+            raise NoRoom(disks.temp_folder(), "TMPDIR") from None
+        raise
+
+
+def fair(harness: Harness) -> Harness:
+    async def verify(text: bytes) -> object:
+        with blaming_the_disk():
+            return await harness.verify(text)
+
+    return replace(harness, evaluator=_FairEvaluator(harness.evaluator), verify=verify)
+
+
+@dataclass(frozen=True)
+class _FairEvaluator:
+    """The reply stays waiting in the store, and is evaluated when the run is resumed."""
+
+    inner: Evaluator
+
+    async def prepare(self, meanwhile: Meanwhile | None = None) -> Baseline:
+        with blaming_the_disk():
+            return await self.inner.prepare(meanwhile)
+
+    async def evaluate(self, text: bytes) -> Measurement:
+        with blaming_the_disk():
+            return await self.inner.evaluate(text)
+
+    async def confirm(self, text: bytes) -> Measurement:
+        with blaming_the_disk():
+            return await self.inner.confirm(text)
