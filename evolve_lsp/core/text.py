@@ -2,8 +2,10 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from functools import lru_cache
+from itertools import accumulate, zip_longest
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -32,9 +34,11 @@ def lines(text: bytes) -> list[bytes]:
     return text.splitlines(keepends=True)
 
 
-def line_starts(text: bytes) -> list[int]:
+@lru_cache(maxsize=1)  # A keystroke's requests all ask about one text.
+def line_starts(text: bytes) -> Sequence[int]:
     """The offset of each line, with the empty one that follows a final line end."""
-    return [0, *(match.end() for match in _LINE_END.finditer(text))]
+    starts = list(accumulate(map(len, lines(text)), initial=0))
+    return starts[:-1] if text and not text.endswith((b"\n", b"\r")) else starts
 
 
 def with_line_ends(text: bytes, line_end: bytes = b"\n") -> bytes:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from typing import NamedTuple
 
 from tree_sitter import Parser, Tree
 
@@ -14,6 +15,11 @@ from evolve_lsp.syntax.languages import for_path, unsupported
 from evolve_lsp.syntax.rows import row_start, without_lone_cr
 
 
+class Reading(NamedTuple):
+    definitions: list[Definition]
+    has_error: bool
+
+
 class Outline:
     """Parses on the first question after an edit, and reuses the tree from before it."""
 
@@ -23,6 +29,7 @@ class Outline:
         self.text = text
         self._tree: Tree | None = None
         self._index: _Index | None = None
+        self._blocks: dict[str, list[Target]] = {}
 
     @property
     def language(self) -> ParsedLanguage:
@@ -34,7 +41,7 @@ class Outline:
     def edit(self, edit: Edit) -> None:
         old = self.text
         self.text = old[: edit.start] + edit.text + old[edit.end :]
-        self._index = None
+        self._index, self._blocks = None, {}
         if self._tree is None:
             return
         if without_lone_cr(old) != old or without_lone_cr(self.text) != self.text:
@@ -53,8 +60,7 @@ class Outline:
         block, row = self.block_at(offset), row_start(self.text, offset)
         if block and any(start == row for start, _ in markers.marker_rows(self.text)):
             return block
-        definitions = self._indexed().definitions if self._language else []
-        around = [d for d in definitions if d.start <= offset <= d.end]
+        around = self._around(offset)
         if functions := [d for d in around if d.kind == "function"]:
             return self._target(functions[-1])
         return block or (self._target(around[-1]) if around else None)
@@ -66,7 +72,9 @@ class Outline:
 
     def named(self, name: str) -> list[Target]:
         if name in regions.NAMES:
-            return self._block(name)
+            if name not in self._blocks:
+                self._blocks[name] = self._block(name)
+            return list(self._blocks[name])
         if self._language is None:
             return []
         return [self._target(d) for d in self._indexed().namesakes.get(name, [])]
@@ -74,8 +82,16 @@ class Outline:
     def names(self) -> list[str]:
         return list(self._indexed().namesakes)
 
+    def names_at(self, offset: int) -> set[str]:
+        """Of every target that may hold the offset."""
+        return {*regions.NAMES, *(definition.name for definition in self._around(offset))}
+
     def targets(self) -> list[Target]:
         return [self._target(definition) for definition in self._indexed().definitions]
+
+    def _around(self, offset: int) -> list[Definition]:
+        definitions = self._indexed().definitions if self._language else []
+        return [d for d in definitions if d.start <= offset <= d.end]
 
     def _block(self, name: str) -> list[Target]:
         try:
@@ -86,11 +102,17 @@ class Outline:
 
     def _indexed(self) -> "_Index":
         if self._index is None:
-            parser = Parser(self.language.grammar())
-            text = without_lone_cr(self.text)
-            self._tree = parser.parse(text, self._tree) if self._tree else parser.parse(text)
-            self._index = _Index(self.language.definitions(self._tree, self.text), self.text)
+            self._index = _Index(self._definitions(), self.text)
         return self._index
+
+    def _definitions(self) -> list[Definition]:
+        return self._read_all().definitions
+
+    def _read_all(self) -> Reading:
+        parser = Parser(self.language.grammar())
+        text = without_lone_cr(self.text)
+        tree = self._tree = parser.parse(text, self._tree) if self._tree else parser.parse(text)
+        return Reading(self.language.definitions(tree, self.text), tree.root_node.has_error)
 
     def _target(self, definition: Definition) -> Target:
         index = self._indexed()
@@ -115,10 +137,10 @@ class _Index:
         self.namesakes: dict[str, list[Definition]] = defaultdict(list)
         for definition in definitions:
             self.namesakes[definition.name].append(definition)
-        self._line_starts = line_starts(text)
+        self._text = text
 
     def line_of(self, offset: int) -> int:
-        return bisect_right(self._line_starts, offset)
+        return bisect_right(line_starts(self._text), offset)
 
 
 def _point(text: bytes, offset: int) -> tuple[int, int]:

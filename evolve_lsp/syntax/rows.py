@@ -14,7 +14,7 @@ _LONE_CR = re.compile(rb"\r(?!\n)")
 
 def without_lone_cr(text: bytes) -> bytes:
     """With LF in its place, since no grammar takes it for a line end."""
-    return _LONE_CR.sub(b"\n", text)
+    return _LONE_CR.sub(b"\n", text) if b"\r" in text else text
 
 
 def row_start(text: bytes, offset: int) -> int:
@@ -39,7 +39,7 @@ def previous_row(text: bytes, start: int) -> int:
 
 def row_number(text: bytes, offset: int) -> int:
     """From 1."""
-    return len(_LINE_END.findall(text, 0, offset)) + 1
+    return without_lone_cr(text[:offset]).count(b"\n") + 1
 
 
 def blank_rows_above(text: bytes, start: int) -> int:

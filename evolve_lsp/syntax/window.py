@@ -1,0 +1,140 @@
+"""A file without the definitions that lie far from an edit, which is quick to parse."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from evolve_lsp.syntax.language import Definition
+
+_MARGIN = re.compile(rb"[ \t]*")
+_NEIGHBOURS = 2
+"""Kept on each side of an edit. The nearer one may grow or shrink with it."""
+
+
+class Cut(NamedTuple):
+    """Whole definitions from `start` up to `below`, between two siblings that stay."""
+
+    above: Definition
+    start: int
+    below: Definition
+
+
+class Change(NamedTuple):
+    """The bytes from `start` up to `end` were replaced by `growth` more than there were."""
+
+    start: int
+    end: int
+    growth: int
+
+    def moved(self, definitions: Sequence[Definition]) -> list[Definition]:
+        """Where they are if the change left the structure alone. Those it cut into are gone."""
+        start, end, growth = self
+        kept = []
+        for one in definitions:
+            name, kind, first, last, signature = one
+            if last < start:
+                kept.append(one)
+            elif first >= end:
+                kept.append(Definition(name, kind, first + growth, last + growth, signature))
+            elif first < start and last >= end:
+                kept.append(Definition(name, kind, first, last + growth, signature))
+        return kept
+
+
+class Window:
+    def __init__(self, text: bytes, cuts: list[Cut]) -> None:
+        self.cuts = cuts
+        ends = [0, *(cut.below.start for cut in cuts)]
+        starts = [*(cut.start for cut in cuts), len(text)]
+        parts = [text[end:start] for end, start in zip(ends, starts, strict=True)]
+        self.text = b"".join(parts)
+        self._seams = list(accumulate(map(len, parts[:-1])))
+        self._removed = [0, *accumulate(cut.below.start - cut.start for cut in cuts)]
+
+    def after(self, change: Change, text: bytes) -> "Window":
+        """The same cuts in the changed text. None of them may touch the change."""
+        cuts = []
+        for cut in self.cuts:
+            above, below = change.moved([cut.above, cut.below])
+            cuts.append(Cut(above, cut.start + above.start - cut.above.start, below))
+        return Window(text, cuts)
+
+    def in_file(self, found: Sequence[Definition]) -> list[Definition]:
+        """Those that were found in `text`, with the offsets of the whole file."""
+        return [
+            one._replace(
+                start=one.start + self._removed[bisect_right(self._seams, one.start)],
+                end=one.end + self._removed[bisect_left(self._seams, one.end)],
+            )
+            for one in found
+        ]
+
+    def filled(
+        self, shown: Sequence[Definition], known: Sequence[Definition]
+    ) -> list[Definition] | None:
+        """`shown`, with those of `known` that are cut out.
+
+        None unless the siblings beside each cut are still read as they were, since only that
+        vouches for what lies between them.
+        """
+        if not {one for cut in self.cuts for one in (cut.above, cut.below)}.issubset(shown):
+            return None
+        whole: list[Definition] = []
+        done = 0
+        for cut in self.cuts:
+            before = _first_from(shown, cut.start)
+            whole += shown[done:before]
+            whole += known[_first_from(known, cut.start) : _first_from(known, cut.below.start)]
+            done = before
+        return [*whole, *shown[done:]]
+
+
+def cuts_round(change: Change, text: bytes, definitions: Sequence[Definition]) -> list[Cut]:
+    """In each list of siblings, all go but the first, the last and those near the change."""
+    cuts, pending = [], [definitions]
+    while pending:
+        scope = pending.pop()
+        heads = list(_outermost(scope))
+        first = bisect_left(heads, change.start, key=lambda head: scope[head].end)
+        last = bisect_right(heads, change.end, key=lambda head: scope[head].start)
+        near = range(first - _NEIGHBOURS, last + _NEIGHBOURS)
+        needed = sorted(at for at in {0, *near, len(heads) - 1} if 0 <= at < len(heads))
+        kept = list(_joined(needed, [_setting(text, scope[head]) for head in heads]))
+        cuts += [
+            Cut(scope[heads[above]], scope[heads[above + 1]].start, scope[heads[below]])
+            for above, below in pairwise(kept)
+            if below > above + 1
+        ]
+        heads.append(len(scope))
+        pending += [scope[heads[at] + 1 : heads[at + 1]] for at in kept]
+    return sorted(cuts, key=lambda cut: cut.start)
+
+
+def _setting(text: bytes, definition: Definition) -> tuple[str, object]:
+    """It differs for one in a namespace or under an `if`, whose opening a cut would remove."""
+    margin = _MARGIN.match(text, definition.start)
+    return definition.name.rpartition(".")[0], margin and margin[0]
+
+
+def _joined(needed: list[int], settings: Sequence[object]) -> Iterator[int]:
+    """With the siblings that must stay for each cut to end in the setting that it starts in."""
+    yield from needed[:1]
+    for at, goal in pairwise(needed):
+        furthest = dict(zip(settings[at : goal + 1], range(at, goal + 1), strict=True))
+        while at < goal:
+            at = furthest[settings[at]] if settings[at + 1] == settings[at] else at + 1
+            yield at
+
+
+def _outermost(definitions: Sequence[Definition]) -> Iterator[int]:
+    reach = 0
+    for index, definition in enumerate(definitions):
+        if definition.start >= reach:
+            reach = definition.end
+            yield index
+
+
+def _first_from(definitions: Sequence[Definition], offset: int) -> int:
+    return bisect_left(definitions, offset, key=lambda definition: definition.start)
