@@ -31,7 +31,7 @@ async def code_actions(
     position = document.start_of(params.range)
     if document.target_at(position) is None:
         return []
-    found = await survey(session, document)
+    found = await survey(session, document, position)
     targets, offset = document.targets_at(position), document.offset(position)
     if not targets:
         return []

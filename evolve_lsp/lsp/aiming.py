@@ -67,10 +67,15 @@ def is_worth_offering(project: Project, file: Path) -> bool:
 
 
 def plan_at(snapshot: Snapshot, target: Target, given: Given, start: Start) -> Plan:
+    return plan_run(with_task(snapshot, target, given, start), target, given, start)
+
+
+def with_task(snapshot: Snapshot, target: Target, given: Given, start: Start) -> Snapshot:
     """The blocks of a task's seed start that task, unless the user has named another score."""
     root = snapshot.root
+    layers = given.layers(root)
     if target.kind == "block" and start is not Start.RESUME:
-        settings = resolve(root, given.layers(root)).settings
+        settings = resolve(root, layers).settings
         # A standing `eval` is there for the project's code, and says nothing of a text.
         has_own_score = any(map(given.arguments.get, ("eval", "bench", "metric")))
         if target.name == regions.BODY and not (has_own_score or settings.suite):
@@ -79,7 +84,7 @@ def plan_at(snapshot: Snapshot, target: Target, given: Given, start: Start) -> P
         is_named = given.arguments.get("test") or given.arguments.get("suite")
         if not (is_scored or is_named) and _is_seed(root / target.path):
             snapshot = replace(snapshot, task=(root / target.path).parent)
-    return plan_run(snapshot, target, given, start)
+    return snapshot
 
 
 def _is_seed(file: Path) -> bool:

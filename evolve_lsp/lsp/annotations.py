@@ -19,7 +19,7 @@ from evolve_lsp.syntax.rows import row_end
 
 async def code_lenses(session: Session, params: types.CodeLensParams) -> list[types.CodeLens]:
     document = session.documents.get(params.text_document.uri)
-    if not (document and document.outline):
+    if not (document and document.live_outline):
         return []
     found, lenses = await survey(session, document), []
     headers = [(one, _header(document, one.target)) for one in found.standings]
@@ -38,7 +38,7 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
 
 async def inlay_hints(session: Session, params: types.InlayHintParams) -> list[types.InlayHint]:
     document = session.documents.get(params.text_document.uri)
-    if not (document and document.outline):
+    if not (document and document.live_outline):
         return []
     hints = [
         types.InlayHint(_header(document, one.target).end, inert(one.label()), padding_left=True)
@@ -54,7 +54,7 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
     document = session.documents.get(params.text_document.uri)
     if not (document and document.target_at(params.position)):
         return None
-    for standing in (await survey(session, document)).standings:
+    for standing in (await survey(session, document, params.position)).standings:
         header = _header(document, standing.target)
         if header.start.line <= params.position.line <= header.end.line:
             label, evidence = (

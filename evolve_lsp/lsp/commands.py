@@ -1,13 +1,12 @@
 """Every command, declared once, and the wrapper that turns a failure into an answer."""
 
-import sqlite3
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from evolve_lsp.core.errors import BadInput, EvolveError, RunFailed
+from evolve_lsp.core.errors import SHOWN, BadInput, EvolveError, explained
 from evolve_lsp.lsp import applying, inspecting, starting
 from evolve_lsp.lsp.arguments import (
     Fields,
@@ -33,11 +32,8 @@ def _declare(
     async def operation(session: Session, argument: object) -> Json:
         try:
             return await handle(session, parse(fields_of(argument)))
-        except EvolveError as error:
-            raise _failure(session, error) from None
-        except (OSError, sqlite3.OperationalError) as error:
-            failure = RunFailed(f"{error}. Check permissions and free disk space.")
-            raise _failure(session, failure) from None
+        except SHOWN as error:
+            raise _failure(session, explained(error)) from None
 
     return operation
 
@@ -69,6 +65,9 @@ async def execute(session: Session, params: types.ExecuteCommandParams) -> Json:
         problem = f"There is no command {params.command!r}. Use one of {', '.join(_COMMANDS)}."
         raise _failure(session, BadInput(problem))
     arguments = list(params.arguments or [])
-    return await _COMMANDS[params.command](
-        session, arguments[0] if len(arguments) == 1 else arguments
-    )
+    try:
+        return await _COMMANDS[params.command](
+            session, arguments[0] if len(arguments) == 1 else arguments
+        )
+    finally:
+        session.recall.forget()

@@ -37,7 +37,7 @@ class Configuration:
         if isinstance(answer, list) and answer:
             self._pulled[scope] = _given(answer[0])
 
-    def subscribe(self, _: object) -> None:
+    def subscribe(self) -> None:
         if self._client.can.registers_configuration:
             method = types.WORKSPACE_DID_CHANGE_CONFIGURATION
             registration = types.Registration(method, method, {"section": SETTINGS_SECTION})

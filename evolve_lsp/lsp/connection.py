@@ -53,6 +53,9 @@ class Connection(JsonRPCServer):
         for method, handler in handlers.items():
             self.protocol.fm.add_builtin_feature(method, handler)
 
+    def hang_up(self) -> None:
+        self._stdio.hang_up()
+
     async def receive(self) -> Json | None:
         """The next message, or None once the client is gone."""
         while (body := await self._stdio.read()) is not None:

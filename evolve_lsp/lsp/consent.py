@@ -15,7 +15,7 @@ from evolve_lsp.lsp.client import Client
 from evolve_lsp.lsp.workspace import Project
 from evolve_lsp.service import consent
 from evolve_lsp.service.planning import Given, Plan
-from evolve_lsp.service.run import Agree, Start
+from evolve_lsp.service.run import Start
 from evolve_lsp.syntax.regions import title_of
 
 _AGREE, _DECLINE = "Run", "Cancel"
@@ -34,34 +34,41 @@ class Consent:
         self._foreseen_at = 0.0
 
     async def agree(self, plan: Plan) -> bool:
-        """Asks if the client can. Otherwise the command is the consent, and the user is told."""
-        commands = listing(plan.needs_consent())
-        title = title_of(plan.target)
-        what = f"Evolving {title} runs {commands} in a copy of {plan.snapshot.root}."
+        return await self.agree_to(plan.snapshot.root, plan.target, None, plan.needs_consent())
+
+    async def agree_to(
+        self, root: Path, target: Target, named: Sequence[str] | None, commands: Sequence[str]
+    ) -> bool:
+        """Asks if the client can. Otherwise the command is the consent, and the user is told.
+
+        `named` are the commands in the title of the action that was chosen, if one was.
+        """
+        if named is not None and not self._client.can.asks_user:
+            return all(command in named for command in commands)
+        what = f"Evolving {title_of(target)} runs {listing(commands)} in a copy of {root}."
         if not self._client.can.asks_user:
             self._client.show(what)
             return True
         question = f"{what} Allow that for this workspace?"
         return await self._client.ask(question, [_AGREE, _DECLINE]) == _AGREE
 
-    def given_by(self, plan: Plan, named: Sequence[str] | None) -> Agree:
-        """How a start gets its consent, given the commands that its action's title named."""
+    def vet(self, named: Sequence[str] | None, commands: Sequence[str]) -> None:
+        """Refuses a start that would run more than its action's title named."""
         self._foreseen.clear()
         if named is None or self._client.can.asks_user:
-            return self.agree
-        if unnamed := [command for command in plan.needs_consent() if command not in named]:
+            return
+        if unnamed := [command for command in commands if command not in named]:
             raise BadInput(
                 f"This would run {listing(unnamed)}, which the action did not name. "
                 "Choose the action again."
             )
-        return _already_agreed
 
     async def to_name(
         self, project: Project, file: Path, text: bytes, target: Target, start: Start, given: Given
     ) -> tuple[str, ...]:
         """What an action's title must name, for a client that cannot ask.
 
-        Planning parses the whole file, so its result is kept briefly. `given_by` refuses a start
+        Planning parses the whole file, so its result is kept briefly. `vet` refuses a start
         whose title has gone stale.
         """
         path = file.relative_to(project.root).as_posix()
@@ -77,7 +84,3 @@ class Consent:
                 return ()
             commands = self._foreseen[key] = plan.unvouched
         return consent.missing(project.root, commands)
-
-
-async def _already_agreed(_: Plan) -> bool:
-    return True

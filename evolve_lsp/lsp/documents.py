@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from evolve_lsp.core.text import Edit, apply_edits
 from evolve_lsp.lsp import positions
 from evolve_lsp.lsp.positions import Encoding
 from evolve_lsp.syntax.languages import for_path, is_prose
+from evolve_lsp.syntax.live import LiveOutline
 from evolve_lsp.syntax.markers import MARKER, marker_rows
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.regions import BODY
@@ -58,21 +60,36 @@ class Document:
         self.is_open = True
         self.watchers: list[Callable[[], None]] = []
         """Called after each single change, and on closing."""
+        self.changed_at: float | None = None
+        """On the monotonic clock."""
         self._encoding = encoding
         self._vim = vim
-        self._outline: Outline | None = None
+        self._outlines: dict[type[Outline], Outline] = {}
         self._set(text)
 
     @property
     def outline(self) -> Outline | None:
         """None for a file that cannot be evolved. Its targets' paths are the bare file name."""
+        return self._outlined(Outline)
+
+    @property
+    def live_outline(self) -> Outline | None:
+        """The same for display, which is quick after a keystroke."""
+        return self._outlined(LiveOutline)
+
+    def _outlined(self, kind: type[Outline]) -> Outline | None:
         if len(self.text) > limits.SOURCE_BYTES:
             return None
         name = self.file.name
         if not (for_path(name) or is_prose(name) or MARKER.search(self.text)):
             return None
-        self._outline = self._outline or Outline(name, self.text)
-        return self._outline
+        if kind not in self._outlines:
+            self._outlines[kind] = kind(name, self.text)
+        return self._outlines[kind]
+
+    def copy(self) -> "Document":
+        """It stays as it is now, and is read afresh."""
+        return Document(self.uri, self.file, self.version, self._whole, self._encoding, self._vim)
 
     def change(self, change: types.TextDocumentContentChangeEvent) -> None:
         old, text = self._whole, positions.to_bytes(change.text)
@@ -84,10 +101,11 @@ class Document:
             edit = Edit(0, len(old), text)
         skip = self._skip
         self._set(apply_edits(old, [edit]))
-        if self._outline and skip == self._skip and edit.start >= skip:
-            self._outline.edit(Edit(edit.start - skip, edit.end - skip, edit.text))
-        else:
-            self._outline = None
+        if skip != self._skip or edit.start < skip:
+            self._outlines.clear()
+        for outline in self._outlines.values():
+            outline.edit(Edit(edit.start - skip, edit.end - skip, edit.text))
+        self.changed_at = time.monotonic()
         self._tell_watchers()
 
     def close(self) -> None:
@@ -113,7 +131,7 @@ class Document:
 
     def targets_at(self, position: types.Position) -> list[Target]:
         """The one that the place means, then the marked block if it holds the place too."""
-        outline, offset = self.outline, self.offset(position)
+        outline, offset = self.live_outline, self.offset(position)
         if outline is None:
             return []
         if is_prose(outline.path) and not any(marker_rows(self.text)):

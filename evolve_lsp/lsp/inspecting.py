@@ -77,7 +77,7 @@ async def runs(session: Session, argument: RunsArgument) -> Json:
 async def _run_at(session: Session, uri: str, position: Position) -> str | None:
     """That of the innermost definition that has one."""
     if document := session.documents.get(uri):
-        for standing in reversed((await survey(session, document)).standings):
+        for standing in reversed((await survey(session, document, position)).standings):
             if standing.target.start <= document.offset(position) <= standing.target.end:
                 return standing.record.id
     return None

@@ -12,7 +12,7 @@ from evolve_lsp.lsp.session import Session
 
 def routes(session: Session) -> dict[str, Handler]:
     return {
-        types.INITIALIZED: session.configuration.subscribe,
+        types.INITIALIZED: session.initialized,
         types.TEXT_DOCUMENT_DID_OPEN: session.documents.did_open,
         types.TEXT_DOCUMENT_DID_CHANGE: session.documents.did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: session.documents.did_close,

@@ -1,13 +1,18 @@
 """The server's life: initialize, serve, and leave with every run stopped."""
 
 import asyncio
+import gc
+import os
 import signal
+from collections.abc import Callable
 
 from lsprotocol import types
 
-from evolve_lsp.lsp.capabilities import Abilities, abilities_of, initialize_result
+from evolve_lsp.lsp.capabilities import Abilities, abilities_of, dig, initialize_result
 from evolve_lsp.lsp.connection import Connection, Json
 from evolve_lsp.lsp.stdio import Stdio
+
+_EDITOR_POLL_SECONDS = 1
 
 
 def serve() -> int:
@@ -30,6 +35,8 @@ async def _converse(connection: Connection) -> int:
         connection.refuse(message, types.ErrorCodes.ServerNotInitialized, "Initialize first.")
     if message and message["method"] == types.INITIALIZE:
         abilities = abilities_of(message.get("params"))
+        if _is_alive(editor := dig(message, "params.processId")):  # In a container, it is not.
+            _leave_with(editor, connection.hang_up)
         connection.answer(message, initialize_result(abilities))
         message = await _work(connection, abilities, message.get("params"))
     if message is None or message["method"] == types.EXIT:
@@ -48,12 +55,31 @@ async def _work(connection: Connection, abilities: Abilities, params: object) ->
 
     session = Session(connection, abilities, params)
     connection.route(routes(session))
+    gc.freeze()  # A collection that went through all these modules would hold up a keystroke.
     try:
         while (message := await connection.receive()) and not _is_or_exit(message, types.SHUTDOWN):
             await connection.dispatch(message)
         return message
     finally:
         await session.close()
+
+
+def _leave_with(editor: int, hang_up: Callable[[], None]) -> None:
+    """Another child of a dead editor may hold our input open, and a run would go on spending."""
+    if _is_alive(editor):
+        asyncio.get_running_loop().call_later(_EDITOR_POLL_SECONDS, _leave_with, editor, hang_up)
+    else:
+        hang_up()
+
+
+def _is_alive(process: object) -> bool:
+    if type(process) is not int or process <= 0:
+        return False
+    try:
+        os.kill(process, 0)
+    except (OSError, OverflowError) as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _is_or_exit(message: Json, method: str) -> bool:

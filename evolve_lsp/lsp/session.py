@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
+from evolve_lsp.evaluate.scratch import sweep
 from evolve_lsp.lsp.capabilities import Abilities, dig
 from evolve_lsp.lsp.client import Client
 from evolve_lsp.lsp.configuration import Configuration
@@ -13,15 +14,16 @@ from evolve_lsp.lsp.delivery import Courier
 from evolve_lsp.lsp.diagnostics import MarkerWatch
 from evolve_lsp.lsp.documents import Documents
 from evolve_lsp.lsp.progress import ProgressBars
+from evolve_lsp.lsp.recall import Recall
 from evolve_lsp.lsp.workspace import Workspace
-from evolve_lsp.service.run import Run
+from evolve_lsp.service.attached import AttachedRun
 
 _STOP_SECONDS = 10
 
 
 @dataclass(frozen=True)
 class LiveRun:
-    run: Run
+    run: AttachedRun
     task: asyncio.Task[object]
 
 
@@ -32,12 +34,17 @@ class Session:
         self.documents = Documents(abilities.encoding, abilities.has_vim_lines, watch)
         self.configuration = Configuration(self.client, dig(params, "initializationOptions"))
         self.workspace = Workspace(params, self.documents, self.configuration)
+        self.recall = Recall(self.client, self.workspace)
         self.progress = ProgressBars(self.client)
         self.consent = Consent(self.client)
         self.courier = Courier(self.client)
         self.live: dict[str, LiveRun] = {}
         self.touched: set[str] = set()
         """The runs that were started or applied here."""
+
+    def initialized(self, _: object) -> None:
+        self.configuration.subscribe()
+        self.client.spawn(asyncio.to_thread(sweep))
 
     async def close(self) -> None:
         """Leaves every run stopped, and ready to be resumed."""

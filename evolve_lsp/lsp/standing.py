@@ -1,12 +1,9 @@
 """Which runs belong to a buffer's functions, and what the user can do with each."""
 
-import asyncio
-from collections import defaultdict
 from dataclasses import dataclass
 
 from lsprotocol import types
 
-from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import Decision, RunRecord, State
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import with_line_ends
@@ -15,7 +12,6 @@ from evolve_lsp.lsp.documents import Document
 from evolve_lsp.lsp.names import Command
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.lsp.workspace import Project
-from evolve_lsp.service import history
 
 _FOREIGN_RUN_POLL_SECONDS = 2
 
@@ -75,43 +71,22 @@ class Survey:
     """At most one for each target, in the order of the file."""
 
 
-async def survey(session: Session, document: Document) -> Survey:
-    """The standings refer to the document as it is on return."""
-    project = await session.workspace.project_of(document.file)
-    where = (project.root, document.file.relative_to(project.root).as_posix())
-    by_target = defaultdict(list)
-    for record in await session.workspace.records():
-        if (record.root, record.target.path) == where:
-            by_target[record.target.name, record.target.ordinal].append(record)
-    chosen = [_most_relevant(records) for records in by_target.values()]
-    chosen = [record for record in chosen if record.decision is not Decision.REJECTED]
-    originals = await asyncio.to_thread(_originals, chosen) if chosen else []
-    found = (_place(document, record, text) for record, text in originals)
+async def survey(session: Session, document: Document, at: types.Position | None = None) -> Survey:
+    """The standings refer to the document as it is on return. Those far from `at` are left out."""
+    on_disk = await session.recall.of(document)
+    runs = on_disk.runs
+    if at and (outline := document.live_outline):
+        names = outline.names_at(document.offset(at))
+        runs = [(record, text) for record, text in runs if record.target.name in names]
+    found = (_place(document, record, text) for record, text in runs)
     standings = sorted(filter(None, found), key=lambda standing: standing.target.start)
     if any(one.is_running and one.record.id not in session.live for one in standings):
         session.client.refresh(_FOREIGN_RUN_POLL_SECONDS)
-    return Survey(project, standings)
-
-
-def _most_relevant(newest_first: list[RunRecord]) -> RunRecord:
-    """A start that came to nothing does not hide a result that still awaits a decision."""
-    worked = (one for one in newest_first if one.iterations or one.state is State.RUNNING)
-    record = next(worked, newest_first[0])
-    return record if record.awaits_decision else newest_first[0]
-
-
-def _originals(records: list[RunRecord]) -> list[tuple[RunRecord, bytes]]:
-    found = []
-    for record in records:
-        try:
-            found.append((record, history.original_target(record)))
-        except BadInput:  # Damaged, or deleted just now.
-            continue
-    return found
+    return Survey(on_disk.project, standings)
 
 
 def _place(document: Document, record: RunRecord, original: bytes) -> Standing | None:
-    outline = document.outline
+    outline = document.live_outline
     standings = [
         Standing(target, record, with_line_ends(target.text_in(document.text)) == original)
         for target in (outline.named(record.target.name) if outline else [])

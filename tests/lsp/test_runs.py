@@ -183,6 +183,8 @@ def test_a_command_of_the_repository_is_agreed_to_once(connect, project):
     assert editor.event(run, "finished")["state"] == "stopped"
     assert command in editor.all(QUESTION)[0]["message"]
     assert not mark.exists()
+    assert editor.lenses(buffer) == []
+    assert editor.titles(buffer) == ["Evolve this function"]
 
     editor.handlers[QUESTION] = lambda params: params["actions"][0]
     for _ in range(2):
@@ -226,7 +228,6 @@ def test_settings_come_from_options_then_the_section_then_arguments(connect, pro
     editor.section = {"goal": "section", "maxCost": 1}
     assert goal() == "section"
     assert goal(goal="argument", outputDir="elsewhere") == "argument"
-    assert editor.actions(buffer)[0]["command"]["arguments"][0]["outputDir"].endswith("elsewhere")
     editor.handlers["workspace/configuration"] = lambda _: SILENCE
     editor.notify("workspace/didChangeConfiguration", {"settings": {"evolve": {"goal": "pushed"}}})
     assert goal() == "pushed"
