@@ -12,6 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Any
 
 from evolve_lsp import probes
 from evolve_lsp.core import limits
@@ -60,6 +61,12 @@ class Completed:
     overrun: Overrun | None
     limits: Limits
 
+    @classmethod
+    def reported(cls, report: Sequence[Any], within: Limits) -> "Completed":
+        """From what a supervisor says."""
+        status, stdout, stderr, seconds, peak, overrun = report
+        return cls(status, stdout, stderr, seconds, peak, overrun and Overrun(overrun), within)
+
     @property
     def ok(self) -> bool:
         return self.status == 0 and self.overrun is None
@@ -100,7 +107,12 @@ def child_environment(pass_env: Collection[str] = ()) -> dict[str, str]:
 
 
 async def run(
-    argv: Sequence[str], cwd: Path, within: Limits, env: Mapping[str, str] | None = None
+    argv: Sequence[str],
+    cwd: Path,
+    within: Limits,
+    env: Mapping[str, str] | None = None,
+    *,
+    stdin: int | None = None,
 ) -> Completed:
     """Runs a child to its end. When this returns or is cancelled, its process tree is gone."""
     env = child_environment() if env is None else dict(env)
@@ -111,11 +123,13 @@ async def run(
         stderr=asyncio.subprocess.DEVNULL,
         cwd=cwd,
         env=env,
+        pass_fds=[stdin] if stdin else [],
         start_new_session=True,  # Ctrl+C is ours to handle.
     )
     assert supervisor.stdin and supervisor.stdout
     try:
-        supervisor.stdin.write(marshal.dumps({"argv": list(argv), "env": env, **vars(within)}))
+        request = {"argv": list(argv), "env": env, "stdin": stdin, **vars(within)}
+        supervisor.stdin.write(marshal.dumps(request))
         report = await supervisor.stdout.read()
     finally:
         supervisor.stdin.close()
@@ -126,8 +140,7 @@ async def run(
             f"The process that supervised {argv[0]} died (status {supervisor.returncode}). "
             "Check that the machine has memory free, then resume the run."
         )
-    status, stdout, stderr, seconds, peak, overrun = marshal.loads(report)
-    return Completed(status, stdout, stderr, seconds, peak, overrun and Overrun(overrun), within)
+    return Completed.reported(marshal.loads(report), within)
 
 
 def shell(command: str) -> list[str]:

@@ -1,8 +1,7 @@
 """Where a run's commands execute: two copies of the workspace, and the project's tools."""
 
 import asyncio
-import re
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.process import Completed, Limits, Overrun
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
+from evolve_lsp.core.spellings import redirected
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.copies import Copy, make_twins
@@ -126,13 +126,22 @@ class Lab:
         within: Limits,
         variables: Mapping[str, str] | None,
     ) -> Completed:
+        argv, env = self.launch(copy, command, variables)
+        return await self.tidied(copy, process.run(argv, copy.root, within, env))
+
+    def launch(
+        self, copy: Copy, argv: Sequence[str], variables: Mapping[str, str] | None
+    ) -> tuple[Sequence[str], dict[str, str]]:
+        """The argv and the environment with which a command is started in `copy.root`."""
         root = self.root_of(copy)
         env = self.toolchain.environment(process.child_environment(self.options.pass_env), root)
         env |= {"TMPDIR": str(copy.temp), "PWD": str(root), **(variables or {})}
-        if self.sandbox:
-            command = self.sandbox.wrap(command, env, self._mounts(copy))
+        return self.sandbox.wrap(argv, env, self._mounts(copy)) if self.sandbox else argv, env
+
+    async def tidied(self, copy: Copy, command: Awaitable[Completed]) -> Completed:
+        """Awaits what runs in the copy, and then restores that."""
         try:
-            result = await process.run(command, copy.root, within, env)
+            result = await command
         except asyncio.CancelledError:
             copy.restore()  # When `max-time` ends the search, the leader is still to be confirmed.
             raise
@@ -140,7 +149,7 @@ class Lab:
             await asyncio.to_thread(copy.keep_built, self.toolchain.is_built)
         await asyncio.to_thread(copy.restore)
         # The copy's path means nothing to the user or the model.
-        prefix = bytes(root) + b"/"
+        prefix = bytes(self.root_of(copy)) + b"/"
         return replace(
             result,
             stdout=result.stdout.replace(prefix, b""),
@@ -159,8 +168,7 @@ class Lab:
 
     def aimed_at(self, copy: Copy, command: str) -> str:
         """A command that names the workspace by its path must not run in the user's files."""
-        workspace, root = re.escape(str(self.snapshot.root)), str(self.root_of(copy))
-        return re.sub(rf"(?<![\w./-]){workspace}(?![\w.-])", lambda _: root, command)
+        return redirected(command, self.snapshot.root, self.root_of(copy))
 
     def turn(self) -> AbstractAsyncContextManager[None]:
         """For running tests. With the network they may share a database, so they go one by one."""

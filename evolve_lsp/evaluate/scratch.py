@@ -11,11 +11,12 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from evolve_lsp.core.disks import temp_folder
 from evolve_lsp.core.errors import BadInput
 
 
 def user_folder() -> Path:
-    folder = Path(tempfile.gettempdir()).resolve() / f"evolve-lsp-{os.getuid()}"
+    folder = temp_folder() / f"evolve-lsp-{os.getuid()}"
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if status.st_uid != os.getuid() or not stat.S_ISDIR(status.st_mode):

@@ -9,11 +9,22 @@ from __future__ import annotations
 import marshal
 import os
 import select
-import signal
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Callable
+    from typing import Any
+
+    Report = tuple[int, bytes, bytes, float, int, "str | None"]
+else:
+    import _signal as signal  # Without the enums, which take a third of a start.
+
 POLL_SECONDS = 0.05
+SERVER_POLL_SECONDS = 1.0
+"""For a child with no deadline, which mostly waits, and watches its own children."""
 PR_SET_CHILD_SUBREAPER = 36
 HAS_PROC = sys.platform == "linux"
 
@@ -70,12 +81,14 @@ class Tree:
         return table
 
     def read_ps(self) -> dict[int, tuple[int, int]]:
-        with os.popen("echo $$; exec ps -A -o pid=,ppid=,rss=") as listing:
+        with os.popen("echo $$; exec ps -A -o pid= -o ppid= -o rss=") as listing:
             ps = int(listing.readline())
             rows = [[int(field) for field in line.split()] for line in listing]
         return {pid: (parent, rss * 1024) for pid, parent, rss in rows if pid != ps}
 
     def end(self, group: int) -> None:
+        if not HAS_PROC:
+            self.memory_by_pid()  # One that left the group is known by its parent alone.
         kill(-group)
         give_up = time.monotonic() + 10
         while (reap() or not HAS_PROC) and time.monotonic() < give_up:
@@ -113,8 +126,31 @@ def adopt_orphans() -> None:
         ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def hear_signals() -> int:
+    """Returns the pipe through which they now come."""
+    wakeup, wakeup_end = os.pipe()
+    os.set_blocking(wakeup_end, False)
+    signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    return wakeup
+
+
+def spawn(request: dict[str, Any], stdout: int, stderr: int) -> int:
+    stdin = request["stdin"] or os.open(os.devnull, os.O_RDONLY)
+    os.set_inheritable(stdin, False)
+    streams = [(os.POSIX_SPAWN_DUP2, old, new) for new, old in enumerate((stdin, stdout, stderr))]
+    argv, defaults = request["argv"], [signal.SIGPIPE, signal.SIGXFSZ]
+    pid = os.posix_spawnp(
+        argv[0], argv, request["env"], file_actions=streams, setpgroup=0, setsigdef=defaults
+    )
+    os.close(stdin)
+    return pid
+
+
 class Child:
-    def __init__(self, argv: list[str], env: dict[str, str], kept_output: int) -> None:
+    def __init__(self, start: Callable[[int, int], int], kept_output: int) -> None:
+        """`start` is given its stdout and stderr, and returns the leader of a new process group."""
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         self.captures = {out: Capture(kept_output), err: Capture(kept_output)}
         self.open_pipes = [out, err]
@@ -122,18 +158,7 @@ class Child:
         self.peak_memory = 0
         self.is_over = False
         self.started = time.perf_counter()
-        self.pid = os.posix_spawnp(
-            argv[0],
-            argv,
-            env,
-            file_actions=[
-                (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-                (os.POSIX_SPAWN_DUP2, out_end, 1),
-                (os.POSIX_SPAWN_DUP2, err_end, 2),
-            ],
-            setpgroup=0,
-            setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
-        )
+        self.pid = start(out_end, err_end)
         os.close(out_end)
         os.close(err_end)
 
@@ -165,9 +190,10 @@ class Child:
 
 def watch(child: Child, tree: Tree, limits: dict[str, float], wakeup: int) -> str | None:
     """Waits for the child's end. Returns the limit that it passed, if any."""
-    next_poll = child.started + POLL_SECONDS
+    pause = POLL_SECONDS if limits["seconds"] < float("inf") else SERVER_POLL_SECONDS
+    next_poll = child.started + pause
     while True:
-        ready = select.select([0, wakeup, *child.open_pipes], [], [], POLL_SECONDS)[0]
+        ready = select.select([0, wakeup, *child.open_pipes], [], [], pause)[0]
         if 0 in ready or (wakeup in ready and signal.SIGTERM in os.read(wakeup, 4096)):
             return None
         child.read(ready)
@@ -180,7 +206,7 @@ def watch(child: Child, tree: Tree, limits: dict[str, float], wakeup: int) -> st
             return "output"
         if now >= next_poll:
             memory = tree.memory_by_pid()
-            next_poll = now + max(POLL_SECONDS, 20 * (time.perf_counter() - now))
+            next_poll = now + max(pause, 20 * (time.perf_counter() - now))
             child.peak_memory = max(child.peak_memory, sum(memory.values()))
             if len(memory) > limits["processes"]:
                 return "processes"
@@ -188,32 +214,37 @@ def watch(child: Child, tree: Tree, limits: dict[str, float], wakeup: int) -> st
                 return "memory"
 
 
-def supervise() -> tuple[int, bytes, bytes, float, int, str | None]:
-    request = marshal.load(sys.stdin.buffer)
-    adopt_orphans()
-    wakeup, wakeup_end = os.pipe()
-    os.set_blocking(wakeup_end, False)
-    signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
-    try:
-        child = Child(request["argv"], request["env"], request["kept_output"])
-    except OSError as error:
-        status = 127 if isinstance(error, FileNotFoundError) else 126
-        return status, b"", os.fsencode(f"{request['argv'][0]}: {error.strerror}"), 0.0, 0, None
+def see_out(child: Child, limits: dict[str, float], wakeup: int) -> Report:
     tree = Tree()
     try:
-        overrun = watch(child, tree, request, wakeup)
+        overrun = watch(child, tree, limits, wakeup)
         seconds = time.perf_counter() - child.started
-        if request.get("grace") and not child.is_over:
-            child.ask_to_end(request["grace"])
+        if limits.get("grace") and not child.is_over:
+            child.ask_to_end(limits["grace"])
     finally:
         tree.end(child.pid)
     for _ in range(64):  # More than a pipe holds, and finite if a writer escaped.
-        child.read(select.select(child.open_pipes, [], [], 0)[0])
+        if child.open_pipes:
+            child.read(select.select(child.open_pipes, [], [], 0)[0])
+    for pipe in child.captures:
+        os.close(pipe)
     stdout, stderr = (capture.value() for capture in child.captures.values())
     return child.status, stdout, stderr, seconds, child.peak_memory, overrun
 
 
+def supervise() -> Report:
+    request = marshal.load(sys.stdin.buffer)
+    adopt_orphans()
+    wakeup = hear_signals()
+    try:
+        child = Child(lambda *streams: spawn(request, *streams), request["kept_output"])
+    except OSError as error:
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+        return status, b"", os.fsencode(f"{request['argv'][0]}: {error.strerror}"), 0.0, 0, None
+    return see_out(child, request, wakeup)
+
+
 if __name__ == "__main__":
     marshal.dump(supervise(), sys.stdout.buffer)
+    sys.stdout.flush()
+    os._exit(0)  # Tidying up the interpreter would only keep our caller waiting.

@@ -1,7 +1,7 @@
 """A task folder's evaluations on a cluster."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -41,7 +41,8 @@ class TaskService:
                 outcome = await runner.run(assignment)
                 return _Evaluated(outcome, f"a worker's {runner.tools}", runner.remedy)
 
-            yield Desk(run, lab.warning)
+            async with aclosing(runner):
+                yield Desk(run, lab.warning)
 
 
 @dataclass

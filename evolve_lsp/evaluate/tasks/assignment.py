@@ -62,6 +62,7 @@ class Assignment:
     """As it is on disk."""
     seconds: float
     hash_seed: int
+    """Evaluations in a row that share one may be forked from one interpreter."""
     channel: Channel | None = None
     """The seed's, once it is known. A good score that comes by another is not the evaluator's."""
 

@@ -59,6 +59,8 @@ class TaskEvaluator:
         self._seeds: list[Outcome] = []
         """Those of the seed's evaluations that passed."""
         self._baseline = 0.0
+        self._search_hash_seed = self._new_hash_seed()
+        """Shared by the search, which thus needs one interpreter. All else gets a new one."""
 
     async def try_seed(self) -> Outcome:
         """Evaluates the seed once, and learns from it how the evaluator answers."""
@@ -118,7 +120,7 @@ class TaskEvaluator:
 
     async def evaluate(self, text: bytes) -> Measurement:
         async with machine(alone=False):
-            printed = await self._score(text)
+            printed = await self._score(text, self._search_hash_seed)
         if self._is_exact:
             return eval_scores.exact(self._recipe.evaluator, printed, self._baseline)
         # One run has no interval of its own, so it borrows the seed's spread.
@@ -172,8 +174,11 @@ class TaskEvaluator:
         usual = max(_LEAST_SECONDS, 5 * self._first.seconds) if self._first else BASELINE_SECONDS
         return self._timeout or usual
 
-    async def _run(self, text: bytes) -> Outcome:
-        program, hash_seed = on_disk(self._seed, text), self._rng.randrange(1, 2**32)
+    def _new_hash_seed(self) -> int:
+        return self._rng.randrange(1, 2**32)
+
+    async def _run(self, text: bytes, hash_seed: int | None = None) -> Outcome:
+        program, hash_seed = on_disk(self._seed, text), hash_seed or self._new_hash_seed()
         channel = self._first.channel if self._first else None
         assignment = Assignment(self._recipe, program, self._seconds, hash_seed, channel)
         return await self._runner.run(assignment)
@@ -185,8 +190,8 @@ class TaskEvaluator:
         self._seeds.append(outcome)
         return Printed(outcome.score)
 
-    async def _score(self, text: bytes) -> Printed:
-        outcome = await self._run(text)
+    async def _score(self, text: bytes, hash_seed: int | None = None) -> Printed:
+        outcome = await self._run(text, hash_seed)
         if outcome.score is None:
             raise Discard(outcome.reason or Reason.SCORE, outcome.note)
         if doubt := self._doubt(outcome, outcome.score):

@@ -1,12 +1,10 @@
 """Runs evaluations on this machine: each in a new process, in a copy that is then restored."""
 
 import json
-import marshal
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from pathspec.patterns.gitwildmatch import GitWildMatchPattern
@@ -19,18 +17,21 @@ from evolve_lsp.evaluate.eval_output import NoScore
 from evolve_lsp.evaluate.lab import Lab, LabOptions, open_lab
 from evolve_lsp.evaluate.sandbox import REMEDY
 from evolve_lsp.evaluate.tasks.assignment import Assignment, Format, Outcome, Recipe
+from evolve_lsp.evaluate.tasks.forks import ForkServer, install_server
 from evolve_lsp.evaluate.tasks.reading import RESULT_BYTES, read_outcome, read_table
 from evolve_lsp.evaluate.tasks.toolchain import TaskToolchain
 
 # Tools that fail, or complain on every run, if their cache in the home folder is read-only.
 _CACHE_VARIABLES = ("GOCACHE", "MPLCONFIGDIR", "NUMBA_CACHE_DIR")
-_MARSHAL_VERSION = 4
 
 
 class LocalRunner:
     def __init__(self, lab: Lab, python: str) -> None:
         self._lab = lab
         self._python = python
+        self._script: Path | None = None
+        self._server: ForkServer | None = None
+        self._hash_seed = 0
         self.tools = lab.tools
         self.digest = lab.digest
         self.remedy = REMEDY if lab.sandbox else ""
@@ -39,16 +40,9 @@ class LocalRunner:
         lab, recipe = self._lab, assignment.recipe
         folder, root = lab.exchange("task"), lab.root_of(lab.candidate)
         token = secrets.token_hex(16)
-        program = _lay_out(folder, root, assignment, token)
-        variables = {"PYTHONHASHSEED": str(assignment.hash_seed), "PWD": str(root / recipe.folder)}
-        if lab.sandbox:
-            variables |= {name: str(lab.candidate.temp / name) for name in _CACHE_VARIABLES}
-            # Merely importing `shinka` makes a folder there.
-            lab.sandbox.stand_in_home(home := lab.candidate.temp / "home")
-            variables["HOME"] = str(home)
-        argv = [self._python, str(folder / "evaluation.py"), str(folder / "request")]
+        program, request = _lay_out(folder, root, assignment, token)
         within = process.Limits(assignment.seconds, kept_output=RESULT_BYTES)
-        done = await lab.run(lab.candidate, argv, within, variables)
+        done = await lab.tidied(lab.candidate, self._fork(assignment, request, within))
         report = None
         with suppress(NoScore):
             report = read_table(folder / "report.json")
@@ -63,9 +57,40 @@ class LocalRunner:
         error, feedback, output = map(shortened, texts)
         return replace(outcome, error=error, feedback=feedback, output=output)
 
+    async def _fork(
+        self, assignment: Assignment, request: dict[str, object], within: process.Limits
+    ) -> process.Completed:
+        if not (self._server and self._server.is_open and self._hash_seed == assignment.hash_seed):
+            await self.aclose()
+            self._server, self._hash_seed = await self._start(assignment), assignment.hash_seed
+        try:
+            return await self._server.evaluate(request, within)
+        finally:
+            if self._lab.sandbox:  # Its /tmp and /dev/shm would pass from one program to the next.
+                await self.aclose()
 
-def _lay_out(folder: Path, root: Path, assignment: Assignment, token: str) -> Path:
-    """Returns the program's file. The seed stays where it is, since evaluators compare with it."""
+    async def _start(self, assignment: Assignment) -> ForkServer:
+        lab, copy = self._lab, self._lab.candidate
+        self._script = self._script or await install_server(lab.scratch / "python", self._python)
+        folder = lab.root_of(copy) / assignment.recipe.folder
+        variables = {"PYTHONHASHSEED": str(assignment.hash_seed), "PWD": str(folder)}
+        if lab.sandbox:
+            variables |= {name: str(copy.temp / name) for name in _CACHE_VARIABLES}
+            # Merely importing `shinka` makes a folder there.
+            lab.sandbox.stand_in_home(home := copy.temp / "home")
+            variables["HOME"] = str(home)
+        argv, env = lab.launch(copy, [self._python, str(self._script)], variables)
+        return ForkServer(argv, copy.root, env)
+
+    async def aclose(self) -> None:
+        if self._server:
+            await self._server.aclose()
+
+
+def _lay_out(
+    folder: Path, root: Path, assignment: Assignment, token: str
+) -> tuple[Path, dict[str, object]]:
+    """Returns the program's file and the request. The seed stays, as evaluators compare with it."""
     recipe = assignment.recipe
     stem = "main" if recipe.format is Format.SHINKA else "candidate_program"
     program = folder / "results" / f"{stem}{recipe.suffix}"
@@ -80,7 +105,9 @@ def _lay_out(folder: Path, root: Path, assignment: Assignment, token: str) -> Pa
         Format.SHINKA: [program.with_name("metrics.json"), program.with_name("correct.json")],
         Format.OPENEVOLVE: [],
     }
-    request = {
+    program.parent.mkdir()
+    program.write_bytes(assignment.program)
+    return program, {
         "program": str(program),
         "evaluator": str(root / recipe.evaluator),
         "folder": str(root / recipe.folder),
@@ -95,25 +122,6 @@ def _lay_out(folder: Path, root: Path, assignment: Assignment, token: str) -> Pa
         "report": str(folder / "report.json"),
         "token": token,
     }
-    files = {
-        program: assignment.program,
-        folder / "request": marshal.dumps(request, _MARSHAL_VERSION),
-        folder / "evaluation.py": _probe("evaluation.py"),
-        folder / "authorship.py": _probe("authorship.py"),
-    }
-    if recipe.format is Format.OPENEVOLVE:
-        package = folder / "stand_in/openevolve"
-        files[package / "__init__.py"] = b"from .evaluation_result import EvaluationResult\n"
-        files[package / "evaluation_result.py"] = _probe("evaluation_result.py")
-    for file, data in files.items():
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(data)
-    return program
-
-
-@cache
-def _probe(name: str) -> bytes:
-    return (process.PROBES / "tasks" / name).read_bytes()
 
 
 def with_task_files(options: LabOptions, recipe: Recipe) -> LabOptions:
@@ -137,4 +145,5 @@ async def open_local_runner(
     async with open_lab(snapshot, target, toolchain, None, options) as lab:
         if lab.warning:
             emit(Warned(lab.warning))
-        yield LocalRunner(lab, toolchain.interpreter.executable)
+        async with aclosing(LocalRunner(lab, toolchain.interpreter.executable)) as runner:
+            yield runner

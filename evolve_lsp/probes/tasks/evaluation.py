@@ -1,25 +1,28 @@
 """Runs a task's evaluator on one program, and reports how that ended.
 
-It is given a marshalled request's path. A report is written only if control comes back here, so a
-program that ends the process cannot pass for an evaluator that has finished.
+A report is written only if control comes back here, so a program that ends the process cannot pass
+for an evaluator that has finished.
 """
 
 from __future__ import annotations
 
 import gc
 import io
-import marshal
+import json
 import os
 import sys
+
+from .authorship import Watch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
-    from typing import Any
+    from typing import Any, NoReturn
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 STAGES = ("evaluate_stage1", "evaluate_stage2", "evaluate_stage3")
 LONGEST_TEXT = 20_000
+WRITERS = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 class Misuse(Exception):
@@ -157,8 +160,9 @@ def evaluate(request: dict[str, Any]) -> dict[str, Any]:
 
 def flush_files() -> None:
     """As a usual exit would, for an evaluator that does not close what it writes."""
-    for each in gc.get_objects():
-        if type(each) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+    streams: list[Any] = [sys.__stdout__, sys.__stderr__]  # Frozen by the server, so not listed.
+    for each in streams + gc.get_objects():
+        if type(each) in WRITERS:
             try:  # noqa: SIM105 - contextlib would slow every start
                 each.flush()
             except (OSError, ValueError):
@@ -175,32 +179,18 @@ def collect_stray(request: dict[str, Any]) -> None:
         shutil.copyfile(stray, place)
 
 
-def start_watch(request: dict[str, Any]) -> Any:
-    module = load("evolve_lsp_authorship", os.path.join(HERE, "authorship.py"))
-    watch = module.Watch(request["evaluator"], request["program"], request["results"])
-    watch.start(with_stdout=request["may_print"])
-    return watch
-
-
-def main() -> None:
-    with open(sys.argv[1], "rb") as file:
-        request = marshal.load(file)
-    os.remove(sys.argv[1])  # It has the token, without which a report does not count.
-    ours = os.getpid()
-    watch = start_watch(request) if request["results"] else None
+def run(request: dict[str, Any]) -> NoReturn:
+    """In a process of its own, which it ends."""
+    ours, watch = os.getpid(), None
+    if request["results"]:
+        watch = Watch(request["evaluator"], request["program"], request["results"])
+        watch.start(with_stdout=request["may_print"])
     report = evaluate(request)
     flush_files()
     if os.getpid() == ours:
-        import json
-
         report.update(watch.report() if watch else {}, token=request["token"])
         collect_stray(request)
         with open(request["report"], "w") as output:
-            json.dump(report, output)
+            output.write(json.dumps(report))
     # No exit handler of the program's may have the last word, and no thread of its keep us waiting.
     os._exit(report.get("status", 0) & 0xFF)
-
-
-if __name__ == "__main__":
-    this_module = sys.modules["__main__"]  # Kept alive, since the evaluator takes its name.
-    main()
