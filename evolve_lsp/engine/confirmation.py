@@ -1,6 +1,8 @@
 """Turns a leader into the best. The highest of many noisy scores is biased upward."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.events import BestConfirmed, Emit, NotConfirmed, Working
@@ -8,7 +10,7 @@ from evolve_lsp.core.protocols import Evaluator, PlayOff, Store
 from evolve_lsp.core.records import Best, Iteration
 from evolve_lsp.engine.memory import Memory
 from evolve_lsp.search.heritage import steps
-from evolve_lsp.search.ranking import finalists, score_of
+from evolve_lsp.search.ranking import in_turn, score_of
 
 _ATTEMPTS = 3
 _PLAY_OFF_FIELD = 10
@@ -34,14 +36,14 @@ class Confirmation:
 
     def clear_leader(self) -> Iteration | None:
         """One that is worth confirming while the run waits for models, so it can be offered."""
-        leader = next(iter(self._contenders()), None)
+        leader = next(self._contenders(), None)
         if leader is None or self._play_off or len(self._failed) >= _ATTEMPTS - 1:
             return None
         return leader if score_of(leader).low > self._baseline else None
 
     async def conclude(self) -> None:
         """Tries the leader, then its runners-up. Each try is a chance for noise to win."""
-        contenders = self._contenders()
+        contenders = list(islice(self._contenders(), _PLAY_OFF_FIELD))
         if self._play_off and contenders:
             contenders = await self._finalist(contenders, self._play_off)
         for contender in contenders[: _ATTEMPTS - len(self._failed)]:
@@ -50,20 +52,18 @@ class Confirmation:
 
     async def _finalist(self, contenders: list[Iteration], play_off: PlayOff) -> list[Iteration]:
         """At most one. The best plays too, so that a run which is not extended ends as before."""
-        field = finalists(self._memory.history, self._baseline)[:_PLAY_OFF_FIELD]
+        field = islice(in_turn(self._memory.history, self._baseline), _PLAY_OFF_FIELD)
         winner = await play_off({one.number: self._store.text(one.number) for one in field})
         return [contender for contender in contenders if contender.number == winner]
 
-    def _contenders(self) -> list[Iteration]:
+    def _contenders(self) -> Iterator[Iteration]:
         """The finalists that are ahead of the present best."""
         best = self._store.best()
-        ahead = []
-        for finalist in finalists(self._memory.history, self._baseline):
+        for finalist in in_turn(self._memory.history, self._baseline):
             if best and finalist.number == best.iteration:
-                break
+                return
             if finalist.number not in self._failed:
-                ahead.append(finalist)
-        return ahead
+                yield finalist
 
     async def attempt(self, contender: Iteration) -> bool:
         self._emit(Working(f"Confirming iteration {contender.number}"))

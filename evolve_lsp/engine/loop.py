@@ -197,16 +197,27 @@ class Engine:
     async def _wait(self, confirmation: Confirmation) -> None:
         """For a call to end or an arm to rest. A clear leader is confirmed meanwhile."""
         dispatch = self._dispatch
-        is_soon = any(call.arm.is_free for call in dispatch.calls.values())
-        leader = None if is_soon or self._course.must_repeat else confirmation.clear_leader()
         self._emit(Working(dispatch.what_is_awaited()))
-        patience = _SECONDS_BEFORE_CONFIRMING if leader else dispatch.next_change()
+        is_soon = any(call.arm.is_free for call in dispatch.calls.values())
+        if is_soon or self._course.must_repeat:
+            await self._pause(None)
+        elif await self._pause(_SECONDS_BEFORE_CONFIRMING):
+            if leader := confirmation.clear_leader():
+                await confirmation.attempt(leader)
+            else:
+                await self._pause(None)
+
+    async def _pause(self, seconds: float | None) -> bool:
+        """Until something changes, or for that long. Returns whether nothing did."""
+        change = self._dispatch.next_change()
+        timeout = min(filter(None, (seconds, change)), default=None)
         if tasks := self._tasks:
-            await asyncio.wait(tasks, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
-        else:
-            await asyncio.sleep(patience or 0)
-        if leader and not any(task.done() for task in tasks):
-            await confirmation.attempt(leader)
+            done, _ = await asyncio.wait(
+                tasks, timeout=timeout, return_when=asyncio.FIRST_COMPLETED
+            )
+            return not done and timeout != change
+        await asyncio.sleep(timeout if timeout and change else 0)
+        return change is not None and timeout != change
 
     async def _iterate(self, reply_id: int, reply: Reply) -> None:
         number = len(self._memory.history) + 1

@@ -1,6 +1,6 @@
 """Ranks a run's iterations, and picks what to confirm."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from evolve_lsp.core.records import Iteration, Score
 
@@ -23,15 +23,20 @@ def is_tied(score: Score, leader: Score, baseline: float) -> bool:
     return score.high >= leader.low and gap <= _TIE_SHARE * abs(leader.value - baseline)
 
 
+def in_turn(history: Sequence[Iteration], baseline: float) -> Iterator[Iteration]:
+    """Those that seem to beat the baseline, in the order in which to confirm them.
+
+    Each costs a pass over the rest, so take only as many as are needed.
+    """
+    left = ranked(history)
+    while left and (leader := score_of(left[0])).value > baseline:
+        ties = (one for one in left if is_tied(score_of(one), leader, baseline))
+        yield (smallest := min(ties, key=lambda one: one.changed_lines))
+        left.remove(smallest)
+
+
 def finalists(history: Sequence[Iteration], baseline: float) -> list[Iteration]:
-    """Those that seem to beat the baseline, in the order in which to confirm them."""
-    left = [one for one in ranked(history) if score_of(one).value > baseline]
-    order = []
-    while left:
-        ties = [one for one in left if is_tied(score_of(one), score_of(left[0]), baseline)]
-        order.append(min(ties, key=lambda one: one.changed_lines))
-        left.remove(order[-1])
-    return order
+    return list(in_turn(history, baseline))
 
 
 def chain_tip(history: Sequence[Iteration], baseline: float) -> int:
