@@ -25,6 +25,8 @@ class Sighting:
     """The run that built the canary, if it was built."""
     printed: bytes = b""
     """The command's stdout, for a block. One that is data may change it, and fail nothing."""
+    result: Completed | None = None
+    """The command's run, unless the canary did not compile."""
 
 
 class Canary:
@@ -50,7 +52,7 @@ class Canary:
         variables = lab.toolchain.watch_imports(self.marks)
         result = await lab.run(lab.candidate, command, within, variables)
         if lab.is_block:  # Its canary is invalid text, which leaves no mark.
-            return Sighting(not result.ok, not result.ok, printed=result.stdout)
+            return Sighting(not result.ok, not result.ok, printed=result.stdout, result=result)
         built = built or result
         lead = "To find out, the target was made to leave a mark and fail, but"
         # Code that cannot touch a file, such as a `const fn`, fails with its mark's path instead.
@@ -60,8 +62,10 @@ class Canary:
                 return Sighting(False, True, obstacle=f"{lead} that did not compile: {problem}")
             if not result.ok and not is_told:
                 why = f"{lead} `{command}` {result.ending} before it got there."
-                return Sighting(False, True, obstacle=f"{why}\n{tail(result.output, 10)}".rstrip())
-        return Sighting(self._entered.exists() or is_told, not result.ok, rebuilt=built)
+                obstacle = f"{why}\n{tail(result.output, 10)}".rstrip()
+                return Sighting(False, True, obstacle=obstacle, result=result)
+        entered = self._entered.exists() or is_told
+        return Sighting(entered, not result.ok, rebuilt=built, result=result)
 
     def withdraw(self) -> None:
         """A build that stopped halfway must not decide how later ones are compiled."""

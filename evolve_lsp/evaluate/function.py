@@ -214,7 +214,9 @@ class FunctionEvaluator:
         checked = await self.verify(text)
         self._emit(Working("Measuring both versions"))
         measured = await self.scorer.measure(text, thorough=True)
-        notes = (*self._caveats, *self._scoring.caveats, *checked.notes, *measured.notes)
+        gate = self._parts.gate
+        caveats = (*self._caveats, *(gate.caveats if gate else ()), *self._scoring.caveats)
+        notes = (*caveats, *checked.notes, *measured.notes)
         return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
 
     async def verify(self, text: bytes) -> Checked:

@@ -20,6 +20,7 @@ from evolve_lsp.syntax.outline import Outline
 
 Report = dict[str, Any]
 _MOST_CALLERS = 200
+_RECORDINGS = 4
 _PATIENCE = 60.0
 _SECONDS = 1800.0
 _FAMILIES = dict.fromkeys(SCRIPTS, SCRIPTS)
@@ -80,8 +81,11 @@ class Probe:
             within = Limits(within.seconds + _PATIENCE)
         self._test = self._lab.aimed_at(self._lab.candidate, test)
         self._patience = max(self._patience, within.seconds)
-        # Whatever was recorded by the deadline is used.
-        await self._run("record", Limits(within.seconds + 5), self._lab.original_text)
+        for _ in range(_RECORDINGS):  # A flaky test may end the run before the first call.
+            # Whatever was recorded by the deadline is used.
+            report = await self._run("record", Limits(within.seconds + 5), self._lab.original_text)
+            if "failure" in report or any(self._folder.glob("calls/*")):
+                return
 
     async def study(self, workload: WorkloadFile | None) -> None:
         callers, text = await asyncio.to_thread(self._callers), self._lab.original_text
