@@ -11,6 +11,7 @@ from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.records import RunRecord
+from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.service import applying, detach, history, results, targets
 from evolve_lsp.service.planning import Plan
 from evolve_lsp.service.run import Run, Start, plan_run, resumable
@@ -98,9 +99,12 @@ def _offer(
     if may_apply and (
         arguments.apply or (terminal.can_ask and terminal.ask(question) in ("y", "yes"))
     ):
-        applying.write_file(record, best)
+        with terminal.progress() as advance:
+            given, view = selecting.given(arguments), views.LiveView(terminal, advance)
+            best = asyncio.run(applying.clear(record, None, Snapshot(record.root), given, view))
+        record = asyncio.run(applying.apply_on_disk(record, best))
         terminal.say(f"Applied iteration {best.iteration.number} to {record.target.path}.", "green")
-        return asyncio.run(history.mark_applied(record, best))
+        return record
     terminal.say(f"Apply it with: {_on(record, 'apply', arguments)}")
     return record
 

@@ -1,4 +1,7 @@
-"""The commands that look at a target or a stored run, or decide one."""
+"""The commands that look at a target or a stored run, or decide one.
+
+Agents ask for `status` again and again, so what only one command needs is imported there.
+"""
 
 import argparse
 import asyncio
@@ -10,11 +13,13 @@ from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core.errors import BadInput, Conflict
 from evolve_lsp.core.records import RunRecord, State
 from evolve_lsp.core.snapshot import Snapshot
-from evolve_lsp.service import applying, history, results
-from evolve_lsp.service.context import context_page
+from evolve_lsp.core.spellings import is_same_file
+from evolve_lsp.service import history, results
 
 
 def context(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from evolve_lsp.service.context import context_page
+
     snapshot, target = selecting.target(arguments, terminal)
     page = context_page(snapshot, target)
     if terminal.as_json:
@@ -72,7 +77,7 @@ def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 
 def report(arguments: argparse.Namespace, terminal: Terminal) -> int:
-    from evolve_lsp.service.report import save_report  # Jinja and Pygments are slow to import.
+    from evolve_lsp.service.report import save_report
 
     record = selecting.run(arguments)
     file = asyncio.run(save_report(record, markdown=arguments.markdown))
@@ -88,7 +93,7 @@ def report(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 
 def _copy(file: Path, destination: Path, record: RunRecord) -> Path:
-    if destination.resolve() == (record.root / record.target.path).resolve():
+    if is_same_file(destination, record.root / record.target.path):
         raise BadInput(f"{destination} is the run's source file. Name another for the report.")
     try:
         destination.write_bytes(file.read_bytes())
@@ -100,14 +105,15 @@ def _copy(file: Path, destination: Path, record: RunRecord) -> Path:
 
 
 def apply(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    from evolve_lsp.service import applying
+
     record = selecting.run(arguments) if arguments.run else _only_undecided(arguments)
     with terminal.progress() as advance:
         snapshot, view = Snapshot(record.root), views.LiveView(terminal, advance)
         chosen = asyncio.run(
             applying.clear(record, arguments.iteration, snapshot, selecting.given(arguments), view)
         )
-    applying.write_file(record, chosen)
-    record = asyncio.run(history.mark_applied(record, chosen))
+    record = asyncio.run(applying.apply_on_disk(record, chosen))
     message = f"Applied iteration {chosen.iteration.number} to {record.target.path}."
     return _done(terminal, record, message)
 

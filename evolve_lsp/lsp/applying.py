@@ -10,6 +10,7 @@ from lsprotocol.types import MessageType
 from evolve_lsp.core import events
 from evolve_lsp.core.errors import Conflict, EvolveError
 from evolve_lsp.core.records import Decision, RunRecord
+from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.lsp.arguments import RunArgument
 from evolve_lsp.lsp.client import PATIENCE_SECONDS, inert
@@ -17,7 +18,7 @@ from evolve_lsp.lsp.delivery import Change, Delivery
 from evolve_lsp.lsp.documents import Document
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.lsp.workspace import snapshot_of
-from evolve_lsp.service import applying, history
+from evolve_lsp.service import applying, deciding, history
 from evolve_lsp.service.history import Versions
 from evolve_lsp.service.planning import Given
 from evolve_lsp.service.results import Json
@@ -42,29 +43,38 @@ async def apply(session: Session, argument: RunArgument) -> Json:
 
 
 async def _clear(session: Session, record: RunRecord, number: int | None, file: Path) -> Versions:
-    """Quick for the best. Any other candidate is checked in full, with progress."""
+    """A candidate that has to be checked shows its progress, and can be cancelled."""
     project = await session.workspace.project_of(file)
-    snapshot = await asyncio.to_thread(snapshot_of, record.root, session.workspace.buffers(), file)
+    snapshot, progress = await _snapshot(session, record, file), None
     given, agree = Given(editor=project.editor_settings), session.consent.agree
-    if number is None or (record.best and record.best.iteration == number):
-        return await applying.clear(record, number, snapshot, given, lambda _: None, agree)
+    title = "Checking the best" if number is None else f"Checking iteration {number}"
 
     def report(event: events.Event) -> None:
+        nonlocal progress
         if isinstance(event, events.Working):
+            progress = progress or session.progress.begin(title, check.cancel)
             progress.report(event.message)
         elif isinstance(event, events.Warned):
             session.client.warn_once(event.message)
 
     check = asyncio.create_task(applying.clear(record, number, snapshot, given, report, agree))
-    progress = session.progress.begin(f"Checking iteration {number}", check.cancel)
     try:
         await asyncio.wait([check])
     finally:
         check.cancel()
-        progress.end()
+        if progress:
+            progress.end()
     if check.cancelled():
-        raise Conflict(f"The check of iteration {number} was cancelled, so it was not applied.")
-    return check.result()
+        raise Conflict(f"{title} was cancelled, so it was not applied.")
+    chosen, now = check.result(), await _snapshot(session, record, file)
+    for path, _ in snapshot.held.items() ^ now.held.items():
+        if path != record.target.path and Path(path).suffix == file.suffix:
+            raise applying.changed_meanwhile(path)
+    return chosen
+
+
+async def _snapshot(session: Session, record: RunRecord, file: Path) -> Snapshot:
+    return await asyncio.to_thread(snapshot_of, record.root, session.workspace.buffers(), file)
 
 
 async def _put_in(
@@ -78,8 +88,9 @@ async def _put_in(
                 raise Conflict(f"Run {record.id} was rejected meanwhile, so it was not applied.")
             document = await _opened(session, file)
             if document is None:
-                await asyncio.to_thread(applying.write_file, record, chosen)
-                return await _applied(session, record, chosen, f"{record.target.path} on disk")
+                async with deciding.turn(record) as now:
+                    await asyncio.to_thread(applying.write_file, now, chosen)
+                    return await _applied(session, now, chosen, f"{record.target.path} on disk")
             delivery = await _send(session, record, chosen, document, asked_at)
         except EvolveError as error:
             return _refuse(session, str(error))
@@ -129,7 +140,8 @@ async def _conclude(
 ) -> Json:
     if reason := await delivery.outcome:
         return _refuse(session, reason)
-    return await _applied(session, record, chosen, record.target.path)
+    async with deciding.turn(record):
+        return await _applied(session, record, chosen, record.target.path)
 
 
 async def _applied(session: Session, record: RunRecord, chosen: Versions, where: str) -> Json:

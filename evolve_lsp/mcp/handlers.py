@@ -89,9 +89,7 @@ async def apply(call: Call) -> Json:
     snapshot, given = Snapshot(record.root), workspace.given(record.root)
     chosen = await applying.clear(record, number, snapshot, given, call.emit)
     workspace.path(record.root / record.target.path)  # The checks may have taken minutes.
-    applying.write_file(record, chosen)
-    # The file has changed, so the run must say so even if the call is cancelled now.
-    return bounds.run_json(await asyncio.shield(history.mark_applied(record, chosen)))
+    return bounds.run_json(await applying.apply_on_disk(record, chosen))
 
 
 async def reject(call: Call) -> Json:
