@@ -127,7 +127,7 @@ assert not [name for name in sys.modules if name.startswith(("evolve_lsp.service
 
 
 def test_the_manual_names_every_extension():
-    page = (Path(support.__file__).parents[1] / "docs/editors.md").read_text()
+    page = (Path(support.__file__).parents[1] / "docs/language-server.md").read_text()
     extensions = [names.EVENT_NOTIFICATION, names.CANDIDATE_REQUEST]
     for name in [*names.Command, *names.ACTION_KINDS.values(), *extensions]:
         assert re.search(rf"`{re.escape(name)}[` ]", page), name
