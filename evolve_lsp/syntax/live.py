@@ -1,6 +1,6 @@
 """An outline that keeps up with typing, however long the file is."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Parser
@@ -20,8 +20,8 @@ class _Base(NamedTuple):
 class LiveOutline(Outline):
     """Parses only the definitions round the edits since it was last sure of the file.
 
-    While those have a syntax error that hides their neighbours, it shows the structure from before
-    the error. So it is for display: what starts a run or changes a file asks an `Outline`.
+    While a syntax error is inside a function, or hides its neighbours, it shows the structure from
+    before. So it is for display: what starts a run or changes a file asks an `Outline`.
     """
 
     def __init__(self, path: str, text: bytes) -> None:
@@ -45,16 +45,16 @@ class LiveOutline(Outline):
         old = Window(base.text, cuts_round(change, base.text, known))
         if len(old.text) + change.growth > len(self.text) // 2:
             return None
-        before = _read(self.language, old.text)
-        if old.filled(old.in_file(before.definitions), known) != known:
+        before, was_sound = _parsed(self.language, old.text), not base.reading.has_error
+        if (was_sound and before.has_error) or old.filled(before.definitions, known) != known:
             return None  # The cuts took away something that the rest needs.
-        if before.has_error and not base.reading.has_error:
-            return None
         new, moved = old.after(change, self.text), change.moved(known)
-        now = _read(self.language, new.text)
-        found = new.filled(new.in_file(now.definitions), moved)
+        now = _parsed(self.language, new.text)
+        if was_sound and now.has_error and any(map(change.is_in_function, known)):
+            return moved
+        found = new.filled(now.definitions, moved)
         if now.has_error:
-            return moved if found is None and not base.reading.has_error else found
+            return moved if found is None and was_sound else found
         if found is None or before.has_error:  # A mended error may have hidden much more.
             return None
         return self._settle(Reading(found, base.reading.has_error))
@@ -65,8 +65,17 @@ class LiveOutline(Outline):
         return reading.definitions
 
 
-@lru_cache(maxsize=2)
-def _read(language: ParsedLanguage, text: bytes) -> Reading:
-    """A keystroke's text before is the last one's text before or after."""
-    tree = Parser(language.grammar()).parse(without_lone_cr(text))
-    return Reading(language.definitions(tree, text), tree.root_node.has_error)
+class _Parsed:
+    def __init__(self, language: ParsedLanguage, text: bytes) -> None:
+        self._language = language
+        self._text = text
+        self._tree = Parser(language.grammar()).parse(without_lone_cr(text))
+        self.has_error = self._tree.root_node.has_error
+
+    @cached_property
+    def definitions(self) -> list[Definition]:
+        return self._language.definitions(self._tree, self._text)
+
+
+# What a keystroke starts from is what the one before it started from, or made.
+_parsed = lru_cache(maxsize=2)(_Parsed)

@@ -9,8 +9,6 @@ from typing import NamedTuple
 from evolve_lsp.syntax.language import Definition
 
 _MARGIN = re.compile(rb"[ \t]*")
-_NEIGHBOURS = 2
-"""Kept on each side of an edit. The nearer one may grow or shrink with it."""
 
 
 class Cut(NamedTuple):
@@ -27,6 +25,9 @@ class Change(NamedTuple):
     start: int
     end: int
     growth: int
+
+    def is_in_function(self, one: Definition) -> bool:
+        return one.start < self.start and self.end <= one.end and one.kind == "function"
 
     def moved(self, definitions: Sequence[Definition]) -> list[Definition]:
         """Where they are if the change left the structure alone. Those it cut into are gone."""
@@ -61,8 +62,7 @@ class Window:
             cuts.append(Cut(above, cut.start + above.start - cut.above.start, below))
         return Window(text, cuts)
 
-    def in_file(self, found: Sequence[Definition]) -> list[Definition]:
-        """Those that were found in `text`, with the offsets of the whole file."""
+    def _in_file(self, found: Sequence[Definition]) -> list[Definition]:
         return [
             one._replace(
                 start=one.start + self._removed[bisect_right(self._seams, one.start)],
@@ -72,13 +72,14 @@ class Window:
         ]
 
     def filled(
-        self, shown: Sequence[Definition], known: Sequence[Definition]
+        self, found: Sequence[Definition], known: Sequence[Definition]
     ) -> list[Definition] | None:
-        """`shown`, with those of `known` that are cut out.
+        """The whole file's: those `found` in `text`, and those of `known` that are cut out.
 
         None unless the siblings beside each cut are still read as they were, since only that
         vouches for what lies between them.
         """
+        shown = self._in_file(found)
         if not {one for cut in self.cuts for one in (cut.above, cut.below)}.issubset(shown):
             return None
         whole: list[Definition] = []
@@ -93,13 +94,15 @@ class Window:
 
 def cuts_round(change: Change, text: bytes, definitions: Sequence[Definition]) -> list[Cut]:
     """In each list of siblings, all go but the first, the last and those near the change."""
-    cuts, pending = [], [definitions]
+    cuts, pending = [], [(definitions, True)]
     while pending:
-        scope = pending.pop()
+        scope, may_change = pending.pop()
         heads = list(_outermost(scope))
         first = bisect_left(heads, change.start, key=lambda head: scope[head].end)
         last = bisect_right(heads, change.end, key=lambda head: scope[head].start)
-        near = range(first - _NEIGHBOURS, last + _NEIGHBOURS)
+        # A change between two siblings may make either of them longer.
+        changing = range(first, last) or range(first - 1, last + 1)
+        near = range(changing.start - 1, changing.stop + 1) if may_change else ()
         needed = sorted(at for at in {0, *near, len(heads) - 1} if 0 <= at < len(heads))
         kept = list(_joined(needed, [_setting(text, scope[head]) for head in heads]))
         cuts += [
@@ -108,7 +111,9 @@ def cuts_round(change: Change, text: bytes, definitions: Sequence[Definition]) -
             if below > above + 1
         ]
         heads.append(len(scope))
-        pending += [scope[heads[at] + 1 : heads[at + 1]] for at in kept]
+        pending += [
+            (scope[heads[at] + 1 : heads[at + 1]], may_change and at in changing) for at in kept
+        ]
     return sorted(cuts, key=lambda cut: cut.start)
 
 

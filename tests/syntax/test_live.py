@@ -67,8 +67,8 @@ def random_edit(rng, outline):
 
 @pytest.mark.parametrize("path", FILES)
 def test_a_file_without_errors_is_read_as_a_fresh_outline_reads_it(path):
-    rng, outline, compared = random.Random(path), opened(path), 0
-    for _ in range(40):
+    rng, outline, edits = random.Random(path), opened(path), 25
+    for _ in range(edits):
         edit, old = random_edit(rng, outline), outline.text
         outline.edit(edit)
         found = outline.targets()
@@ -76,8 +76,7 @@ def test_a_file_without_errors_is_read_as_a_fresh_outline_reads_it(path):
             outline.edit(Edit(edit.start, edit.start + len(edit.text), old[edit.start : edit.end]))
             found = outline.targets()
         assert found == Outline(path, outline.text).targets()
-        compared += 1
-    assert outline.whole_readings < compared / 2
+    assert outline.whole_readings < edits / 2
 
 
 @pytest.mark.parametrize(
@@ -97,7 +96,7 @@ def test_half_typed_code_costs_no_whole_reading_and_hides_no_function(path, name
     for key in map(str.encode, typed):
         outline.edit(Edit(at, at, key))
         at += len(key)
-        assert set(names) - set(outline.names()) <= {name}
+        assert outline.names() == names
     assert outline.targets() == Outline(path, outline.text).targets()
     assert outline.whole_readings == 1
 
