@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from evolve_lsp.core.disks import is_out_of_room
+from evolve_lsp.core import disks, limits
 from evolve_lsp.core.errors import BadInput, NoRoom, RunFailed
 from evolve_lsp.core.records import RunRecord
 
@@ -43,7 +43,9 @@ def naming_obstacles(path: Path) -> Iterator[None]:
         yield
     except (OSError, sqlite3.OperationalError) as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if is_out_of_room(error):
+        # SQLite has no word for a log's index that finds no room.
+        has_no_index = code == sqlite3.SQLITE_IOERR and disks.lacks(path.parent, limits.MB)
+        if has_no_index or disks.is_out_of_room(error):
             raise NoRoom(path, "`output-dir`") from None
         if code in _PASSING:
             raise RunFailed(

@@ -25,18 +25,18 @@ from evolve_lsp.core.records import (
 )
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
-from evolve_lsp.store import faults, schema
+from evolve_lsp.store import connections, faults, schema
 from evolve_lsp.store.folder import RunFolder
 
 
 class RunReader:
+    _connect = staticmethod(connections.for_reading)
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         with self._naming_damage(), ExitStack() as on_failure:
             faults.check_files(folder.database)
-            # Read-write, so that SQLite can roll back what a killed writer left half done.
-            self._db = sqlite3.connect(f"{folder.database.as_uri()}?mode=rw", uri=True, timeout=30)
-            self._db.row_factory = sqlite3.Row
+            self._db = self._connect(folder.database)
             on_failure.callback(lambda: self._db.close())
             found = schema.format_of(self._db)
             if found > schema.FORMAT:

@@ -14,6 +14,7 @@ from evolve_lsp.core.disks import is_out_of_room
 from evolve_lsp.core.errors import BadInput, EvolveError, NoRoom
 from evolve_lsp.core.records import RunRecord, State
 from evolve_lsp.core.target import Target
+from evolve_lsp.store.connections import log_of
 from evolve_lsp.store.faults import Unreadable
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
@@ -27,7 +28,7 @@ class Shelf:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._cache: dict[str, tuple[tuple[int, int], RunRecord]] = {}
+        self._cache: dict[str, tuple[list[tuple[int, int]], RunRecord]] = {}
 
     def ids(self) -> list[str]:
         names = (database.parent.parent.name for database in self.path.glob("*/database/run.db"))
@@ -42,15 +43,17 @@ class Shelf:
             remedy = f"The newest are: {known}." if known else "Start one with `evolve-lsp run`."
             raise BadInput(f"There is no run {run!r} in {self.path}. {remedy}")
         folder = RunFolder(self.path / run)
-        status = folder.database.stat()
-        stamp = (status.st_mtime_ns, status.st_size)
+        statuses = [folder.database.stat()]
+        with suppress(FileNotFoundError):
+            statuses.append(log_of(folder.database).stat())
+        stamp = [(status.st_mtime_ns, status.st_size) for status in statuses]
         cached = self._cache.get(run)
         if cached and cached[0] == stamp and cached[1].state is not State.RUNNING:
             return cached[1]
         with RunReader(folder) as reader:
             record = reader.record()
         # A write in the same tick of the file system's clock would go unnoticed.
-        if time.time() - status.st_mtime > 2:
+        if time.time() - max(status.st_mtime for status in statuses) > 2:
             self._cache[run] = (stamp, record)
         return record
 

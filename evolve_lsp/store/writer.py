@@ -30,7 +30,7 @@ from evolve_lsp.core.records import (
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.trials import Pair
-from evolve_lsp.store import schema
+from evolve_lsp.store import connections, schema
 from evolve_lsp.store.faults import naming_obstacles
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
@@ -73,6 +73,8 @@ def _change(
 
 
 class RunWriter(RunReader):
+    _connect = staticmethod(connections.for_writing)
+
     def __init__(self, folder: RunFolder) -> None:
         lock = folder.lock()
         if lock is None:
@@ -85,7 +87,6 @@ class RunWriter(RunReader):
                 reader.verify()
             super().__init__(folder)
             on_failure.pop_all()
-        self._db.execute("PRAGMA synchronous = NORMAL")
         self._target = schema.target_from(self._fact("target"))
         self._source = self.original()
 
@@ -116,9 +117,10 @@ class RunWriter(RunReader):
         return cls(RunFolder(path))
 
     def close(self) -> None:
-        super().close()
         with suppress(OSError):
             self._reserve.release()
+        connections.settle_log(self._db)
+        super().close()
         os.close(self._lock)
 
     def make_room(self) -> None:
@@ -133,7 +135,9 @@ class RunWriter(RunReader):
 
     def begin(self, settings: Mapping[str, object], iterations: int, models: Sequence[str]) -> None:
         self.make_room()
-        self.folder.stop_request.unlink(missing_ok=True)
+        with naming_obstacles(self.folder.database):
+            self.folder.stop_request.unlink(missing_ok=True)
+            connections.start_log(self._db)
         self._mend_mirror()
         self._set(**_beginning(settings, iterations), models=models)
 
