@@ -2,16 +2,17 @@
 
 import json
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 
 from evolve_lsp.cli.parser import build_parser
+from evolve_lsp.core.errors import INTERRUPTED as INTERRUPTED
 from evolve_lsp.core.errors import SHOWN, BadInput, explained
 from evolve_lsp.core.text import printable
 
-INTERRUPTED = 130
 _BROKEN_PIPE = 141
 _HANDLERS = {
     "run": "evolving.run",
@@ -37,6 +38,8 @@ def run_command(argv: Sequence[str]) -> int:
         sys.stdout.flush()
         return status
     except KeyboardInterrupt:
+        # A second one would print a traceback while the interpreter waits for its threads.
+        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
         return INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
