@@ -1,14 +1,15 @@
-"""Keeps a full TMPDIR from being blamed on the original or on a candidate."""
+"""Keeps a full disk from costing a reply, or being blamed on the original or on a candidate."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from evolve_lsp.core import disks
-from evolve_lsp.core.errors import BadInput, Discard, NoRoom
+from evolve_lsp.core import disks, limits
+from evolve_lsp.core.errors import Discard, EvolveError, ModelDown, NoRoom
 from evolve_lsp.core.protocols import Evaluator, Meanwhile
 from evolve_lsp.core.records import Baseline, Measurement
 from evolve_lsp.service.harness import Harness
+from evolve_lsp.store.writer import RunWriter
 
 
 @contextmanager
@@ -16,10 +17,19 @@ def blaming_the_disk() -> Iterator[None]:
     """A candidate that fills it is still discarded, since its files are gone by now."""
     try:
         yield
-    except (Discard, BadInput, OSError) as error:
+    except (NoRoom, ModelDown):
+        raise
+    except (Discard, EvolveError, OSError) as error:
         if disks.is_out_of_room(error) or disks.is_nearly_full(disks.temp_folder()):
             raise NoRoom(disks.temp_folder(), "TMPDIR") from None
         raise
+
+
+def make_room(store: RunWriter) -> None:
+    """Before a request: for its reply, and for its prompt if the model is a program."""
+    store.make_room()
+    if disks.lacks(disks.temp_folder(), limits.MB):
+        raise NoRoom(disks.temp_folder(), "TMPDIR")
 
 
 def fair(harness: Harness) -> Harness:

@@ -35,7 +35,7 @@ from evolve_lsp.service.context import context_page
 from evolve_lsp.service.harness import Harness
 from evolve_lsp.service.models import has_assumed_price, open_models
 from evolve_lsp.service.planning import Plan
-from evolve_lsp.service.room import blaming_the_disk, fair
+from evolve_lsp.service.room import blaming_the_disk, fair, make_room
 from evolve_lsp.service.suites import open_suite
 from evolve_lsp.service.tasks import open_task
 from evolve_lsp.service.workloads import workload_for
@@ -185,7 +185,7 @@ async def evolve(
                 emit=emit,
                 tidy=harness.tidy,
                 play_off=harness.play_off,
-                make_room=store.make_room,
+                make_room=partial(make_room, store),
             ).run()
 
 

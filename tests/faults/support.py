@@ -4,8 +4,10 @@ run that goes on to its end."""
 import itertools
 import json
 import os
+import shlex
 import sqlite3
 import subprocess
+import sys
 import threading
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +18,8 @@ from tests.stand_in import Say, StandIn, fenced
 
 ITERATIONS, JOBS = 3, 2
 KINDS = ("function", "task")
+SDK = "anthropic:haiku"
+_RELAY = shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py"))])
 # Goes before the checks. A file in `gates` holds them up, on candidates or on the original.
 _GATE = """\
 import os, sys, time
@@ -60,10 +64,11 @@ def assert_plain_error(done, status, *words):
     assert all(str(word) in done.stderr for word in words), done.stderr
 
 
-def commit_all(root):
+def commit_all(root, enter=()):
+    git = [*enter, "git", "-C", root]
     author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
     for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "Start"]):
-        subprocess.run(["git", *words], cwd=root, check=True)
+        subprocess.run([*git, *words], check=True)
 
 
 class Scene:
@@ -72,9 +77,10 @@ class Scene:
     Each reply carries its number, so that it can be followed into the store.
     """
 
-    def __init__(self, folder, kind="function", *, root=None, seen=lambda path: path):
-        """`seen` gives the place where the test finds a path that the product uses."""
-        self.kind, self.seen = kind, seen
+    def __init__(self, folder, kind="function", *, root=None, disk=None, model=f"command:{_RELAY}"):
+        """With a `disk`, `seen` gives the place where the test finds a path on it."""
+        seen = disk.seen if disk else Path
+        self.kind, self.seen, self._model_name = kind, seen, model
         self.root, self.gates = root or folder / "project", folder / "gates"
         self.output, self.temp = self.root / ".evolve-output", Path(os.environ["TMPDIR"])
         self.gates.mkdir(parents=True)
@@ -90,7 +96,7 @@ class Scene:
             gate = _GATE.format(gates=str(self.gates), file="sys.argv[2]")
             files = task_folders.CLAUDE | {"evaluate.py": gate + task_folders.CLAUDE["evaluate.py"]}
             support.write(seen(self.root), files)
-        commit_all(seen(self.root))
+        commit_all(self.root, disk.enter if disk else ())
         self.before = self.files()
         self.answering = threading.Event()
         """Clear it to hold back the replies."""
@@ -117,7 +123,7 @@ class Scene:
     @property
     def run_arguments(self):
         flags = [str(word) for name, one in self.settings.items() for word in (f"--{name}", one)]
-        return ["run", self.target, "--model", "anthropic:haiku", *flags]
+        return ["run", self.target, "--model", self._model_name, *flags]
 
     def evolve(self, *arguments):
         return support.evolve(self.root, *arguments, env=self.model.env)
@@ -160,7 +166,7 @@ class Scene:
 
     @property
     def editor_settings(self):
-        return self.settings | {"models": ["anthropic:haiku"], "writable": [str(self.gates)]}
+        return self.settings | {"models": [self._model_name], "writable": [str(self.gates)]}
 
     @contextmanager
     def holding(self, which):
@@ -201,6 +207,10 @@ class Scene:
             with closing(sqlite3.connect(copy)) as db:
                 return db.execute(query).fetchall()
         return []
+
+    def has_baseline(self):
+        with suppress(sqlite3.DatabaseError):  # The copy was made in the middle of a write.
+            return self.stored("SELECT 1 FROM facts WHERE name = 'baseline'")
 
     def replies(self):
         return {text for (text,) in self.stored("SELECT text FROM replies")}
