@@ -4,7 +4,7 @@ import re
 
 _PARTS = {
     b"MACRO": rb"_*[A-Z][A-Z\d_]{2,}\b",
-    b"ARGUMENTS": rb"[ \t]*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*+\)",
+    b"ARGUMENTS": rb"[ \t]*\((?>(?:[^()]|\((?:[^()]|\([^()]*\))*\))*)\)",
     b"KEYWORD": rb"(?:static|inline|extern|virtual|explicit|constexpr|template|typename|class"
     rb"|struct|enum|namespace|friend|typedef|using|void|bool|char|short|int|long|unsigned|float"
     rb"|double|auto|public|private|protected)\b",

@@ -17,7 +17,7 @@ _STANDARD = """
     LinearAlgebra Logging Markdown Mmap Printf Random SHA Serialization SharedArrays Sockets
     SparseArrays Statistics TOML Test UUIDs Unicode"""
 _STRING = re.compile(
-    rb'(?m)(^[ \t]*)?("""(?:[^\\"]|\\[\s\S]|"(?!""))*+"""|"(?:[^\\"\r\n]|\\.)*+")'
+    rb'(?m)(^[ \t]*)?("""(?>(?:[^\\"]|\\[\s\S]|"(?!""))*)"""|"(?>(?:[^\\"\r\n]|\\.)*)")'
     rb"(?=([ \t]*\r?\n[ \t]*(?:function |@|const |(?:mutable )?struct |[\w.!\x80-\xff]+\(.*=))?)"
 )
 

@@ -20,10 +20,10 @@ from evolve_lsp.syntax.rows import next_row, row_end, row_start
 CLAUSES = frozenset({b"elif", b"else", b"except", b"finally"})
 COMPOUNDS = CLAUSES | {b"class", b"def", b"for", b"if", b"try", b"while", b"with"}
 
-_NEXT_CODE = re.compile(rb"(?:[ \t\f]*+(?:#[^\r\n]*+)?(?:\r\n|\r|\n|\Z))*+([ \t\f]*+)")
+_NEXT_CODE = re.compile(rb"(?>(?:[ \t\f]*+(?:#[^\r\n]*+)?(?:\r\n|\r|\n|\Z))*)([ \t\f]*+)")
 _KEYWORD = re.compile(rb"(?:async[ \t]+)?(%b|@)" % WORD)
 _PLAIN = rb"""[^][(){}#'"\\\r\n]"""
-_NEXT_MARK = re.compile(rb"(?:%b++|\(%b*+\)|\[%b*+\])*+(.?)" % ((_PLAIN,) * 3), re.DOTALL)
+_NEXT_MARK = re.compile(rb"(?>(?:%b++|\(%b*+\)|\[%b*+\])*)(.?)" % ((_PLAIN,) * 3), re.DOTALL)
 _ONLY_STARTS_STATEMENTS = re.compile(
     rb"[ \t\f]*(?:async[ \t]+def|def|class|return|raise|try|while|with|elif|except|finally|pass)"
     rb"(?![\w\x80-\xff])"

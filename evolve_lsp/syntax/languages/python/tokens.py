@@ -9,15 +9,15 @@ OPENERS = (b"(", b"[", b"{")
 CLOSERS = (b")", b"]", b"}")
 
 _TOKEN = re.compile(
-    rb"(?:\s|\\(?=[\r\n]))*+"
+    rb"(?>(?:\s|\\(?=[\r\n]))*)"
     rb"(?:(?P<comment>#[^\r\n]*)|(?P<string>(?i:[rbuft]{0,2})['\"])|(?P<other>%b|[-:=!<>]=|->|.))"
     % WORD
 )
 _STRING_BODY = {
-    b"'": re.compile(rb"(?:[^'\\\r\n]++|\\\r\n|\\.)*+'", re.DOTALL),
-    b'"': re.compile(rb'(?:[^"\\\r\n]++|\\\r\n|\\.)*+"', re.DOTALL),
-    b"'''": re.compile(rb"(?:[^'\\]++|\\.|'(?!''))*+'''", re.DOTALL),
-    b'"""': re.compile(rb'(?:[^"\\]++|\\.|"(?!""))*+"""', re.DOTALL),
+    b"'": re.compile(rb"(?>(?:[^'\\\r\n]++|\\\r\n|\\.)*)'", re.DOTALL),
+    b'"': re.compile(rb'(?>(?:[^"\\\r\n]++|\\\r\n|\\.)*)"', re.DOTALL),
+    b"'''": re.compile(rb"(?>(?:[^'\\]++|\\.|'(?!''))*)'''", re.DOTALL),
+    b'"""': re.compile(rb'(?>(?:[^"\\]++|\\.|"(?!""))*)"""', re.DOTALL),
 }
 _TEMPLATE_PREFIX = re.compile(rb"(?<![\w\x80-\xff])(?i:r?[ft]|[ft]r)\Z")
 _IN_TEMPLATE = re.compile(rb"\\\r\n|\\[^{]|\{\{|[{'\"\r\n]")
