@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -7,9 +9,10 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
+from evolve_lsp.evaluate import stock
 from evolve_lsp.evaluate.copies import make_twins
 from evolve_lsp.evaluate.manifest import survey
-from evolve_lsp.evaluate.scratch import Scratch, user_folder
+from evolve_lsp.evaluate.scratch import Scratch, sweep, user_folder
 from tests.support import user_files, write
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
@@ -20,9 +23,9 @@ def git(root, *arguments):
     return subprocess.check_output(["git", *identity, *arguments], cwd=root, text=True)
 
 
-async def copy_of(root, held=None, include=(), exclude=()):
+async def copy_of(root, held=None, include=(), exclude=(), warm=frozenset()):
     manifest = await survey(root, include, exclude, [])
-    twins = await make_twins(Snapshot(root, held or {}), manifest, root.parent / "s", frozenset())
+    twins = await make_twins(Snapshot(root, held or {}), manifest, root.parent / "s", warm)
     return twins[1]
 
 
@@ -81,6 +84,16 @@ async def test_restore_undoes_what_a_command_did(tmp_path):
     assert (root / "dir/gone").exists()
 
 
+async def test_of_pythons_caches_only_the_bytecode_of_untouched_files_stays(tmp_path):
+    root = write(tmp_path / "w", {"pkg/same.py": "", "pkg/changed.py": ""})
+    copy = await copy_of(root, warm=frozenset({"__pycache__"}))
+    names = ["same.cpython-311.pyc", "changed.cpython-311.pyc", "new.cpython-311.pyc", "same.json"]
+    write(copy.root / "pkg", {"changed.py": "1", "new.py": ""})
+    write(copy.root / "pkg/__pycache__", dict.fromkeys(names, ""))
+    copy.restore()
+    assert list(user_files(copy.root / "pkg/__pycache__")) == names[:1]
+
+
 async def test_a_workspace_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "COPY_FILES", 2)
     with pytest.raises(BadInput, match="`exclude`"):
@@ -93,3 +106,72 @@ def test_only_abandoned_scratch_folders_are_swept():
     other.close()
     assert list(user_folder().glob("run-*")) == [alive.path]
     alive.close()
+
+
+async def one_run(root, meanwhile=lambda copy: None, held=None):
+    """What its two copies held at the start, and when each file of the second was made."""
+    time.sleep(0.03)  # A file that was changed just now is never kept.
+    scratch, manifest = Scratch(), await survey(root, (), (), [])
+    kept = stock.Stock(root, scratch.path)
+    snapshot = Snapshot(root, held or {})
+    twins = await make_twins(snapshot, manifest, scratch.path, frozenset(), stock=kept)
+    found = [user_files(copy.root) for copy in twins]
+    made = {path: (twins[1].root / path).stat().st_ctime_ns for path in found[1]}
+    for copy in twins:
+        meanwhile(copy)
+    kept.put({copy.root: copy.ledger for copy in twins})
+    scratch.close()
+    return found, made
+
+
+def overwrite_in_secret(file, text):
+    before = file.stat()
+    file.write_text(text)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.fixture
+def large(tmp_path, monkeypatch):
+    monkeypatch.setattr(stock, "FEWEST_FILES", 3)
+    names = ("same", "deep/er/same", "edited", "gone", "soon_a_folder", "soon/a_file", "tampered")
+    return write(tmp_path / "w", dict.fromkeys([*names, "unsaved", "linked/file"], "1"))
+
+
+async def test_a_second_run_copies_only_what_changed_on_either_side(large):
+    def misbehave(copy):
+        overwrite_in_secret(copy.root / "tampered", "2")
+        shutil.rmtree(copy.root / "linked")
+        (copy.root / "linked").symlink_to(large / "deep")
+        write(copy.root, {"deep/er/__pycache__/same.pyc": "", "left/behind": ""})
+
+    _, first = await one_run(large, misbehave, {"unsaved": Source(b"2")})
+    overwrite_in_secret(large / "edited", "2")
+    for name in ("gone", "soon_a_folder"):
+        (large / name).unlink()
+    shutil.rmtree(large / "soon")
+    write(large, {"soon": "", "soon_a_folder/file": "", "new": ""})
+    expected = user_files(large)
+    found, second = await one_run(large)
+    assert found == [expected, expected] and user_files(large) == expected
+    assert {path for path in second if second[path] == first.get(path)} == {"same", "deep/er/same"}
+
+
+@pytest.mark.parametrize("damage", ["ledgers-1", "0", "1/same"])
+async def test_a_damaged_stock_costs_only_the_copying(large, damage):
+    await one_run(large)
+    [kept] = user_folder().glob("stock-*")
+    (kept / damage).rename(kept / "moved")
+    (kept / damage).write_text("[")
+    found, _ = await one_run(large)
+    assert found == [user_files(large)] * 2
+
+
+async def test_a_small_workspace_leaves_nothing_and_old_stocks_go(large, tmp_path):
+    await one_run(write(tmp_path / "small", {"a": ""}))
+    assert not [one for one in user_folder().iterdir() if one.is_dir()]
+    await one_run(large)
+    sweep()
+    [kept] = user_folder().glob("stock-*")
+    os.utime(kept, (0, 0))
+    sweep()
+    assert not [one for one in user_folder().iterdir() if one.is_dir()]

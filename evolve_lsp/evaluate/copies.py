@@ -4,21 +4,23 @@ Commands run one at a time, so whatever one of them changes in a copy can be res
 twin. The user's own files are read once, at the start.
 """
 
-import asyncio
 import os
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from threading import Event
 
 from evolve_lsp.core.git import git
+from evolve_lsp.core.groups import in_thread
 from evolve_lsp.core.snapshot import NODE_MODULES, Snapshot
+from evolve_lsp.evaluate.bytecode import PYCACHE, drop_strays
 from evolve_lsp.evaluate.manifest import Manifest
 from evolve_lsp.evaluate.node_links import NodeLinks
 from evolve_lsp.evaluate.scratch import remove
-
-_Stamp = tuple[int, ...]
+from evolve_lsp.evaluate.stock import Ledger, Stamp, Stock, is_settled, stamp_of
 
 
 class Copy:
@@ -30,8 +32,10 @@ class Copy:
         self.temp = folder / ".tmp"
         self._workspace = workspace
         self._warm_folders = warm_folders
-        self._stamps: dict[str, _Stamp] = {}
+        self._stamps: dict[str, Stamp] = {}
         self._written: dict[str, bytes] = {}
+        self.ledger: Ledger = {}
+        """The files that are known to be as the user's were."""
         self.built: set[str] = set()
         """What commands have built, and `restore` leaves alone."""
         self.dependencies: list[Path] = []
@@ -39,14 +43,23 @@ class Copy:
         self.borrowed: dict[Path, Path] = {}
         """Folders that a sandbox must show elsewhere, by that place."""
 
-    def fill(self, manifest: Manifest, files_from: Path, is_mounted: bool) -> None:
-        self.root.mkdir(parents=True)
+    def copy_files(self, manifest: Manifest, files_from: Path, is_unwanted: Event) -> None:
+        """All but those that the ledger has already."""
+        self.root.mkdir(parents=True, exist_ok=True)
         self.temp.mkdir()
         for path in manifest.folders:
-            (self.root / path).mkdir()
-        for path in manifest.files:
+            (self.root / path).mkdir(exist_ok=True)
+        for path, status in manifest.files.items():
+            if path in self.ledger or is_unwanted.is_set():
+                continue
+            is_first = files_from == self._workspace
+            is_sure = is_settled(status, time.time_ns()) if is_first else path in self.twin.ledger
             with suppress(FileNotFoundError, PermissionError):
-                shutil.copy2(files_from / path, self.root / path)
+                copied = shutil.copy2(f"{files_from}/{path}", f"{self.root}/{path}")
+                if is_sure:
+                    self.ledger[path] = stamp_of(status), stamp_of(os.lstat(copied))
+
+    def link(self, manifest: Manifest, is_mounted: bool) -> None:
         packages = [path for path in manifest.dependencies if Path(path).name == NODE_MODULES]
         links = NodeLinks(self._workspace, self.root, packages, is_mounted)
         links.make()
@@ -114,12 +127,15 @@ class Copy:
         self.temp.mkdir()
         self.root.mkdir(exist_ok=True)
         self.root.chmod(0o755)
-        intact = set()
-        for path, stamp in self._walk():
+        intact, caches = set(), list[str]()
+        for path, stamp in self._walk(skipped=caches):
             if self._stamps.get(path) == stamp:
                 intact.add(path)
             else:
                 remove(self.root / path)
+        for path in caches:
+            if Path(path).name == PYCACHE:
+                drop_strays(self.root, path, intact)
         for path in sorted(self._stamps.keys() - intact):
             self._put_back(path)
 
@@ -141,7 +157,9 @@ class Copy:
                 return spare
         return own if own.is_file() and not own.is_symlink() else spare
 
-    def _walk(self, prefix: str = "") -> Iterator[tuple[str, _Stamp]]:
+    def _walk(
+        self, prefix: str = "", skipped: list[str] | None = None
+    ) -> Iterator[tuple[str, Stamp]]:
         for entry in list(os.scandir(self.root / prefix)):
             path = prefix + entry.name
             if entry.name not in self._warm_folders and path not in self.built:
@@ -149,13 +167,15 @@ class Copy:
                 # The caller may just have removed it, or kept it.
                 is_left = entry.is_dir(follow_symlinks=False) and path not in self.built
                 if is_left and os.path.lexists(entry.path):
-                    yield from self._walk(path + "/")
+                    yield from self._walk(path + "/", skipped)
+            elif skipped is not None:
+                skipped.append(path)
 
 
-def _stamp(status: os.stat_result) -> _Stamp:
+def _stamp(status: os.stat_result) -> Stamp:
     if stat.S_ISDIR(status.st_mode):
         return (status.st_mode,)
-    return status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return stamp_of(status)
 
 
 async def make_twins(
@@ -165,19 +185,28 @@ async def make_twins(
     warm_folders: frozenset[str],
     *,
     is_mounted: bool = False,
+    stock: Stock | None = None,
 ) -> tuple[Copy, Copy]:
     """With `is_mounted`, they are made to be used in the workspace's own place."""
     # Names of equal length, since the size of the environment shifts timings.
     first, second = (Copy(folder / name, snapshot.root, warm_folders) for name in "ab")
     first.twin, second.twin = second, first
-    await asyncio.to_thread(first.fill, manifest, snapshot.root, is_mounted)
+
+    def begin(is_unwanted: Event) -> None:
+        if stock:
+            first.ledger, second.ledger = stock.take(manifest.files, (first.root, second.root))
+        first.copy_files(manifest, snapshot.root, is_unwanted)
+        first.link(manifest, is_mounted)
+
+    await in_thread(begin)
     await _add_repository(snapshot.root, first.root, folder / "clone")
     if is_mounted:
         second.borrowed = _borrow_objects(first.root, folder)
         first.borrowed |= second.borrowed
 
-    def finish() -> None:
-        second.fill(manifest, first.root, is_mounted)
+    def finish(is_unwanted: Event) -> None:
+        second.copy_files(manifest, first.root, is_unwanted)
+        second.link(manifest, is_mounted)
         if (first.root / ".git").exists():
             shutil.copytree(first.root / ".git", second.root / ".git")
         for copy in (first, second):
@@ -186,7 +215,7 @@ async def make_twins(
                     copy.write(path, source.on_disk())
             copy.remember()
 
-    await asyncio.to_thread(finish)
+    await in_thread(finish)
     return first, second
 
 
