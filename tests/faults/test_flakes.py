@@ -86,6 +86,16 @@ async def test_a_flake_before_the_search_neither_stops_it_nor_weakens_a_check(fl
     assert flaky.warned() or steps == "..F."
 
 
+async def test_nor_does_it_spoil_a_comparison_that_is_made_inside_the_tests(flaky):
+    check = "import service\nservice.call()\nfrom lib import unique\nimport sqlite3\n"
+    check += "db = sqlite3.connect(':memory:')\nassert unique([db, 1, db]) == [db, 1]\n"
+    write(flaky.root, {"check.py": check})
+    async with flaky.prepared(allow_change=False) as evaluator:
+        flaky.script("FF.")
+        assert (await evaluator.evaluate(FAST.encode())).is_gain
+        assert evaluator.inputs_compared and not flaky.warned()
+
+
 async def test_tests_that_always_fail_are_refused_as_before(flaky):
     with pytest.raises(BadInput, match="Fix the tests first"):
         async with flaky.prepared("F"):

@@ -123,7 +123,8 @@ class PythonTask(Task):
         if place:
             argv = ["/bin/sh", "-c", self.request["test"]]
         env = {**os.environ, **env, "TMPDIR": prefix}
-        return PythonSide(argv, env, prefix, self.request["patience"])
+        restarts = 2 if place else 0  # A flaky test may end the run before it comes to the call.
+        return PythonSide(argv, env, prefix, self.request["patience"], restarts)
 
 
 def _write(path: str, value: Any) -> str:

@@ -58,18 +58,29 @@ class Side(ABC):
 
 
 class PythonSide(Side):
-    def __init__(self, argv: list[str], env: dict[str, str], prefix: str, patience: float) -> None:
-        """Starts at once. `prefix` leads the names of its two pipes and its log."""
-        self._prefix = prefix
-        self._deadline = time.monotonic() + patience
-        self._status: int | None = None
+    def __init__(
+        self, argv: list[str], env: dict[str, str], prefix: str, patience: float, restarts: int = 0
+    ) -> None:
+        """Starts at once. `prefix` leads the names of its two pipes and its log.
+
+        It is started again so many times if it ends before it is ready.
+        """
+        self._argv, self._env, self._prefix = argv, env, prefix
+        self._patience, self._restarts = patience, restarts
         self._imported: tuple[float, int] | None = None
         for name in (".requests", ".replies"):
             os.mkfifo(prefix + name)
         # Open at both ends for now, so that neither process waits for the other to open them.
         self._requests = os.open(prefix + ".requests", os.O_RDWR)
         self._replies = os.open(prefix + ".replies", os.O_RDWR)
-        log = (os.POSIX_SPAWN_OPEN, 1, prefix + ".log", os.O_WRONLY | os.O_CREAT, 0o600)
+        self._start()
+
+    def _start(self) -> None:
+        argv, env = self._argv, self._env
+        self._deadline = time.monotonic() + self._patience
+        self._status: int | None = None
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+        log = (os.POSIX_SPAWN_OPEN, 1, self._prefix + ".log", flags, 0o600)
         actions: list[Any] = [log, (os.POSIX_SPAWN_DUP2, 1, 2)]
         self._pid = os.posix_spawn(
             argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=[signal.SIGPIPE]
@@ -82,7 +93,11 @@ class PythonSide(Side):
                 self._requests = self._narrowed(self._requests, ".requests", os.O_WRONLY)
                 self._replies = self._narrowed(self._replies, ".replies", os.O_RDONLY)
             elif self._has_ended(os.WNOHANG):
-                raise SideFailed(self, f"cannot be loaded: {self._last_words()}")
+                if not self._restarts:
+                    raise SideFailed(self, f"cannot be loaded: {self._last_words()}")
+                self._restarts -= 1
+                self._end_group()
+                self._start()
             elif time.monotonic() > self._deadline:
                 raise SideFailed(self, "does not finish loading", is_late=True)
         return self._imported
@@ -122,9 +137,12 @@ class PythonSide(Side):
             lines = log.read().decode(errors="replace").strip().splitlines()
         return lines[-1] if lines else f"its process ends with status {self._status}"
 
-    def close(self) -> None:
+    def _end_group(self) -> None:
         with contextlib.suppress(OSError):
             os.killpg(self._pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        self._end_group()
         self._has_ended(0)
         os.close(self._requests)
         os.close(self._replies)
