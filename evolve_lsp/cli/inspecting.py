@@ -107,7 +107,7 @@ def _copy(file: Path, destination: Path, record: RunRecord) -> Path:
 def apply(arguments: argparse.Namespace, terminal: Terminal) -> int:
     from evolve_lsp.service import applying
 
-    record = selecting.run(arguments) if arguments.run else _only_undecided(arguments)
+    record = _only_undecided(arguments) if arguments.run is None else selecting.run(arguments)
     with terminal.progress() as advance:
         snapshot, view = Snapshot(record.root), views.LiveView(terminal, advance)
         chosen = asyncio.run(

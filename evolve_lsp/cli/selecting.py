@@ -41,4 +41,4 @@ def shelf(arguments: argparse.Namespace) -> Shelf:
 
 def run(arguments: argparse.Namespace) -> RunRecord:
     runs = shelf(arguments)
-    return runs.get(arguments.run) if arguments.run else runs.newest()
+    return runs.newest() if arguments.run is None else runs.get(arguments.run)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException, JsonRpcInternalError, PyglsError
@@ -33,6 +33,11 @@ class _Protocol(JsonRPCProtocol):
             self._send_response(request_id, error=outcome)
         else:
             self._send_response(request_id, outcome)
+
+    def _handle_response(self, msg_id: int | str, result: Any = None, error: Any = None) -> None:
+        """pygls keeps the client's requests in one table with ours, and would answer one here."""
+        if not isinstance(self._request_futures.get(msg_id), asyncio.Task):
+            super()._handle_response(msg_id, result, error)
 
     def cancel_requests(self) -> None:
         for future in list(self._request_futures.values()):
@@ -64,8 +69,9 @@ class Connection(JsonRPCServer):
                 message = json.loads(body.decode("utf-8", "surrogateescape"))
             except (ValueError, RecursionError):
                 message = None
-            if isinstance(message, dict) and message:
-                return message
+            is_object = isinstance(message, dict) and message
+            if is_object and isinstance(message.get("id"), int | str | None):
+                return cast(Json, message)
             _log.error("A message that is not JSON-RPC was ignored.")
         return None
 

@@ -22,7 +22,7 @@ class ProgressBars:
         return Progress(self._client, token, title, lambda: self._cancels.pop(token, None))
 
     def cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
-        if on_cancel := self._cancels.get(params.token):
+        if on_cancel := self._cancels.get(str(params.token)):
             on_cancel()
 
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from typing import BinaryIO
 
-_CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d{1,9})\s*", re.IGNORECASE)
+_CONTENT_LENGTH = re.compile(rb"content-length:\s*(\d{1,9})\s*$", re.IGNORECASE)
 _FLUSH_SECONDS = 2
 
 
@@ -69,7 +69,8 @@ def _take_over() -> tuple[BinaryIO, BinaryIO]:
 def _read_message(source: BinaryIO) -> bytes | None:
     length = None
     while header := source.readline():
-        if match := _CONTENT_LENGTH.fullmatch(header):
+        # The rest of a broken frame may stand before it.
+        if match := _CONTENT_LENGTH.search(header):
             length = int(match[1])
         elif length is not None and not header.strip():
             body = source.read(length)

@@ -24,7 +24,6 @@ from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.reach import is_undisturbed
 from evolve_lsp.syntax.splice import rebase
 
-
 _Files = tuple[bytes, bytes]
 """The target's file without the candidate, and with it. Each may use helpers of its own."""
 

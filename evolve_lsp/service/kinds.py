@@ -1,9 +1,12 @@
 """The kinds of value that settings take."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
+
+from evolve_lsp.core.text import encode
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,22 @@ class BadPart(ValueError):
 def _text(value: object) -> str:
     if not isinstance(value, str) or not value.strip() or "\0" in value:
         raise ValueError
+    encode(value)  # Half of a surrogate pair fits in no path, command or prompt.
     return value
 
 
 def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value)) if isinstance(value, list | tuple) else (_text(value),)
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    from pathspec import GitIgnoreSpec  # Slow to import, and seldom needed.
+
+    try:
+        GitIgnoreSpec.from_lines(_texts(value))
+    except re.error:
+        raise ValueError from None
+    return _texts(value)
 
 
 def _variables(value: object) -> tuple[str, ...]:
@@ -92,7 +106,7 @@ COMMAND = Kind("a shell command", _text, "COMMAND", is_located=True)
 PATH = Kind("a path", _text, "PATH", is_located=True)
 PROGRAM = Kind("a program's name or path", _text, "PROGRAM", is_located=True)
 PATHS = Kind("a list of paths", _texts, "PATH", "many", is_located=True)
-PATTERNS = Kind("a list of .gitignore patterns", _texts, "PATTERN", "many")
+PATTERNS = Kind("a list of .gitignore patterns", _patterns, "PATTERN", "many")
 MODELS = Kind("a list of model names", _texts, "MODEL", "many", is_located=True)
 FLAG = Kind("true or false", _flag, shape="flag")
 DOLLARS = Kind("US dollars, such as 2.5", lambda value: _number(value, 0), "USD")
