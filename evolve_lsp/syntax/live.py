@@ -1,13 +1,13 @@
 """An outline that keeps up with typing, however long the file is."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
-from tree_sitter import Parser
+from tree_sitter import Parser, Tree
 
 from evolve_lsp.core.text import Edit
 from evolve_lsp.syntax.language import Definition, ParsedLanguage
-from evolve_lsp.syntax.outline import Outline, Reading
+from evolve_lsp.syntax.outline import Outline, Reading, note_edit
 from evolve_lsp.syntax.rows import without_lone_cr
 from evolve_lsp.syntax.window import Change, Window, cuts_round
 
@@ -29,6 +29,8 @@ class LiveOutline(Outline):
         self._base: _Base | None = None
         self._same_head = self._same_tail = 0
         """How many bytes at each end no edit has touched since `_base`."""
+        self._last: _Parsed | None = None
+        """A window on `_base`, which the next keystroke is likely to need again."""
 
     def edit(self, edit: Edit) -> None:
         self._same_head = min(self._same_head, edit.start)
@@ -45,11 +47,13 @@ class LiveOutline(Outline):
         old = Window(base.text, cuts_round(change, base.text, known))
         if len(old.text) + change.growth > len(self.text) // 2:
             return None
-        before, was_sound = _parsed(self.language, old.text), not base.reading.has_error
+        if self._last is None or self._last.text != old.text:
+            self._last = _Parsed(self.language, old.text)
+        before, was_sound = self._last, not base.reading.has_error
         if (was_sound and before.has_error) or old.filled(before.definitions, known) != known:
             return None  # The cuts took away something that the rest needs.
         new, moved = old.after(change, self.text), change.moved(known)
-        now = _parsed(self.language, new.text)
+        now = before.changed(old.narrowed(change), new.text)
         if was_sound and now.has_error and any(map(change.is_in_function, known)):
             return moved
         found = new.filled(now.definitions, moved)
@@ -57,6 +61,7 @@ class LiveOutline(Outline):
             return moved if found is None and was_sound else found
         if found is None or before.has_error:  # A mended error may have hidden much more.
             return None
+        self._last = now
         return self._settle(Reading(found, base.reading.has_error))
 
     def _settle(self, reading: Reading) -> list[Definition]:
@@ -66,16 +71,17 @@ class LiveOutline(Outline):
 
 
 class _Parsed:
-    def __init__(self, language: ParsedLanguage, text: bytes) -> None:
+    def __init__(self, language: ParsedLanguage, text: bytes, like: Tree | None = None) -> None:
         self._language = language
-        self._text = text
-        self._tree = Parser(language.grammar()).parse(without_lone_cr(text))
+        self.text = text
+        parser, seen = Parser(language.grammar()), without_lone_cr(text)
+        self._tree = parser.parse(seen, like) if like else parser.parse(seen)
         self.has_error = self._tree.root_node.has_error
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        return self._language.definitions(self._tree, self._text)
+        return self._language.definitions(self._tree, self.text)
 
-
-# What a keystroke starts from is what the one before it started from, or made.
-_parsed = lru_cache(maxsize=2)(_Parsed)
+    def changed(self, change: Change, text: bytes) -> "_Parsed":
+        tree = note_edit(self._tree.copy(), self.text, text, change.start, change.end)
+        return _Parsed(self._language, text, tree)

@@ -42,15 +42,8 @@ class Outline:
         old = self.text
         self.text = old[: edit.start] + edit.text + old[edit.end :]
         self._index, self._blocks = None, {}
-        if self._tree is None:
-            return
-        if without_lone_cr(old) != old or without_lone_cr(self.text) != self.text:
-            # The parser saw those as LF, so its rows are not the ones counted below.
-            self._tree = None
-            return
-        new_end = edit.start + len(edit.text)
-        points = _point(old, edit.start), _point(old, edit.end), _point(self.text, new_end)
-        self._tree.edit(edit.start, edit.end, new_end, *points)
+        if self._tree:
+            self._tree = note_edit(self._tree, old, self.text, edit.start, edit.end)
 
     def at(self, offset: int) -> Target | None:
         """The innermost function round the offset, else a marked block, else such a class.
@@ -141,6 +134,15 @@ class _Index:
 
     def line_of(self, offset: int) -> int:
         return bisect_right(line_starts(self._text), offset)
+
+
+def note_edit(tree: Tree, old: bytes, new: bytes, start: int, end: int) -> Tree | None:
+    """Readies the tree of `old` for parsing `new`, unless it can be of no use."""
+    if without_lone_cr(old) != old or without_lone_cr(new) != new:
+        return None  # The parser saw those as LF, so its rows are not the ones counted below.
+    new_end = end + len(new) - len(old)
+    tree.edit(start, end, new_end, _point(old, start), _point(old, end), _point(new, new_end))
+    return tree
 
 
 def _point(text: bytes, offset: int) -> tuple[int, int]:

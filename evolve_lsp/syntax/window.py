@@ -62,6 +62,11 @@ class Window:
             cuts.append(Cut(above, cut.start + above.start - cut.above.start, below))
         return Window(text, cuts)
 
+    def narrowed(self, change: Change) -> Change:
+        """With the offsets of `text`."""
+        removed = self._removed[sum(cut.start < change.start for cut in self.cuts)]
+        return Change(change.start - removed, change.end - removed, change.growth)
+
     def _in_file(self, found: Sequence[Definition]) -> list[Definition]:
         return [
             one._replace(
