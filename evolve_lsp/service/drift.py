@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from evolve_lsp.core.errors import SHOWN
 from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.evaluate.manifest import survey
@@ -20,7 +21,9 @@ async def other_files_changed(record: RunRecord, plan: Plan) -> bool:
     options, snapshot = plan.lab_options, plan.snapshot
     if plan.task:
         options = with_task_files(options, plan.task.recipe)
-    ours = (options.output_dir, user_folder(), *await asyncio.to_thread(plan.toolchain.left_out))
+    ours = [options.output_dir, *await asyncio.to_thread(plan.toolchain.left_out)]
+    with suppress(*SHOWN):  # An apply that checks nothing needs no TMPDIR.
+        ours.append(user_folder())
     manifest = await survey(snapshot.root, options.include, options.exclude, ours)
     return record.baseline is None or record.baseline.workspace != manifest.digest(snapshot)
 

@@ -35,7 +35,8 @@ class Shelf:
         return sorted(filter(_RUN_ID.fullmatch, names))
 
     def has(self, run: str) -> bool:
-        return bool(_RUN_ID.fullmatch(run)) and RunFolder(self.path / run).database.is_file()
+        is_name = bool(_RUN_ID.fullmatch(run)) and len(os.fsencode(run)) <= 255
+        return is_name and RunFolder(self.path / run).database.is_file()
 
     def get(self, run: str) -> RunRecord:
         if not self.has(run):
