@@ -92,7 +92,7 @@ class Scene:
             gate = _GATE.format(gates=str(self.gates), file="'lib.py'")
             support.make_project(seen(self.root), {"check.py": gate + support.CHECK})
         else:
-            self.target, self.path, self.needle = ".", "initial.py", "def value"
+            self.target, self.path, self.needle = ".", "initial.py", "# EVOLVE-BLOCK-START"
             gate = _GATE.format(gates=str(self.gates), file="sys.argv[2]")
             files = task_folders.CLAUDE | {"evaluate.py": gate + task_folders.CLAUDE["evaluate.py"]}
             support.write(seen(self.root), files)

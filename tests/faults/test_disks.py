@@ -232,7 +232,7 @@ def test_runs_in_a_workspace_that_became_read_only_can_be_looked_at(stage, disk)
             for arguments in (["--fresh"], ["--resume"]):
                 assert_plain_error(scene.run(*arguments), 2, scene.output, "output-dir")
             assert_plain_error(scene.evolve("apply"), 2, "lib.py", "unchanged")
-            assert_plain_error(scene.evolve("reject"), 2, scene.output, "Read-only")
+            assert_plain_error(scene.evolve("reject"), 2, scene.output, "writable")
         scene.assert_recovers(cut_off=0)
 
 

@@ -50,9 +50,10 @@ def on_the_command_line(scene):
 
 
 def in_the_editor(scene):
+    has_run = bool(scene.stored("SELECT name FROM facts"))
     # Those two are what the client meets when the server has gone.
     with scene.editor() as (editor, buffer), suppress(AssertionError, BrokenPipeError):
-        editor.event(editor.start(buffer, scene.needle, resume=True), "finished")
+        editor.event(editor.start(buffer, scene.needle, resume=has_run), "finished")
     return editor.process.returncode
 
 
