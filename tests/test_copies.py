@@ -1,7 +1,7 @@
+import asyncio
 import os
 import shutil
 import subprocess
-import time
 
 import pytest
 
@@ -110,7 +110,7 @@ def test_only_abandoned_scratch_folders_are_swept():
 
 async def one_run(root, meanwhile=lambda copy: None, held=None):
     """What its two copies held at the start, and when each file of the second was made."""
-    time.sleep(0.03)  # A file that was changed just now is never kept.
+    await asyncio.sleep(0.03)  # A file that was changed just now is never kept.
     scratch, manifest = Scratch(), await survey(root, (), (), [])
     kept = stock.Stock(root, scratch.path)
     snapshot = Snapshot(root, held or {})

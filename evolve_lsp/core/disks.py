@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evolve_lsp.core import limits
 
-_LOW_BYTES, _FULL_BYTES = 500 * limits.MB, 50 * limits.MB
+LOW_BYTES, _FULL_BYTES = 500 * limits.MB, 50 * limits.MB
 _SHARE = 0.1
 """Of a small disk, this much is enough."""
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -21,7 +21,7 @@ def temp_folder() -> Path:
     return (named if is_usable else Path("/tmp")).resolve()
 
 
-def lacks(folder: Path, wanted: int = _LOW_BYTES) -> int | None:
+def lacks(folder: Path, wanted: int = LOW_BYTES) -> int | None:
     """The bytes that should be free on the folder's disk, if fewer are."""
     disk = shutil.disk_usage(folder)
     wanted = min(wanted, int(_SHARE * disk.total))

@@ -1,8 +1,9 @@
 """Tasks that end together."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from threading import Event
 
 
 @asynccontextmanager
@@ -13,3 +14,16 @@ async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
             yield group
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from failures.exceptions[0].__cause__
+
+
+async def in_thread(work: Callable[[Event], None]) -> None:
+    """When cancelled, sets the event and waits, so that no clean-up runs beside the work."""
+    is_unwanted = Event()
+    working = asyncio.ensure_future(asyncio.to_thread(work, is_unwanted))
+    try:
+        await asyncio.shield(working)
+    except asyncio.CancelledError:
+        is_unwanted.set()
+        with suppress(OSError):
+            await working
+        raise

@@ -68,8 +68,7 @@ class Snapshot:
                 and not holds_dependencies(Path(folder, child))
                 and not (skip and skip(Path(folder, child)))
             )
+            prefix = f"{Path(folder).relative_to(self.root).as_posix()}/".removeprefix("./")
             for name in sorted(names):
-                if name.endswith(suffixes):
-                    path = Path(folder, name).relative_to(self.root).as_posix()
-                    if path not in self.held:
-                        yield path
+                if name.endswith(suffixes) and prefix + name not in self.held:
+                    yield prefix + name

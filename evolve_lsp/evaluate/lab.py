@@ -18,6 +18,7 @@ from evolve_lsp.evaluate.copies import Copy, make_twins
 from evolve_lsp.evaluate.manifest import survey
 from evolve_lsp.evaluate.sandbox import REMEDY, Mounts, Sandbox, SandboxOptions, open_sandbox
 from evolve_lsp.evaluate.scratch import Scratch, machine, remove
+from evolve_lsp.evaluate.stock import Stock
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 
 BASELINE_SECONDS = 1800.0
@@ -222,6 +223,15 @@ async def open_lab(
     snapshot: Snapshot, target: Target, toolchain: Toolchain, test: str | None, options: LabOptions
 ) -> AsyncIterator[Lab]:
     scratch = await asyncio.to_thread(Scratch)
+    stock = Stock(snapshot.root, scratch.path)
+    twins: tuple[Copy, ...] = ()
+
+    def close() -> None:
+        try:
+            stock.put({copy.root: copy.ledger for copy in twins})
+        finally:
+            scratch.close()
+
     try:
         (scratch.path / "exchange").mkdir()
         sandbox, warning = await open_sandbox(options.sandbox, scratch.path)
@@ -230,15 +240,17 @@ async def open_lab(
         left_out = await asyncio.to_thread(toolchain.left_out)
         ours = (options.output_dir, scratch.path.parent, *left_out)
         manifest = await survey(snapshot.root, options.include, options.exclude, ours)
-        twins = await make_twins(
-            snapshot, manifest, scratch.path, toolchain.warm_folders, is_mounted=bool(sandbox)
+        twins = original, candidate = await make_twins(
+            *(snapshot, manifest, scratch.path, toolchain.warm_folders),
+            is_mounted=bool(sandbox),
+            stock=stock,
         )
         parts = (snapshot, target, toolchain, options, tools, manifest.digest(snapshot))
-        lab = Lab(*parts, scratch.path, *twins, sandbox, warning)
+        lab = Lab(*parts, scratch.path, original, candidate, sandbox, warning)
         if toolchain.builds:
             for copy in twins:
                 await asyncio.to_thread(toolchain.furnish, copy.root, lab.root_of(copy))
                 await asyncio.to_thread(copy.remember)
         yield lab
     finally:
-        await asyncio.to_thread(scratch.close)
+        await asyncio.to_thread(close)

@@ -6,13 +6,17 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from evolve_lsp.core.disks import temp_folder
+from evolve_lsp.core.disks import lacks, temp_folder
 from evolve_lsp.core.errors import BadInput
+
+STOCK_PREFIX = "stock-"
+_MOST_STOCKS, _STOCK_SECONDS = 3, 3 * 24 * 3600
 
 
 def user_folder() -> Path:
@@ -39,7 +43,7 @@ class Scratch:
 
 
 def sweep() -> None:
-    """Removes the scratch folders of processes that were killed."""
+    """Removes the scratch folders of processes that were killed, and old stocks."""
     with suppress(OSError, BadInput), _swept():
         pass
 
@@ -52,7 +56,16 @@ def _swept() -> Iterator[Path]:
         fcntl.flock(sweeping, fcntl.LOCK_EX)
         for folder in parent.glob("run-*"):
             _remove_if_abandoned(folder)
+        _drop_old_stocks(parent)
         yield parent
+
+
+def _drop_old_stocks(parent: Path) -> None:
+    with suppress(OSError):  # A run has just taken one.
+        ages = {one: time.time() - one.stat().st_mtime for one in parent.glob(f"{STOCK_PREFIX}*")}
+        for rank, stock in enumerate(sorted(ages, key=ages.__getitem__)):
+            if rank >= _MOST_STOCKS or ages[stock] > _STOCK_SECONDS or lacks(parent):
+                remove(stock.rename(parent / f"run-{stock.name}"))
 
 
 def _remove_if_abandoned(folder: Path) -> None:

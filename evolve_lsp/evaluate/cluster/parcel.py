@@ -1,12 +1,14 @@
 """The workspace as one archive: what a copy of it would hold, less its history and dependencies."""
 
-import asyncio
 import os
 import tarfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from threading import Event
 
+from evolve_lsp.core.groups import in_thread
 from evolve_lsp.core.snapshot import NODE_MODULES, Snapshot
 from evolve_lsp.evaluate.copies import Copy
 from evolve_lsp.evaluate.lab import LabOptions
@@ -28,15 +30,16 @@ async def pack(snapshot: Snapshot, options: LabOptions, folder: Path) -> Parcel:
     ours = (options.output_dir, folder.parent)
     manifest = await survey(snapshot.root, options.include, options.exclude, ours)
     file = folder / "workspace.tar.gz"
-    await asyncio.to_thread(_write, snapshot, manifest, file)
+    await in_thread(partial(_write, snapshot, manifest, file))
     environments = (path for path in manifest.dependencies if Path(path).name != NODE_MODULES)
     warnings = _left_behind(snapshot.root, manifest)
     return Parcel(file, manifest.digest(snapshot), tuple(environments), warnings)
 
 
-def _write(snapshot: Snapshot, manifest: Manifest, file: Path) -> None:
+def _write(snapshot: Snapshot, manifest: Manifest, file: Path, is_unwanted: Event) -> None:
     copy = Copy(file.with_name("packing"), snapshot.root, frozenset())
-    copy.fill(replace(manifest, dependencies=[]), snapshot.root, is_mounted=False)
+    copy.copy_files(manifest, snapshot.root, is_unwanted)
+    copy.link(replace(manifest, dependencies=[]), is_mounted=False)
     for path, source in snapshot.held.items():
         with suppress(UnicodeError, PermissionError):  # Then the saved file stands.
             copy.write(path, source.on_disk())
