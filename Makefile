@@ -88,6 +88,9 @@ test-real: $(INSTALLED)
 
 # The figures in docs/benchmarks.md. Let nothing else run meanwhile.
 bench: $(INSTALLED)
+	.venv/bin/python -m benchmarks.editor
+	.venv/bin/python -m benchmarks.iterations
+	.venv/bin/python -m benchmarks.preflight
 	.venv/bin/python -m benchmarks.real_cases
 	.venv/bin/python -m benchmarks.timing
 	.venv/bin/python -m benchmarks.timing_js

@@ -17,8 +17,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from benchmarks.machine import COMMAND
 from benchmarks.overhead import EXAMPLE, TARGET
-from benchmarks.real_cases import COMMAND, interpreter_in
+from benchmarks.real_cases import interpreter_in
 from tests.stand_in import StandIn, fenced, prompt_in
 
 _REPLY_SECONDS = 5

@@ -5,11 +5,11 @@ python -m benchmarks.long_suite
 
 import json
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.machine import COMMAND, resident
 from evolve_lsp.core import limits, units
 
 _TRIALS, _TASKS, _SAMPLES = 5_000, 100, 10
@@ -25,11 +25,6 @@ printf 'Summary: other words\\n````\\n%s\\n````\\n' "$(od -An -N40 -tx2 /dev/ura
 """
 
 
-def _resident(pid: int) -> int:
-    listed = subprocess.run(["ps", "-o", "rss=", "-p", str(pid)], capture_output=True, check=False)
-    return int(listed.stdout.strip() or 0) * limits.KB
-
-
 def _logged(root: Path) -> int:
     sizes = subprocess.run(["du", "-sk", *root.glob(".evolve-output/*/logs")], capture_output=True)
     return int(sizes.stdout.split()[0]) * limits.KB
@@ -41,7 +36,7 @@ def _trials(command: str, root: Path) -> int:
 
 
 def main() -> None:
-    command = str(Path(sys.executable).with_name("evolve-lsp"))
+    command = str(COMMAND)
     with tempfile.TemporaryDirectory() as folder:
         root, names = Path(folder), [f"task-{number}" for number in range(_TASKS)]
         (root / "SKILL.md").write_text("Be careful.\n")
@@ -60,7 +55,7 @@ def main() -> None:
                 most = max(most, _logged(root) if trials else 0)
                 if trials >= (shown + 1) * _TRIALS // _SAMPLES:
                     shown += 1
-                    sizes = map(units.size, (_logged(root), _resident(run.pid)))
+                    sizes = map(units.size, (_logged(root), resident(run.pid)))
                     cells = (f"{trials:,}", *sizes, f"{time.monotonic() - began:.0f}")
                     print(f"| {' | '.join(cells)} |", flush=True)
             run.terminate()

@@ -12,7 +12,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.real_cases import COMMAND, interpreter_in
+from benchmarks.machine import COMMAND
+from benchmarks.real_cases import interpreter_in
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.service import targets
 from evolve_lsp.service.planning import Given, make_plan

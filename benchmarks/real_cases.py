@@ -15,9 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmarks.machine import COMMAND
 from benchmarks.sdists import pip, unpack
-
-COMMAND = Path(sys.executable).with_name("evolve-lsp")
 
 
 @dataclass(frozen=True)

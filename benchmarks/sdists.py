@@ -5,7 +5,9 @@ import sys
 import tarfile
 from pathlib import Path
 
-_CACHE = Path(__file__).parents[1] / ".tools" / "sdists"
+from benchmarks.machine import TOOLS
+
+_CACHE = TOOLS / "sdists"
 
 
 def pip(*arguments: str | Path) -> None:

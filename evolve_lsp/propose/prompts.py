@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -113,6 +113,9 @@ class Prompts:
     def __init__(self, task: Task, options: SearchOptions) -> None:
         self._task = task
         self._options = options
+        # One prompt shares most of these with the next.
+        self._code = lru_cache(maxsize=8)(self._excerpt)
+        self._unchanging = lru_cache(maxsize=8)(self._fill)
         self._original = self._code(task.original)
         usual = self._fill("personas").split("\n")
         self._personas = usual if options.personas is None else options.personas
@@ -123,7 +126,7 @@ class Prompts:
         found = environment(is_prose=task.is_prose).get_template(f"{template}.md")
         return sendable(found.render(values, **_facts(task))).strip()
 
-    def _code(self, file: bytes) -> str:
+    def _excerpt(self, file: bytes) -> str:
         task = self._task
         return wording.fenced(excerpt(task.original, task.target, file), task.target.fence)
 
@@ -144,7 +147,7 @@ class Prompts:
         self, system: str, briefing: str, request: str, size: Size, code: str = ""
     ) -> Prompt:
         """`code` is what the reply will rewrite, if it will."""
-        prefix = self._fill(
+        prefix = self._unchanging(
             "prefix",
             context=self._task.context.within(size.context).markdown().strip(),
             original=self._original if size.has_extras or not code else "",
@@ -152,7 +155,7 @@ class Prompts:
         )
         least = _TOKENS_BESIDE_CODE + 3 * len(sendable(code).encode()) // 2 // _BYTES_PER_TOKEN
         most = size.reply_room and size.reply_room * least
-        return Prompt(self._fill(system), prefix, request, least, most)
+        return Prompt(self._unchanging(system), prefix, request, least, most)
 
     def for_rewrite(self, brief: Brief, size: Size) -> Prompt:
         move, progress = brief.move, brief.progress

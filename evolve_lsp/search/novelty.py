@@ -54,7 +54,7 @@ def similarity(one: Sketch | None, other: Sketch | None) -> float:
         return 0.0
     shared = set(one.minhash).intersection(other.minhash)
     sample = sorted({*one.minhash, *other.minhash})[:_HASHES]
-    return sum(value in shared for value in sample) / len(sample)
+    return len(shared.intersection(sample)) / len(sample)
 
 
 class Novelty:

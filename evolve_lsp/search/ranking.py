@@ -1,10 +1,12 @@
 """Ranks a run's iterations, and picks what to confirm."""
 
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 
 from evolve_lsp.core.records import Iteration, Score
 
 _TIE_SHARE = 0.1
+_VALUE = attrgetter("score.value")
 
 
 def score_of(iteration: Iteration) -> Score:
@@ -14,7 +16,7 @@ def score_of(iteration: Iteration) -> Score:
 
 def ranked(history: Sequence[Iteration]) -> list[Iteration]:
     """The kept iterations, highest score first."""
-    return sorted((one for one in history if one.kept), key=lambda one: -score_of(one).value)
+    return sorted([one for one in history if one.score], key=_VALUE, reverse=True)
 
 
 def is_tied(score: Score, leader: Score, baseline: float) -> bool:

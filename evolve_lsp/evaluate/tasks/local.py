@@ -37,7 +37,7 @@ class LocalRunner:
         self.remedy = REMEDY if lab.sandbox else ""
 
     async def run(self, assignment: Assignment) -> Outcome:
-        lab, recipe = self._lab, assignment.recipe
+        lab = self._lab
         folder, root = lab.exchange("task"), lab.root_of(lab.candidate)
         token = secrets.token_hex(16)
         program, request = _lay_out(folder, root, assignment, token)

@@ -9,7 +9,7 @@ import gc
 import marshal
 import os
 import sys
-from functools import partial
+import time
 
 from ..supervise import Child, adopt_orphans, hear_signals, see_out
 from . import evaluation
@@ -18,6 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
     from typing import Any
+
+    from ..supervise import Report
 else:
     import _signal as signal
 
@@ -57,27 +59,39 @@ def warm_up(folder: str) -> None:
             return
 
 
-def fork(request: dict[str, Any], stdout: int, stderr: int) -> int:
-    if pid := os.fork():
-        try:  # noqa: SIM105 - the child may have done it first, and gone on
+class Fork:
+    """A process that waits to be told what to evaluate."""
+
+    def __init__(self, kept_output: int) -> None:
+        self._its_end, self._our_end = os.pipe()
+        self._child = Child(self._start, kept_output)
+        os.close(self._its_end)
+
+    def _start(self, stdout: int, stderr: int) -> int:
+        if pid := os.fork():
             os.setpgid(pid, pid)
-        except OSError:
-            pass
-        return pid
-    try:
-        os.setpgid(0, 0)
-        signal.set_wakeup_fd(-1)
-        for number in (signal.SIGCHLD, signal.SIGTERM):
-            signal.signal(number, signal.SIG_DFL)
-        stdin = os.open(os.devnull, os.O_RDONLY)
-        for new, old in enumerate((stdin, stdout, stderr)):
-            os.dup2(old, new)
-        os.closerange(3, max(stdin, stderr) + 1)
-        evaluation.run(request)
-    except BaseException:  # noqa: BLE001 - a fork must never come back to serve
-        sys.excepthook(*sys.exc_info())
-    finally:
-        os._exit(1)
+            return pid
+        try:
+            signal.set_wakeup_fd(-1)
+            for number in (signal.SIGCHLD, signal.SIGTERM):
+                signal.signal(number, signal.SIG_DFL)
+            for new, old in enumerate((self._its_end, stdout, stderr)):
+                os.dup2(old, new)
+            os.closerange(3, max(self._our_end, stderr) + 1)
+            with open(0, "rb") as pipe:
+                request = marshal.loads(pipe.read())
+            os.set_inheritable(os.open(os.devnull, os.O_RDONLY), True)  # The new stdin.
+            evaluation.run(request)
+        except BaseException:  # noqa: BLE001 - a fork must never come back to serve
+            sys.excepthook(*sys.exc_info())
+        finally:
+            os._exit(1)
+
+    def evaluate(self, request: Any, limits: dict[str, float], wakeup: int) -> Report:
+        self._child.started = time.perf_counter()
+        with open(self._our_end, "wb") as pipe:
+            pipe.write(marshal.dumps(request))
+        return see_out(self._child, limits, wakeup)
 
 
 def serve() -> None:
@@ -86,14 +100,13 @@ def serve() -> None:
         can_go_on = True
     except ImportError:  # Without ctypes, only our own end is sure to end what a program started.
         can_go_on = False
-    wakeup = hear_signals()
-    served = 0
+    wakeup, spare, served = hear_signals(), None, 0
     while True:
         request, limits = marshal.loads(receive(int.from_bytes(receive(LENGTH_BYTES), "big")))
-        if served == 1:  # Most servers are asked once.
+        if served == 1:  # Most servers are asked once, and need neither this nor a spare.
             warm_up(request["folder"])
-        if served <= 1:
-            gc.freeze()  # A collection in the fork would copy every page.
-        child = Child(partial(fork, request), limits["kept_output"])
-        send((see_out(child, limits, wakeup), can_go_on))
+        gc.freeze()  # A collection in the fork would copy every page.
+        fork = spare or Fork(limits["kept_output"])
+        send((fork.evaluate(request, limits, wakeup), can_go_on))
+        spare = Fork(limits["kept_output"]) if served else None
         served += 1
