@@ -2,19 +2,29 @@
 
 python -m benchmarks.preflight
 
-The repository is the demo, among generated Python modules that are all committed.
+The repository is the demo, among generated Python modules that are all committed. The set-up is
+all that comes before the project's first command. The whole preflight runs from the start of
+`evolve-lsp run` to the baseline, with the tests, the canary and the study of the function.
 """
 
+import asyncio
+import os
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from benchmarks.machine import COMMAND, clean_environment
 from benchmarks.overhead import EXAMPLE, TARGET
 from benchmarks.real_cases import interpreter_in
+from evolve_lsp.core.snapshot import OUTPUT_FOLDER
+from evolve_lsp.evaluate.lab import LabOptions, open_lab
+from evolve_lsp.evaluate.toolchains.python import PythonToolchain
+from evolve_lsp.service import targets
 
 _SIZES = (0, 5_000, 10_000, 20_000)
 _REPEATS = 3
@@ -51,33 +61,45 @@ def _until_baseline(root: Path, python: Path, home: Path) -> float:
     return ends[0] - started
 
 
+async def _until_copied(root: Path, python: Path, home: Path) -> float:
+    os.environ["TMPDIR"] = str(home)
+    snapshot, path, name = targets.snapshot_for(TARGET, root)
+    target = targets.find_target(snapshot, path, name)
+    toolchain = PythonToolchain(root, target, str(python))
+    started = time.perf_counter()
+    async with open_lab(snapshot, target, toolchain, None, LabOptions(root / OUTPUT_FOLDER)):
+        return time.perf_counter() - started
+
+
+def _twice(measure: Callable[[Path], float], root: Path) -> tuple[float, float]:
+    """`measure` is given the folder in which a run may keep things."""
+    rounds = []
+    for _ in range(_REPEATS):
+        with tempfile.TemporaryDirectory(dir=root.parent) as home:
+            first = measure(Path(home))
+            with (root / "billing/models.py").open("a") as edited:
+                edited.write("# An edit between two runs.\n")
+            rounds.append((first, measure(Path(home))))
+    first, second = map(statistics.median, zip(*rounds, strict=True))
+    return first, second
+
+
+def _row(folder: Path, files: int, python: Path) -> str:
+    root, cells = _repository(folder, files), [f"{files:,}"]
+    for first, second in (
+        _twice(lambda home: asyncio.run(_until_copied(root, python, home)), root),
+        _twice(partial(_until_baseline, root, python), root),
+    ):
+        cells += [f"{first:.1f} s", f"{second:.1f} s", f"{second / first:.2f}"]
+    return f"| {' | '.join(cells)} |"
+
+
 def main() -> None:
-    print(
-        "| Other files | First run | Per 1,000 files | Second run | Ratio | For the files alone |"
-    )
-    with tempfile.TemporaryDirectory() as tools:
-        python, bare = interpreter_in(Path(tools)), 0.0
+    print("| Other files | Set-up | Again | Ratio | Whole preflight | Again | Ratio |")
+    with tempfile.TemporaryDirectory() as folder:
+        python = interpreter_in(Path(folder, "environment"))
         for files in _SIZES:
-            with tempfile.TemporaryDirectory() as folder:
-                root, rounds = _repository(Path(folder), files), []
-                for _ in range(_REPEATS):
-                    with tempfile.TemporaryDirectory() as home:
-                        first = _until_baseline(root, python, Path(home))
-                        with (root / "billing/models.py").open("a") as edited:
-                            edited.write("# An edit between two runs.\n")
-                        rounds.append((first, _until_baseline(root, python, Path(home))))
-            first, second = map(statistics.median, zip(*rounds, strict=True))
-            bare = bare or first
-            each = f"{1000 * (first - bare) / files:.2f} s" if files else ""
-            alone = f"{(second - bare) / (first - bare):.2f}" if files else ""
-            cells = (
-                f"{files:,}",
-                f"{first:.1f} s",
-                each,
-                f"{second:.1f} s",
-                f"{second / first:.2f}",
-            )
-            print(f"| {' | '.join((*cells, alone))} |", flush=True)
+            print(_row(Path(folder, str(files)), files, python), flush=True)
 
 
 if __name__ == "__main__":

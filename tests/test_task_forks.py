@@ -62,6 +62,16 @@ async def test_a_task_may_have_a_module_named_like_one_that_is_preloaded(tmp_pat
             assert await fate(evaluator, "import argparse\nreturn argparse.ANSWER") == 7
 
 
+async def test_an_installed_openevolve_is_imported_only_as_far_as_it_is_used(tmp_path):
+    package = {
+        "openevolve/__init__.py": "import sys\nsys.is_whole = True\nANSWER = 7\n",
+        "openevolve/evaluation_result.py": "EvaluationResult = lambda metrics, _: metrics\n",
+    }
+    async with evaluator_of(tmp_path, OPENEVOLVE | package) as evaluator:
+        assert await fate(evaluator, "return 2 + hasattr(sys, 'is_whole')") == 2
+        assert await fate(evaluator, "from openevolve import ANSWER\nreturn ANSWER") == 7
+
+
 async def test_what_a_program_starts_is_gone_before_the_next(tmp_path):
     body = (
         "import subprocess\nreturn subprocess.Popen(['sleep', '600'], start_new_session=True).pid"

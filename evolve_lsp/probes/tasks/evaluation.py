@@ -81,17 +81,28 @@ def fitness(metrics: dict[str, Any], features: list[str]) -> Any:
     return sum(counted) / len(counted) if counted else None
 
 
-def offer_stand_in() -> None:
-    from importlib.util import find_spec
+def offer_openevolve() -> None:
+    """Most evaluators want only its EvaluationResult, and all of it takes a second to import."""
+    from importlib.util import find_spec, module_from_spec
 
-    if find_spec("openevolve") is None:
+    spec: Any = find_spec("openevolve")
+    if spec is None:
         folder = os.path.join(HERE, "stand_in")
         sys.path.append(folder)
         os.environ["PYTHONPATH"] += os.pathsep + folder
+    elif spec.origin and spec.submodule_search_locations and spec.name not in sys.modules:
+        package = sys.modules[spec.name] = module_from_spec(spec)
+
+        def import_the_rest(name: str) -> Any:
+            del vars(package)["__getattr__"]
+            spec.loader.exec_module(package)
+            return getattr(package, name)
+
+        vars(package)["__getattr__"] = import_the_rest
 
 
 def evaluate_imported(request: dict[str, Any]) -> dict[str, Any]:
-    offer_stand_in()
+    offer_openevolve()
     name = os.path.splitext(os.path.basename(request["evaluator"]))[0]
     module, thresholds = load(name, request["evaluator"]), request["thresholds"]
     is_cascade = thresholds is not None and hasattr(module, STAGES[0])
