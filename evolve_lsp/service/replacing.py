@@ -9,12 +9,13 @@ from pathlib import Path
 
 from evolve_lsp.core.disks import is_out_of_room
 from evolve_lsp.core.errors import BadInput, Conflict
+from evolve_lsp.store.folder import STAGED_SUFFIX
 
 
 def replace_file(file: Path, expected: bytes, data: bytes, spare_folder: Path) -> None:
     """The new text is staged in `spare_folder`, so that a kill leaves nothing among the user's
     files. Only if that cannot be, as on another disk, is it staged beside the file."""
-    name = f".{file.name[:50]}.evolve-lsp"
+    name = f".{file.name[:50]}{STAGED_SUFFIX}"
     try:
         # Opened for writing, since a rename would get round the file's own permissions.
         with file.open("r+b") as held:

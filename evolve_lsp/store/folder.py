@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from evolve_lsp.core.generators import defines_generator
@@ -12,12 +13,15 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode
 from evolve_lsp.store.faults import naming_obstacles
 
+STAGED_SUFFIX = ".evolve-lsp"
+"""Of a user's file as an apply is about to make it."""
+
 
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
 
-    @property
+    @cached_property
     def database(self) -> Path:
         return self.path / "database" / "run.db"
 
@@ -81,10 +85,10 @@ class RunFolder:
                 raise
 
     def drop_partial_files(self) -> None:
-        """Those of a `write` that was killed."""
-        for file in self.path.glob("*/.*.[0-9]*"):
-            if file.suffix[1:].isdigit():
-                file.unlink(missing_ok=True)
+        """Those of a `write` or an apply that was killed."""
+        written = (one for one in self.path.glob("*/.*.[0-9]*") if one.suffix[1:].isdigit())
+        for file in (*written, *self.path.glob(f".*{STAGED_SUFFIX}")):
+            file.unlink(missing_ok=True)
 
     def lock(self) -> int | None:
         """Becomes the one writer, until the descriptor is closed or the process dies."""
