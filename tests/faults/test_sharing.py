@@ -106,7 +106,8 @@ def test_an_apply_from_elsewhere_stops_the_run_and_every_side_knows(scene):
         for editor, its in ((first, buffer), (second, other)):
             editor.report(its, [its.replace(0, len(its.text), scene.text().decode())])
             assert "already applied" in editor.execute("evolve.apply", {"run": run})["reason"]
-            support.wait_until(lambda e=editor, b=its: "and applied" in str(e.lenses(b)))
+            assert editor.execute("evolve.status") == applied
+            support.wait_until(lambda e=editor, b=its: e.titles(b) == ["Evolve this function"])
     assert scene.files() == scene.before | {"lib.py": buffer.text.encode()}
     assert_no_process_left()
     assert scratch_left() == []
