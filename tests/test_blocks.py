@@ -147,7 +147,7 @@ async def test_the_rules_take_only_steps_that_stay_inside_a_python_block():
     target = marked_target("a.py", original)
     assert RulesArm.suits(target)
     assert not RulesArm.suits(marked_target("a.lua", original))
-    progress = Progress(Baseline(Metric.EVAL, 0, "", ""), [], [], lambda _: original)
+    progress = Progress(Baseline(Metric.EVAL, 0, "", ""), [], [], lambda _: original, [])
     reply = await RulesArm(original, target).propose(Brief(Move(Operator.FULL, 0), progress))
     above, inside = read_reply(reply.answer.text, original, target, original).text.split(b"-START")
     assert above.startswith(fixed.encode())

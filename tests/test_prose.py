@@ -16,6 +16,7 @@ from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.propose.replies import read_reply
 from evolve_lsp.search.novelty import Novelty
 from evolve_lsp.search.options import SearchOptions
+from evolve_lsp.search.ranking import ranked
 from evolve_lsp.service.settings import Settings
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.regions import prose_target, whole_target
@@ -221,7 +222,8 @@ def all_prompts(file, target, metric, goal=Settings.goal, **facts):
         Iteration(n, "m", Operator.FULL, 0, "A change", Score.exact(n), note=NOTE) for n in (1, 2)
     ]
     history.append(Iteration(3, "m", Operator.FULL, 0, "Bad", None, Reason.TIMEOUT, NOTE))
-    progress = Progress(Baseline(metric, 0, "", "", BRIEFING), history, [], lambda _: file)
+    baseline = Baseline(metric, 0, "", "", BRIEFING)
+    progress = Progress(baseline, history, [], lambda _: file, ranked(history))
     found = {topic: prompts.for_lesson(topic, progress, SIZES[0]) for topic in Topic}
     for turn, operator in enumerate([*Operator] * 2):
         move = Move(operator, 3 if operator is Operator.FIX else 1, 0, 2 * (turn == 2) or None)

@@ -70,6 +70,8 @@ class Progress:
     history: Sequence[Iteration]
     lessons: Sequence[Lesson]
     text_of: Callable[[int], bytes]
+    leaders: Sequence[Iteration]
+    """The few with the highest scores, the highest first."""
 
 
 @dataclass(frozen=True)

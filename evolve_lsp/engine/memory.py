@@ -10,6 +10,9 @@ from evolve_lsp.search import lessons
 from evolve_lsp.search.novelty import Novelty
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.search.policy import Policy
+from evolve_lsp.search.ranking import ranked
+
+_LEADERS = 10
 
 
 class Memory:
@@ -35,6 +38,7 @@ class Memory:
     def reload(self) -> None:
         """After an iteration's outcome was changed in the store."""
         self.history: list[Iteration] = []
+        self._leaders: list[Iteration] = []
         self._policy = Policy(self._options, self._baseline, self._iterations)
         # To a judge of readability, new names are a change.
         metric = self._baseline.metric
@@ -46,6 +50,7 @@ class Memory:
 
     def add(self, iteration: Iteration) -> None:
         self.history.append(iteration)
+        self._leaders = ranked([*self._leaders, iteration])[:_LEADERS]
         self._policy.add(iteration)
         if iteration.fingerprint:
             number, sketch = iteration.number, iteration.sketch
@@ -57,7 +62,8 @@ class Memory:
 
     @property
     def progress(self) -> Progress:
-        return Progress(self._baseline, tuple(self.history), tuple(self.lessons), self._store.text)
+        history, learnt = tuple(self.history), tuple(self.lessons)
+        return Progress(self._baseline, history, learnt, self._store.text, self._leaders)
 
     @property
     def has_plateaued(self) -> bool:

@@ -19,7 +19,7 @@ from evolve_lsp.core.snapshot import NODE_MODULES, Snapshot
 from evolve_lsp.evaluate.bytecode import PYCACHE, drop_strays
 from evolve_lsp.evaluate.manifest import Manifest
 from evolve_lsp.evaluate.node_links import NodeLinks
-from evolve_lsp.evaluate.scratch import remove
+from evolve_lsp.evaluate.scratch import empty, remove
 from evolve_lsp.evaluate.stock import Ledger, Stamp, Stock, is_settled, stamp_of
 
 
@@ -123,8 +123,7 @@ class Copy:
 
     def restore(self) -> None:
         """Undoes what a command did to the copy, apart from filling build caches."""
-        remove(self.temp)
-        self.temp.mkdir()
+        empty(self.temp)
         self.root.mkdir(exist_ok=True)
         self.root.chmod(0o755)
         intact, caches = set(), list[str]()

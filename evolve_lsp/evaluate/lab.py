@@ -17,7 +17,7 @@ from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.copies import Copy, make_twins
 from evolve_lsp.evaluate.manifest import survey
 from evolve_lsp.evaluate.sandbox import REMEDY, Mounts, Sandbox, SandboxOptions, open_sandbox
-from evolve_lsp.evaluate.scratch import Scratch, machine, remove
+from evolve_lsp.evaluate.scratch import Scratch, empty, machine
 from evolve_lsp.evaluate.stock import Stock
 from evolve_lsp.evaluate.toolchains.base import Toolchain
 
@@ -94,8 +94,7 @@ class Lab:
     def exchange(self, name: str) -> Path:
         """An empty folder that commands can write to, outside the copies."""
         folder = self.scratch / "exchange" / name
-        remove(folder)
-        folder.mkdir(parents=True)
+        empty(folder)
         return folder
 
     async def run(

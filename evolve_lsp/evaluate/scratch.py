@@ -91,6 +91,16 @@ def remove(path: Path) -> None:
         path.rmdir()
 
 
+def empty(folder: Path) -> None:
+    """Leaves an empty folder there. Keeping the one that is there is several times quicker."""
+    if folder.is_symlink() or not folder.is_dir():
+        remove(folder)
+        folder.mkdir(parents=True)
+    folder.chmod(0o700)
+    for child in folder.iterdir():
+        remove(child)
+
+
 @asynccontextmanager
 async def machine(*, alone: bool) -> AsyncIterator[None]:
     """Checks share the machine with each other. A timing has it alone, across all runs."""

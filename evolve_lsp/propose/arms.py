@@ -14,7 +14,7 @@ from evolve_lsp.core.text import decode, encode, one_line, with_line_ends
 from evolve_lsp.propose.caller import Caller
 from evolve_lsp.propose.catalogue import RULES
 from evolve_lsp.propose.prompts import Prompts
-from evolve_lsp.search.ranking import chain_tip, ranked
+from evolve_lsp.search.ranking import chain_tip
 from evolve_lsp.syntax.filling import fixed_rows
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.outline import Outline
@@ -61,7 +61,7 @@ class RulesArm:
         tried = {one_line(one.summary) for one in history if one.model == RULES}
         tip = chain_tip(history, brief.progress.baseline.score)
         # An earlier version may have a step that the chain has since ruled out.
-        for parent in dict.fromkeys([tip, *(one.number for one in ranked(history)[:10]), 0]):
+        for parent in dict.fromkeys([tip, *(one.number for one in brief.progress.leaders), 0]):
             if text := await asyncio.to_thread(self._untried_step, text_of(parent), tried):
                 island = history[parent - 1].island if parent else 0
                 return Reply(RULES, Move(Operator.FULL, parent, island), Answer(text))

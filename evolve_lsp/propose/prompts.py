@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
@@ -17,7 +18,6 @@ from evolve_lsp.core.text import one_line
 from evolve_lsp.propose.odd_bytes import sendable
 from evolve_lsp.search import bandit, lessons
 from evolve_lsp.search.options import SearchOptions
-from evolve_lsp.search.ranking import ranked
 from evolve_lsp.syntax import markers
 from evolve_lsp.syntax.context import Context
 from evolve_lsp.syntax.splice import excerpt
@@ -184,7 +184,7 @@ class Prompts:
         return self._prompt("adviser", "", self._fill("judge", version=self._code(file)), size)
 
     def for_lesson(self, topic: Topic, progress: Progress, size: Size) -> Prompt:
-        leaders = ranked(progress.history)[: size.has_extras]
+        leaders = progress.leaders[: size.has_extras]
         attempts = {
             "tried": _tried(progress, 2 * size.attempts + 2),
             "leader": leaders and self._version(leaders[0].number, progress, size),
@@ -245,9 +245,9 @@ def _in_turn(texts: Sequence[str], turn: int) -> str:
 
 def _tried(progress: Progress, count: int) -> str:
     """The best few and the latest, each with how it fared."""
-    attempts = [one for one in progress.history if one.summary and one.reason != "model"]
-    best = ranked(attempts)[: count // 3]
-    latest = [one for one in reversed(attempts[-count:]) if one not in best][: count - len(best)]
+    best = [one for one in progress.leaders if one.summary][: count // 3]
+    attempts = (one for one in reversed(progress.history) if one.summary and one.reason != "model")
+    latest = islice((one for one in attempts if one not in best), count - len(best))
 
     def line(one: Iteration) -> str:
         metric, parent = progress.baseline.metric, one.parent and progress.history[one.parent - 1]

@@ -38,20 +38,20 @@ class LocalRunner:
 
     async def run(self, assignment: Assignment) -> Outcome:
         lab = self._lab
-        folder, root = lab.exchange("task"), lab.root_of(lab.candidate)
-        token = secrets.token_hex(16)
-        program, request = _lay_out(folder, root, assignment, token)
+        results, root = lab.exchange("results"), lab.root_of(lab.candidate)
+        report_file, token = lab.exchange("task") / "report.json", secrets.token_hex(16)
+        request = _lay_out(results, root, assignment) | {"report": str(report_file), "token": token}
         within = process.Limits(assignment.seconds, kept_output=RESULT_BYTES)
         done = await lab.tidied(lab.candidate, self._fork(assignment, request, within))
         report = None
         with suppress(NoScore):
-            report = read_table(folder / "report.json")
+            report = read_table(report_file)
         if report is not None and report.get("token") != token:
             report = None
-        outcome = read_outcome(assignment, done, report, program.parent)
+        outcome = read_outcome(assignment, done, report, results)
 
         def shortened(text: str) -> str:
-            return text.replace(f"{program.parent}/", "").replace(f"{root}/", "")
+            return text.replace(f"{results}/", "").replace(f"{root}/", "")
 
         texts = (outcome.error, outcome.feedback, outcome.output)
         error, feedback, output = map(shortened, texts)
@@ -87,27 +87,24 @@ class LocalRunner:
             await self._server.aclose()
 
 
-def _lay_out(
-    folder: Path, root: Path, assignment: Assignment, token: str
-) -> tuple[Path, dict[str, object]]:
-    """Returns the program's file and the request. The seed stays, as evaluators compare with it."""
+def _lay_out(results: Path, root: Path, assignment: Assignment) -> dict[str, object]:
+    """Writes the program, and returns the request. The seed stays: evaluators compare with it."""
     recipe = assignment.recipe
     stem = "main" if recipe.format is Format.SHINKA else "candidate_program"
-    program = folder / "results" / f"{stem}{recipe.suffix}"
+    program = results / f"{stem}{recipe.suffix}"
     arguments = {
         Format.CLAUDE_EVOLVE: ["--program_path", str(program)],
-        Format.SHINKA: ["--program_path", str(program), "--results_dir", str(program.parent)],
+        Format.SHINKA: ["--program_path", str(program), "--results_dir", str(results)],
         Format.OPENEVOLVE: [],
     }
     stray = root / recipe.folder / "metrics.json"
-    results = {
+    files = {
         Format.CLAUDE_EVOLVE: [program.with_name("metrics.json"), stray],
         Format.SHINKA: [program.with_name("metrics.json"), program.with_name("correct.json")],
         Format.OPENEVOLVE: [],
     }
-    program.parent.mkdir()
     program.write_bytes(assignment.program)
-    return program, {
+    return {
         "program": str(program),
         "evaluator": str(root / recipe.evaluator),
         "folder": str(root / recipe.folder),
@@ -117,10 +114,8 @@ def _lay_out(
         "keywords": json.loads(recipe.keywords),
         "features": recipe.features,
         "stray": str(stray) if recipe.format is Format.CLAUDE_EVOLVE else "",
-        "results": [str(file) for file in results[recipe.format]],
+        "results": [str(file) for file in files[recipe.format]],
         "may_print": recipe.format is Format.CLAUDE_EVOLVE,
-        "report": str(folder / "report.json"),
-        "token": token,
     }
 
 

@@ -3,7 +3,6 @@
 import ast
 import io
 import tokenize
-from bisect import bisect_right
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
@@ -30,9 +29,6 @@ class Document:
 
     def line_start(self, line: int) -> int:
         return self._starts[line - 1]
-
-    def line_at(self, offset: int) -> int:
-        return min(bisect_right(self._starts, offset), len(self._starts) - 1)
 
     def span(self, node: ast.stmt | ast.expr | ast.keyword) -> tuple[int, int]:
         return (

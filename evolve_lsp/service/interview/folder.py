@@ -11,7 +11,8 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.service.interview.notes import Draft
 from evolve_lsp.service.settings import Settings
 
-PROGRAM, EVALUATOR, CONFIG = NAMES = ("initial.py", "evaluate.py", "config.json")
+PROGRAM, EVALUATOR = "initial.py", "evaluate.py"
+NAMES = (PROGRAM, EVALUATOR, "config.json")
 _USUAL_TIMEOUT = 120
 
 Files = Mapping[str, bytes]
