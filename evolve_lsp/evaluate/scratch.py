@@ -52,7 +52,7 @@ def sweep() -> None:
 def _swept() -> Iterator[Path]:
     """The user's folder. Nobody else sweeps it meanwhile."""
     parent = user_folder()
-    with (parent / "sweep.lock").open("w") as sweeping:
+    with (parent / "sweep.lock").open("a") as sweeping:
         fcntl.flock(sweeping, fcntl.LOCK_EX)
         for folder in parent.glob("run-*"):
             _remove_if_abandoned(folder)
@@ -105,9 +105,9 @@ def empty(folder: Path) -> None:
 async def machine(*, alone: bool) -> AsyncIterator[None]:
     """Checks share the machine with each other. A timing has it alone, across all runs."""
     folder = user_folder()
-    with (folder / "timing.lock").open("w") as lock:
+    with (folder / "timing.lock").open("a") as lock:
         # Whoever waits holds the queue, so a stream of checks cannot starve a timing.
-        with (folder / "queue.lock").open("w") as queue:
+        with (folder / "queue.lock").open("a") as queue:
             await _acquire(queue, fcntl.LOCK_EX)
             await _acquire(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield

@@ -190,6 +190,17 @@ def collect_stray(request: dict[str, Any]) -> None:
         shutil.copyfile(stray, place)
 
 
+def rehearse() -> None:
+    """A fork's first touch of each page is slow, so it goes through the motions while it waits."""
+    from importlib.util import find_spec, module_from_spec, spec_from_file_location
+
+    find_spec("openevolve")
+    spec: Any = spec_from_file_location("rehearsal", os.path.join(HERE, "__init__.py"))
+    spec.loader.exec_module(module_from_spec(spec))
+    exec(compile("import os\ndef call(one): return {'': float(one.other(1.5))}", "", "exec"), {})
+    json.dumps(plain({"score": 1.0}))
+
+
 def run(request: dict[str, Any]) -> NoReturn:
     """In a process of its own, which it ends."""
     ours, watch = os.getpid(), None

@@ -40,10 +40,15 @@ def receive(count: int) -> bytes:
     return data
 
 
+def write(descriptor: int, data: bytes) -> None:
+    left = memoryview(data)
+    while left:
+        left = left[os.write(descriptor, left) :]
+
+
 def send(message: Any) -> None:
     data = marshal.dumps(message, MARSHAL_VERSION)
-    with open(0, "wb", closefd=False) as channel:
-        channel.write(len(data).to_bytes(LENGTH_BYTES, "big") + data)
+    write(0, len(data).to_bytes(LENGTH_BYTES, "big") + data)
 
 
 def warm_up(folder: str) -> None:
@@ -78,6 +83,7 @@ class Fork:
             for new, old in enumerate((self._its_end, stdout, stderr)):
                 os.dup2(old, new)
             os.closerange(3, max(self._our_end, stderr) + 1)
+            evaluation.rehearse()
             with open(0, "rb") as pipe:
                 request = marshal.loads(pipe.read())
             os.set_inheritable(os.open(os.devnull, os.O_RDONLY), True)  # The new stdin.
@@ -89,8 +95,8 @@ class Fork:
 
     def evaluate(self, request: Any, limits: dict[str, float], wakeup: int) -> Report:
         self._child.started = time.perf_counter()
-        with open(self._our_end, "wb") as pipe:
-            pipe.write(marshal.dumps(request))
+        write(self._our_end, marshal.dumps(request))
+        os.close(self._our_end)
         return see_out(self._child, limits, wakeup)
 
 
@@ -105,6 +111,7 @@ def serve() -> None:
         request, limits = marshal.loads(receive(int.from_bytes(receive(LENGTH_BYTES), "big")))
         if served == 1:  # Most servers are asked once, and need neither this nor a spare.
             warm_up(request["folder"])
+            sys.dont_write_bytecode = True  # That of the libraries has been written by now.
         gc.freeze()  # A collection in the fork would copy every page.
         fork = spare or Fork(limits["kept_output"])
         send((fork.evaluate(request, limits, wakeup), can_go_on))
