@@ -13,7 +13,7 @@ from evolve_lsp.lsp.documents import Document
 from evolve_lsp.lsp.workspace import Project
 from evolve_lsp.service.layers import resolve
 from evolve_lsp.service.planning import Given, Plan
-from evolve_lsp.service.run import Start, plan_run
+from evolve_lsp.service.run import Start, inherited, plan_run
 from evolve_lsp.service.task_formats import read_task
 from evolve_lsp.syntax import markers, regions
 from evolve_lsp.syntax.languages import for_path, is_prose, unsupported
@@ -74,7 +74,7 @@ def with_task(snapshot: Snapshot, target: Target, given: Given, start: Start) ->
     """The blocks of a task's seed start that task, unless the user has named another score."""
     root = snapshot.root
     layers = given.layers(root)
-    if target.kind == "block" and start is not Start.RESUME:
+    if target.kind == "block" and not inherited(root, target, given, start):
         settings = resolve(root, layers).settings
         # A standing `eval` is there for the project's code, and says nothing of a text.
         has_own_score = any(map(given.arguments.get, ("eval", "bench", "metric")))

@@ -51,11 +51,15 @@ class Start(Enum):
         return cls.RESUME if resume else cls.FRESH if fresh else cls.USUAL
 
 
+def inherited(root: Path, target: Target, given: Given, start: Start) -> RunRecord | None:
+    """The run whose settings this start takes over, if there is one."""
+    if start is not Start.RESUME:
+        return None
+    return next(iter(history.runs_of(Shelf(output_dir(root, given)), root, target)), None)
+
+
 def plan_run(snapshot: Snapshot, target: Target, given: Given, start: Start) -> Plan:
-    earlier = []
-    if start is Start.RESUME:
-        earlier = history.runs_of(Shelf(output_dir(snapshot.root, given)), snapshot.root, target)
-    return make_plan(snapshot, target, given, next(iter(earlier), None))
+    return make_plan(snapshot, target, given, inherited(snapshot.root, target, given, start))
 
 
 def resumable(plan: Plan, start: Start) -> tuple[RunRecord | None, str | None]:

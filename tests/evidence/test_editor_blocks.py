@@ -12,6 +12,7 @@ from tests.stand_in import fenced
 pytestmark = pytest.mark.evidence
 connect, project = conftest.connect, conftest.project
 
+SEED = f"{START}def size():\n    return 1\n{END}"
 SKILL = "---\r\nname: refunds\r\n---\r\n\r\n# Refunds\r\n\r\nRefund within 30 days.\r\n"
 
 
@@ -22,19 +23,28 @@ def evolve_and_apply(editor, buffer, title, needle):
     assert editor.choose(buffer, "Apply best", needle) == {"applied": True}
 
 
-def test_the_block_round_a_tasks_function_starts_the_task(connect, tmp_path):
-    seed = f"{START}def size():\n    return 1\n{END}"
+def open_task(connect, tmp_path):
     evaluator = (
         "import json, runpy, sys\nsize = runpy.run_path(sys.argv[2])['size']()\n"
         "print(json.dumps({'combined_score': size, 'correct': True, 'text_feedback': 'small'}))\n"
     )
     config = json.dumps({"task_description": "Make it large."})
-    files = {"initial.py": seed, "evaluate.py": evaluator, "config.json": config}
+    files = {"initial.py": SEED, "evaluate.py": evaluator, "config.json": config}
     task = support.write(tmp_path.resolve() / "task", files)
     editor = connect(task, script=[fenced("def size():\n    return 5\n")], options=SETTINGS)
-    buffer = editor.open(task / "initial.py", f"# Unsaved.\n{seed}")
+    return editor, editor.open(task / "initial.py", f"# Unsaved.\n{SEED}")
+
+
+def test_resuming_a_task_that_has_no_run_starts_it(connect, tmp_path):
+    editor, buffer = open_task(connect, tmp_path)
+    run = editor.start(buffer, "# EVOLVE-BLOCK-START", resume=True)
+    assert editor.event(run, "finished")["best"]["score"] == 5
+
+
+def test_the_block_round_a_tasks_function_starts_the_task(connect, tmp_path):
+    editor, buffer = open_task(connect, tmp_path)
     evolve_and_apply(editor, buffer, "Evolve this block", "return")
-    assert buffer.text == f"# Unsaved.\n{seed}".replace("1", "5")
+    assert buffer.text == f"# Unsaved.\n{SEED}".replace("1", "5")
     assert "Make it large." in editor.model.prompt(0)
     assert "evaluate.py" in editor.all("window/showMessageRequest")[0]["message"]
 
