@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any
 
 from evolve_lsp.core.disks import is_out_of_room
@@ -18,14 +19,9 @@ from evolve_lsp.core.records import RunRecord, State, StopReason
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.service import consent, history
+from evolve_lsp.service.given import Given, output_dir
 from evolve_lsp.service.models import choose_models
-from evolve_lsp.service.planning import (
-    Given,
-    Plan,
-    make_plan,
-    output_dir,
-    signature_of,
-)
+from evolve_lsp.service.planning import Plan, make_plan, signature_of
 from evolve_lsp.service.wiring import evolve
 from evolve_lsp.store.faults import Unreadable
 from evolve_lsp.store.folder import RunFolder
