@@ -56,7 +56,11 @@ class Description:
 
 
 def bundled(name: str) -> Callable[[], tree_sitter.Language]:
-    """The package's own loader predates this tree-sitter, but its library of grammars works."""
+    """The package's own loader predates this tree-sitter, but its library of grammars works.
+
+    It has no wheel past Python 3.12 and its grammars date from 2024, so it is optional, and the
+    main languages use their own wheels.
+    """
 
     @cache
     def load() -> tree_sitter.Language:
