@@ -58,6 +58,11 @@ def explained(error: Exception) -> EvolveError:
     return RunFailed(f"{error}. Check permissions and free disk space.")
 
 
+def picklable(error: Exception) -> EvolveError:
+    """It is `explained` too. Pickle cannot rebuild a subclass that takes arguments of its own."""
+    return (BadInput if isinstance(error, BadInput) else RunFailed)(str(explained(error)))
+
+
 class TryAgain(Exception):
     """A request failed for a reason that may pass. Its text is that reason."""
 

@@ -1,6 +1,5 @@
 """Scratch folders, and the lock that keeps timings undisturbed. Both are per user."""
 
-import asyncio
 import fcntl
 import os
 import shutil
@@ -10,10 +9,10 @@ import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 from evolve_lsp.core.disks import lacks, temp_folder
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.locks import try_lock, wait_for_lock
 
 STOCK_PREFIX = "stock-"
 _MOST_STOCKS, _STOCK_SECONDS = 3, 3 * 24 * 3600
@@ -72,8 +71,8 @@ def _remove_if_abandoned(folder: Path) -> None:
     with suppress(OSError):
         lock = os.open(folder, os.O_RDONLY)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            remove(folder)
+            if try_lock(lock):
+                remove(folder)
         finally:
             os.close(lock)
 
@@ -108,15 +107,6 @@ async def machine(*, alone: bool) -> AsyncIterator[None]:
     with (folder / "timing.lock").open("a") as lock:
         # Whoever waits holds the queue, so a stream of checks cannot starve a timing.
         with (folder / "queue.lock").open("a") as queue:
-            await _acquire(queue, fcntl.LOCK_EX)
-            await _acquire(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            await wait_for_lock(queue.fileno())
+            await wait_for_lock(lock.fileno(), fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
-
-
-async def _acquire(file: IO[str], mode: int) -> None:
-    # Polled, because a thread blocked in flock could not be cancelled.
-    while True:
-        try:
-            return fcntl.flock(file, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            await asyncio.sleep(0.02)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from evolve_lsp.core.errors import SHOWN, BadInput, EvolveError, RunFailed, explained
+from evolve_lsp.core.errors import SHOWN, EvolveError, RunFailed, picklable
 from evolve_lsp.core.events import Emit, Finished, Started
 from evolve_lsp.core.records import RunRecord, State, StopReason
 from evolve_lsp.service.detach import Order
@@ -165,8 +165,7 @@ async def _carry_out(connection: socket.socket) -> None:
         await hear()
         run = Run(plan, order.start)
     except SHOWN as error:
-        # Pickle cannot rebuild a subclass that takes arguments of its own.
-        line.send((BadInput if isinstance(error, BadInput) else RunFailed)(str(explained(error))))
+        line.send(picklable(error))
         await hear()
         return
     line.send(plan.output_dir / run.id)

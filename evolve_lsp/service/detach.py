@@ -14,7 +14,7 @@ import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from evolve_lsp.core.errors import SHOWN, BadInput, EvolveError, RunFailed, explained
+from evolve_lsp.core.errors import SHOWN, EvolveError, RunFailed, picklable
 from evolve_lsp.core.events import BaselineMeasured, Event, Finished
 from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import Snapshot
@@ -90,7 +90,7 @@ async def _carry_out(order: Order) -> None:
         plan = plan_run(order.snapshot, order.target, order.given, order.start)
         running = Run(plan, order.start)
     except SHOWN as error:
-        _answer(_plain(explained(error)))
+        _answer(picklable(error))
         return
     settled = asyncio.Event()
 
@@ -104,14 +104,9 @@ async def _carry_out(order: Order) -> None:
         await asyncio.wait_for(settled.wait(), order.patience)
     record = execution.result() if execution.done() else Shelf(plan.output_dir).get(running.id)
     record = replace(record, warnings=tuple(dict.fromkeys([*running.warnings, *record.warnings])))
-    if not _answer(Launch(record, running.failure and _plain(running.failure))):
+    if not _answer(Launch(record, running.failure and picklable(running.failure))):
         running.stop()  # The caller gave up, so nobody knows that this would spend money.
     await execution
-
-
-def _plain(error: EvolveError) -> EvolveError:
-    """Pickle cannot rebuild a subclass that takes arguments of its own."""
-    return (BadInput if isinstance(error, BadInput) else RunFailed)(str(error))
 
 
 def _answer(answer: Launch | EvolveError) -> bool:

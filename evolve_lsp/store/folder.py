@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from evolve_lsp.core.generators import defines_generator
+from evolve_lsp.core.locks import try_lock
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode
@@ -94,7 +95,7 @@ class RunFolder:
         """Becomes the one writer, until the descriptor is closed or the process dies."""
         descriptor = os.open(self.database.parent, os.O_RDONLY)
         for _ in range(20):  # A reader may hold it for an instant, in has_writer.
-            if _try_lock(descriptor, fcntl.LOCK_EX):
+            if try_lock(descriptor):
                 return descriptor
             time.sleep(0.002)
         os.close(descriptor)
@@ -103,14 +104,6 @@ class RunFolder:
     def has_writer(self) -> bool:
         descriptor = os.open(self.database.parent, os.O_RDONLY)
         try:
-            return not _try_lock(descriptor, fcntl.LOCK_SH)
+            return not try_lock(descriptor, fcntl.LOCK_SH)
         finally:
             os.close(descriptor)
-
-
-def _try_lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
