@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node
 
 from evolve_lsp.core.text import decode
-from evolve_lsp.syntax.generic.dialect import Dialect, text_of
+from evolve_lsp.syntax.generic.dialect import Dialect, text_of, with_wrappers
 from evolve_lsp.syntax.generic.document import document
 from evolve_lsp.syntax.rows import row_start
 
@@ -162,16 +162,9 @@ class File:
             usual = Shape(sort, names_of(node), node.child_by_field_name("body")) if sort else None
             shape = self.vocabulary.refine(node, usual)
             self._declarations[node.id] = shape and Declaration(
-                self, node, self._wrapped(node), *shape
+                self, node, with_wrappers(node, self.vocabulary.wrappers), *shape
             )
         return self._declarations[node.id]
-
-    def _wrapped(self, node: Node) -> Node:
-        while (parent := node.parent) and parent.type in self.vocabulary.wrappers:
-            if sum(child.type == node.type for child in parent.named_children) > 1:
-                break
-            node = parent
-        return node
 
     def within(self, scope: Node) -> list[Declaration]:
         """What is declared directly in a file, a body or a block."""

@@ -2,7 +2,7 @@
 
 import importlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -32,6 +32,21 @@ class Import(NamedTuple):
 
 def text_of(node: Node | None) -> str:
     return decode(node.text or b"") if node else ""
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    while node.parent:
+        node = node.parent
+        yield node
+
+
+def with_wrappers(node: Node, wrappers: Container[str]) -> Node:
+    """Stops at a wrapper that holds another of the node's type."""
+    while (parent := node.parent) and parent.type in wrappers:
+        if sum(child.type == node.type for child in parent.named_children) > 1:
+            break
+        node = parent
+    return node
 
 
 def child_of(node: Node, *types: str) -> Node | None:

@@ -9,7 +9,7 @@ from tree_sitter import Node, Parser, Query, QueryCursor, Tree
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
-from evolve_lsp.syntax.generic.dialect import Dialect, Types
+from evolve_lsp.syntax.generic.dialect import Dialect, Types, with_wrappers
 from evolve_lsp.syntax.rows import row_end, row_start, without_lone_cr
 
 BLANK_ROW = re.compile(rb"\n[ \t]*\r?\n|\r[ \t]*\r")
@@ -76,7 +76,7 @@ class Document:
             while around and around[-1].node.end_byte <= node.start_byte:
                 around.pop()
             parent = around[-1] if around else None
-            outer = self._with_wrappers(node)
+            outer = with_wrappers(node, self.dialect.wrappers)
             qualified = f"{parent.name}.{name}" if parent else name
             first = self.first_attribute(outer)
             kind, start = self._kind(node), self.start_of(first)
@@ -178,13 +178,6 @@ class Document:
         if node.type in self.dialect.classes:
             return "class"
         return "scope" if node.type in self.dialect.scopes else "function"
-
-    def _with_wrappers(self, node: Node) -> Node:
-        while (parent := node.parent) and parent.type in self.dialect.wrappers:
-            if sum(child.type == node.type for child in parent.named_children) > 1:
-                break
-            node = parent
-        return node
 
 
 @lru_cache(maxsize=16)

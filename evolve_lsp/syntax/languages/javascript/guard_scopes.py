@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.generic.document import Document
 
 NAMES = ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern")
@@ -66,12 +66,6 @@ def root_of(place: Node) -> Node:
         place = field(place, "object")
 
 
-def _ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
-
-
 def _holds(outer: Node, inner: Node) -> bool:
     return outer.start_byte <= inner.start_byte and inner.end_byte <= outer.end_byte
 
@@ -121,12 +115,12 @@ class Scopes:
                 yield text_of(own), Binding(self._round(node, _BLOCKS), node)
 
     def _round(self, node: Node, types: tuple[str, ...]) -> Node:
-        return next((each for each in _ancestors(node) if each.type in types), self._file.root)
+        return next((each for each in ancestors(node) if each.type in types), self._file.root)
 
     def binding(self, name: Node) -> Binding | None:
         """None for a global."""
         text = text_of(name)
-        found = (self._bindings.get((scope.id, text)) for scope in _ancestors(name))
+        found = (self._bindings.get((scope.id, text)) for scope in ancestors(name))
         return next(filter(None, found), None)
 
     def origin(self, name: Node) -> Node:
@@ -160,7 +154,7 @@ class Scopes:
 
     def _calls_of(self, function: Node) -> list[Node | None]:
         """None stands for a use that is no call."""
-        holder = next(each for each in _ancestors(function) if each.type not in _WRAPPERS)
+        holder = next(each for each in ancestors(function) if each.type not in _WRAPPERS)
         if holder.type == "call_expression":
             return [holder]
         if holder.type == "arguments" and holder.parent:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from evolve_lsp.core.target import Target
+from evolve_lsp.syntax.generic.dialect import ancestors
 from evolve_lsp.syntax.generic.document import Document
 from evolve_lsp.syntax.languages.javascript.dialect import DIALECTS
 from evolve_lsp.syntax.languages.javascript.probing import hints, signatures
@@ -13,7 +14,7 @@ from evolve_lsp.syntax.languages.javascript.probing.examples import examples
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
 from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
-from evolve_lsp.syntax.languages.javascript.probing.version import Version, ancestors
+from evolve_lsp.syntax.languages.javascript.probing.version import Version
 from evolve_lsp.syntax.outline import Outline
 
 # Hoisted, since an import cycle may call the target before the module's first line has run.

@@ -7,11 +7,11 @@ from tree_sitter import Node
 
 from evolve_lsp.probes.calls.code.hints import IN_ORDER, LONGEST_CONSTANT, MOST_CONSTANTS, SPANS
 from evolve_lsp.probes.calls.code.thresholds import SMALLEST
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.generic.document import is_comment
 from evolve_lsp.syntax.languages.javascript.probing.literals import literal
 from evolve_lsp.syntax.languages.javascript.probing.signatures import parameters
-from evolve_lsp.syntax.languages.javascript.probing.version import Version, ancestors, child, parts
+from evolve_lsp.syntax.languages.javascript.probing.version import Version, child, parts
 
 VALUES = ("number", "string", "unary_expression", "binary_expression")
 _LARGEST_CONSTANT = 2**40

@@ -5,14 +5,13 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.languages.javascript.probing import signatures
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.version import (
     FIELDS,
     NAMES,
     Version,
-    ancestors,
     child,
     has_word,
     parts,

@@ -4,12 +4,11 @@ from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.languages.javascript.probing.literals import literal
 from evolve_lsp.syntax.languages.javascript.probing.version import (
     FIELDS,
     Version,
-    ancestors,
     child,
     has_word,
     parts,

@@ -5,11 +5,11 @@ from itertools import count
 from tree_sitter import Node
 
 from evolve_lsp.probes.calls.code.thresholds import SMALLEST
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.languages.javascript.probing.hints import VALUES
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.literals import literal
-from evolve_lsp.syntax.languages.javascript.probing.version import Version, ancestors, child
+from evolve_lsp.syntax.languages.javascript.probing.version import Version, child
 
 _TRACE = "__evolve.trace"
 _STATEMENTS = (

@@ -1,13 +1,13 @@
 """One version of the target's file: what is called, and which code and variables that reaches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 
 from tree_sitter import Node
 
 from evolve_lsp.core.target import Target
-from evolve_lsp.syntax.generic.dialect import text_of
+from evolve_lsp.syntax.generic.dialect import ancestors, text_of
 from evolve_lsp.syntax.generic.document import Entry, document, is_comment
 from evolve_lsp.syntax.languages.javascript.dialect import DIALECTS
 
@@ -90,12 +90,6 @@ class Version:
             each.type in self.dialect.functions and each.id not in wrappers
             for each in ancestors(node)
         )
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    while node.parent:
-        node = node.parent
-        yield node
 
 
 def child(node: Node | None, field: str) -> Node | None:
