@@ -12,8 +12,9 @@ from evolve_lsp.core import units
 from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import Snapshot
-from evolve_lsp.service import applying, detach, history, results, targets
+from evolve_lsp.service import applying, detach, history, results
 from evolve_lsp.service.planning import Plan
+from evolve_lsp.service.projects import project_above
 from evolve_lsp.service.run import Run, Start, plan_run, resumable
 
 
@@ -112,6 +113,6 @@ def _offer(
 def _on(record: RunRecord, verb: str, arguments: argparse.Namespace) -> str:
     """A command that finds the run from the user's folder."""
     command = ["evolve-lsp", verb, record.id]
-    if arguments.output_dir or targets.project_above(Path.cwd()) != record.root:
+    if arguments.output_dir or project_above(Path.cwd()) != record.root:
         command += ["--output-dir", str(record.folder.parent)]
     return shlex.join(command)

@@ -12,8 +12,8 @@ from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot, holds_dependencies
 from evolve_lsp.core.target import Target
 from evolve_lsp.service import targets
+from evolve_lsp.service.given import Given, output_dir
 from evolve_lsp.service.layers import read_layer
-from evolve_lsp.service.planning import Given, output_dir
 from evolve_lsp.service.task_formats import read_task
 from evolve_lsp.store.shelf import Shelf
 

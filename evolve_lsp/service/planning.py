@@ -21,8 +21,7 @@ from evolve_lsp.evaluate.toolchains.base import Toolchain
 from evolve_lsp.service import consent
 from evolve_lsp.service.given import ORIGINS
 from evolve_lsp.service.given import Given as Given
-from evolve_lsp.service.given import output_dir as output_dir
-from evolve_lsp.service.layers import Layer, Resolved, read_layer, resolve
+from evolve_lsp.service.layers import Layer, Resolved, portable, read_layer, resolve
 from evolve_lsp.service.settings import Settings
 from evolve_lsp.service.suite_plan import suite_for, suite_job
 from evolve_lsp.service.task_plan import TaskPlan, plan_task
@@ -129,7 +128,7 @@ def _with_inherited(
         old = read_layer("the earlier run", part if isinstance(part, dict) else {}, root, root)
         is_untrusted = is_foreign or new.from_repository
         layers += [new, replace(old, from_repository=is_untrusted, is_fallback=new.is_fallback)]
-        kept[origin] = _merged(new.values, {} if is_foreign else old.values)
+        kept[origin] = portable(_merged(new.values, {} if is_foreign else old.values), root)
     return layers, kept
 
 

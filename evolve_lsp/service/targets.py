@@ -8,8 +8,7 @@ from evolve_lsp.core.snapshot import OUTPUT_FOLDER, Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.spellings import as_stored
 from evolve_lsp.core.target import Target
-from evolve_lsp.service.projects import ROOT_MARKERS
-from evolve_lsp.service.projects import project_above as project_above
+from evolve_lsp.service.projects import ROOT_MARKERS, project_above
 from evolve_lsp.service.task_formats import is_task_config, read_task
 from evolve_lsp.service.task_plan import path_of, widened
 from evolve_lsp.syntax import locate, regions

@@ -12,6 +12,7 @@ from evolve_lsp.service import targets
 from evolve_lsp.service.doctor.findings import Finding, Status
 from evolve_lsp.service.layers import Resolved, resolve, user_file
 from evolve_lsp.service.planning import Given, Plan, make_plan
+from evolve_lsp.service.projects import project_above
 from evolve_lsp.service.settings import Settings
 from evolve_lsp.syntax.languages import SUFFIXES
 
@@ -43,7 +44,7 @@ class Subject:
 
 def identify(spec: str | None, given: Given, cwd: Path) -> tuple[Subject, list[Finding]]:
     """`spec` is a TARGET argument. With it come the findings on the settings and the target."""
-    subject, failure = Subject(Snapshot(targets.project_above(cwd) or cwd)), None
+    subject, failure = Subject(Snapshot(project_above(cwd) or cwd)), None
     if spec is not None:
         try:
             subject.snapshot, path, name_or_line = targets.snapshot_for(spec, cwd)

@@ -14,7 +14,7 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode, encode
-from evolve_lsp.service.targets import project_above
+from evolve_lsp.service.projects import project_above
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.markers import marked_target
 from evolve_lsp.syntax.outline import Outline
