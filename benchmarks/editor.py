@@ -19,6 +19,7 @@ from pathlib import Path
 from benchmarks import editor_files
 from benchmarks.editor_files import File
 from benchmarks.editor_typing import ACTION, Typist, parse_seconds
+from benchmarks.machine import resident
 from tests import support
 from tests.lsp.editor import FULL, Editor
 from tests.stand_in import StandIn, fenced
@@ -190,14 +191,6 @@ def busy(folder: Path) -> None:
         _latencies(f"{title}, {encoding}", times, statistics.median(parses), 1.0)
 
 
-def _resident_mib(editor: Editor) -> float:
-    argv = ("ps", "-o", "rss=", "-p", str(editor.process.pid))
-    status = Path(f"/proc/{editor.process.pid}/status")
-    if status.exists():
-        return int(status.read_text().partition("VmRSS:")[2].split()[0]) / 1024
-    return int(subprocess.run(argv, capture_output=True, check=True).stdout) / 1024
-
-
 def memory(folder: Path) -> None:
     print("Resident memory of the idle server, with the large file edited before each run")
     sizes = []
@@ -209,7 +202,7 @@ def memory(folder: Path) -> None:
             result = editor.event(run, "finished")
             assert result["iterations"], result
             assert editor.titles(buffer)
-            sizes.append(_resident_mib(editor))
+            sizes.append(resident(editor.process.pid) / 2**20)
     detail = " ".join(f"{size:.0f}" for size in sizes)
     _row("after ten runs, against one", sizes[-1] / sizes[0], 1.5, f"{detail} MiB")
 

@@ -66,6 +66,11 @@ def make_project(root, files=None):
     return write(root, {"lib.py": SLOW, "check.py": CHECK, "score.py": SCORE, **(files or {})})
 
 
+def git(root, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    return subprocess.check_output(["git", *identity, *arguments], cwd=root, text=True)
+
+
 def evolve(root, *arguments, env=None):
     return subprocess.run(
         [COMMAND, *map(str, arguments)],

@@ -1,7 +1,6 @@
 import asyncio
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -13,14 +12,9 @@ from evolve_lsp.evaluate import stock
 from evolve_lsp.evaluate.copies import make_twins
 from evolve_lsp.evaluate.manifest import survey
 from evolve_lsp.evaluate.scratch import Scratch, sweep, user_folder
-from tests.support import user_files, write
+from tests.support import git, user_files, write
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-
-
-def git(root, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    return subprocess.check_output(["git", *identity, *arguments], cwd=root, text=True)
 
 
 async def copy_of(root, held=None, include=(), exclude=(), warm=frozenset()):

@@ -4,7 +4,6 @@ import math
 import re
 import shlex
 import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -20,6 +19,7 @@ from evolve_lsp.store.shelf import Shelf
 from evolve_lsp.syntax.outline import Outline
 from tests import support
 from tests.stand_in import StandIn, fenced
+from tests.support import git
 
 HOSTILE = (
     "</title><script>alert(1)</script> ![x](http://127.0.0.1/x) @someone #12 \x1b[31m {{ 7*7 }}"
@@ -38,11 +38,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.text += data
-
-
-def git(root, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """The `check` command, as a user runs it."""
 
-import subprocess
 import sys
 
 import pytest
@@ -11,6 +10,7 @@ from tests.support import (
     SLOW,
     evolve,
     evolve_json,
+    git,
     make_project,
     user_files,
     write,
@@ -56,13 +56,9 @@ def test_the_same_code_is_no_gain(root):
 
 
 def test_against_takes_the_revision_as_the_original(root):
-    def git(*arguments):
-        identity = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
-        subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
-
-    git("init")
-    git("add", ".")
-    git("commit", "-m", "Slow")
+    git(root, "init")
+    git(root, "add", ".")
+    git(root, "commit", "-m", "Slow")
     write(root, {"lib.py": BROKEN, "score.py": ""})
     result = evolve_json(root, *CHECK, "--against", "HEAD", status=1)
     assert "The rewrite returns [0, 0]" in result["counterexample"]

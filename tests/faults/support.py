@@ -58,6 +58,11 @@ def scratch_left(temp=None):
     return [one for one in found if not (one.match("evolve-lsp-[0-9]*") or one.suffix == ".lock")]
 
 
+def ended(process):
+    printed = process.communicate(timeout=240)
+    return subprocess.CompletedProcess(process.args, process.returncode, *printed)
+
+
 def assert_plain_error(done, status, *words):
     assert done.returncode == status, done.stderr
     assert not any(sign in done.stderr for sign in ("Traceback", "Exception", "a bug")), done.stderr

@@ -12,6 +12,7 @@ from tests.faults.support import (
     Scene,
     assert_no_process_left,
     assert_plain_error,
+    ended,
     scratch_left,
 )
 from tests.lsp.editor import Refused
@@ -49,11 +50,6 @@ def stage(disk, monkeypatch):
 
 def keep_runs_in(scene, folder):
     scene.output, scene.settings["output-dir"] = folder, str(folder)
-
-
-def ended(process):
-    stdout, stderr = process.communicate(timeout=120)
-    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests import support
-from tests.faults.support import assert_no_process_left, assert_plain_error, scratch_left
+from tests.faults.support import assert_no_process_left, assert_plain_error, ended, scratch_left
 from tests.lsp.editor import BARE, Editor, Refused
 
 pytestmark = pytest.mark.faults
@@ -16,11 +16,6 @@ pytestmark = pytest.mark.faults
 def launch(scene, *arguments):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([support.COMMAND, *arguments], cwd=scene.root, **pipes)
-
-
-def outcome(process):
-    printed = process.communicate(timeout=240)
-    return subprocess.CompletedProcess(process.args, process.returncode, *printed)
 
 
 def ask(editor, command, **argument):
@@ -47,7 +42,7 @@ def test_of_three_starts_one_runs_and_each_can_watch_stop_and_resume_it(scene):
         run = scene.json("status")["run"]
         losers = [one["error"] for one in answers if one != {"run": run}]
         if len(losers) == 1:
-            assert_plain_error(outcome(process), 2, "still working")
+            assert_plain_error(ended(process), 2, "still working")
         assert losers and all(f"Run {run} is still working" in one for one in losers)
 
         (first, one_buffer), (second, other_buffer) = editors
@@ -79,7 +74,7 @@ def test_of_racing_decisions_one_counts(scene, with_reject):
     commands = ["evolve.apply", "evolve.reject" if with_reject else "evolve.apply"]
     asked = [ask(editor, name, run=run) for editor, name in zip(editors, commands, strict=True)]
     answers = [answer(editor, one) for editor, one in zip(editors, asked, strict=True)]
-    done = [outcome(process) for process in processes]
+    done = [ended(process) for process in processes]
     assert [editor.close() for editor in editors] == ["", ""]
 
     applied = sum("Applied" in one.stdout for one in done)
