@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -30,14 +31,17 @@ class Manifest:
     symlinks: list[str] = field(default_factory=list)
     dependencies: list[str] = field(default_factory=list)
     """Folders that are linked, not copied."""
+    destinations: dict[str, tuple[object, ...]] = field(default_factory=dict)
+    """Where each link leads, with the size and time of a file that is outside the workspace."""
 
     def digest(self, snapshot: Snapshot) -> str:
         """Changes when any file does."""
-        stamps = [
+        stamps: list[object] = [
             (path, status.st_size, status.st_mtime_ns)
             for path, status in sorted(self.files.items())
             if path not in snapshot.held
         ]
+        stamps += sorted(self.destinations.items())
         return hashlib.sha256(repr((stamps, sorted(snapshot.held.items()))).encode()).hexdigest()
 
 
@@ -96,10 +100,22 @@ class _Walk:
         if entry.name.startswith(".env") and not is_wanted:
             return False
         if entry.is_symlink():
-            self._manifest.symlinks.append(path)
+            self._add_link(entry, path)
         elif entry.is_file() and not entry.name.endswith(".swp"):
             self._add_file(entry, path, is_wanted)
         return False
+
+    def _add_link(self, entry: os.DirEntry[str], path: str) -> None:
+        self._manifest.symlinks.append(path)
+        place = Path(os.path.realpath(entry.path))
+        if place.is_relative_to(self._root):
+            self._manifest.destinations[path] = (str(place.relative_to(self._root)),)
+            return
+        stamp: tuple[int, ...] = ()
+        with suppress(OSError):
+            status = entry.stat()
+            stamp = (status.st_size, status.st_mtime_ns) if entry.is_file() else ()
+        self._manifest.destinations[path] = (str(place), *stamp)
 
     def _add_folder(self, entry: os.DirEntry[str], path: str) -> bool:
         if self._exclude.match_file(path + "/"):

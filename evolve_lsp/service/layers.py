@@ -13,7 +13,7 @@ from typing import Any
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import with_line_ends
-from evolve_lsp.service.kinds import COMMAND, MODELS, PROGRAM, BadPart
+from evolve_lsp.service.kinds import COMMAND, MODELS, PATH, PATHS, PROGRAM, BadPart
 from evolve_lsp.service.search_table import SEARCH, unknown_options
 from evolve_lsp.service.settings import SETTINGS, Setting, Settings
 
@@ -93,6 +93,20 @@ def _locate(setting: Setting, value: Any, root: Path, cwd: Path) -> object:
     if setting.kind is MODELS:
         return tuple(re.sub("^command:", lambda match: match[0] + go_there, one) for one in value)
     return tuple(map(absolute, value)) if setting.kind.shape == "many" else absolute(value)
+
+
+def portable(values: Mapping[str, Any], root: Path) -> dict[str, object]:
+    """With paths in the workspace relative to it, so that they hold after it is moved."""
+
+    def relative(path: str) -> str:
+        return f"./{Path(path).relative_to(root)}" if Path(path).is_relative_to(root) else path
+
+    def kept(setting: Setting, value: Any) -> object:
+        if setting.kind is PATHS:
+            return tuple(map(relative, value))
+        return relative(value) if setting.kind in (PATH, PROGRAM) else value
+
+    return {name: kept(_BY_SPELLING[name], value) for name, value in values.items()}
 
 
 def user_file() -> Path:
