@@ -55,11 +55,16 @@ async def test_a_score_that_hangs_on_the_hash_seed_is_confirmed_under_others(tmp
     assert confirmed.low < confirmed.high
 
 
-async def test_a_task_may_have_a_module_named_like_one_that_is_preloaded(tmp_path):
-    files = OPENEVOLVE | {"argparse.py": "ANSWER = 7\n"}
+@pytest.mark.parametrize("name", ["argparse", "select"], ids=["preloaded", "the server's own"])
+async def test_a_task_may_have_a_module_named_like_one_that_is_imported_already(
+    tmp_path, monkeypatch, name
+):
+    monkeypatch.setenv("PYTHONPATH", ".")
+    files = OPENEVOLVE | {f"{name}.py": "import os\nANSWER, LOADED_IN = 7, os.getpid()\n"}
+    body = f"import {name} as it\nreturn it.ANSWER * (it.LOADED_IN == os.getpid())"
     async with evaluator_of(tmp_path, files) as evaluator:
         for _ in range(3):
-            assert await fate(evaluator, "import argparse\nreturn argparse.ANSWER") == 7
+            assert await fate(evaluator, body) == 7
 
 
 async def test_an_installed_openevolve_is_imported_only_as_far_as_it_is_used(tmp_path):

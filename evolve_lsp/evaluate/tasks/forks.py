@@ -16,9 +16,15 @@ from evolve_lsp.probes.tasks.forking import LENGTH_BYTES, MARSHAL_VERSION
 
 _SCRIPT = """\
 if __name__ == "__main__":
+    import os, sys
+
+    path, modules = sys.path[:], set(sys.modules)
+    # A task's own select.py must not stand in for the one that the server needs.
+    added = set(map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    sys.path.sort(key=added.__contains__)
     from evolve_task.tasks.forking import serve
 
-    serve()
+    serve(path, modules)
 """
 _LATE_SECONDS = 30.0
 """The server enforces the deadline. A program may have stopped it, though."""

@@ -51,23 +51,33 @@ def send(message: Any) -> None:
     write(0, len(data).to_bytes(LENGTH_BYTES, "big") + data)
 
 
-def warm_up(folder: str) -> None:
-    """Imports what most evaluators do, unless the task has a module with one of those names."""
-    before = set(sys.modules)
-    for name in COMMON_MODULES:
-        __import__(name)
-    added = set(sys.modules) - before
-    for _, folders, files in os.walk(folder):
-        if not added.isdisjoint(name.removesuffix(".py") for name in folders + files):
-            for name in added:
-                del sys.modules[name]
-            return
+class Imports:
+    """What a new interpreter has, and what of ours a fork must forget to import as that would."""
+
+    def __init__(self, path: list[str], modules: set[str]) -> None:
+        self._path = path
+        self._modules = modules
+        self._is_shadowed = False
+
+    def compare_with(self, folder: str) -> None:
+        """Looks in the task, and beside it, for a namesake of a module that we have imported."""
+        names = [name for _, folders, files in os.walk(folder) for name in folders + files]
+        for place in map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+            names += os.listdir(place) if os.path.isdir(place) and os.access(place, os.R_OK) else []
+        ours = sys.modules.keys() - self._modules
+        self._is_shadowed = not ours.isdisjoint(name.removesuffix(".py") for name in names)
+
+    def hand_over(self) -> None:
+        sys.path[:] = self._path
+        for name in sys.modules.keys() - self._modules if self._is_shadowed else ():
+            del sys.modules[name]
 
 
 class Fork:
     """A process that waits to be told what to evaluate."""
 
-    def __init__(self, kept_output: int) -> None:
+    def __init__(self, kept_output: int, imports: Imports) -> None:
+        self._imports = imports
         self._its_end, self._our_end = os.pipe()
         self._child = Child(self._start, kept_output)
         os.close(self._its_end)
@@ -84,6 +94,7 @@ class Fork:
                 os.dup2(old, new)
             os.closerange(3, max(self._our_end, stderr) + 1)
             evaluation.rehearse()
+            self._imports.hand_over()
             with open(0, "rb") as pipe:
                 request = marshal.loads(pipe.read())
             os.set_inheritable(os.open(os.devnull, os.O_RDONLY), True)  # The new stdin.
@@ -100,7 +111,9 @@ class Fork:
         return see_out(self._child, limits, wakeup)
 
 
-def serve() -> None:
+def serve(path: list[str], modules: set[str]) -> None:
+    """It is given those of the interpreter as that started."""
+    imports = Imports(path, modules)
     try:
         adopt_orphans()
         can_go_on = True
@@ -110,10 +123,13 @@ def serve() -> None:
     while True:
         request, limits = marshal.loads(receive(int.from_bytes(receive(LENGTH_BYTES), "big")))
         if served == 1:  # Most servers are asked once, and need neither this nor a spare.
-            warm_up(request["folder"])
+            for name in COMMON_MODULES:
+                __import__(name)
             sys.dont_write_bytecode = True  # That of the libraries has been written by now.
+        if served <= 1:
+            imports.compare_with(request["folder"])
         gc.freeze()  # A collection in the fork would copy every page.
-        fork = spare or Fork(limits["kept_output"])
+        fork = spare or Fork(limits["kept_output"], imports)
         send((fork.evaluate(request, limits, wakeup), can_go_on))
-        spare = Fork(limits["kept_output"]) if served else None
+        spare = Fork(limits["kept_output"], imports) if served else None
         served += 1
