@@ -25,10 +25,12 @@ class _Statement:
     """The name of a plain function, which does nothing until it is called."""
     is_import: bool
     holds_target: bool
+    has_methods: bool
+    """The target may call them on its arguments by no name, as `==` and hashing do."""
 
 
 def is_undisturbed(target: Target, before: bytes, after: bytes) -> bool:
-    """Whether all that the target can reach by name is the same in two versions of its file."""
+    """Whether the target's callers, the types and all that those name are alike in two versions."""
     if before == after or fingerprint(before, target) == fingerprint(after, target):
         return True
     return target.kind != "block" and _reached(target, before) == _reached(target, after)
@@ -38,7 +40,7 @@ def _reached(target: Target, text: bytes) -> list[bytes]:
     statements = _statements(target, text)
     # A function that mentions a variable of the module may be what sets it.
     shared = {name for one in statements if not one.defines for name in one.names}
-    reached = {one for one in statements if one.holds_target}
+    reached = _with_callers(target, statements) | {one for one in statements if one.has_methods}
     while True:
         names = {name for one in reached for name in one.names}
         variables = names & shared
@@ -49,10 +51,21 @@ def _reached(target: Target, text: bytes) -> list[bytes]:
         reached |= found
 
 
+def _with_callers(target: Target, statements: list[_Statement]) -> set[_Statement]:
+    """They decide what it is given."""
+    chain = {one for one in statements if one.holds_target}
+    names = set(_NAME.findall(target.name.encode()))
+    while callers := {one for one in statements if one.names & names} - chain:
+        chain |= callers
+        names.update(*(one.defines for one in callers))
+    return chain
+
+
 def _statements(target: Target, text: bytes) -> list[_Statement]:
     outline = Outline(target.path, text)
     namesakes = outline.named(target.name)
     functions = {one.lines: one.name for one in outline.targets() if one.kind == "function"}
+    members = [one.start for one in outline.targets() if one.kind != "function" or "." in one.name]
     statements = []
     for node in Parser(outline.language.grammar()).parse(without_lone_cr(text)).root_node.children:
         if "comment" in node.type:
@@ -67,6 +80,7 @@ def _statements(target: Target, text: bytes) -> list[_Statement]:
                 frozenset(_NAME.findall(function.encode()) if is_plain else ()),
                 bool(_IMPORT.search(node.type)),
                 any(one.start < end and start < one.end for one in namesakes),
+                any(start <= member < end for member in members),
             )
         )
     return statements

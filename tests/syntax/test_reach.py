@@ -27,6 +27,16 @@ def fill():
 def unrelated(y):
     return y + OTHER
 
+class Item:
+    def __eq__(self, other):
+        return True
+
+def caller(thing, rows):
+    return thing.f(tuple(rows))
+
+def outermost():
+    return caller(None, [1])
+
 class A:
     size = 5
 
@@ -77,6 +87,9 @@ FILES = {"a.py": (PYTHON, "A.f"), "a.go": (GO, "f"), "a.ts": (SCRIPT, "f")}
         ("a.py", "class A", "deepest = abs\nclass A", False),
         ("a.py", "class A", "from fast import *\nclass A", False),
         ("a.py", "def deepest", "@cache\ndef deepest", False),
+        ("a.py", "return True", "return False", False),
+        ("a.py", "tuple(rows)", "rows", False),
+        ("a.py", "None, [1]", "None, [[1]]", False),
         ("a.go", "return 4", "return 5", True),
         ("a.go", "limit = 3", "limit = 5", False),
         ("a.ts", "return 4", "return 5", True),
