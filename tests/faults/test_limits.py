@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from evolve_lsp.core import limits
+from evolve_lsp.evaluate.suites.log import TrialLog
 from tests import support
 from tests.faults.support import assert_no_process_left, assert_plain_error, scratch_left
 from tests.lsp.editor import Refused
@@ -67,6 +68,18 @@ def test_a_childs_output_is_cut_or_the_child_is_ended(scene):
     assert_plain_error(scene.run(), 2, "printed more than 200 MB")
     assert sum(one.stat().st_size for one in scene.output.rglob("*")) < limits.MB
     scene.assert_unharmed()
+
+
+def test_a_runs_logs_lose_their_oldest_entries(tmp_path):
+    log, count = TrialLog(tmp_path / "trials.log"), limits.LOG_BYTES // limits.MB + 50
+    for number in range(count + 1):
+        log.add(f"trial {number}", b"x" * limits.MB)
+    files = list(tmp_path.glob("trials.log*"))
+    assert limits.LOG_BYTES / 2 < sum(file.stat().st_size for file in files) < limits.LOG_BYTES
+    assert f"trial {count}\n".encode() in (tmp_path / "trials.log").read_bytes()
+    for file in files:
+        assert b"trial 0\n" not in file.read_bytes()
+        file.unlink()
 
 
 @pytest.mark.parametrize("what", ["bytes", "files"])
