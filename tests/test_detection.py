@@ -2,7 +2,7 @@ import pytest
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.toolchains import toolchain_for
-from evolve_lsp.evaluate.toolchains.python_tests import PYTEST
+from evolve_lsp.evaluate.toolchains.python_tests import PYTEST, narrowed, without_failing
 from evolve_lsp.service.targets import workspace_of
 from evolve_lsp.syntax.languages import SUFFIXES, for_path
 from evolve_lsp.syntax.outline import Outline
@@ -68,3 +68,30 @@ def test_a_package_belongs_to_the_monorepo_that_takes_it_in(tmp_path, outer, roo
 def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, root):
     write(tmp_path, {"repo/.git/HEAD": "", "repo/pkg/setup.py": ""})
     assert workspace_of(tmp_path / "repo/pkg/src/a.py", tmp_path / cwd) == tmp_path / root
+
+
+@pytest.mark.parametrize(
+    ("command", "added"),
+    [
+        (PYTEST, "a/test_a.py b/test_b.py"),
+        ("pytest -xq -m 'not slow' --deselect=a/test_a.py::test_it", "a/test_a.py b/test_b.py"),
+        (f"{PYTEST} --ignore ./a/test_a.py", "b/test_b.py"),
+        (f"{PYTEST} --ignore=b/", "a/test_a.py"),
+        (f"{PYTEST} --ignore a --ignore b", None),
+        (f"{PYTEST} a", None),
+        (f"{PYTEST} --cov-fail-under=90", None),
+        (f"{PYTEST} -k a;true", None),
+        (f"{PYTEST} -k", None),
+        (f"{PYTEST} -k 'open", None),
+        (DISCOVER, None),
+    ],
+)
+def test_only_pytest_with_filters_is_narrowed_and_what_it_ignores_stays_out(command, added):
+    assert narrowed(command, ["a/test_a.py", "b/test_b.py"]) == (added and f"{command} {added}")
+
+
+def test_each_failing_file_is_left_out_once_where_pytest_would_obey():
+    output = "FAILED a/test_a.py::test_it[x.py] - no\nFAILED a/test_a.py::test_too\nERROR b.py\n"
+    assert without_failing(PYTEST, output) == f"{PYTEST} --ignore a/test_a.py --ignore b.py"
+    assert without_failing(f"{PYTEST} b.py", output) is None
+    assert without_failing(PYTEST, "Segmentation fault") is None

@@ -90,6 +90,8 @@ class Gate:
             )
         if not result.ok:
             remedy = "Fix the tests first, or give a command that passes with `test`."
+            if rest := lab.toolchain.test_without_failing(command, result.output):
+                remedy += f" To leave out what failed: `{rest}`."
             raise lab.refusal("test", command, result, remedy)
         return suite
 

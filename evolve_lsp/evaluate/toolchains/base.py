@@ -102,6 +102,10 @@ class Toolchain(ABC):
         """A command for just the tests near the target. `files` may be empty."""
         return None
 
+    def test_without_failing(self, command: str, output: str) -> str | None:
+        """A command that leaves out the files which fail in `output`."""
+        return None
+
     def count_passed(self, output: str) -> int | None:
         """How many tests passed in a successful run; None for a runner that we do not know."""
         return runners.count_passed(output)

@@ -92,8 +92,10 @@ class PythonToolchain(Toolchain):
         return python_tests.detect(self._root, self._path, has_pytest)
 
     def narrowed_test(self, command: str, files: Sequence[str]) -> str | None:
-        can_narrow = files and command == python_tests.PYTEST
-        return f"{command} {shlex.join(files)}" if can_narrow else None
+        return python_tests.narrowed(command, files)
+
+    def test_without_failing(self, command: str, output: str) -> str | None:
+        return python_tests.without_failing(command, output)
 
     def remedy(self, result: process.Completed) -> str | None:
         if "No module named" not in result.output:

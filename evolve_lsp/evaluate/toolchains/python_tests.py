@@ -1,7 +1,8 @@
-"""Finds the command that runs a Python project's tests, by reading its files."""
+"""Finds the command that runs a Python project's tests, by reading its files, and varies it."""
 
 import re
 import shlex
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -11,6 +12,10 @@ PYTEST = "python -m pytest -x -q"
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _PYTEST_STYLE = re.compile(rb"^(async )?def test|^class Test\w*:|\bpytest\b", re.MULTILINE)
+_FAILED_FILE = re.compile(r"^(?:FAILED|ERROR) (\S+?\.py)\b", re.MULTILINE)
+_RUNNERS = (["python", "-m", "pytest"], ["pytest"])
+_SWITCH = re.compile(r"-[xqv]+")
+_FILTERS = ("--ignore", "--deselect", "-k", "-m")
 
 
 def detect(root: Path, path: str, has_pytest: bool) -> str | None:
@@ -22,6 +27,43 @@ def detect(root: Path, path: str, has_pytest: bool) -> str | None:
             if command:
                 return command if folder == root else f"cd {shlex.quote(str(parent))} && {command}"
     return None
+
+
+def narrowed(command: str, files: Sequence[str]) -> str | None:
+    ignored = _ignored_by(command)
+    if ignored is None:
+        return None
+    # pytest runs a file that it is given, even one that it was told to ignore.
+    kept = [file for file in files if not any(map(Path(file).is_relative_to, ignored))]
+    return f"{command} {shlex.join(kept)}" if kept else None
+
+
+def without_failing(command: str, output: str) -> str | None:
+    files = dict.fromkeys(_FAILED_FILE.findall(output))
+    if not files or _ignored_by(command) is None:
+        return None
+    return " ".join([command, *(f"--ignore {shlex.quote(file)}" for file in files)])
+
+
+def _ignored_by(command: str) -> list[str] | None:
+    """None unless the command is pytest on the whole project, with nothing but filters."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return None
+    runner = next((each for each in _RUNNERS if words[: len(each)] == each), None)
+    if runner is None or re.search(r"[;&|<>$`#*\n]", command):
+        return None
+    ignored, rest = [], iter(words[len(runner) :])
+    for word in rest:
+        if _SWITCH.fullmatch(word):
+            continue
+        flag, _, value = word.partition("=")
+        if flag not in _FILTERS or not (value := value or next(rest, "")):
+            return None
+        if flag == "--ignore":
+            ignored.append(value)
+    return ignored
 
 
 def _detect_in(folder: Path, has_pytest: bool) -> str | None:
