@@ -42,7 +42,22 @@ def examine(task: Task) -> dict[str, Any]:
         gaps.append(
             "What it prints, logs or writes varies by itself, so that text is not compared."
         )
-    return {"inputs": compared, "notes": [*notes.values(), *gaps]}
+    return {"inputs": compared, "notes": [*notes.values(), *_neglect(task), *gaps]}
+
+
+def _neglect(task: Task) -> list[str]:
+    """Comes after the inputs, since a counterexample says more."""
+    found = [] if task.request["allows_change"] else task.neglected()
+    if name := next((each.name for each in found if each.is_certain), None):
+        raise Rejected(
+            "behaviour",
+            f"The original calls `{name}`, and the rewrite never does. "
+            "They would differ for a caller who gives another function there.",
+        )
+    return [
+        f"The rewrite ignores `{each.name}`, which the original reads. Check its other values."
+        for each in found
+    ]
 
 
 def _try_all(task: Task, studied: study.Study, stage: Stage, examiner: Examiner) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from .. import channel
 from ..code import guard, hints
 from ..code.instrument import compiled
+from ..code.neglect import Neglect, neglected
 from ..code.source import Source
 from ..code.thresholds import thresholds
 from ..inputs.domain import Hints
@@ -56,6 +57,9 @@ class PythonTask(Task):
 
     def objection(self) -> str | None:
         return guard.objection(self.candidate, allows_state=self.request["allows_cache"])
+
+    def neglected(self) -> list[Neglect]:
+        return neglected(self.candidate)
 
     def candidate_constants(self) -> list[Any]:
         return hints.constants(self.candidate.own)

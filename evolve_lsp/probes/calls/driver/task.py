@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import Any, Protocol
 
+from ..code.neglect import Neglect
 from ..inputs.domain import Hints
 from ..inputs.scaling import Growth
 from ..values.nodes import Node
@@ -127,3 +128,6 @@ class Task(ABC):
     def objection(self) -> str | None:
         """What the guard has against the rewrite, where the guard is the driver's job."""
         return None
+
+    def neglected(self) -> list[Neglect]:
+        return []

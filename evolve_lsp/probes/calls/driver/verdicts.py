@@ -15,6 +15,7 @@ Report = dict[str, Any]
 MEMO, OVERLAP = "memo", "overlaps"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
+_EXCERPT = 20
 _LOSSES = {
     "timeout": ("timeout", "does not finish"),
     "died": ("behaviour", "ends the process"),
@@ -223,4 +224,14 @@ def _detail(difference: Difference, *, is_hidden: bool) -> str | None:
         return f"The type differs{at}: {type_name(new)} in place of {type_name(old)}."
     if is_hidden and type(old) is type(new) is Node and len(old.items) != len(new.items):
         return f"It has {len(new.items):,} items{at}, in place of {len(old.items):,}."
+    if is_hidden and type(old) is type(new) in (str, bytes) and "…" in show(old) + show(new):
+        return _parting(old, new, at)
     return f"It has {show(new, 80)}{at}, in place of {show(old, 80)}." if is_hidden else None
+
+
+def _parting(old: Any, new: Any, at: str) -> str:
+    """Long texts are shown by their ends, which may be just the same."""
+    pairs = enumerate(zip(old, new))
+    start = next((n for n, (was, now) in pairs if was != now), min(len(old), len(new)))
+    was, now = (show(text[start : start + _EXCERPT]) for text in (old, new))
+    return f"From position {start:,}{at}, it has {now}, in place of {was}."

@@ -1,0 +1,38 @@
+import pytest
+
+from evolve_lsp.probes.calls.code.neglect import neglected
+from evolve_lsp.probes.calls.code.source import Source
+
+TEMPLATE = """class Box:
+    def find(self, item, key=None, *, limit=None):
+        return {}
+
+    def __init__(self, same, size):
+        self.same = same or max
+        self.size: int = size
+        self.seen = []
+
+    def matches(self, item):
+        return self.same(item)
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ("self.same(item)", "max(item)", {"self.same": True}),
+        ("self.same(item)", "next(map(self.same, [item]))", {}),
+        ("self.same(item)", "self.matches(item)", {}),
+        ("self.same(item)", "self.inherited(item)", {"self.same": False}),
+        ("self.same(item)", "imported(self, item)", {"self.same": False}),
+        ("self.same(item)", "super().find(item)", {"self.same": False}),
+        ("item[: self.size], self.seen", "item, []", {"self.size": False}),
+        ("key(item) if key else item[:limit]", "item", {"key": True, "limit": False}),
+        ("item * 0", "0", {}),
+    ],
+)
+def test_an_option_that_only_the_original_heeds_is_found(tmp_path, before, after, expected):
+    for name, body in (("old.py", before), ("new.py", after)):
+        (tmp_path / name).write_text(TEMPLATE.format(body))
+    original = Source(str(tmp_path / "old.py"), 2)
+    assert dict(neglected(Source(str(tmp_path / "new.py"), 2, original))) == expected
