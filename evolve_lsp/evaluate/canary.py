@@ -10,6 +10,8 @@ from evolve_lsp.evaluate.lab import Lab
 from evolve_lsp.evaluate.scratch import remove
 from evolve_lsp.syntax.canary import canary
 
+_LAST_WORDS = "evolve-lsp canary"
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -27,6 +29,12 @@ class Sighting:
     """The command's stdout, for a block. One that is data may change it, and fail nothing."""
     result: Completed | None = None
     """The command's run, unless the canary did not compile."""
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether a flaky test may have failed in the canary's place."""
+        is_told = self.result is None or _LAST_WORDS in self.result.output
+        return self.entered and self.failed and not is_told
 
 
 class Canary:
@@ -80,6 +88,9 @@ async def release_canary(
     while True:
         bird = Canary(lab)
         sighting = await bird.watch(command, within, before)
+        if role == "test" and sighting.may_be_chance:
+            again = await bird.watch(command, within, before)
+            sighting = sighting if again.failed else replace(again, rebuilt=sighting.rebuilt)
         bird.withdraw()
         elsewhere = None if bird.loaded.exists() else lab.toolchain.imported_elsewhere(bird.marks)
         if elsewhere is None:

@@ -96,6 +96,14 @@ async def test_nor_does_it_spoil_a_comparison_that_is_made_inside_the_tests(flak
         assert evaluator.inputs_compared and not flaky.warned()
 
 
+async def test_nor_does_it_vouch_for_tests_that_notice_nothing(flaky):
+    check = "from lib import unique\ntry:\n    unique([1])\nexcept Exception:\n    pass\n"
+    write(flaky.root, {"check.py": f"{check}import service\nservice.call()\n"})
+    with pytest.raises(BadInput, match="still pass when unique fails"):
+        async with flaky.prepared(".F."):
+            pass
+
+
 async def test_tests_that_always_fail_are_refused_as_before(flaky):
     with pytest.raises(BadInput, match="Fix the tests first"):
         async with flaky.prepared("F"):
