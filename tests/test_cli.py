@@ -132,6 +132,14 @@ def test_any_other_candidate_is_tested_before_it_is_applied(finished):
     assert (finished / "lib.py").read_text() == HALFWAY
 
 
+def test_a_bare_diff_names_the_earlier_run_that_a_bare_apply_would_take(finished):
+    [run] = finished.glob(".evolve-output/*-*")
+    evolve(finished, *RUN, "--fresh", "--model", "command:echo no", "--iterations", 1)
+    done = evolve(finished, "diff")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"evolve-lsp diff {run.name}" in done.stderr
+
+
 def test_a_bare_apply_lists_the_runs_that_await_a_decision(finished):
     [run] = finished.glob(".evolve-output/*-*")
     shutil.copytree(run, run.with_name("lib_unique-twin"))

@@ -46,8 +46,10 @@ def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
         terminal.say()
     views.result(terminal, record)
     views.search(terminal, record)
+    notes = record.best.measurement.notes if record.best else ()
     for warning in record.warnings:
-        terminal.field("Warning", warning, "yellow")
+        if warning not in notes:
+            terminal.field("Warning", warning, "yellow")
     if record.error:
         terminal.field("Error", record.error, "red")
     return 0
@@ -66,7 +68,17 @@ def stop(arguments: argparse.Namespace, terminal: Terminal) -> int:
 
 def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
     record = selecting.run(arguments)
-    shown = history.versions(record, arguments.iteration)
+    try:
+        shown = history.versions(record, arguments.iteration)
+    except Conflict as error:
+        # A bare apply would take one of these, so it should not go unseen.
+        others = selecting.shelf(arguments).records() if arguments.run is None else ()
+        hints = [
+            f"\nAwaiting a decision: evolve-lsp diff {one.id}"
+            for one in others
+            if one.awaits_decision
+        ]
+        raise Conflict("".join([str(error), *hints])) from None
     if terminal.as_json:
         terminal.json(results.diff_json(record, shown))
     elif sys.stdout.isatty():

@@ -75,12 +75,11 @@ class _Figures:
         return ratio_interval(ratios)
 
     def _times(self, inputs: Sequence[int], state: str = "cold") -> str:
-        before, after = (
-            statistics.geometric_mean(
-                statistics.median(pair[state][at][side] for pair in self._timed) for at in inputs
-            )
-            for side in (0, 1)
+        """On a busy machine, each side's own median can contradict the paired ratio."""
+        before = statistics.geometric_mean(
+            statistics.median(pair[state][at][0] for pair in self._timed) for at in inputs
         )
+        after = before / self._speed(inputs, state).value
         return f"{units.duration(after)} in place of {units.duration(before)}"
 
     def of_time(self) -> Measurement:
