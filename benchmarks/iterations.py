@@ -21,7 +21,7 @@ from benchmarks.machine import COMMAND, TOOLS, clean_environment, resident
 from benchmarks.sdists import pip
 from evolve_lsp.core import units
 
-_ITERATIONS, _LONG, _REPEATS = 100, 1000, 3
+_ITERATIONS, _LONG, _REPEATS = 100, 1000, 5
 _PATIENCE = 200
 _LOAD = """\
 import importlib.util
@@ -70,6 +70,7 @@ class Peer:
     command: Callable[[str], list[str]]
     """For the model's address."""
     target: float
+    rounds: int
 
     def install(self) -> Path:
         """Returns the folder of its commands."""
@@ -97,8 +98,8 @@ def _shinka(url: str) -> list[str]:
 
 
 _PEERS = (
-    Peer("openevolve", "0.4.0", _OPENEVOLVE, _openevolve, 2),
-    Peer("shinka-evolve", "0.0.7", _SHINKA, _shinka, 0.25),
+    Peer("openevolve", "0.4.0", _OPENEVOLVE, _openevolve, 2, 9),
+    Peer("shinka-evolve", "0.0.7", _SHINKA, _shinka, 0.25, 3),
 )
 
 
@@ -123,6 +124,14 @@ def _theirs(peer: Peer) -> float:
     return model.seconds_each(1, _ITERATIONS)
 
 
+def _with_fork_server(pid: int) -> list[int]:
+    """The run, the supervisor that is its child, and the server that is the supervisor's."""
+    chain = [pid]
+    for _ in range(2):
+        chain.append(int(subprocess.check_output(["pgrep", "-P", str(chain[-1])]).split()[0]))
+    return chain
+
+
 def _ours(
     files: Mapping[str, str], iterations: int, *flags: str
 ) -> tuple[InstantModel, dict[int, int]]:
@@ -138,7 +147,7 @@ def _ours(
 
             def weigh(number: int) -> None:
                 if number % 100 == 0:
-                    memory[number] = resident(run.pid)
+                    memory[number] = sum(map(resident, _with_fork_server(run.pid)))
 
             model.on_rewrite = weigh if iterations > _ITERATIONS else model.on_rewrite
             result = json.loads(run.communicate()[0])
@@ -151,7 +160,7 @@ def _beside_peers() -> None:
     print("| Format | Its own tool | evolve-lsp | Ratio | Target | With the sandbox |")
     for peer in _PEERS:
         rounds = []
-        for _ in range(_REPEATS):
+        for _ in range(peer.rounds):
             flags = ("--python", str(peer.install() / "python"), "--sandbox")
             runs = [_ours(peer.files, _ITERATIONS, *flags, mode) for mode in ("off", "required")]
             rounds.append([_theirs(peer), *(run.seconds_each(1, _ITERATIONS) for run, _ in runs)])
