@@ -33,6 +33,11 @@ def is_nearly_full(folder: Path) -> bool:
     return lacks(folder, _FULL_BYTES) is not None
 
 
+def is_cramped(folder: Path) -> bool:
+    """A command may have filled it, though its files are gone by now."""
+    return shutil.disk_usage(folder).free < _FULL_BYTES
+
+
 def is_out_of_room(error: BaseException) -> bool:
     if isinstance(error, sqlite3.Error):
         return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL

@@ -77,8 +77,7 @@ class Recall:
 
 
 def _was_called_off(record: RunRecord) -> bool:
-    """As when its commands were not agreed to."""
-    return record.state is State.STOPPED and not (record.baseline or record.iterations)
+    return history.NOT_AGREED in record.warnings and not record.iterations
 
 
 def _most_relevant(newest_first: list[RunRecord]) -> RunRecord:

@@ -21,6 +21,8 @@ from evolve_lsp.syntax.outline import Outline
 
 _STOP_SECONDS = 30
 
+NOT_AGREED = "Nothing was run, since the commands were not agreed to."
+
 
 @dataclass(frozen=True)
 class Versions:

@@ -180,7 +180,7 @@ class Run:
             emit(Warned(warning))
         if agree and self.plan.needs_consent():
             if not await agree(self.plan):
-                emit(Warned("Nothing was run, since the commands were not agreed to."))
+                emit(Warned(history.NOT_AGREED))
                 return StopReason.USER
             self.plan.remember_consent()
         return await evolve(self.plan, self._specs, self._store, emit)

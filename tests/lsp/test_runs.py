@@ -232,6 +232,12 @@ def test_settings_come_from_options_then_the_section_then_arguments(connect, pro
     editor.notify("workspace/didChangeConfiguration", {"settings": {"evolve": {"goal": "pushed"}}})
     assert goal() == "pushed"
 
+    editor.handlers[QUESTION] = lambda _: SILENCE
+    run = editor.start(buffer, outputDir="elsewhere")
+    editor.execute("evolve.stop", {"run": run})
+    editor.event(run, "finished")
+    assert editor.actions(buffer)[0]["command"]["arguments"][0]["outputDir"].endswith("elsewhere")
+
 
 @pytest.mark.parametrize("how", ["shutdown", "exit", "stdin", "signal"])
 def test_leaving_in_mid_run_stops_it(connect, project, how):

@@ -59,7 +59,7 @@ class _OnWorker:
 
     def read(self, result: Completed, seat: Seat) -> Trial:
         trial = self.method.read(result, seat)
-        if trial.score is None and disks.is_nearly_full(self.place.root):
+        if trial.score is None and disks.is_cramped(self.place.root):
             notes = "It failed on a worker whose TMPDIR is nearly full."
             return replace(trial, notes=notes, is_valid=False)
         return trial
