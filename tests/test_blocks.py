@@ -120,6 +120,7 @@ def test_a_block_may_gain_a_line_that_is_like_a_fixed_one():
     assert spliced(ONE, block) == f"local t\n{block}return t\n"
 
 
+@pytest.mark.evidence
 def test_an_unsupported_file_is_evolved_through_markers(tmp_path):
     root = support.write(tmp_path, {"a.lua": "a = 1\n", "evolve.toml": ""})
     done = support.evolve(root, "run", "a.lua::f")

@@ -39,6 +39,7 @@ def starting_with(line):
     return FAST.replace("    return", f"    {line}\n    return")
 
 
+@pytest.mark.evidence
 async def test_each_bad_candidate_costs_only_itself(tmp_path):
     helper = "from unittest import SkipTest as Skip\n"
     root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE, "check_lib.py": helper})

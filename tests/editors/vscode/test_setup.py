@@ -194,6 +194,6 @@ def test_the_selected_interpreter_is_proposed_and_declined(vscode, project, inst
     window.press(window.dialog, "Cancel")
     expect(window.toast("not agreed to")).to_be_visible()
     expect(window.toast("Evolving unique")).to_have_count(0)
-    expect(window.lens("Evolving stopped")).to_be_visible()
+    expect(window.lens("Evolving")).to_have_count(0)
     window.shot("declined")
     assert not window.model.requests
