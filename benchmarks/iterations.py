@@ -143,14 +143,22 @@ def _ours(
     with tempfile.TemporaryDirectory() as folder, model:
         env = clean_environment(Path(folder)) | {"OPENAI_BASE_URL": model.url}
         task = _task(folder, files, model.url)
-        with subprocess.Popen(argv, cwd=task, env=env, stdout=subprocess.PIPE) as run:
+        log = Path(folder, "progress.log")
+        with (
+            log.open("w") as progress,
+            subprocess.Popen(
+                argv, cwd=task, env=env, stdout=subprocess.PIPE, stderr=progress
+            ) as run,
+        ):
 
             def weigh(number: int) -> None:
                 if number % 100 == 0:
                     memory[number] = sum(map(resident, _with_fork_server(run.pid)))
 
             model.on_rewrite = weigh if iterations > _ITERATIONS else model.on_rewrite
-            result = json.loads(run.communicate()[0])
+            printed = run.communicate()[0]
+        assert run.returncode == 0, log.read_text()
+    result = json.loads(printed)
     kept = sum(one["outcome"] == "kept" for one in result["iterations"])
     assert result["best"] and kept > iterations, result
     return model, memory
