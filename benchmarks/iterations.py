@@ -165,7 +165,7 @@ def _ours(
 
 
 def _beside_peers() -> None:
-    print("| Format | Its own tool | evolve-lsp | Ratio | Target | With the sandbox |")
+    print("| Format | Its own tool | evolve-lsp | Ratio (rounds) | Target | With the sandbox |")
     for peer in _PEERS:
         rounds = []
         for _ in range(peer.rounds):
@@ -175,8 +175,10 @@ def _beside_peers() -> None:
         theirs, ours, sandboxed = (
             1000 * statistics.median(one) for one in zip(*rounds, strict=True)
         )
+        ratios = [one[1] / one[0] for one in rounds]
         print(
-            f"| {peer.name} {peer.version} | {theirs:.1f} ms | {ours:.1f} ms | {ours / theirs:.2f} "
+            f"| {peer.name} {peer.version} | {theirs:.1f} ms | {ours:.1f} ms "
+            f"| {ours / theirs:.2f} ({min(ratios):.2f} to {max(ratios):.2f}) "
             f"| {peer.target} | {sandboxed:.1f} ms ({sandboxed / theirs:.2f}) |",
             flush=True,
         )

@@ -60,13 +60,13 @@ class TaskEvaluator:
         """Those of the seed's evaluations that passed."""
         self._baseline = 0.0
         self._search_hash_seed = self._new_hash_seed()
-        """Shared by the search, which thus needs one interpreter. All else gets a new one."""
+        """Shared by the search, which thus needs one interpreter. A confirmation draws others."""
 
-    async def try_seed(self) -> Outcome:
+    async def try_seed(self, hash_seed: int | None = None) -> Outcome:
         """Evaluates the seed once, and learns from it how the evaluator answers."""
         self._emit(Working("Evaluating the seed"))
         async with machine(alone=False):
-            outcome = await self._run(self._seed.text)
+            outcome = await self._run(self._seed.text, hash_seed)
         if outcome.score is not None:
             self._seeds.append(outcome)
             self._baseline = statistics.median(self._seed_scores)
@@ -94,8 +94,8 @@ class TaskEvaluator:
             "or name another interpreter with `python`."
         )
 
-    async def _pass_seed(self) -> Outcome:
-        outcome = await self.try_seed()
+    async def _pass_seed(self, hash_seed: int | None = None) -> Outcome:
+        outcome = await self.try_seed(hash_seed)
         if outcome.score is None:
             raise BadInput(self.complaint(outcome))
         return outcome
@@ -104,8 +104,9 @@ class TaskEvaluator:
         first = await self._pass_seed()
         if lack := self._missing_module(first):
             self._emit(Warned(lack))
-        while len(self._seeds) < self._runs(BASELINE_RUNS):
+        while len(self._seeds) < self._runs(BASELINE_RUNS) - 1:
             await self._pass_seed()
+        await self._pass_seed(self._search_hash_seed)  # The search inherits this interpreter.
         summary = f"score {self._baseline:.6g} from `{self._recipe.evaluator}`"
         summary += "" if self._is_exact else ", which varies from run to run"
         briefing = (
