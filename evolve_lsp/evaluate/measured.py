@@ -85,6 +85,7 @@ class _Figures:
     def of_time(self) -> Measurement:
         score = self._speed(self._scored, imports=True)
         notes = [*self._slower_inputs(), *self._import_note(), *self._memory_note()]
+        notes += self._set_up_note()
         evidence = [f"{self._times([at])} for {self._call(at)}." for at in self._scored]
         evidence += self._averaging()
         if self._small:
@@ -121,6 +122,15 @@ class _Figures:
     def _import_note(self) -> list[str]:
         note = f"It adds {units.duration(self._import_seconds)} to the import, which is counted."
         return [note] if self._import_seconds > _NOTICEABLE_IMPORT else []
+
+    def _set_up_note(self) -> list[str]:
+        if "first" not in self._pairs[0]:
+            return []
+        before, after = map(min, zip(*(pair["first"] for pair in self._pairs), strict=True))
+        return [
+            "The gain leaves out a one-time set-up. With it, the first call takes "
+            f"{units.duration(after)} in place of {units.duration(before)}."
+        ]
 
     def _peaks(self) -> tuple[int, int]:
         before, after = max(self._pairs[0].get("bytes", [(0, 0)]), key=max)

@@ -2,7 +2,7 @@
 
 `=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. The
 target is in the one named `lib.*`. A rewrite starts with `>>> VERDICT: what it is`, and each
-`| text` line below must be in what is said of it.
+`| text` line below must be in what is said of it, and a `| !text` must not.
 The verdict is `better`, `same` (it passes every check), `no-gain`, or a reason for a discard.
 """
 
@@ -20,6 +20,8 @@ from evolve_lsp.service.wiring import open_evaluator
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.splice import verbatim
 from tests.support import write
+
+_TIMED = "while it is timed"
 
 
 @dataclass
@@ -92,9 +94,12 @@ async def mistakes(project, root):
     found = []
     async with evaluating(project, root) as judge:
         for rewrite in project.rewrites:
-            is_measured = rewrite.verdict in ("better", "no-gain")
+            is_measured = rewrite.verdict in ("better", "no-gain") or _TIMED in rewrite.says
             verdict, said = await judge(rewrite.code, is_measured=is_measured)
             print(f"{project.name}, {rewrite.about}: {verdict}\n{said}\n")
-            if verdict != rewrite.verdict or not all(each in said for each in rewrite.says):
+            is_said = all(
+                each[1:] not in said if each[0] == "!" else each in said for each in rewrite.says
+            )
+            if verdict != rewrite.verdict or not is_said:
                 found.append(f"{rewrite.about}: {verdict}, not {rewrite.verdict}\n{said}")
     return found

@@ -56,7 +56,7 @@ class LargeInputs:
                 cases.append(case)
                 if self._examiner.compares and (not most or self._is_thorough):
                     cases.append(self._mutator.scrambled(nodes.copy(case)))
-        self._examiner.examine(cases, seconds)
+        self._examiner.examine(cases, seconds + self._stage.set_up_allowance)
 
     def try_thresholds(self, new: list[Any]) -> None:
         """A number in the source may be a size above which it does something else."""

@@ -31,7 +31,7 @@ def main() -> None:
 
 class PythonTask(Task):
     examples = "doctests and annotations"
-    holds_tests = weighs = True
+    holds_tests = weighs = sets_up = True
     most_calls = 40
 
     def __init__(self, request: dict[str, Any]) -> None:

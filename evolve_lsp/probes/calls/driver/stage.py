@@ -13,6 +13,7 @@ from .task import Place
 
 FINITE, ENDLESS = 200_000, 64
 """How many items are read from an iterator that ends, and from one that does not."""
+_QUICK_SECONDS = 0.01
 
 
 class Seed(NamedTuple):
@@ -41,6 +42,12 @@ class Workload(NamedTuple):
     has_grown: bool
 
 
+class SetUp(NamedTuple):
+    job: dict[str, Any]
+    """A call that makes it."""
+    seconds: float
+
+
 class Stage:
     def __init__(self, place: Place | None, hints: Hints, unvaried: set[str]) -> None:
         self.place = place
@@ -55,6 +62,8 @@ class Stage:
         """What it prints, logs or writes differs from call to call, so only the fact counts."""
         self.constructible: set[str] = set()
         """Classes whose recorded objects are all just what their constructor makes."""
+        self.set_up: SetUp | None = None
+        """What a first call makes for good. It is compared, but not timed."""
         self.workloads: list[Workload] = []
         self.recipes: list[Recipe] = []
         """All that gave a valid case, the costliest first."""
@@ -71,6 +80,14 @@ class Stage:
             cases = [nodes.unpack(seed.data) for seed in usual]
             self._domain = Domain(cases, self.hints, self.unvaried)
         return self._domain
+
+    @property
+    def set_up_allowance(self) -> float:
+        return 3 * self.set_up.seconds if self.set_up else 0.0
+
+    def quick_seeds(self) -> list[Seed]:
+        most = _QUICK_SECONDS + self.set_up_allowance
+        return [seed for seed in self.seeds if seed.status == "ok" and seed.seconds < most]
 
     def job(self, case: Node, wants: str, seconds: float, **options: Any) -> dict[str, Any]:
         take = case.tag or self.take

@@ -10,7 +10,7 @@ from ..inputs.mutation import Mutator
 from ..values import nodes
 from ..values.nodes import Node
 from ..values.render import show_case, sketch
-from . import recordings, verdicts
+from . import recordings, set_up, verdicts
 from .recordings import Recorded
 from .sides import Side, SideFailed
 from .sizing import Sizing
@@ -132,16 +132,39 @@ class _Student:
                     return
                 stage.constructible = _constructible(stage, side)
                 self._check_steadiness(stage, side)
-                scaled = Sizing(stage, side).scaled()
-                is_users = bool(given) and task.request["workload"]["is_users"]
-                # For a class, a workload only constructs, so the calls of its methods stay.
-                is_enough = is_users and not task.public_methods()
-                stage.workloads = given if is_enough else [*given, *scaled][:3]
-                self.study.stages.append(stage)
-                if self.study.timed is stage:
-                    self._describe(stage, side)
+                if not self._sized_after_set_up(stage, side, given):
+                    self._adopt(stage, side, self._workloads(stage, side, given))
         except SideFailed as failure:
             self._obstacle = f"it {failure}"
+
+    def _workloads(self, stage: Stage, side: Side, given: list[Workload]) -> list[Workload]:
+        scaled = Sizing(stage, side).scaled()
+        is_users = bool(given) and self._task.request["workload"]["is_users"]
+        # For a class, a workload only constructs, so the calls of its methods stay.
+        is_enough = is_users and not self._task.public_methods()
+        return given if is_enough else [*given, *scaled][:3]
+
+    def _sized_after_set_up(self, stage: Stage, side: Side, given: list[Workload]) -> bool:
+        """Beside a slow set-up, the smallest input would seem large enough."""
+        task = self._task
+        applies = task.sets_up and task.request["metric"] != "memory"
+        if not (found := applies and set_up.suspected(stage, side)):
+            return False
+        with task.side(task.original, None, self._seed) as ready:
+            ready.ask("set_up", found.job)
+            again = [_calibrated(Sizing(stage, ready), each.recipe) or each for each in given]
+            workloads = self._workloads(stage, ready, again)
+            if not set_up.is_complete(stage, ready, workloads):
+                return False
+            stage.set_up = found
+            self._adopt(stage, ready, workloads)
+        return True
+
+    def _adopt(self, stage: Stage, side: Side, workloads: list[Workload]) -> None:
+        stage.workloads = workloads
+        self.study.stages.append(stage)
+        if self.study.timed is stage:
+            self._describe(stage, side)
 
     def _unvaried(self, side: Side, cases: list[Node]) -> set[str]:
         """The optional parameters that no test and no caller fills."""
@@ -173,7 +196,7 @@ class _Student:
     def _given_workload(self, stage: Stage, side: Side, workload: dict[str, Any]) -> list[Workload]:
         origin = "from the workload file" if workload["is_users"] else "from the model's generator"
         recipe, sizing = Recipe(None, source=workload["source"], origin=origin), Sizing(stage, side)
-        found = sizing.calibrate(recipe, 8, 0.05) or sizing.calibrate(recipe, 100, 0.05)
+        found = _calibrated(sizing, recipe)
         if found is None or not (found.has_grown or workload["is_users"]):
             self._report["workload_problem"] = sizing.problem.strip() or "its inputs do not grow"
             return []
@@ -220,7 +243,7 @@ class _Student:
         ]
         usual = [seed for seed in stage.seeds if seed.status == "ok"]
         cases = [case for _, case in large] or [nodes.unpack(seed.data) for seed in usual[:3]]
-        quick = [seed for seed in usual if seed.seconds < 0.01][:15]
+        quick = stage.quick_seeds()[:15]
         jobs = [stage.job(nodes.unpack(seed.data), "time", 1.0, times=3) for seed in quick]
         warm = [each["seconds"] for each in side.trials(jobs) if each["status"] == "ok"]
         times = sorted(warm or [seed.seconds for seed in usual])
@@ -242,6 +265,10 @@ class _Student:
             for line, (hits, seconds) in sorted(totals.items())
             if hits
         ]
+
+
+def _calibrated(sizing: Sizing, generator: Recipe) -> Workload | None:
+    return sizing.calibrate(generator, 8, 0.05) or sizing.calibrate(generator, 100, 0.05)
 
 
 def _with_histories(

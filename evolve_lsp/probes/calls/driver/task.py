@@ -44,6 +44,8 @@ class Task(ABC):
     """Whether a call that cannot be copied can be made inside the tests' own process."""
     weighs = False
     """Whether the peak memory of a call can be measured."""
+    sets_up = False
+    """Whether a worker can keep the state that a first call leaves."""
     most_calls: int
     """In one timed slice."""
 

@@ -94,17 +94,28 @@ class _Session:
                 raise Rejected(reason, f"While it is measured, the rewrite {failure}.") from None
 
     def measure(self, sides: tuple[Side, Side], number: int) -> dict[str, Any]:
-        imports = [side.ready() for side in sides]
+        found: dict[str, Any] = {"imports": [side.ready() for side in sides]}
+        set_up = self._stage.set_up
+        if set_up:
+            found["first"] = [sides[0].ask("set_up", set_up.job)]
         if not self.inputs:
             is_thorough = self._task.request["is_thorough"]
             self.inputs = (self._choose_inputs if is_thorough else self._shared_inputs)(sides[0])
-        found: dict[str, Any] = {"imports": imports}
+        # Before its set-up, as when it was compared, or it could be wrong from the second call on.
+        expected = self._outcomes(sides[1]) if number == 0 and self._study.is_steady else []
+        if set_up:
+            found["first"].append(sides[1].ask("set_up", set_up.job))
         is_noted = number == 0 and self._task.request["is_thorough"] and self._task.weighs
         if self._is_memory or is_noted:
             found["bytes"] = self._peaks(sides)
         if not self._is_memory or number < 3:
             found.update(self._times(sides, number))
+            self._check_results(sides[1], expected)
         return found
+
+    def _outcomes(self, side: Side) -> list[verdicts.Report]:
+        jobs = [{**each.job, "wants": "outcome", "times": 1} for each in self.inputs]
+        return side.trials(jobs, self._stage.is_alone, losses=1)
 
     def _shared_inputs(self, side: Side) -> list[Input]:
         """The scores that steer a search are all taken on one draw, so that they compare."""
@@ -134,14 +145,14 @@ class _Session:
                     break
         large.sort(key=lambda each: not each.is_scored)
         usual = [seed for seed in stage.seeds if seed.status == "ok"]
-        quick = [seed for seed in usual if seed.seconds < 0.01] or usual[:1]
+        quick = stage.quick_seeds() or usual[:1]
         seeds = [nodes.unpack(seed.data) for seed in quick[:3]]
         if not any(workload.has_grown for workload in stage.workloads) and seeds:
             mutator = study.mutator_for(self._task, self._study, stage, [])
             near = [mutator.nudged(seed) for seed in seeds for _ in range(4)]
             fresh = self._timeable(side, near, True, seconds=0.05 + 10 * quick[0].seconds)
             return large + (fresh[:: len(fresh) // 3 + 1] or self._timeable(side, seeds, True))
-        is_reported = self._task.request["is_thorough"] and quick and quick[0].seconds < 0.01
+        is_reported = self._task.request["is_thorough"] and stage.quick_seeds()
         small = self._timeable(side, seeds[:2], False) if is_reported else []
         return large + [each._replace(is_small=True) for each in small]
 
@@ -181,9 +192,6 @@ class _Session:
 
     def _times(self, sides: tuple[Side, Side], number: int) -> dict[str, Any]:
         jobs = [each.job for each in self.inputs]
-        is_checked = number == 0 and self._study.is_steady
-        watched = [{**job, "wants": "outcome", "times": 1} for job in jobs if is_checked]
-        expected = sides[1].trials(watched, self._stage.is_alone, losses=1)
         resetting = ask_all(sides, [("prepare_timing", jobs, self._warm_up())] * 2)
         if any(resetting) and not all(resetting):
             # Timing calls one by one costs more, so it is done on both sides or on neither.
@@ -197,12 +205,11 @@ class _Session:
         if self._task.request["allows_cache"]:
             scored = [at for at, each in enumerate(self.inputs) if each.is_scored]
             found["warm"] = [self._slices(sides, at, False) for at in scored]
-        self._check_results(sides[1], expected)
         return found
 
     def _warm_up(self) -> dict[str, Any] | None:
         stage = self._stage
-        quick = [seed for seed in stage.seeds if seed.status == "ok" and seed.seconds < 0.01]
+        quick = stage.quick_seeds()
         if not quick or stage.is_alone:
             return None
         job = stage.job(nodes.unpack(quick[-1].data), "time", 10.0)

@@ -10,10 +10,10 @@ from time import perf_counter
 
 from ..values import table
 from ..values.build import DEEPEST
+from . import set_up
 from .calling import SETTLED, failures, perform, settle
 from .forks import allow
 from .observation import Observation
-from .state import State
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,14 +43,10 @@ class Stopwatch:
     def warm_up(self, job: dict[str, Any]) -> None:
         """What a first call sets up for good, on another input, is no part of the timing."""
         subject = self._subject
-        steps = subject.build(job)[1]
-        subject.enter(steps)
-        allow(job["seconds"])
-        perform(subject.entry, steps, job["take"], keep=False)
-        allow(0)
+        set_up.call(subject, job)
         self._has_state = bool(subject.state.changes())
         if self._has_state and not job["is_timed"]:
-            subject.state = State(subject.version.scope, subject.entry, subject.names)
+            set_up.keep(subject)
 
     def slice(self, index: int, is_cold: bool = True) -> float:
         """The seconds for one call. Raises what the call raises."""

@@ -46,6 +46,15 @@ class Worker:
         work = getattr(import_module(f"{__package__}.{module}"), function)
         return self._each(lambda job: work(self._subject, job), jobs, losses=3)
 
+    def set_up(self, job: Any) -> float:
+        """All later calls start from the state that this one leaves. Returns its seconds."""
+        from . import set_up
+
+        be_mortal()
+        seconds = set_up.call(self._subject, job)
+        set_up.keep(self._subject)
+        return seconds
+
     def prepare_timing(self, jobs: list[Any], warm_up: Any) -> None:
         from .stopwatch import Stopwatch
 
