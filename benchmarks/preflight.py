@@ -3,8 +3,8 @@
 python -m benchmarks.preflight
 
 The repository is the demo, among generated Python modules that are all committed. The set-up is
-all that comes before the project's first command. The whole preflight runs from the start of
-`evolve-lsp run` to the baseline, with the tests, the canary and the study of the function.
+the making of the workspace's copies. The whole preflight runs from the start of `evolve-lsp run`
+to the baseline, with the tests, the canary and the study of the function.
 """
 
 import asyncio

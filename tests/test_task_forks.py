@@ -4,6 +4,7 @@ import asyncio
 import os
 import shutil
 import signal
+import sys
 
 import pytest
 
@@ -59,6 +60,8 @@ async def test_a_score_that_hangs_on_the_hash_seed_is_confirmed_under_others(tmp
 async def test_a_task_may_have_a_module_named_like_one_that_is_imported_already(
     tmp_path, monkeypatch, name
 ):
+    if name in sys.builtin_module_names:
+        pytest.skip("This Python has it built in, so no file can take its place.")
     monkeypatch.setenv("PYTHONPATH", ".")
     files = OPENEVOLVE | {f"{name}.py": "import os\nANSWER, LOADED_IN = 7, os.getpid()\n"}
     body = f"import {name} as it\nreturn it.ANSWER * (it.LOADED_IN == os.getpid())"

@@ -17,6 +17,8 @@ from evolve_lsp.evaluate.scratch import machine
 _PAIRS = {Metric.TIME: (3, 8), Metric.MEMORY: (2, 4)}
 _SESSION_SECONDS = 0.1
 """What a rewrite adds to the import is spread over this much of the original's work."""
+_SET_UP_NOISE = 1.5
+"""A first call is timed once in each process. Beyond this factor, it counts like the import."""
 _SLOWER = 1 / 1.1
 _NOTICEABLE_IMPORT = 0.002
 _NOTICEABLE_BYTES = 32 * limits.KB
@@ -62,6 +64,11 @@ class _Figures:
         self._small = [at for at, each in enumerate(self._inputs) if each["is_small"]]
         extras = [pair["imports"][1][0] - pair["imports"][0][0] for pair in self._pairs]
         self._import_seconds = max(0.0, statistics.median(extras))
+        firsts = [pair["first"] for pair in self._pairs if "first" in pair]
+        self._first_calls: list[float] = list(map(min, zip(*firsts, strict=True)))
+        """The original's and the rewrite's, if they make a one-time set-up."""
+        before, after = self._first_calls or (0.0, 0.0)
+        self._start_seconds = self._import_seconds + max(0.0, after - _SET_UP_NOISE * before)
 
     def _call(self, at: int) -> str:
         return f"`{one_line(self._inputs[at]['call'], 160)}`"
@@ -71,7 +78,7 @@ class _Figures:
         for pair in self._timed:
             ratio = statistics.geometric_mean(pair[state][at][2] for at in inputs)
             session = max(_SESSION_SECONDS, sum(pair[state][at][0] for at in inputs))
-            ratios.append(1 / (1 / ratio + imports * self._import_seconds / session))
+            ratios.append(1 / (1 / ratio + imports * self._start_seconds / session))
         return ratio_interval(ratios)
 
     def _times(self, inputs: Sequence[int], state: str = "cold") -> str:
@@ -124,11 +131,11 @@ class _Figures:
         return [note] if self._import_seconds > _NOTICEABLE_IMPORT else []
 
     def _set_up_note(self) -> list[str]:
-        if "first" not in self._pairs[0]:
+        if not self._first_calls:
             return []
-        before, after = map(min, zip(*(pair["first"] for pair in self._pairs), strict=True))
+        before, after = self._first_calls
         return [
-            "The gain leaves out a one-time set-up. With it, the first call takes "
+            "Calls are timed after a one-time set-up. With it, the first call takes "
             f"{units.duration(after)} in place of {units.duration(before)}."
         ]
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from ..values import nodes
 from ..values.nodes import Node
+from . import verdicts
 from .sides import Side
 from .sizing import TARGET_SECONDS
 from .stage import SetUp, Stage, Workload
@@ -13,6 +14,7 @@ from .stage import SetUp, Stage, Workload
 _SHORTEST, _LONGEST = TARGET_SECONDS / 4, 1.0
 """Every comparison of behaviour pays for it again, which a longer one would make too slow."""
 _PATIENCE = 10.0
+_MOST_SEEDS = 8
 
 
 def suspected(stage: Stage, side: Side) -> SetUp | None:
@@ -26,6 +28,13 @@ def suspected(stage: Stage, side: Side) -> SetUp | None:
     if found["status"] != "ok" or found["cold"] < max(_SHORTEST, 2 * found["warm"]):
         return None
     return SetUp(job, found["cold"] - found["warm"])
+
+
+def is_invisible(stage: Stage, cold: Side, ready: Side) -> bool:
+    """Whether results are the same after it. Only then do compared calls vouch for timed ones."""
+    cases = [nodes.unpack(seed.data) for seed in stage.seeds if seed.status == "ok"][:_MOST_SEEDS]
+    jobs = [stage.job(case, "outcome", _PATIENCE) for case in cases]
+    return all(map(verdicts.same_returns, cold.trials(jobs), ready.trials(jobs)))
 
 
 def is_complete(stage: Stage, side: Side, workloads: list[Workload]) -> bool:

@@ -152,6 +152,8 @@ class _Student:
             return False
         with task.side(task.original, None, self._seed) as ready:
             ready.ask("set_up", found.job)
+            if not set_up.is_invisible(stage, side, ready):
+                return False
             again = [_calibrated(Sizing(stage, ready), each.recipe) or each for each in given]
             workloads = self._workloads(stage, ready, again)
             if not set_up.is_complete(stage, ready, workloads):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from time import perf_counter
 
 from .calling import perform
@@ -40,6 +41,8 @@ def survey(subject: Subject, job: dict[str, Any]) -> dict[str, Any]:
         call(subject, job)
         if not subject.state.changes():
             return {"status": "stateless"}
+        if len(sys._current_frames()) > 1:  # Later forks would wait for threads that they lack.
+            return {"status": "threads"}
         warm = call(subject, job)
         subject.state.restore()
         return {"status": "ok", "cold": call(subject, job), "warm": warm}
