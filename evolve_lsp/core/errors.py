@@ -104,9 +104,13 @@ class Reason(StrEnum):
 class Discard(Exception):
     """One candidate failed a check. The note is for the model and the user alike."""
 
-    def __init__(self, reason: Reason, note: str, counterexample: str | None = None) -> None:
+    def __init__(
+        self, reason: Reason, note: str, counterexample: str | None = None, test: str | None = None
+    ) -> None:
         super().__init__(note)
         self.counterexample = counterexample
+        self.test = test
+        """The counterexample as a test to paste into the project."""
         self.reason = reason
         self.note = note
 

@@ -255,7 +255,8 @@ class FunctionEvaluator(Evaluator):
         self._inputs_compared = report["inputs"]
         inputs, origin = units.count(report["inputs"], "input"), probe.findings["origin"]
         evidence.append(f"No difference on {inputs}: {origin}, varied and scaled up.")
-        return Checked(tuple(evidence), tuple(one_line(note, 400) for note in report["notes"]))
+        notes = (*report["notes"], *report["assumptions"])
+        return Checked(tuple(evidence), tuple(one_line(note, 400) for note in notes))
 
     async def _compile_error(self, changes: ChangeSet) -> str | None:
         return await self.workspace.compile_error(changes) if self._compiles_apart else None

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -101,9 +102,13 @@ class Probe:
     async def _study(self, command: commands.StudyCommand) -> commands.StudyResult:
         return cast(commands.StudyResult, await self._ask(command, self.scope.unchanged))
 
-    async def examine(self, changes: ChangeSet, *, thorough: bool) -> commands.ExamineResult:
+    async def examine(
+        self, changes: ChangeSet, *, thorough: bool, suggested: Sequence[str] = ()
+    ) -> commands.ExamineResult:
         """Compares the candidate with the original, and raises `Discard` if they differ."""
-        command = commands.ExamineCommand(name="examine", is_thorough=thorough)
+        command = commands.ExamineCommand(
+            name="examine", is_thorough=thorough, suggested=[*suggested]
+        )
         return cast(commands.ExamineResult, await self._ask(command, changes))
 
     async def measure(
@@ -128,7 +133,7 @@ class Probe:
         reply = await self._run(command, Limits(_SECONDS), changes)
         if reply["status"] == "rejected":
             example = reply["counterexample"] and printable(reply["counterexample"])
-            raise Discard(Reason(reply["reason"]), printable(reply["note"]), example)
+            raise Discard(Reason(reply["reason"]), printable(reply["note"]), example, reply["test"])
         if reply["status"] == "done":
             return reply["result"]
         if command["name"] == "study":

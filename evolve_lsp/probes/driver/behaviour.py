@@ -38,7 +38,13 @@ def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
     gaps = _gaps(backend, examiners, compared) if examiners and is_thorough else []
     if any(each.mutes for each in case_sets):
         gaps.append(_MUTED)
-    return {"inputs": compared, "notes": [*notes.values(), *_ignored_parameters(backend), *gaps]}
+    return {
+        "inputs": compared,
+        "notes": [*notes.values(), *gaps],
+        "assumptions": _ignored_parameters(backend),
+        "coverage": None,
+        "gap": None,
+    }
 
 
 def _ignored_parameters(backend: Backend) -> list[str]:

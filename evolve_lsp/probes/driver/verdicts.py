@@ -33,7 +33,7 @@ class Rejected(Exception):
     ) -> None:
         super().__init__(note)
         self.reply = RejectedReply(
-            status="rejected", reason=reason, note=note, counterexample=counterexample
+            status="rejected", reason=reason, note=note, counterexample=counterexample, test=None
         )
 
 

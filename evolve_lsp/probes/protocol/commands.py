@@ -114,12 +114,37 @@ class ExamineCommand(TypedDict):
 
     name: Literal["examine"]
     is_thorough: bool
+    suggested: list[str]
+    """The source of a `make_inputs` for each input that a model expects to show a difference."""
+
+
+class CoverageCounts(TypedDict):
+    """How much of the changed code the compared inputs tested."""
+
+    changed_lines: int
+    lines_reached: int
+    changed_branches: int
+    branches_reached: int
+    faults_planted: int
+    faults_exposed: int
+
+
+class EvidenceGap(TypedDict):
+    """Why the comparison cannot vouch for the rewrite, and the one step that would mend that."""
+
+    reason: str
+    next_step: str
 
 
 class ExamineResult(TypedDict):
     inputs: int
     """How many distinct inputs were compared."""
     notes: list[str]
+    assumptions: list[str]
+    """The differences on inputs of which the project gives no evidence, a sentence each."""
+    coverage: CoverageCounts | None
+    """The counts, which only a thorough comparison of results takes."""
+    gap: EvidenceGap | None
 
 
 class MeasureCommand(TypedDict):
@@ -212,6 +237,8 @@ class RejectedReply(TypedDict):
     reason: RejectionReason
     note: str
     counterexample: str | None
+    test: str | None
+    """The counterexample as a test to paste into the project, if it can be written as code."""
 
 
 class FailedReply(TypedDict):
