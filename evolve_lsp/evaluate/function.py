@@ -22,7 +22,7 @@ from evolve_lsp.evaluate.probe import Allowances, Probe
 from evolve_lsp.evaluate.scoring import briefing
 from evolve_lsp.evaluate.scoring.scorer import Scorer
 from evolve_lsp.evaluate.scoring.selection import ScorerSelection, Scoring
-from evolve_lsp.probes.protocol.commands import GeneratorSource
+from evolve_lsp.probes.protocol.commands import CoverageCounts, EvidenceGap, GeneratorSource
 from evolve_lsp.syntax.context import is_standard, project_imports
 from evolve_lsp.syntax.guard import guard
 from evolve_lsp.syntax.splice import new_imports
@@ -41,7 +41,10 @@ class Workloads(Protocol):
 @dataclass(frozen=True)
 class Checked:
     evidence: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    coverage: CoverageCounts | None = None
+    gap: EvidenceGap | None = None
 
 
 @dataclass
@@ -222,12 +225,15 @@ class FunctionEvaluator(Evaluator):
         return await self.scorer.measure(changes, thorough=False)
 
     async def confirm(self, changes: ChangeSet) -> Measurement:
-        checked = await self.verify(changes)
+        return await self.measure(changes, await self.verify(changes))
+
+    async def measure(self, changes: ChangeSet, checked: Checked) -> Measurement:
+        """Measures a rewrite that `verify` has passed, and joins the two findings."""
         self.emit(Working("Measuring both versions"))
         measured = await self.scorer.measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
         caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
-        notes = (*caveats, *checked.notes, *measured.notes)
+        notes = (*caveats, *checked.notes, *checked.assumptions, *measured.notes)
         return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
 
     async def check_for_apply(self, changes: ChangeSet) -> None:
@@ -251,12 +257,17 @@ class FunctionEvaluator(Evaluator):
                 report = await probe.examine(changes, thorough=whole)
         evidence = [await self.gate.check(changes, whole=whole)] if self.gate else []
         if not (probe and self._compares):
-            return Checked(tuple(evidence), ())
+            return Checked(tuple(evidence))
         self._inputs_compared = report["inputs"]
         inputs, origin = units.count(report["inputs"], "input"), probe.findings["origin"]
         evidence.append(f"No difference on {inputs}: {origin}, varied and scaled up.")
-        notes = (*report["notes"], *report["assumptions"])
-        return Checked(tuple(evidence), tuple(one_line(note, 400) for note in notes))
+        return Checked(
+            tuple(evidence),
+            tuple(one_line(note, 400) for note in report["notes"]),
+            tuple(one_line(assumption, 400) for assumption in report["assumptions"]),
+            report["coverage"],
+            report["gap"],
+        )
 
     async def _compile_error(self, changes: ChangeSet) -> str | None:
         return await self.workspace.compile_error(changes) if self._compiles_apart else None

@@ -3,7 +3,8 @@
 `=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. The
 target is in the one named `lib.*`. A rewrite starts with `>>> VERDICT: what it is`, and each
 `| text` line below must be in what is said of it, and a `| !text` must not.
-The verdict is `better`, `same` (it passes every check), `no-gain`, or a reason for a discard.
+The verdict is `better`, `same` (it passes every check), `no-gain`, `inconclusive` (its evidence
+has a gap), or a reason for a discard.
 """
 
 import json
@@ -81,11 +82,15 @@ async def evaluating(project, root, events=None):
         async def judge(code, *, is_measured=True):
             try:
                 text = verbatim(plan.source.text, target, code.encode())
-                found = await (evaluator.confirm if is_measured else evaluator.verify)(text)
+                checked = await evaluator.verify(text)
+                found = await evaluator.measure(text, checked) if is_measured else checked
             except Discard as discard:
-                return discard.reason, discard.note
+                return discard.reason, "\n".join(filter(None, (discard.note, discard.test)))
             verdict = "same" if not is_measured else "better" if found.is_gain else "no-gain"
-            return verdict, "\n".join((*found.evidence, *found.notes))
+            said = [*found.evidence, *found.notes, *checked.assumptions]
+            if gap := checked.gap:
+                verdict, said = "inconclusive", [*said, gap["reason"], gap["next_step"]]
+            return verdict, "\n".join(said)
 
         yield judge
 
