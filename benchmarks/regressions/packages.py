@@ -1,0 +1,144 @@
+"""The public packages, and copies of them that hold only some of their tests."""
+
+import ast
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+import venv
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.machine import TOOLS, clean_environment
+from benchmarks.regressions.definitions import first_line, lines_of
+from benchmarks.regressions.labels import Subject, read_subjects
+from benchmarks.sdists import pip, unpack
+
+_CACHE = (TOOLS / "regressions").resolve()
+# pytest 9 reports a subtest's failure apart from its test, and refuses boltons' conftest.
+_NEEDS = ("pytest==8.4.2", "pretend", "pyyaml", "simplejson", "tzdata")
+_PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    tests: str = "tests"
+    left_out: tuple[str, ...] = ()
+    """Test files that use sockets or other programs."""
+
+
+HALVES = {
+    "development": (
+        Package("more-itertools", "10.5.0"),
+        Package("toolz", "1.0.0", "toolz/tests"),
+        Package("sqlparse", "0.5.3", left_out=("test_cli.py",)),
+        Package("packaging", "24.2", left_out=("test_musllinux.py",)),
+        Package("marshmallow", "3.23.1"),
+    ),
+    "held-out": (
+        Package("boltons", "24.1.0", left_out=("test_socketutils.py", "test_ecoutils.py")),
+        Package("tomlkit", "0.13.2"),
+        Package("cachetools", "5.5.0"),
+        Package("parso", "0.8.4", "test"),
+        Package("tabulate", "0.9.0", "test", ("test_cli.py",)),
+    ),
+}
+PACKAGES = {package.name: package for half in HALVES.values() for package in half}
+
+
+def interpreter() -> Path:
+    """An environment with what the packages' tests need, and nothing of evolve-lsp's."""
+    folder = _CACHE / "environment"
+    if not (folder / "bin/pytest").exists():
+        venv.create(folder, symlinks=True)
+        pip("--python", folder / "bin/python", "install", *_NEEDS)
+    return folder / "bin/python"
+
+
+def _unpacked(package: Package, folder: Path) -> Path:
+    """Moves the code out of `src`, so that the tests import it with nothing installed."""
+    root = unpack(package.name, package.version, folder).resolve()
+    for source in root.glob("src/*"):
+        source.rename(root / source.name)
+    return root
+
+
+def labelled(package: Package) -> list[Subject]:
+    """Labels the package, unless the cache has it."""
+    file = _CACHE / f"{package.name}-{package.version}.json"
+    if not file.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            _label(package, Path(scratch), file)
+    return read_subjects(file)
+
+
+def _label(package: Package, scratch: Path, file: Path) -> None:
+    env = clean_environment(scratch)
+    env |= {"PYTHONPATH": os.fspath(Path(__file__).parents[2]), "PYTHONHASHSEED": "0"}
+    argv = [
+        *(str(interpreter()), *_PYTEST, package.tests, "--assert=plain", "--tb=native"),
+        *(f"--ignore={package.tests}/{name}" for name in package.left_out),
+        *("-p", "benchmarks.regressions.labeller"),
+        *(f"--label-package={package.name}", f"--label-file={file}"),
+    ]
+    root = _unpacked(package, scratch)
+    done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
+    if not file.exists():
+        raise RuntimeError(f"{package.name} was not labelled:\n{done.stdout}{done.stderr}")
+
+
+def command_for(subject: Subject) -> str:
+    return shlex.join(["python", *_PYTEST, *subject.tests])
+
+
+def lay_out(subject: Subject, folder: Path) -> Path:
+    """Returns the root of a copy of the package whose only tests are the subject's three."""
+    package = PACKAGES[subject.package]
+    root = _unpacked(package, folder)
+    texts = {}
+    for file in {*(root / package.tests).glob("*.py"), *root.rglob("test_*.py")}:
+        prefix = f"{file.relative_to(root).as_posix()}::"
+        kept = [each.removeprefix(prefix) for each in subject.test_definitions]
+        texts[file] = without_other_tests(file.read_text(), kept)
+    needed = {root / test.partition("::")[0] for test in subject.tests}
+    needed |= {file for file in texts if not file.name.startswith("test_")}
+    while imported := {
+        file
+        for file in texts.keys() - needed
+        if any(re.search(rf"(from|import) .*\b{file.stem}\b", texts[each]) for each in needed)
+    }:
+        needed |= imported
+    for file, text in texts.items():
+        if file in needed:
+            file.write_text(text)
+        else:
+            file.unlink()
+    return root
+
+
+def without_other_tests(source: str, kept: Collection[str]) -> str:
+    """Deletes each test function, unless its qualified name is kept or a kept test calls it."""
+    tree, lines = ast.parse(source), lines_of(source)
+    classes = [each for each in tree.body if isinstance(each, ast.ClassDef)]
+    tests = [
+        (prefix + node.name, node, body)
+        for prefix, body in [("", tree.body), *((f"{each.name}.", each.body) for each in classes)]
+        for node in body
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test")
+        if not any("fixture" in ast.unparse(each) for each in node.decorator_list)
+    ]
+    staying = [node for name, node, _ in tests if name in kept]
+    calls = (each for node in staying for each in ast.walk(node) if isinstance(each, ast.Call))
+    called = {ast.unparse(call.func).rpartition(".")[2] for call in calls}
+    for _, node, body in sorted(tests, key=lambda each: -each[1].lineno):
+        if node not in staying and node.name not in called:
+            body.remove(node)
+            start = first_line(node) - 1
+            while start and not lines[start - 1].strip():
+                start -= 1
+            lines[start : node.end_lineno] = [] if body else [" " * node.col_offset + "pass\n"]
+    return "".join(lines)
