@@ -19,6 +19,7 @@ from evolve_lsp.core.errors import Discard, EvolveError
 from evolve_lsp.core.events import Event, Warned
 from evolve_lsp.evaluate.function import FunctionEvaluator
 from evolve_lsp.evaluate.private_data import OutputFilter
+from evolve_lsp.probes.protocol.commands import CoverageCounts, EvidenceGap
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.splice import verbatim
@@ -33,7 +34,8 @@ class Judgement:
     note: str = ""
     notes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
-    gap: str | None = None
+    coverage: CoverageCounts | None = None
+    gap: EvidenceGap | None = None
     inputs: int = 0
 
 
@@ -109,11 +111,11 @@ async def _verify(evaluator: FunctionEvaluator, plan: Plan, change: Change) -> J
         return Judgement("rejected", discard.reason.value, discard.note)
     except Exception as error:  # noqa: BLE001 - one change's failure is a result.
         return _failed(error)
-    gap, assumptions = getattr(checked, "gap", None), getattr(checked, "assumptions", ())
     passed: Outcome = "accepted" if evaluator.inputs_compared else "uncompared"
     return Judgement(
-        passed if gap is None else "inconclusive",
+        passed if checked.gap is None else "inconclusive",
         notes=checked.notes,
-        assumptions=tuple(map(str, assumptions)),
-        gap=None if gap is None else str(gap),
+        assumptions=checked.assumptions,
+        coverage=checked.coverage,
+        gap=checked.gap,
     )
