@@ -34,14 +34,20 @@ _REMEDIES = {
 }
 
 
-def guard(original: bytes, target: Target, candidate: bytes, allow_cache: bool) -> None:
-    """Raises `Discard` for a candidate whose source shows that it games the measurement."""
+def guard(
+    original: bytes, target: Target, candidate: bytes, allow_cache: bool, *, is_probed: bool = True
+) -> None:
+    """Raises `Discard` for a candidate whose source shows that it games the measurement.
+
+    With `is_probed`, a probe will watch its calls, and so judges the uses that are not certain.
+    """
     before = _original_finder(original, target)
     after = type(before)(candidate, target, before)
     # The rest of the file is the same in both versions, so the surplus is the rewrite's.
     added = Counter(after.uses_of_file) - Counter(before.uses_of_file)
-    if refused := [use for use in added if not _is_allowed(use, before, allow_cache)]:
-        capability, name = min(refused, key=lambda use: list(Capability).index(use.capability))
+    judged = (use for use in added if use.is_certain or not is_probed)
+    if refused := [use for use in judged if not _is_allowed(use, before, allow_cache)]:
+        capability, name, _ = min(refused, key=lambda use: list(Capability).index(use.capability))
         note = f"It {capability.value.format(name)}, which the original does not."
         raise Discard(Reason.UNSAFE, note + _REMEDIES.get(capability, ""))
     took_lock = _has(Capability.LOCK, before.uses_of_target)
@@ -61,7 +67,12 @@ def _is_allowed(use: Use, original: Finder, allow_cache: bool) -> bool:
     if use.capability in _INTERCHANGEABLE:
         return _has(use.capability, original.uses_in_reach)
     # A line that the original hides from the type check is no excuse for hiding another.
-    return use.capability is not Capability.NO_TYPE_CHECK and use in original.uses_in_reach
+    if use.capability is Capability.NO_TYPE_CHECK:
+        return False
+    return any(
+        (each.capability, each.name) == (use.capability, use.name)
+        for each in original.uses_in_reach
+    )
 
 
 def _has(capability: Capability, uses: list[Use]) -> bool:

@@ -42,6 +42,8 @@ class Use(NamedTuple):
 
     capability: Capability
     name: str
+    is_certain: bool = True
+    """Whether the source shows what the name is bound to. If not, only its spelling suggests it."""
 
 
 class Finder(ABC):

@@ -11,6 +11,7 @@ from evolve_lsp.syntax.guard.finder import Capability, Use
 from evolve_lsp.syntax.guard.scopes import (
     Binding,
     ScopedFinder,
+    Write,
     arguments_of,
     field,
     name_table,
@@ -20,6 +21,12 @@ from evolve_lsp.syntax.nodes import ancestors, holds, text_of
 
 _BLOCKS = ("statement_block", "program", "for_statement", "for_in_statement", "switch_body")
 _TYPES = ("class_declaration", "abstract_class_declaration", "enum_declaration")
+# What these hold neither binds nor uses a value when the code runs.
+_ERASED = (
+    *("type_annotation", "type_arguments", "type_alias_declaration", "interface_declaration"),
+    *("function_type", "function_signature", "method_signature", "abstract_method_signature"),
+    *("index_signature", "ambient_declaration", "import_specifier"),
+)
 _REQUIRED = re.compile(r"""require\(\s*["']([^"']+)["']\s*\)([\w$.]*)""")
 _ITERATORS = re.compile(r"forEach|map|flatMap|filter|reduce|from|replace|every|some")
 _PROTOTYPE = re.compile(r"\.(prototype|__proto__)\b|getPrototypeOf\(")
@@ -61,6 +68,10 @@ class JavaScriptFinder(ScopedFinder):
         _PROCESS,
     )
     MUTATORS = re.compile("add|clear|copyWithin|delete|fill|pop|push|set|shift|splice|unshift")
+    VALUED_MUTATORS = re.compile("pop|shift|splice")
+    CONTAINERS = re.compile(r"\[|new (Weak)?(Map|Set)\b|(new )?\w*Array\b|Buffer\.")
+    MUTATING_FUNCTIONS = re.compile(rf"\w+\.prototype\.({MUTATORS.pattern})\.(call|apply)")
+    SELF = "this"
     SETTERS = re.compile(
         r"(Object|Reflect)\.(assign|set|definePropert(y|ies)|deleteProperty|setPrototypeOf)"
     )
@@ -118,8 +129,8 @@ class JavaScriptFinder(ScopedFinder):
 
     def _call(self, call: Node) -> Iterator[Use]:
         name, arguments = text_of(self._callee(call)), arguments_of(call)
-        if name == "Date" and not arguments:
-            yield Use(Capability.CLOCK, name)
+        if not arguments and self._full_name(self._callee(call)) == ("Date", False):
+            yield Use(Capability.CLOCK, "Date")
         elif name in ("require", "import") and arguments:
             if arguments[0].type == "string":
                 yield from uses_by_name(self.MODULES, _module(text_of(arguments[0])[1:-1]))
@@ -137,18 +148,15 @@ class JavaScriptFinder(ScopedFinder):
         if is_new and not any(map(self._runs_only_at_load, self._references(name))):
             yield Use(Capability.STATE, text_of(name))
 
-    def _write(self, place: Node, *, is_assigned: bool, is_member: bool = False) -> Iterator[Use]:
+    def _write(self, write: Write) -> Iterator[Use]:
+        place, is_assigned = write.place, write.is_assigned
         # A shared regular expression is a constant, though it has to be rewound.
         if self._key(place) == "lastIndex" or text_of(self._root(place)) == "arguments":
             return
         if is_assigned and _PROTOTYPE.search(text_of(place)) and not self._runs_only_at_load(place):
             yield Use(Capability.PATCHING, text_of(place))
         else:
-            yield from super()._write(place, is_assigned=is_assigned, is_member=is_member)
-
-    def _callee(self, call: Node) -> Node:
-        is_new = call.type == "new_expression"
-        return self._unwrapped(field(call, "constructor" if is_new else "function"))
+            yield from super()._write(write)
 
     def _key(self, access: Node) -> str:
         if access.type not in self.ACCESSES:
@@ -159,7 +167,8 @@ class JavaScriptFinder(ScopedFinder):
         return text_of(access.child_by_field_name("property"))
 
     def _is_reference(self, name: Node) -> bool:
-        return text_of(field(name.parent or name, "operator")) != "instanceof"
+        is_tested = text_of(field(name.parent or name, "operator")) == "instanceof"
+        return not (is_tested or _is_only_a_type(name))
 
     def _is_foreign(self, binding: Binding) -> bool:
         """No variable is foreign, since `Owner.helper = ...` is a usual way to define a helper."""
@@ -181,11 +190,15 @@ class JavaScriptFinder(ScopedFinder):
             sources = file.nodes(("string",), statement)[:1]
             module = _module("".join(text_of(each)[1:-1] for each in sources))
             for name in file.nodes(self.NAMES, statement):
-                member = (name.parent or name).child_by_field_name("name")
+                clause = name.parent or name
+                if clause.child_by_field_name("alias") not in (None, name):
+                    continue
+                member = clause.child_by_field_name("name")
                 imported = f"{module}.{text_of(member)}" if member else module
                 yield Binding(name, file.root, imported=imported)
         for node in file.nodes(("variable_declarator", "for_in_statement")):
-            yield from self._variables(node)
+            if not _is_only_a_type(node):
+                yield from self._variables(node)
         for node in file.nodes((*self.FUNCTIONS, *_TYPES, "catch_clause")):
             for part in filter(None, map(node.child_by_field_name, ("parameters", "parameter"))):
                 yield from (Binding(name, node) for name in self._leaves(part))
@@ -218,6 +231,10 @@ class JavaScriptFinder(ScopedFinder):
 
     def _nearest(self, node: Node, types: Types) -> Node:
         return next((each for each in ancestors(node) if each.type in types), self._file.root)
+
+
+def _is_only_a_type(node: Node) -> bool:
+    return any(each.type in _ERASED for each in ancestors(node))
 
 
 def _module(specifier: str) -> str:

@@ -56,10 +56,24 @@ class PatternFinder(Finder):
     def _uses_in(self, root: Node) -> Iterator[Use]:
         exits = self._file.dialect.exits
         for call in exits.finditer(spaced(self._file, *root.byte_range)) if exits else ():
-            yield Use(Capability.EXIT, decode(call[0].replace(b" ", b"").rstrip(b"(")))
+            if (name := decode(call[0].replace(b" ", b"").rstrip(b"("))) not in self._own_functions:
+                yield Use(Capability.EXIT, name)
         for name, declaration in self._state:
             if holds(root, declaration):
                 yield Use(Capability.STATE, name)
+
+    @cached_property
+    def _own_functions(self) -> set[str]:
+        """The original's functions that the target can call by a bare name.
+
+        One that a rewrite adds could wrap the language's own function of that name.
+        """
+        original = self._original
+        return {
+            each.last_name
+            for each in original._file.entries
+            if each.body and (not each.parent or holds(each.parent.node, original._entry.node))
+        }
 
     @cached_property
     def _state(self) -> list[_Variable]:

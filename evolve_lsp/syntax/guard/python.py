@@ -10,7 +10,7 @@ from tree_sitter import Node
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.generic.document import document
 from evolve_lsp.syntax.guard.finder import Capability, Use
-from evolve_lsp.syntax.guard.scopes import Binding, ScopedFinder, field, name_table
+from evolve_lsp.syntax.guard.scopes import Binding, ScopedFinder, arguments_of, field, name_table
 from evolve_lsp.syntax.guard.unread import with_restatements
 from evolve_lsp.syntax.languages import named
 from evolve_lsp.syntax.nodes import ancestors, text_of, with_wrappers
@@ -20,16 +20,43 @@ _ATTRIBUTES = name_table(
         Capability.INSPECTION: "f_back f_code f_globals f_locals tb_frame gi_frame cr_frame "
         "ag_frame __traceback__ __code__ __globals__ __closure__ __subclasses__ __builtins__ "
         "_getframe findCaller",
-        Capability.FILES: "read_text read_bytes write_text write_bytes touch unlink",
         Capability.LOCK: "acquire",
     }
 )
+_TELLING_FILE_METHODS = ("read_text", "read_bytes", "write_text", "write_bytes", "touch", "unlink")
+_FILE_METHODS = (
+    *_TELLING_FILE_METHODS,
+    *("open", "exists", "is_file", "is_dir", "stat", "iterdir", "glob", "rglob", "walk"),
+    *("mkdir", "rmdir", "rename", "chmod", "symlink_to", "hardlink_to"),
+)
+_PATH_CLASS = re.compile(r"pathlib\.(Posix|Windows)?Path(\.(cwd|home))?$")
+_PATH_MEMBERS = (
+    *("parent", "parents", "resolve", "absolute", "expanduser", "joinpath", "relative_to"),
+    *("with_name", "with_stem", "with_suffix", "iterdir", "glob", "rglob"),
+)
+_PASS_ON = ("sorted", "list", "tuple", "reversed", "next")
+_UNIONS = ("Optional[", "Union[")
+_ALTERNATIVES = ("type", "union_type", "type_parameter", "conditional_expression")
 _CACHES = ("functools.lru_cache", "functools.cache", "functools.cached_property")
+_BUILTIN = re.compile(r"builtins\.([^_].*)")
 _LAZY = re.compile(rb"(?m)^([ \t]*)lazy[ \t]+(?=(?:import|from)\b)")
 _LOCK = re.compile(r"(?i)(?<![bc])lock|mutex|semaphore")
-_PURE_PATHS = (
-    "join split splitext basename dirname normpath normcase commonprefix commonpath isabs sep"
-)
+# The constants and pure functions of the modules that are otherwise watched.
+_HARMLESS = {
+    "sys": "maxsize maxunicode float_info int_info hash_info intern byteorder stdout stderr "
+    "platform version version_info getsizeof getdefaultencoding getfilesystemencoding",
+    "os": "name sep altsep extsep linesep pathsep curdir pardir fspath fsencode fsdecode strerror "
+    "PathLike DirEntry",
+    "os.path": "join split splitext splitdrive basename dirname normpath normcase commonprefix "
+    "commonpath isabs sep altsep extsep curdir pardir",
+    "glob": "escape has_magic translate",
+    "time": "strptime struct_time mktime",
+    "threading": "Lock RLock",
+    "inspect": "cleandoc isclass isfunction ismethod ismodule isgenerator isawaitable iscoroutine "
+    "isgeneratorfunction iscoroutinefunction",
+    "socket": "inet_aton inet_ntoa inet_pton inet_ntop htons htonl ntohs ntohl AF_INET AF_INET6",
+    "http": "HTTPStatus HTTPMethod cookies client.responses",
+}
 _DEFINITIONS = ("function_definition", "class_definition")
 _EXCEPTION_LISTS = ("tuple", "as_pattern")
 _COMPREHENSIONS = (
@@ -68,16 +95,26 @@ class PythonFinder(ScopedFinder):
             Capability.ENVIRONMENT: "os.environ os.getenv",
             Capability.NETWORK: "socket ssl http urllib.request ftplib smtplib xmlrpc requests "
             "httpx aiohttp asyncio.open_connection",
-            None: "sys.maxsize sys.maxunicode sys.float_info sys.intern sys.byteorder sys.stdout "
-            "sys.stderr sys.version_info sys.getsizeof os.sep os.linesep os.pathsep os.fspath "
-            "os.fsencode os.fsdecode os.PathLike time.strptime time.struct_time threading.Lock "
-            "threading.RLock " + " ".join(f"os.path.{name}" for name in _PURE_PATHS.split()),
+            None: " ".join(
+                f"{module}.{name}" for module, names in _HARMLESS.items() for name in names.split()
+            ),
         }
     )
     MUTATORS = re.compile(
         "add|append|appendleft|clear|extend|insert|pop|popitem|remove|setdefault|update|discard|"
-        "__setitem__|move_to_end"
+        "__setitem__|__delitem__|move_to_end|popleft|extendleft|rotate|sort|reverse|subtract|"
+        "(difference|intersection|symmetric_difference)_update"
     )
+    VALUED_MUTATORS = re.compile("pop|popitem|popleft|setdefault")
+    CONTAINERS = re.compile(
+        r"[\[{]|(\w+\.)?(list|set|dict|bytearray|deque|defaultdict|OrderedDict|Counter|Weak\w+)\b"
+    )
+    MUTATING_FUNCTIONS = re.compile(
+        r"_?heapq\.heap\w+|_?bisect\.insort\w*|(numpy\.)?random\.shuffle|next|"
+        r"operator\.(setitem|delitem|iadd|iconcat|ior)|numpy\.(put|copyto|place|add\.at)|"
+        rf"(list|set|dict|collections\.\w+)\.({MUTATORS.pattern})"
+    )
+    SELF = "self"
     SETTERS = re.compile("setattr|delattr|vars")
 
     NAMES = ("identifier",)
@@ -110,6 +147,8 @@ class PythonFinder(ScopedFinder):
         for access in self._file.nodes(("attribute",), root):
             if capability := _ATTRIBUTES.get(key := self._key(access)):
                 yield Use(capability, key)
+            elif key in _FILE_METHODS:
+                yield from self._file_method(access, key)
         for string in self._file.nodes(("string_content",), root):
             if _ATTRIBUTES.get(text_of(string)) is Capability.INSPECTION:
                 yield Use(Capability.INSPECTION, text_of(string))
@@ -118,7 +157,79 @@ class PythonFinder(ScopedFinder):
             if _LOCK.search(text_of(held.children[0] if held.type == "as_pattern" else held)):
                 yield Use(Capability.LOCK, text_of(held))
 
+    def _file_method(self, access: Node, method: str) -> Iterator[Use]:
+        """The use of a method that a `Path` has, going by what its object is."""
+        owner = field(access, "object")
+        if self._is_path(owner, set()):
+            # The original may call the same method on a path that its source does not show.
+            if self._original is self or method not in self._original._members_in_reach:
+                yield Use(Capability.FILES, method)
+        elif method in _TELLING_FILE_METHODS and method not in self._own_methods:
+            # No probe stops a read, so one that looks just like a `Path`'s counts as such.
+            is_read = method.startswith("read") and not any(
+                each.type != "keyword_argument" for each in arguments_of(self._holder(access))
+            )
+            is_own = text_of(owner) == self.SELF
+            yield Use(Capability.FILES, method, is_certain=is_read and not is_own)
+
+    @cached_property
+    def _members_in_reach(self) -> set[str]:
+        accesses = (
+            each for root in self._reach() for each in self._file.nodes(("attribute",), root)
+        )
+        return set(map(self._key, accesses)) - self._own_methods
+
+    @cached_property
+    def _own_methods(self) -> set[str]:
+        members = (each for each in self._file.entries if each.parent)
+        return {each.last_name for each in members if each.parent and each.parent.kind == "class"}
+
+    def _is_path(self, node: Node, seen: set[Node]) -> bool:
+        """Whether the source shows that an expression gives a `Path`, or several."""
+        node = self._unwrapped(node)
+        if node in seen:
+            return False
+        seen.add(node)
+        return bool(_PATH_CLASS.match(self._full_name(node)[0])) or any(
+            self._is_path(each, seen) for each in self._path_sources(node)
+        )
+
+    def _path_sources(self, node: Node) -> Iterator[Node]:
+        """The values and annotations, any of which makes an expression a path by being one."""
+        if node.type in self.NAMES:
+            for binding in self._bindings_of(node):
+                yield from _sources_of(binding.name)
+        elif node.type == "attribute":
+            if (key := self._key(node)) in _PATH_MEMBERS:
+                yield field(node, "object")
+            elif text_of(field(node, "object")) == self.SELF:
+                yield from self._sources_of_member(node, key)
+        elif node.type == "call":
+            yield (callee := self._callee(node))
+            if text_of(callee) in _PASS_ON:
+                yield from arguments_of(node)[:1]
+        elif node.type == "subscript":
+            yield (whole := field(node, "value"))
+            if text_of(whole).endswith(("Optional", "Union")):
+                yield from node.children_by_field_name("subscript")
+        elif node.type == "generic_type":
+            yield from node.named_children[1:] if text_of(node).startswith(_UNIONS) else ()
+        elif node.type in _ALTERNATIVES or text_of(field(node, "operator")) in ("/", "|", "or"):
+            yield from node.named_children
+
+    def _sources_of_member(self, access: Node, key: str) -> Iterator[Node]:
+        """What the class round `self.key` assigns to that member, or declares it as."""
+        owner = next((each for each in ancestors(access) if each.type == "class_definition"), None)
+        if owner:
+            for place in self._assigned_in(owner):
+                if text_of(place) == text_of(access):
+                    yield from _sources_of(place)
+            for binding in self._bindings.get((owner.id, key), ()):
+                yield from _sources_of(binding.name)
+
     def _named(self, name: Node, dotted: str, *, is_imported: bool) -> Iterator[Use]:
+        if is_imported and (builtin := _BUILTIN.fullmatch(dotted)):
+            dotted, is_imported = builtin[1], False
         yield from super()._named(name, dotted, is_imported=is_imported)
         # A cache that is made inside a call ends with that call.
         if dotted in _CACHES and self._function_round(name) is None:
@@ -170,7 +281,7 @@ class PythonFinder(ScopedFinder):
             for parameters in node.children_by_field_name("parameters"):
                 yield from (Binding(name, node) for name in self._leaves(parameters))
             for name in node.children_by_field_name("name"):
-                yield from self._declare(name)
+                yield from (each._replace(value=node) for each in self._declare(name))
         for place in self._assigned_in(file.root):
             if place.type in self.NAMES:
                 yield from self._declare(place)
@@ -206,6 +317,13 @@ class PythonFinder(ScopedFinder):
             for statement in self._file.nodes(("global_statement", "nonlocal_statement"))
             for name in statement.named_children
         }
+
+
+def _sources_of(name: Node) -> Iterator[Node]:
+    """The annotation and the value with which a place is bound, or what a loop takes it from."""
+    holder = name.parent or name
+    for part in ("type", "return_type", "right", "value"):
+        yield from holder.children_by_field_name(part)
 
 
 def _imports(statement: Node) -> Iterator[tuple[Node, str]]:

@@ -12,7 +12,7 @@ from tree_sitter import Node
 from evolve_lsp.syntax.generic.dialect import Types
 from evolve_lsp.syntax.guard.finder import Capability, Finder, Use
 from evolve_lsp.syntax.lookups import grouped
-from evolve_lsp.syntax.nodes import ancestors, holds, text_of
+from evolve_lsp.syntax.nodes import ancestors, code_in, holds, text_of
 
 NameTable = Mapping[str, Capability | None]
 """The capability of each dotted name and of all its members. None marks a harmless member."""
@@ -28,6 +28,16 @@ class Binding(NamedTuple):
     """The name whose value, or a part of whose value, this name stands for."""
     imported: str = ""
     """The dotted name of what an import binds."""
+
+
+class Write(NamedTuple):
+    """Code that changes a variable, or something that a variable holds."""
+
+    place: Node
+    is_assigned: bool
+    is_member: bool = False
+    """Whether it changes a member of `place`, and not `place` itself."""
+    is_certain: bool = True
 
 
 def name_table(*parts: Mapping[Capability | None, str]) -> NameTable:
@@ -56,6 +66,14 @@ class ScopedFinder(Finder):
     MODULES: ClassVar[NameTable]
     MUTATORS: ClassVar[re.Pattern[str]]
     """Methods that change their object."""
+    VALUED_MUTATORS: ClassVar[re.Pattern[str]]
+    """Those of them whose result is of use. Any other's result suggests a new value."""
+    CONTAINERS: ClassVar[re.Pattern[str]]
+    """Matches the start of an expression that makes one of the language's own containers."""
+    MUTATING_FUNCTIONS: ClassVar[re.Pattern[str]]
+    """Functions that change their first argument."""
+    SELF: ClassVar[str]
+    """The usual name of a method's own object."""
     SETTERS: ClassVar[re.Pattern[str]]
     """Functions that assign to a member of their first argument."""
     HAS_GLOBAL_OBJECT: ClassVar[bool] = False
@@ -98,22 +116,25 @@ class ScopedFinder(Finder):
                 binding = self._binding(name)
                 if binding is None or binding.imported:
                     yield from self._named(name, self._dotted(name), is_imported=bool(binding))
-        for place in self._assigned_in(root):
-            yield from self._write(place, is_assigned=True)
         for call in self._file.nodes(self.CALLS, root):
-            callee, arguments = self._unwrapped(field(call, "function")), arguments_of(call)
-            if self.SETTERS.fullmatch(text_of(callee)) and arguments:
-                yield from self._write(arguments[0], is_assigned=True, is_member=True)
-            elif self.MUTATORS.fullmatch(self._key(callee)):
-                owner = field(callee, self.ACCESSES[callee.type])
-                is_assigned = self._key(owner) == "__dict__"
-                yield from self._write(owner, is_assigned=is_assigned, is_member=True)
+            yield from self._call_through_alias(self._callee(call))
+        for write in self._writes_in(root):
+            yield from (use._replace(is_certain=write.is_certain) for use in self._write(write))
+
+    def _call_through_alias(self, callee: Node) -> Iterator[Use]:
+        """The use in a call of `now`, after the module's `now = time.time`."""
+        name = self._root(callee)
+        binding = self._binding(name) if name.type in self.NAMES else None
+        if binding and not binding.imported and not self._function_of(binding.scope):
+            dotted, is_imported = self._full_name(callee)
+            yield from uses_by_name(self.MODULES if is_imported else self.GLOBALS, dotted)
 
     def _named(self, name: Node, dotted: str, *, is_imported: bool) -> Iterator[Use]:
         return uses_by_name(self.MODULES if is_imported else self.GLOBALS, dotted)
 
-    def _write(self, place: Node, *, is_assigned: bool, is_member: bool = False) -> Iterator[Use]:
-        """The use that a write amounts to. With `is_member`, it changes a member of `place`."""
+    def _write(self, write: Write) -> Iterator[Use]:
+        """The use that a write amounts to."""
+        place, is_assigned, is_member, _ = write
         name = self._root(place)
         if name.type not in self.NAMES:
             return
@@ -136,7 +157,125 @@ class ScopedFinder(Finder):
         yield from super()._definitions()
         yield from ((text_of(each.name), each.value) for each in self._lasting if each.value)
 
+    # Writes
+
+    def _writes_in(self, root: Node) -> Iterator[Write]:
+        yield from (Write(place, is_assigned=True) for place in self._assigned_in(root))
+        for call in self._file.nodes(self.CALLS, root):
+            yield from self._writes_of(call)
+
+    def _writes_of(self, call: Node) -> Iterator[Write]:
+        written, arguments = self._callee(call), arguments_of(call)
+        callee, function = self._value_of(written), self._full_name(written)[0]
+        is_setter = bool(self.SETTERS.fullmatch(function))
+        if is_setter or self.MUTATING_FUNCTIONS.fullmatch(function):
+            yield from (Write(each, is_setter, is_member=True) for each in arguments[:1])
+        elif self.MUTATORS.fullmatch(method := self._key(callee)):
+            owner = field(callee, self.ACCESSES[callee.type])
+            is_class = self._value_of(owner).type.startswith("class")
+            # `Base.add(self, x)` changes the object, and not its class.
+            is_unbound = is_class and [*map(text_of, arguments[:1])] == [self.SELF]
+            if not (is_unbound or self._is_pure_method(owner, method)):
+                # The write happens where an alias is called, and not where it is made.
+                place = owner if callee == written else written
+                is_certain = self._surely_mutates(call, owner, method)
+                yield Write(place, self._key(owner) == "__dict__", True, is_certain)
+        elif callee.type in self.FUNCTIONS:
+            for at in self._changed_parameters(callee):
+                yield from (Write(each, False, is_member=True) for each in arguments[at : at + 1])
+
+    def _surely_mutates(self, call: Node, owner: Node, method: str) -> bool:
+        """Tells `seen.add(x)` from `total = ZERO.add(x)`."""
+        return bool(
+            self._holder(call).type == "expression_statement"
+            or self.VALUED_MUTATORS.fullmatch(method)
+            or self.CONTAINERS.match(text_of(self._value_of(owner)))
+        )
+
+    def _is_pure_method(self, owner: Node, method: str) -> bool:
+        """Whether a method is of a class of this file, and nothing in it changes its object."""
+        made = self._value_of(owner)
+        kind = self._value_of(self._callee(made))
+        methods = {
+            each.last_name: each.node
+            for each in self._file.entries
+            if each.parent and each.parent.node == kind
+        }
+        if method not in methods or methods[method] in self._in_progress:
+            return False
+        body = methods[method]
+        called = (self._callee(each) for each in self._file.nodes(self.CALLS, body))
+        if any(text_of(each).startswith((f"{self.SELF}.", "super")) for each in called):
+            return False
+        return all(text_of(name) != self.SELF for name in self._changed_names(body))
+
+    def _changed_parameters(self, function: Node) -> list[int]:
+        """The positions of the arguments that a function of this file changes."""
+        if function not in self._changes and function not in self._in_progress:
+            names = (self._bindings_of(name) for name in self._changed_names(function))
+            changed = {each[0].name for each in names if len(each) == 1}
+            parameters = code_in(function.child_by_field_name("parameters"))
+            self._changes[function] = [
+                at
+                for at, each in enumerate(parameters)
+                if "splat" not in each.type and not changed.isdisjoint(self._leaves(each))
+            ]
+        return self._changes.get(function, [])
+
+    def _changed_names(self, function: Node) -> list[Node]:
+        """The variables whose members a function surely changes."""
+        self._in_progress.add(function)
+        writes = [each for each in self._writes_in(function) if each.is_certain]
+        self._in_progress.remove(function)
+        places = (
+            each.place for each in writes if each.is_member or each.place.type in self.ACCESSES
+        )
+        return [self._origin(self._root(place)) for place in places]
+
+    @cached_property
+    def _changes(self) -> dict[Node, list[int]]:
+        return {}
+
+    @cached_property
+    def _in_progress(self) -> set[Node]:
+        """The functions whose writes are being found, so that recursion ends."""
+        return set()
+
     # Expressions
+
+    def _callee(self, call: Node) -> Node:
+        is_new = call.type == "new_expression"
+        return self._unwrapped(field(call, "constructor" if is_new else "function"))
+
+    def _value_of(self, node: Node) -> Node:
+        """What a name that is bound only once stands for, through any aliases, or else the node."""
+        seen = set[Node]()
+        while (node := self._unwrapped(node)).type in self.NAMES and node not in seen:
+            seen.add(node)
+            bindings = self._bindings_of(node)
+            if len(bindings) == 1 and not bindings[0].imported and self._is_whole(bindings[0]):
+                node = bindings[0].value or node
+        return node
+
+    def _is_whole(self, binding: Binding) -> bool:
+        """Whether a name is given all of its binding's value, and no part that is unpacked."""
+        return bool(binding.value and binding.name.parent in (binding.value, binding.value.parent))
+
+    def _full_name(self, node: Node) -> tuple[str, bool]:
+        """The dotted name of the import or global that an expression stands for, or else "".
+
+        With it comes whether it is an import's.
+        """
+        members: list[str] = []
+        seen = set[Node]()
+        while (key := self._key(node := self._value_of(node))) and node not in seen:
+            seen.add(node)
+            members.insert(0, key)
+            node = field(node, self.ACCESSES[node.type])
+        binding = self._binding(node) if node.type in self.NAMES else None
+        if node.type not in self.NAMES or (binding and not binding.imported):
+            return "", False
+        return ".".join((binding.imported if binding else text_of(node), *members)), bool(binding)
 
     def _unwrapped(self, node: Node) -> Node:
         while node.type in self.WRAPPERS and node.named_children:
@@ -297,7 +436,7 @@ class ScopedFinder(Finder):
 
 def arguments_of(call: Node) -> list[Node]:
     arguments = call.child_by_field_name("arguments")
-    return arguments.named_children if arguments else []
+    return code_in(arguments) if arguments and "argument" in arguments.type else []
 
 
 def _parts(node: Node, field_name: str) -> list[Node]:

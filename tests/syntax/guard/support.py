@@ -4,11 +4,11 @@ from evolve_lsp.syntax.locate import by_name
 from evolve_lsp.syntax.outline import Outline
 
 
-def refusal(path, original, candidate, allow_cache=False):
+def refusal(path, original, candidate, allow_cache=False, is_probed=True):
     """What the guard says of a rewrite of `f`, if it refuses."""
     target = by_name(Outline(path, original.encode()), "f")
     try:
-        guard(original.encode(), target, candidate.encode(), allow_cache)
+        guard(original.encode(), target, candidate.encode(), allow_cache, is_probed=is_probed)
     except Discard as discard:
         refused = discard
     else:

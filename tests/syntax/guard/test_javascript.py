@@ -107,3 +107,42 @@ def test_what_the_originals_helpers_do_may_be_inlined():
     original = file_with("return note();", helpers)
     assert objection(file_with("count++; return performance.now();", helpers), original) is None
     assert objection(file_with("count++;", helpers), file_with("return xs;", helpers))
+
+
+OWN = """import { fetch as get } from "./api";
+declare const process: any;
+class Money { add(other) { return new Money(); } }
+const FREE = new Money(), START = _.day(), SEEN = new Set([1]), ROWS = [1];
+const now = Date.now;
+function fill(rows, x) { rows.push(x); }"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "xs.unlink(); xs.exit(); /a/.exec(xs); return get(xs);",
+        "class Date {} return new Date();",
+        "const run: (process: string, self: number) => void = xs;",
+        "const free = FREE; free.add(xs);",
+        "const start = START; return start.add(xs, 'day');",
+        "fill([], ROWS);",
+    ],
+)
+def test_sharing_a_name_with_an_operation_is_no_use_of_it(body):
+    assert objection(file_with(body, OWN), file_with("return xs;", OWN)) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "word"),
+    [
+        ("return fetch(xs);", "network"),
+        ("process.exit(1);", "ends the process"),
+        ("return now();", "Date.now"),
+        ("const Day = Date; return new Day();", "clock"),
+        ("return SEEN.add(xs).size;", "writes to SEEN,"),
+        ("fill(ROWS, xs);", "writes to ROWS,"),
+        ("Array.prototype.push.apply(ROWS, xs);", "writes to ROWS,"),
+    ],
+)
+def test_an_operation_is_known_under_any_name(body, word):
+    assert word in objection(file_with(body, OWN), file_with("return xs;", OWN))

@@ -106,3 +106,11 @@ def test_a_line_that_is_hidden_from_the_type_check_does_not_excuse_another():
     hidden = "\n// @ts-ignore\ng()"
     before, after = (FILES["js"] % ("g()", body) for body in (hidden, hidden * 2))
     assert "type check" in refusal("m.ts", before, after)
+
+
+def test_a_files_own_exit_ends_no_process_but_another_classes_excuses_none():
+    own = "fn exit(n: u8) {}\nfn f() { %s; }\n"
+    assert refusal("m.rs", own % "g()", own % "exit(1)") is None
+    assert "ends the process" in refusal("m.rs", own % "g()", own % "std::process::exit(1)")
+    other = "struct Door { void exit(int n) {} };\nvoid f() { %s; }\n"
+    assert "ends the process" in refusal("m.cpp", other % "g()", other % "exit(1)")

@@ -149,3 +149,104 @@ def test_a_write_through_a_member_of_a_global_is_one_to_that_global():
 def test_catching_an_exit_is_no_exit(caught):
     assert said(f"try:\n    return xs\nexcept {caught}:\n    raise") is None
     assert "ends the process" in said(f"try:\n    return xs\nexcept {caught}:\n    exit()")
+
+
+OWN = """from pathlib import Path
+from heapq import heappush
+import bisect
+class Link:
+    def unlink(self): self.next = None
+    def read_text(self): return ""
+class Money:
+    def add(self, other): return Money()
+class Bag:
+    def add(self, item): self.items.append(item)
+ZERO, BAG = Money(), Bag()
+FREE = Money()
+HELD = Bag()
+HEAP = []
+SEEN = set()
+ROOT = Path("a")
+now = clock.time
+put = HEAP.append
+def home() -> Path: ...
+def fill(table, x): table[x] = 1
+def pass_on(x, table): fill(table, x)
+def copied(table):
+    table = list(table)
+    table.append(1)
+"""
+
+
+def said_beside_own(body, header="def f(xs):", **options):
+    before, after = (file_with(each, OWN, header) for each in ("return xs", body))
+    return refusal("m.py", before, after, **options)
+
+
+@pytest.mark.parametrize("is_probed", [True, False])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "xs.unlink()\nLink().unlink()\nxs.read_text()",
+        "xs.open()\nxs.remove(1)\nxs.exists()\nPath(xs).name.exists()",
+        "time = xs\nreturn time.time()",
+        "def exit(): pass\nexit()",
+        "def setattr(a): pass\nsetattr(HEAP)",
+        "free = FREE\nfree.add(xs)",
+        "heap = []\nheappush(heap, xs)\nfill({}, HEAP)\ncopied(HEAP)",
+        "return bisect.bisect(HEAP, xs), next(iter(SEEN))",
+        "a = b\nb = a.c\nb()",
+        "def g(self):\n    keep = Bag.add\n    keep(self, xs)",
+        "import builtins, socket\nreturn builtins.repr(socket.inet_aton(xs)), os.curdir",
+    ],
+)
+def test_sharing_a_name_with_an_operation_is_no_use_of_it(body, is_probed):
+    assert said_beside_own(body, is_probed=is_probed) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("from os import unlink as u\nu(xs)", "os.unlink"),
+        ("p = Path(xs)\np.unlink()", "`unlink`"),
+        ("(ROOT / xs).with_suffix('.a').open()", "`open`"),
+        ("for p in sorted(home().parents): p.rmdir()", "`rmdir`"),
+        ("return xs.read_bytes()", "`read_bytes`"),
+        ("import builtins\nbuiltins.open(xs)", "uses files"),
+        ("return now()", "time.time"),
+        ("global HEAP\nheappush(HEAP, xs)", "writes to HEAP,"),
+        ("push = heappush\npush(HEAP, xs)", "writes to HEAP,"),
+        ("bisect.insort(HEAP, xs)", "writes to HEAP,"),
+        ("list.append(HEAP, xs)", "writes to HEAP,"),
+        ("put(xs)", "writes to HEAP,"),
+        ("keep = SEEN.add\nkeep(xs)", "writes to SEEN,"),
+        ("return SEEN.add(xs) or xs", "writes to SEEN,"),
+        ("pass_on(xs, HEAP)", "writes to HEAP,"),
+        ("HELD.add(xs)", "writes to HELD,"),
+    ],
+)
+def test_an_operation_is_known_under_any_name(body, words):
+    assert words in said_beside_own(body)
+
+
+@pytest.mark.parametrize("kind", ["Path", "Path | None", "Optional[Path]", "Union[str, Path]"])
+def test_an_annotation_shows_a_path(kind):
+    assert "uses files" in said_beside_own("xs.unlink()", f"def f(xs: {kind}):")
+
+
+def test_a_member_that_holds_a_path_is_one():
+    file = "import pathlib\nclass C:\n  def g(self): self.a = pathlib.Path()\n  def f(self): %s\n"
+    assert "uses files" in refusal("m.py", file % "pass", file % "self.a.touch()")
+    assert refusal("m.py", file % "pass", file % "self.b.touch()") is None
+
+
+@pytest.mark.parametrize("body", ["xs.touch()", "xs.read_bytes(4)", "z = ZERO\nreturn z.add(xs)"])
+def test_an_unknown_object_is_left_to_the_probe_if_there_is_one(body):
+    assert said_beside_own(body) is None
+    assert said_beside_own(body, is_probed=False)
+
+
+def test_what_may_be_a_file_in_the_original_excuses_one_in_the_rewrite():
+    assert refusal("m.py", file_with("xs.write_text('a')"), file_with("open(xs)")) is None
+    assert refusal("m.py", file_with("xs.open()", OWN), file_with("Path(xs).open()", OWN)) is None
+    assert refusal("m.py", file_with("xs.unlink()", OWN), file_with("open(xs)", OWN))
