@@ -19,6 +19,7 @@ from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.private_data import OutputFilter, ProbeFilter
 from evolve_lsp.probes.protocol import commands
 from evolve_lsp.syntax.languages import SUFFIXES
+from evolve_lsp.syntax.load_time import import_change
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.toolchains.base import Prober
 from evolve_lsp.workspace.workspace import Workspace
@@ -61,6 +62,7 @@ class Probe:
         self._patience = self.workspace.options.timeout or _PATIENCE
         self._filter = ProbeFilter(self.output_filter)
         self._findings: commands.StudyResult | None = None
+        self._with_sound_imports: set[bytes] = set()
 
     @property
     def is_studied(self) -> bool:
@@ -106,10 +108,23 @@ class Probe:
         self, changes: ChangeSet, *, thorough: bool, suggested: Sequence[str] = ()
     ) -> commands.ExamineResult:
         """Compares the candidate with the original, and raises `Discard` if they differ."""
+        await self._check_imports(changes)
         command = commands.ExamineCommand(
             name="examine", is_thorough=thorough, suggested=[*suggested]
         )
         return cast(commands.ExamineResult, await self._ask(command, changes))
+
+    async def _check_imports(self, changes: ChangeSet) -> None:
+        target = self.scope.target
+        original, text = self.scope.original(target.path), self.scope.text(changes, target.path)
+        if text in self._with_sound_imports:
+            return
+        if change := await asyncio.to_thread(import_change, original, target, text):
+            command = commands.ImportsCommand(
+                name="imports", deferred=change.deferred, unconditional=change.unconditional
+            )
+            await self._ask(command, changes)
+            self._with_sound_imports.add(text)
 
     async def measure(
         self, changes: ChangeSet, pairs: int, *, thorough: bool
@@ -145,7 +160,7 @@ class Probe:
     ) -> commands.DriverReply:
         workspace, path = self.workspace, self.scope.target.path
         root = workspace.root_of(workspace.candidate)
-        is_of_candidate = command["name"] in ("examine", "measure")
+        is_of_candidate = command["name"] in ("imports", "examine", "measure")
         request: commands.DriverRequest = {
             "command": command,
             "runtime": self.prober.probe_runtime(root),

@@ -3,12 +3,15 @@
 import types
 import typing
 
-from evolve_lsp.probes.protocol import javascript, recording, worker
+from evolve_lsp.probes.protocol import first_import, javascript, recording, worker
 
 _ROW = "type Row = [kind: string, tag: any, keys: any[] | null, items: any[], extra: any];"
 _ATOMS = {str: "string", int: "number", float: "number", bool: "boolean", object: "unknown"}
 _ATOMS |= {bytes: "Row[]", type(None): "null"}
-_ROOTS = (javascript.NodeConfig, recording.RecordedCall, worker.ImportCost, worker.WorkerReply)
+_ROOTS = (
+    *(first_import.NodeImportConfig, first_import.ImportReport),
+    *(javascript.NodeConfig, recording.RecordedCall, worker.ImportCost, worker.WorkerReply),
+)
 
 
 def operations(interface):

@@ -8,7 +8,7 @@ import sys
 from ..protocol.commands import DriverCommand, DriverReply, DriverRequest, DriverResult
 from ..values import render
 from ..values.build import DEEPEST
-from . import behaviour, study, timing
+from . import behaviour, imports, study, timing
 from .backend import Backend
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
@@ -50,5 +50,8 @@ def _carry_out(backend: Backend, command: DriverCommand) -> DriverResult:
         return behaviour.examine(backend, command)
     if command["name"] == "measure":
         return timing.measure(backend, command)
-    backend.record()
+    if command["name"] == "imports":
+        imports.check_imports(backend, command)
+    else:
+        backend.record()
     return None

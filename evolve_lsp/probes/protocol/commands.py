@@ -1,6 +1,6 @@
 """Messages between the product and the driver: one JSON request, and one JSON reply.
 
-`RecordCommand` has no result. Each other command has the result of its own name.
+`RecordCommand` and `ImportsCommand` have no result. Each other has the result of its own name.
 """
 
 from __future__ import annotations
@@ -109,6 +109,16 @@ class StudyResult(TypedDict):
     """All that inputs are made from, so that the product can tell whether they are private."""
 
 
+class ImportsCommand(TypedDict):
+    """Checks that the rewrite breaks no import, and loads nothing optional or slow at the start."""
+
+    name: Literal["imports"]
+    deferred: list[str]
+    """What the original imports only inside a function or a branch, as its file spells it."""
+    unconditional: list[str]
+    """What the rewrite imports outside any function or branch."""
+
+
 class ExamineCommand(TypedDict):
     """Compares the rewrite's behaviour with the original's."""
 
@@ -197,7 +207,7 @@ class MeasureResult(TypedDict):
     pairs: list[PairResult]
 
 
-DriverCommand = Union[RecordCommand, StudyCommand, ExamineCommand, MeasureCommand]
+DriverCommand = Union[RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, MeasureCommand]
 DriverResult = Union[StudyResult, ExamineResult, MeasureResult, None]
 
 

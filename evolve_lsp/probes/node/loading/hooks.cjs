@@ -3,12 +3,15 @@
 
 const path = require("node:path");
 const { fileURLToPath, pathToFileURL } = require("node:url");
+const { logImport, refuseUnavailable } = require("./import_log.cjs");
 const { isOwn, packageOf, readText } = require("./project.cjs");
 const { lastResort, preferred } = require("./resolve.cjs");
 const { codeOf, formatOf, isHandled, textOf } = require("./sources.cjs");
 const { isModule } = require("./transpile.cjs");
 
 const BRIDGE = "evolve-commonjs";
+/** The form in which `importFrom` gives an importer's URL with a request. */
+const ON_BEHALF = /^evolve-from:(\S+) (.*)/;
 const NAMED_IMPORT = /\b(?:import|export)\s*(?:[\w$]+\s*,\s*)?\{([^}]*)\}\s*from\s*["']([^"']+)/g;
 const WHOLE_IMPORT = /\bimport\s*\*\s*as\s+([\w$]+)\s+from\s*["']([^"']+)/g;
 const MEMBER = /([\w$]+)\.([\w$]+)/g;
@@ -83,6 +86,23 @@ function bridge(file, taken) {
  * @returns {object}
  */
 function resolve(request, context, next) {
+  const { watch } = setting;
+  const isImport = [...context.conditions].includes("import");
+  const onBehalf = ON_BEHALF.exec(request);
+  if (onBehalf) return resolve(onBehalf[2], { ...context, parentURL: onBehalf[1] }, next);
+  if (!watch || !isImport) return locate(request, context, next);
+  /** @param {any} found */
+  const logged = (found) => {
+    logImport(watch, fileOf(context.parentURL), request, fileOf(found.url));
+    return found;
+  };
+  refuseUnavailable(watch, request, "ERR_MODULE_NOT_FOUND");
+  const found = locate(request, context, next);
+  return found instanceof Promise ? found.then(logged) : logged(found);
+}
+
+/** @type {typeof resolve} */
+function locate(request, context, next) {
   const importer = fileOf(context.parentURL);
   const isImport = [...context.conditions].includes("import");
   if (!isImport || !isHandled(importer, setting)) return next(request, context);

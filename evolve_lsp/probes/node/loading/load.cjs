@@ -91,6 +91,19 @@ async function importFile(file) {
   return namespace;
 }
 
+/**
+ * Imports a package as a file of the project would.
+ * @param {string} importer @param {string} request @returns {Promise<unknown>}
+ */
+async function importFrom(importer, request) {
+  try {
+    return unawaited(Module.createRequire(importer)(request));
+  } catch {
+    hookImport();
+    return import(`evolve-from:${pathToFileURL(importer)} ${request}`);
+  }
+}
+
 /** Hides an export named `then`, which a promise would call. @param {any} exported @returns {any} */
 function unawaited(exported) {
   return typeof exported?.then === "function" ? { ...exported, then: undefined } : exported;
@@ -111,29 +124,34 @@ function remedyFor(error) {
 /**
  * Imports the module `file` as if its text were that of `source`. Whatever imports `file`
  * afterwards gets the same module, so only the first call may give another text.
- * @param {{root: string, file: string, source: string, cache: string}} options `cache` is a
- *   writable folder for transpiled text.
+ * @param {object} options
+ * @param {string} options.root @param {string} options.file @param {string} options.source
+ * @param {string} options.cache A writable folder for transpiled text.
+ * @param {import("./import_log.cjs").ImportWatch} [options.watch]
+ * @param {string | null} [options.first] A file to import in place of `file`.
  * @returns {Promise<any>} `module.exports`, or the module's namespace.
  */
-async function load({ root, file, source, cache }) {
+async function load({ root, file, source, cache, watch, first }) {
   if (setting && source === file) return importFile(file);
   if (setting) throw new Error("A process can load only one version of the target.");
   const named = path.resolve(root, file);
   const real = fs.existsSync(named) ? fs.realpathSync(named) : named;
-  setting = { file: real, source, cache, forced: new Int32Array(new SharedArrayBuffer(4)) };
+  const forced = new Int32Array(new SharedArrayBuffer(4));
+  setting = { file: real, source, cache, forced, watch };
   const plugAndPlay = nearest(path.dirname(real), [".pnp.cjs"]);
   if (plugAndPlay) require(plugAndPlay).setup();
   hookRequire();
+  if (watch) hookImport();
   try {
-    return await importFile(real);
+    return await importFile(first ?? real);
   } catch (error) {
     const format = remedyFor(error);
     setting.forced[0] = FORCED.indexOf(format);
     if (formatOf(real, setting) !== format) throw error;
-    return importFile(real).catch((second) => {
+    return importFile(first ?? real).catch((second) => {
       throw /** @type {any} */ (error).code === "NO_TRANSPILER" ? second : error;
     });
   }
 }
 
-module.exports = { importFile, load };
+module.exports = { importFile, importFrom, load };

@@ -14,6 +14,7 @@ const { isModule, transpile } = require("./transpile.cjs");
  * @property {string} source The file that holds that text.
  * @property {string} cache
  * @property {Int32Array} forced Shared with the hooks' thread: an index into `FORCED`.
+ * @property {import("./import_log.cjs").ImportWatch} [watch] Where `import` is logged, if it is.
  */
 
 /** @type {(Format | undefined)[]} */

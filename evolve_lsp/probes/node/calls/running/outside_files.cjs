@@ -19,7 +19,7 @@ const { fstatSync, realpathSync } = fs;
 
 /**
  * @param {import("./effects.cjs").JsEffectMonitor} effects
- * @param {NodeConfig} config @returns {void}
+ * @param {NodeConfig | NodeImportConfig} config @returns {void}
  */
 function standInForOutside(effects, { own_folders, is_confined }) {
   /** @param {unknown} file @returns {boolean} */
