@@ -10,12 +10,22 @@ from evolve_lsp.app.runs.plan import make_plan
 from evolve_lsp.cli import selection, views
 from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core import wording
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
 
-_STYLES = {Verdict.BETTER: "bold green", Verdict.NO_GAIN: "bold", Verdict.REJECTED: "bold red"}
+_STYLES = {
+    Verdict.BETTER: "bold green",
+    Verdict.NO_GAIN: "bold",
+    Verdict.REJECTED: "bold red",
+    Verdict.INCONCLUSIVE: "bold yellow",
+}
 
 
 def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
+    if arguments.print_test:
+        if terminal.as_json:
+            raise BadInput("--print-test does not go with --json, whose `test` has the same text.")
+        terminal.reserve_stdout()
     snapshot, target = selection.target(arguments, terminal)
     changed = None
     if arguments.against is not None:
@@ -33,16 +43,32 @@ def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
     _show(terminal, done)
     if terminal.as_json:
         terminal.json(done.json())
+    else:
+        _show_test(terminal, done, is_wanted=arguments.print_test)
     return 0 if done.verdict is Verdict.BETTER else 1
 
 
 def _show(terminal: Terminal, done: Check) -> None:
-    reason = f" ({done.discard.reason})" if done.discard else ""
-    terminal.field("Verdict", f"{done.verdict}{reason}", _STYLES[done.verdict])
+    terminal.field("Verdict", done.headline, _STYLES[done.verdict])
     if measured := done.measurement:
         is_unclear = not measured.is_gain and measured.score.value > measured.baseline_score
         gain = wording.gain_with_interval(done.metric, measured.score)
-        terminal.field("Gain", "too small to tell from noise" if is_unclear else gain)
+        gain = "too small to tell from noise" if is_unclear else gain
+        if done.verdict is Verdict.INCONCLUSIVE:
+            terminal.field("Measured", f"{gain}, unconfirmed")
+        else:
+            terminal.field("Gain", gain)
+        views.cautions(terminal, measured.behaviour)
         terminal.field("Checked", "\n".join(measured.evidence))
     if notes := done.json()["notes"]:
         terminal.field("Why" if done.discard else "Notes", "\n".join(notes), "yellow")
+
+
+def _show_test(terminal: Terminal, done: Check, *, is_wanted: bool) -> None:
+    test = done.discard.test if done.discard else None
+    if test and is_wanted:
+        terminal.product(test)
+    elif test:
+        terminal.say("\nFor this as a test to paste into the project, add --print-test.")
+    elif is_wanted:
+        terminal.complain("warning", "There is no counterexample that can be written as a test.")

@@ -54,6 +54,8 @@ def build_parser() -> argparse.ArgumentParser:
     rewrite.add_argument("--candidate", metavar="FILE", help=about)
     about = "take this revision as the original, and the work tree as the rewrite"
     rewrite.add_argument("--against", metavar="GIT_REF", help=about)
+    about = "print only the counterexample, as a test to paste into the project"
+    check.add_argument("--print-test", action="store_true", help=about)
     _add_settings(check)
 
     context = command("context", "print what a model would be shown")

@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             record = _offer_to_apply(record, arguments, terminal, may_apply=failure is None)
     except EvolveError as error:
         failure = error
+    if record.unconfirmed and record.decision is None:
+        _point_to_unconfirmed(record, record.unconfirmed.iteration, arguments, terminal)
     if record.is_unfinished and record.iterations:
         terminal.say(f"\nGo on with: evolve-lsp run {shlex.quote(arguments.target)} --resume")
     if terminal.as_json:
@@ -103,6 +105,15 @@ def _offer_to_apply(
         return record
     terminal.say(f"Apply it with: {_command_for(record, 'apply', arguments)}")
     return record
+
+
+def _point_to_unconfirmed(
+    record: RunRecord, number: int, arguments: argparse.Namespace, terminal: Terminal
+) -> None:
+    terminal.say(f"\nIteration {number} is unconfirmed, so it is applied only by its number.")
+    for purpose, verb in (("See it", "diff"), ("Apply it at your own risk", "apply")):
+        command = _command_for(record, verb, arguments)
+        terminal.say(f"{purpose} with: {command} --iteration {number}")
 
 
 def _command_for(record: RunRecord, verb: str, arguments: argparse.Namespace) -> str:

@@ -36,7 +36,7 @@ def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
         terminal.say()
     views.result(terminal, record)
     views.search(terminal, record)
-    notes = record.best.measurement.notes if record.best else ()
+    notes = [note for leader in record.offers for note in leader.measurement.notes]
     for warning in record.warnings:
         if warning not in notes:
             terminal.field("Warning", warning, "yellow")
@@ -63,7 +63,7 @@ def diff(arguments: argparse.Namespace, terminal: Terminal) -> int:
     except Conflict as error:
         # A bare `apply` would take a run that awaits a decision, so those runs are listed.
         others = selection.repository(arguments).records() if arguments.run is None else ()
-        waiting = [one.id for one in others if one.awaits_decision]
+        waiting = [one.id for one in others if one.best and one.awaits_decision]
         hints = [f"\nAwaiting a decision: evolve-lsp diff {run}" for run in waiting]
         raise Conflict("".join([str(error), *hints])) from None
     if terminal.as_json:

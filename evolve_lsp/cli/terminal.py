@@ -37,6 +37,13 @@ class Terminal:
         self._out = Console(stderr=as_json, soft_wrap=True, highlight=False)
         self._err = Console(stderr=True, soft_wrap=True, highlight=False)
 
+    def reserve_stdout(self) -> None:
+        """Sends all that is said to stderr, so that stdout holds only the command's product."""
+        self._out = self._err
+
+    def product(self, text: str) -> None:
+        print(_shown(text).rstrip("\n"), flush=True)
+
     def say(self, text: str = "", style: str = "") -> None:
         self._print(self._out, Text(_shown(text), style))
 

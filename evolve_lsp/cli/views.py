@@ -5,7 +5,7 @@ import textwrap
 from evolve_lsp.app.present import credit, results, suite_results
 from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
-from evolve_lsp.core.records import Iteration, Job, Metric, RunRecord
+from evolve_lsp.core.records import BehaviourEvidence, Best, Iteration, Job, Metric, RunRecord
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.search import lessons
@@ -53,7 +53,7 @@ class LiveView:
                 terminal.say(f"     Iteration {leader.number} was not confirmed.", "yellow")
                 _note(terminal, leader.note)
             case events.BestConfirmed(best):
-                gain = wording.gain(self._metric, best.measurement.score)
+                gain = wording.qualified_gain(self._metric, best.measurement)
                 terminal.say(f"     Iteration {best.iteration} is confirmed: {gain}.", "green")
 
     def _show(self, step: str) -> None:
@@ -105,23 +105,37 @@ def result(terminal: Terminal, record: RunRecord) -> None:
     if record.baseline:
         terminal.field("Baseline", record.baseline.summary)
     if record.best:
-        measured = record.best.measurement
         terminal.field("Best", f"iteration {record.best.iteration}")
         terminal.field("Gain", results.verdict_text(record), "bold green")
-        terminal.field("Strategy", "\n".join(results.strategy(record)))
-        terminal.field("Checked", "\n".join(measured.evidence))
-        if measured.notes:
-            terminal.field("Notes", "\n".join(measured.notes), "yellow")
+        _findings(terminal, record, record.best)
     else:
-        terminal.field("Best", results.verdict_text(record))
+        verdict = "none; the leader's evidence is inconclusive"
+        terminal.field("Best", verdict if record.unconfirmed else results.verdict_text(record))
+    if leader := record.unconfirmed:
+        terminal.field("Leader", results.unconfirmed_text(record, leader), "bold yellow")
+        _findings(terminal, record, leader)
     for label, text in suite_results.facts(record).items():
         terminal.field(label, text)
     terminal.field("Cost", results.full_cost_text(record))
 
 
+def _findings(terminal: Terminal, record: RunRecord, leader: Best) -> None:
+    measured = leader.measurement
+    cautions(terminal, measured.behaviour)
+    terminal.field("Strategy", "\n".join(results.strategy(record, leader)))
+    terminal.field("Checked", "\n".join(measured.evidence))
+    if measured.notes:
+        terminal.field("Notes", "\n".join(measured.notes), "yellow")
+
+
+def cautions(terminal: Terminal, behaviour: BehaviourEvidence) -> None:
+    for label, text in wording.cautions(behaviour):
+        terminal.field(label, text, "yellow")
+
+
 def search(terminal: Terminal, record: RunRecord) -> None:
     """Shows how each model has done, and what the run has learnt."""
-    if record.best is None and (leaders := ranked(record.iterations)):
+    if not record.offers and (leaders := ranked(record.iterations)):
         gain = wording.gain(record.metric, score_of(leaders[0]))
         terminal.field("Leader", f"iteration {leaders[0].number}, {gain} (unconfirmed)")
     arms = credit.arms_of(record)

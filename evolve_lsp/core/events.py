@@ -53,9 +53,11 @@ class IterationDone(Event):
 
 @dataclass(frozen=True)
 class NotConfirmed(Event):
-    """A leader failed its fresh checks, or showed no gain when measured again."""
+    """A leader failed its fresh checks, showed no gain when measured again, or has a gap."""
 
     iteration: Iteration
+    unconfirmed: Best | None
+    """The run's unconfirmed leader from here on, which may be this one."""
 
 
 @dataclass(frozen=True)

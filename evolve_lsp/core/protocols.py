@@ -136,7 +136,7 @@ class Evaluator(ABC):
         """Checks in full and measures afresh: the only figures that are reported."""
 
     @abstractmethod
-    async def check_for_apply(self, changes: ChangeSet) -> None:
+    async def check_for_apply(self, changes: ChangeSet) -> records.BehaviourEvidence:
         """Runs every check but the gain. It is called in place of `prepare`."""
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
@@ -203,3 +203,7 @@ class Store(Protocol):
     def best(self) -> records.Best | None: ...
 
     def set_best(self, best: records.Best | None) -> None: ...
+
+    def unconfirmed(self) -> records.Best | None: ...
+
+    def set_unconfirmed(self, leader: records.Best | None) -> None: ...

@@ -80,6 +80,49 @@ class Baseline:
     """What a model should know about the measurement."""
 
 
+class BehaviourCheck(StrEnum):
+    """The strongest check that a rewrite's answers had."""
+
+    COMPARISON = "comparison"
+    TESTS = "tests"
+    EVAL = "eval"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True)
+class ChangeCoverage:
+    """How much of the changed code the compared inputs tested."""
+
+    changed_lines: int
+    lines_reached: int
+    changed_branches: int
+    branches_reached: int
+    faults_planted: int
+    faults_exposed: int
+
+
+@dataclass(frozen=True)
+class BehaviourGap:
+    """Why the comparison cannot vouch for a rewrite, and the one step that would mend that."""
+
+    reason: str
+    next_step: str
+
+
+@dataclass(frozen=True)
+class BehaviourEvidence:
+    """How far the checks vouch for a rewrite's answers. A task or a suite has only a score."""
+
+    checked_by: BehaviourCheck | None = None
+    assumptions: tuple[str, ...] = ()
+    """The differences on inputs of which the project gives no evidence, a sentence each."""
+    coverage: ChangeCoverage | None = None
+    gap: BehaviourGap | None = None
+    """The gap that makes the evidence inconclusive."""
+    accepted_gap: BehaviourGap | None = None
+    """The gap that `allow-untested` lets pass."""
+
+
 @dataclass(frozen=True)
 class Measurement:
     """One candidate against the original."""
@@ -92,6 +135,7 @@ class Measurement:
     """What a reviewer should see beside the diff."""
     evidence: tuple[str, ...] = ()
     """What was checked, and how."""
+    behaviour: BehaviourEvidence = BehaviourEvidence()
 
 
 @dataclass(frozen=True)
@@ -186,12 +230,14 @@ class Iteration:
 
 @dataclass(frozen=True)
 class Best:
-    """A confirmed gain, with the fresh measurement that confirmed it."""
+    """A leader that was checked in full, with the fresh measurement that shows its gain."""
 
     iteration: int
     measurement: Measurement
     steps: tuple[int, ...] = ()
-    """The iterations whose changes the best holds, oldest first."""
+    """The iterations whose changes it holds, oldest first."""
+    paths: tuple[str, ...] = ()
+    """The files that it changes. A run from an earlier version does not list them."""
 
 
 @dataclass(frozen=True)
@@ -341,6 +387,8 @@ class RunRecord:
     applied: int | None = None
     """The iteration that was applied, which need not be the best."""
     suite: SuiteState | None = None
+    unconfirmed: Best | None = None
+    """A leader that would be the best, but for a gap in its evidence."""
 
     @property
     def target(self) -> Target:
@@ -358,8 +406,21 @@ class RunRecord:
         return self.baseline.metric if self.baseline else self.job.metric
 
     @property
+    def offers(self) -> list[Best]:
+        """The best and then the unconfirmed leader, as far as the run has them."""
+        return [leader for leader in (self.best, self.unconfirmed) if leader]
+
+    def offer(self, number: int | None) -> Best | None:
+        """The best or the unconfirmed leader, if that iteration is one of them."""
+        return next((leader for leader in self.offers if leader.iteration == number), None)
+
+    def stands_for_run(self, number: int) -> bool:
+        """Whether to decline that iteration is to decline the whole run."""
+        return any(leader.iteration == number for leader in self.offers[:1])
+
+    @property
     def awaits_decision(self) -> bool:
-        return self.best is not None and self.decision is None
+        return bool(self.offers) and self.decision is None
 
     @property
     def is_unfinished(self) -> bool:

@@ -3,7 +3,17 @@
 import re
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import HeldOutResult, Iteration, Metric, Operator, Score
+from evolve_lsp.core.records import (
+    BehaviourCheck,
+    BehaviourEvidence,
+    ChangeCoverage,
+    HeldOutResult,
+    Iteration,
+    Measurement,
+    Metric,
+    Operator,
+    Score,
+)
 
 _COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
 _OPERATIONS = {
@@ -11,6 +21,11 @@ _OPERATIONS = {
     Operator.FULL: "rewrite of",
     Operator.CROSSOVER: "cross of",
     Operator.FIX: "fix of",
+}
+_WEAKER_CHECKS: dict[BehaviourCheck | None, str] = {
+    BehaviourCheck.TESTS: "checked by tests only",
+    BehaviourCheck.EVAL: "checked by eval only",
+    BehaviourCheck.NOTHING: "behaviour not checked",
 }
 
 
@@ -47,6 +62,41 @@ def interval(metric: Metric, score: Score) -> str | None:
 def gain_with_interval(metric: Metric, score: Score) -> str:
     bounds = interval(metric, score)
     return gain(metric, score) + (f" ({bounds})" if bounds else "")
+
+
+def qualified(headline: str, behaviour: BehaviourEvidence) -> str:
+    """Adds to a gain or a verdict, in a few words, whatever limits the trust in it."""
+    assumed = len(behaviour.assumptions)
+    limits = [
+        _WEAKER_CHECKS.get(behaviour.checked_by),
+        "partly untested" if behaviour.accepted_gap else None,
+        f"with {units.count(assumed, 'assumption')}" if assumed else None,
+    ]
+    return ", ".join([headline, *filter(None, limits)])
+
+
+def qualified_gain(metric: Metric, measured: Measurement) -> str:
+    return qualified(gain(metric, measured.score), measured.behaviour)
+
+
+def cautions(behaviour: BehaviourEvidence) -> list[tuple[str, str]]:
+    """The gap and the assumptions in full, each sentence with its label."""
+    rows = []
+    if gap := behaviour.gap or behaviour.accepted_gap:
+        rows += [("Untested", gap.reason), ("Next step", gap.next_step)]
+    return rows + [("Assumes", assumption) for assumption in behaviour.assumptions]
+
+
+def caution_lines(behaviour: BehaviourEvidence) -> list[str]:
+    return [f"{label}: {text}" for label, text in cautions(behaviour)]
+
+
+def coverage(counts: ChangeCoverage) -> str:
+    lines = f"{counts.lines_reached:,} of {units.count(counts.changed_lines, 'changed line')}"
+    branches = f"{counts.branches_reached:,} of {counts.changed_branches:,} changed branch"
+    branches += "es" * (counts.changed_branches != 1)
+    faults = f"{counts.faults_exposed:,} of {units.count(counts.faults_planted, 'planted fault')}"
+    return f"The inputs reached {lines} and {branches}, and exposed {faults}."
 
 
 def both_gains(final: HeldOutResult) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import islice
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.events import BestConfirmed, Emit, NotConfirmed, Working
 from evolve_lsp.core.protocols import Evaluator, Store
-from evolve_lsp.core.records import Best, Iteration
+from evolve_lsp.core.records import Best, Iteration, Measurement
 from evolve_lsp.engine.memory import Memory
 from evolve_lsp.search.ancestry import surviving_steps
 from evolve_lsp.search.ranking import confirmation_order, score_of
@@ -15,6 +15,7 @@ from evolve_lsp.search.ranking import confirmation_order, score_of
 _ATTEMPTS = 3
 _LEADERS = 10
 """How many leaders the evaluator is offered, to pick its finalists from."""
+_INCONCLUSIVE = "Its evidence is inconclusive."
 
 
 @dataclass
@@ -26,10 +27,15 @@ class Confirmation:
     emit: Emit
     _failed: set[int] = field(default_factory=set, init=False)
 
+    def __post_init__(self) -> None:
+        stored = self.store.unconfirmed()
+        self._inconclusive = {stored.iteration} if stored else set()
+        """The leaders with a gain and a gap. Those tried early leave the last tries to others."""
+
     async def try_clear_leader(self) -> bool:
         """Confirms a clear leader while the run waits for models. Returns whether it tried."""
         leader = next(self._contenders(), None)
-        if leader is None or len(self._failed) >= _ATTEMPTS - 1:
+        if leader is None or len(self._failed | self._inconclusive) >= _ATTEMPTS - 1:
             return False
         is_clear = score_of(leader).low > self.baseline
         if not (is_clear and await self._finalists([leader], is_final=False)):
@@ -55,12 +61,12 @@ class Confirmation:
         return await self.evaluator.finalists(offered, is_final=is_final)
 
     def _contenders(self) -> Iterator[Iteration]:
-        """The leaders that are ahead of the present best, and have not failed."""
+        """The leaders that are ahead of the present best, and have not been tried."""
         best = self.store.best()
         for leader in confirmation_order(self.memory.history, self.baseline):
             if best and leader.number == best.iteration:
                 return
-            if leader.number not in self._failed:
+            if leader.number not in self._failed | self._inconclusive:
                 yield leader
 
     async def _attempt(self, contender: Iteration) -> bool:
@@ -68,22 +74,50 @@ class Confirmation:
         try:
             measured = await self.evaluator.confirm(self.store.changes(contender.number))
         except Discard as discard:
-            verdict = replace(contender, score=None, reason=discard.reason, note=discard.note)
-        else:
-            best = self.store.best()
-            is_behind = best is not None and measured.score.high < best.measurement.score.low
-            if measured.is_gain and not is_behind:
-                history, store = self.memory.history, self.store
-                held = surviving_steps(history, contender.number, store.scope(), store.changes)
-                best = Best(contender.number, measured, held)
-                self.store.set_best(best)
-                self.emit(BestConfirmed(best))
-                return True
+            self._failed.add(contender.number)
+            self._decline(replace(contender, score=None, reason=discard.reason, note=discard.note))
+            return False
+        best = self.store.best()
+        is_behind = best is not None and measured.score.high < best.measurement.score.low
+        if is_behind or not measured.is_gain:
+            self._failed.add(contender.number)
             note = "It is behind the best" if measured.is_gain else "It shows no clear gain"
-            verdict = replace(contender, note=f"{note} {self.evaluator.confirmed_by}.")
-        self._failed.add(contender.number)
+            self._decline(replace(contender, note=f"{note} {self.evaluator.confirmed_by}."))
+            return False
+        leader = self._leader(contender, measured)
+        if gap := measured.behaviour.gap:
+            self._inconclusive.add(contender.number)
+            if not any(_is_ahead(other, leader) for other in (best, self.store.unconfirmed())):
+                self.store.set_unconfirmed(leader)
+            self._decline(replace(contender, note=f"{_INCONCLUSIVE} {gap.reason} {gap.next_step}"))
+            return False
+        self._accept(contender, leader)
+        return True
+
+    def _leader(self, contender: Iteration, measured: Measurement) -> Best:
+        scope, changes_of = self.store.scope(), self.store.changes
+        steps = surviving_steps(self.memory.history, contender.number, scope, changes_of)
+        files = scope.files(changes_of(contender.number))
+        paths = tuple(file.path for file in files if file.is_changed)
+        return Best(contender.number, measured, steps, paths)
+
+    def _accept(self, contender: Iteration, best: Best) -> None:
+        if (unconfirmed := self.store.unconfirmed()) and _is_ahead(best, unconfirmed):
+            self.store.set_unconfirmed(None)
+        if contender.note.startswith(_INCONCLUSIVE):  # The gap has been closed since.
+            self._update(replace(contender, note=" ".join(best.measurement.behaviour.assumptions)))
+        self.store.set_best(best)
+        self.emit(BestConfirmed(best))
+
+    def _decline(self, verdict: Iteration) -> None:
         if self.evaluator.shares_confirmations:
-            self.store.update_iteration(verdict)
-            self.memory.reload()
-        self.emit(NotConfirmed(verdict))
-        return False
+            self._update(verdict)
+        self.emit(NotConfirmed(verdict, self.store.unconfirmed()))
+
+    def _update(self, iteration: Iteration) -> None:
+        self.store.update_iteration(iteration)
+        self.memory.reload()
+
+
+def _is_ahead(leader: Best | None, other: Best) -> bool:
+    return leader is not None and leader.measurement.score.value > other.measurement.score.value

@@ -118,7 +118,9 @@ class Engine:
         baseline = await self.evaluator.prepare(open_early if is_new and limits.jobs > 1 else None)
         earlier = store.baseline()
         if earlier and earlier.workspace != baseline.workspace:
-            store.set_best(None)  # The best must be confirmed again with the changed files.
+            # The changed files may undo the best's confirmation, or close a leader's gap.
+            store.set_best(None)
+            store.set_unconfirmed(None)
         store.set_baseline(baseline)
         self.emit(BaselineMeasured(baseline))
         remember(baseline)
@@ -213,7 +215,8 @@ class Engine:
             if objection := self._memory.novelty.objection(iteration):
                 raise Discard(Reason.DUPLICATE, objection)
             measured = await self.evaluator.evaluate(changes)
-            iteration = replace(iteration, score=measured.score, note=" ".join(measured.notes))
+            note = " ".join([*measured.notes, *measured.behaviour.assumptions])
+            iteration = replace(iteration, score=measured.score, note=note)
         except Discard as discard:
             iteration = replace(iteration, reason=discard.reason, note=printable(discard.note))
         self.store.add_iteration(iteration, changes, reply_id)

@@ -1,28 +1,40 @@
 """Evaluates rewrites of a function or class, cheapest check first."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Protocol
 
-from evolve_lsp.core import units
+from evolve_lsp.core import units, wording
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, Measurement
+from evolve_lsp.core.records import (
+    Baseline,
+    BehaviourCheck,
+    BehaviourEvidence,
+    BehaviourGap,
+    ChangeCoverage,
+    Measurement,
+)
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import one_line
+from evolve_lsp.core.text import one_line, printable
 from evolve_lsp.evaluate.checks.gate import Gate
 from evolve_lsp.evaluate.formatting import Formatting
 from evolve_lsp.evaluate.probe import Allowances, Probe
 from evolve_lsp.evaluate.scoring import briefing
 from evolve_lsp.evaluate.scoring.scorer import Scorer
 from evolve_lsp.evaluate.scoring.selection import ScorerSelection, Scoring
-from evolve_lsp.probes.protocol.commands import CoverageCounts, EvidenceGap, GeneratorSource
+from evolve_lsp.probes.protocol.commands import (
+    CoverageCounts,
+    EvidenceGap,
+    ExamineResult,
+    GeneratorSource,
+)
 from evolve_lsp.syntax.context import is_standard, project_imports
 from evolve_lsp.syntax.guard import guard
 from evolve_lsp.syntax.splice import new_imports
@@ -40,6 +52,8 @@ class Workloads(Protocol):
 
 @dataclass(frozen=True)
 class Checked:
+    """What a rewrite's checks found, short of a fault."""
+
     evidence: tuple[str, ...]
     notes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
@@ -57,6 +71,8 @@ class FunctionEvaluator(Evaluator):
     probe: Probe | None
     """The probe, unless the target's calls cannot be recorded."""
     workloads: Workloads
+    suggested_inputs: Callable[[ChangeSet], Awaitable[Sequence[str]]]
+    """Gives a `make_inputs` for each input on which a model expects a leader to differ."""
     scorers: ScorerSelection
     formatting: Sequence[Formatting]
     allowances: Allowances
@@ -65,7 +81,7 @@ class FunctionEvaluator(Evaluator):
         self._scoring: Scoring
         self._compiles_apart = not self.workspace.toolchain.builds
         self._caveats: list[str] = []
-        self._compares = False
+        self._checked_by = BehaviourCheck.NOTHING
         self._inputs_compared = 0
         self._project_imports = cache(partial(project_imports, self.workspace.snapshot))
 
@@ -102,11 +118,15 @@ class FunctionEvaluator(Evaluator):
         untested = await self._prepare_gate()
         if untested and scope.target.kind == "block" and self.scorers.job.eval:
             self._caveat("Only the eval command checks a rewrite.")
+            self._checked_by = BehaviourCheck.EVAL
             return
         unchecked: str | None = _why_no_probe(scope)
         if self.probe:
             unchecked = await self._study(self.probe, None if untested else on_early_baseline)
-        self._compares = unchecked is None
+        if not unchecked:
+            self._checked_by = BehaviourCheck.COMPARISON
+        elif not untested:
+            self._checked_by = BehaviourCheck.TESTS
         if untested and unchecked and not self.allowances.untested:
             raise self._unguarded(untested, unchecked)
         if untested:
@@ -221,8 +241,9 @@ class FunctionEvaluator(Evaluator):
         return ChangeSet(files)
 
     async def evaluate(self, changes: ChangeSet) -> Measurement:
-        await self._check(changes, whole=False)
-        return await self.scorer.measure(changes, thorough=False)
+        checked = await self._check(changes, whole=False)
+        measured = await self.scorer.measure(changes, thorough=False)
+        return replace(measured, behaviour=self._behaviour(checked))
 
     async def confirm(self, changes: ChangeSet) -> Measurement:
         return await self.measure(changes, await self.verify(changes))
@@ -233,12 +254,26 @@ class FunctionEvaluator(Evaluator):
         measured = await self.scorer.measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
         caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
-        notes = (*caveats, *checked.notes, *checked.assumptions, *measured.notes)
-        return replace(measured, notes=notes, evidence=checked.evidence + measured.evidence)
+        return replace(
+            measured,
+            notes=(*caveats, *checked.notes, *measured.notes),
+            evidence=checked.evidence + measured.evidence,
+            behaviour=self._behaviour(checked),
+        )
 
-    async def check_for_apply(self, changes: ChangeSet) -> None:
+    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
         await self._prepare_checks(None)
-        await self.verify(changes)
+        return self._behaviour(await self.verify(changes))
+
+    def _behaviour(self, checked: Checked) -> BehaviourEvidence:
+        coverage = ChangeCoverage(**checked.coverage) if checked.coverage else None
+        found = BehaviourEvidence(self._checked_by, checked.assumptions, coverage)
+        if not checked.gap:
+            return found
+        gap = BehaviourGap(printable(checked.gap["reason"]), printable(checked.gap["next_step"]))
+        if self.allowances.untested:
+            return replace(found, accepted_gap=gap)
+        return replace(found, gap=gap)
 
     async def verify(self, changes: ChangeSet) -> Checked:
         """Runs every check but the score, on inputs that no earlier check has used."""
@@ -252,17 +287,17 @@ class FunctionEvaluator(Evaluator):
         for target in self.scope.targets:
             if target.kind != "block":
                 await asyncio.to_thread(self._check_source, changes, target)
+        compares = self._checked_by is BehaviourCheck.COMPARISON
         if probe:
+            suggested = await self.suggested_inputs(changes) if whole and compares else ()
             async with self.workspace.lock_for_tests():
-                report = await probe.examine(changes, thorough=whole)
+                report = await probe.examine(changes, thorough=whole, suggested=suggested)
         evidence = [await self.gate.check(changes, whole=whole)] if self.gate else []
-        if not (probe and self._compares):
+        if not (probe and compares):
             return Checked(tuple(evidence))
         self._inputs_compared = report["inputs"]
-        inputs, origin = units.count(report["inputs"], "input"), probe.findings["origin"]
-        evidence.append(f"No difference on {inputs}: {origin}, varied and scaled up.")
         return Checked(
-            tuple(evidence),
+            (*evidence, *_comparison_evidence(report, probe.findings["origin"])),
             tuple(one_line(note, 400) for note in report["notes"]),
             tuple(one_line(assumption, 400) for assumption in report["assumptions"]),
             report["coverage"],
@@ -282,6 +317,16 @@ class FunctionEvaluator(Evaluator):
                     f"It imports {package}, which the project does not use. Only the standard "
                     "library and the project's present dependencies may be imported.",
                 )
+
+
+def _comparison_evidence(report: ExamineResult, origin: str) -> list[str]:
+    inputs = units.count(report["inputs"], "input")
+    exception = ", except where an assumption says so" * bool(report["assumptions"])
+    limit = " They do not test the whole change." * bool(report["gap"])
+    lines = [f"No difference on {inputs}: {origin}, varied and scaled up{exception}.{limit}"]
+    if counts := report["coverage"]:
+        lines.append(wording.coverage(ChangeCoverage(**counts)))
+    return lines
 
 
 def _why_no_probe(scope: Scope) -> str:

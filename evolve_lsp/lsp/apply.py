@@ -70,12 +70,27 @@ async def _clear(
             progress.end()
     if check.cancelled():
         raise Conflict(f"{title} was cancelled, so it was not applied.")
-    chosen, now = check.result(), await _snapshot(session, record, files)
+    chosen = check.result()
+    await _confirm_if_weakened(session, record, chosen)
+    now = await _snapshot(session, record, files)
     suffixes = {file.suffix for file in files.values()}
     for path, _ in snapshot.held.items() ^ now.held.items():
         if path not in files and Path(path).suffix in suffixes:
             raise applying.changed_meanwhile(path)
     return chosen
+
+
+async def _confirm_if_weakened(
+    session: Session, record: RunRecord, chosen: ClearedCandidate
+) -> None:
+    """Asks before a best that has become inconclusive is applied: buttons name it by number."""
+    is_best = record.best and record.best.iteration == chosen.iteration.number
+    if not (is_best and chosen.is_inconclusive and session.client.can.asks_user):
+        return
+    news = "The best was checked again, and its evidence is now inconclusive"
+    question = f"{news}. {' '.join(chosen.warnings)} Apply it all the same?"
+    if not await session.client.confirm(question, "Apply"):
+        raise Conflict(f"{news}, so it was not applied.")
 
 
 async def _snapshot(session: Session, record: RunRecord, files: Mapping[str, Path]) -> Snapshot:
@@ -174,7 +189,7 @@ async def _applied(
     message = f"Applied iteration {chosen.iteration.number} to {where}."
     session.touched.add(record.id)
     try:
-        await history.mark_applied(record, chosen)
+        await history.mark_applied(record, chosen, chosen.warnings)
     except (EvolveError, OSError, sqlite3.Error) as error:
         session.client.show(f"{message} That could not be recorded: {error}", MessageType.Warning)
     else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from lsprotocol import types
 
 from evolve_lsp.app.apply.presence import ObservedRun, observe
+from evolve_lsp.core import wording
 from evolve_lsp.core.records import Decision, RunRecord, State
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import with_line_ends
@@ -57,6 +58,15 @@ class TargetRun:
             offers += [
                 types.Command(f"Preview best{gain}", Command.SHOW_DIFF, arguments=[best]),
                 types.Command(f"Apply best{gain}", Command.APPLY, arguments=[best]),
+            ]
+        if (leader := record.unconfirmed) and record.awaits_decision:
+            by_number = run | {"iteration": leader.iteration}
+            what = f"unconfirmed iteration {leader.iteration}"
+            if not beside_label:
+                what += f" ({wording.qualified_gain(record.metric, leader.measurement)})"
+            offers += [
+                types.Command(f"Preview {what}", Command.SHOW_DIFF, arguments=[by_number]),
+                types.Command(f"Apply {what}", Command.APPLY, arguments=[by_number]),
             ]
         if record.awaits_decision or record.is_undone:
             title = "Reject and stop evolving" if self.is_running and not can_ask else "Reject"

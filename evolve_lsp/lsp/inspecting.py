@@ -8,6 +8,7 @@ from evolve_lsp.app.apply.presence import ObservedRun, observe
 from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.app.runs import history
+from evolve_lsp.core import wording
 from evolve_lsp.core.records import Decision, Iteration, State
 from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.arguments import CursorArgument, ReportArgument, RunArgument, StatusArgument
@@ -106,14 +107,16 @@ def _run_row(record: ObservedRun) -> Json:
 
 
 def _iteration_row(record: ObservedRun, iteration: Iteration) -> Json:
+    offer = record.offer(iteration.number)
     row = results.iteration_json(iteration) | {
         "label": results.outcome_text(record, iteration),
         "has_candidate": iteration.fingerprint is not None,
-        "is_best": False,
+        "is_best": offer is not None and offer is record.best,
+        "is_unconfirmed": offer is not None and offer is record.unconfirmed,
         "can_apply": record.is_open and iteration.kept,
-        "can_reject": False,
+        "can_reject": record.is_open and record.stands_for_run(iteration.number),
     }
-    if record.best and record.best.iteration == iteration.number:
-        notes = "\n".join(record.best.measurement.notes)
-        row |= {"is_best": True, "can_reject": record.is_open, "note": notes}
+    if offer:
+        measured = offer.measurement
+        row["note"] = "\n".join([*wording.caution_lines(measured.behaviour), *measured.notes])
     return row

@@ -10,9 +10,9 @@ from evolve_lsp.syntax.regions import title_of
 
 
 async def reject(session: Session, argument: RejectArgument) -> Json:
-    """Rejects a run. An iteration stands for its run only if it is the best."""
+    """Rejects a run, unless the iteration that is given does not stand for it."""
     record, number = await session.folders.find(argument.run), argument.iteration
-    if number is not None and not (record.best and record.best.iteration == number):
+    if number is not None and not record.stands_for_run(number):
         history.iteration_of(record, number)
         session.client.show(f"Iteration {number} is not the best, so the run is left as it is.")
     elif await _may_stop(session, record):

@@ -51,17 +51,19 @@ class Reporter:
                 done = (*self._record.iterations, iteration)
                 self._record = replace(self._record, iterations=done, cost=cost)
                 self._iteration(iteration, to_text(diff))
-            case events.NotConfirmed(iteration):
+            case events.NotConfirmed(iteration, unconfirmed):
                 done = self._record.iterations
                 done = tuple(iteration if one.number == iteration.number else one for one in done)
-                self._record = replace(self._record, iterations=done)
+                self._record = replace(self._record, iterations=done, unconfirmed=unconfirmed)
                 self._send("unconfirmed", results.iteration_json(iteration))
                 self._log(f"Iteration {iteration.number} was not confirmed. {iteration.note}")
+                self._advance()
             case events.BestConfirmed(best):
                 self._record = replace(self._record, best=best)
                 self._send("best", results.best_json(self._record, best))
                 verdict = results.verdict_text(self._record)
-                self._log(f"Iteration {best.iteration} is confirmed: {verdict}.")
+                first = f"Iteration {best.iteration} is confirmed: {verdict}."
+                self._log("\n".join([first, *wording.caution_lines(best.measurement.behaviour)]))
                 self._advance()
             case events.Finished(record):
                 self._finished(record)

@@ -3,15 +3,16 @@
 from evolve_lsp.app.apply.presence import ObservedRun
 from evolve_lsp.app.present import results
 from evolve_lsp.core import wording
-from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.records import Best, Decision, RunRecord, State
 from evolve_lsp.core.text import one_line
 from evolve_lsp.syntax.regions import title_of
 
 _LISTED_ITERATIONS = 10
+_CAUTION_CHARACTERS = 500
 
 
 def best_gain(record: RunRecord) -> str | None:
-    return wording.gain(record.metric, record.best.measurement.score) if record.best else None
+    return wording.qualified_gain(record.metric, record.best.measurement) if record.best else None
 
 
 def counts(record: RunRecord) -> str:
@@ -20,6 +21,9 @@ def counts(record: RunRecord) -> str:
     scores = [one.score for one in record.iterations if one.score]
     if record.best:
         parts.append(f"best {best_gain(record)}")
+    elif record.unconfirmed:
+        gain = wording.qualified_gain(record.metric, record.unconfirmed.measurement)
+        parts.append(f"{gain} (unconfirmed)")
     elif scores:
         leading = max(scores, key=lambda score: score.value)
         parts.append(f"{wording.gain(record.metric, leading)} (unconfirmed)")
@@ -52,7 +56,13 @@ def ending(record: RunRecord) -> str:
         return f"Evolving {name} failed. {record.error}"
     cost = results.cost_text(record.cost)
     how = "" if record.state is State.FINISHED else f" ({record.state})"
-    return f"{name}: {results.verdict_text(record)}{how}, cost {cost}."
+    sentences = [f"{name}: {results.verdict_text(record)}{how}, cost {cost}."]
+    for leader in record.offers:
+        if record.best and leader is record.unconfirmed:
+            sentences.append(f"Ahead of it, {results.unconfirmed_text(record, leader)}.")
+        cautions = wording.caution_lines(leader.measurement.behaviour)
+        sentences.append(one_line(" ".join(cautions), _CAUTION_CHARACTERS))
+    return " ".join(filter(None, sentences))
 
 
 def evidence(record: RunRecord) -> str:
@@ -61,13 +71,12 @@ def evidence(record: RunRecord) -> str:
     if record.baseline:
         rows.append(f"Baseline: {record.baseline.summary}")
     if record.best:
-        measured = record.best.measurement
         rows.append(f"Best: iteration {record.best.iteration}, {results.verdict_text(record)}")
-        rows += [f"Strategy: {step}" for step in results.strategy(record)]
-        rows += [f"Checked: {check}" for check in measured.evidence]
-        rows += [f"Note: {note}" for note in measured.notes]
-    elif record.iterations:
+        rows += _findings(record, record.best)
+    elif record.iterations and not record.unconfirmed:
         rows.append(f"Best: {results.verdict_text(record)}")
+    if leader := record.unconfirmed:
+        rows += [f"Leader: {results.unconfirmed_text(record, leader)}", *_findings(record, leader)]
     rows.append(f"Cost: {results.cost_text(record.cost)}")
     rows += [f"Warning: {warning}" for warning in record.warnings]
     rows += [f"Error: {record.error}"] if record.error else []
@@ -76,6 +85,16 @@ def evidence(record: RunRecord) -> str:
         for one in record.iterations[-_LISTED_ITERATIONS:]
     ]
     return "\n".join([*rows, "", *attempts]).rstrip()
+
+
+def _findings(record: RunRecord, leader: Best) -> list[str]:
+    measured = leader.measurement
+    return [
+        *wording.caution_lines(measured.behaviour),
+        *(f"Strategy: {step}" for step in results.strategy(record, leader)),
+        *(f"Checked: {check}" for check in measured.evidence),
+        *(f"Note: {note}" for note in measured.notes),
+    ]
 
 
 def _job(record: RunRecord) -> list[str]:

@@ -41,14 +41,14 @@ def _bounded(value: object) -> object:
 
 
 def run_json(record: RunRecord) -> Json:
-    """A run as --json prints it. A long run keeps only its best iteration and the latest."""
+    """A run as --json prints it. A long run keeps only the offered and the latest iterations."""
     result = results.run_json(record)
     if len(json.dumps(result)) > _PAGE_CHARACTERS:
-        best, first = record.best and record.best.iteration, len(record.iterations) - _ITERATIONS
+        first = len(record.iterations) - _ITERATIONS
         result["iterations"] = [
             one | {"note": cut(masked(one["note"]), _NOTE_CHARACTERS)}
             for one in result["iterations"]
-            if one["iteration"] > first or one["iteration"] == best
+            if one["iteration"] > first or record.offer(one["iteration"])
         ]
         result["iterations_left_out"] = len(record.iterations) - len(result["iterations"])
     return bounded(result)

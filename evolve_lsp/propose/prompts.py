@@ -206,6 +206,10 @@ class Prompts:
         template = generator_form(self._subject.target.language).template
         return self._prompt("adviser", "", self._fill(template), size)
 
+    def for_differing_inputs(self, changes: ChangeSet, size: PromptSize) -> Prompt:
+        template = generator_form(self._subject.target.language).inputs_template
+        return self._prompt("adviser", "", self._fill(template, version=self._code(changes)), size)
+
     def for_judge(self, changes: ChangeSet, size: PromptSize) -> Prompt:
         return self._prompt("adviser", "", self._fill("judge", version=self._code(changes)), size)
 

@@ -147,7 +147,7 @@ class Settings:
         "leave these out of the copy and prompts",
         Policy(May.SET, agent=May.ADD_PATTERNS, reach=Reach.ALL_PROJECTS, refuses_typos=True),
     ] = ()
-    allow_untested: Annotated[bool, "go on when nothing can check a rewrite", _OPEN] = False
+    allow_untested: Annotated[bool, "accept a rewrite that is not fully checked", _OPEN] = False
     allow_cache: Annotated[bool, "allow state that outlives a call", _OPEN] = False
     allow_change: Annotated[
         bool,

@@ -75,6 +75,6 @@ def check_record(record: RunRecord) -> None:
             raise ValueError(f"iteration {number} is missing or out of order")
         if one.kept and not (one.score and one.fingerprint):
             raise ValueError(f"iteration {number} has no outcome")
-    named = (record.best.iteration, *record.best.steps) if record.best else ()
+    named = [number for leader in record.offers for number in (leader.iteration, *leader.steps)]
     if not all(1 <= number <= len(record.iterations) for number in named):
         raise ValueError("its best is not among its iterations")

@@ -65,6 +65,10 @@ class RunFolder:
     def workload_page(self) -> Path:
         return self.path / "context" / "workload.txt"
 
+    def suggested_inputs(self, code: bytes) -> Path:
+        """The inputs that a model suggested for the candidate with this code."""
+        return self.path / "context" / f"inputs_{hashlib.sha256(code).hexdigest()[:16]}.json"
+
     @property
     def trial_log(self) -> Path:
         return self.path / "logs" / "trials.log"

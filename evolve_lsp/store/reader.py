@@ -173,3 +173,6 @@ class RunReader:
 
     def best(self) -> Best | None:
         return convert(self._fact("best"), Best | None)
+
+    def unconfirmed(self) -> Best | None:
+        return convert(self._fact("unconfirmed"), Best | None)

@@ -241,6 +241,9 @@ class RunWriter(RunReader):
             file.unlink(missing_ok=True)
             shutil.rmtree(self.folder.beside(file, ""), ignore_errors=True)
 
+    def set_unconfirmed(self, leader: Best | None) -> None:
+        self._set(unconfirmed=leader)
+
     def move_to(self, scope: Scope, carry: Callable[[ChangeSet], tuple[ChangeSet, str]]) -> None:
         """Carries every candidate into newer versions of the files.
 
@@ -257,7 +260,8 @@ class RunWriter(RunReader):
                     moved = replace(iteration, score=None, reason=Reason.INVALID, note=note)
                 self._put(moved)
             self._db.executemany(_PUT_FILE, _file_rows(0, scope.unchanged))
-            self._db.executemany(schema.PUT_FACT, _rows({**_facts_of(scope), "best": None}))
+            facts = {**_facts_of(scope), "best": None, "unconfirmed": None}
+            self._db.executemany(schema.PUT_FACT, _rows(facts))
         self._scope = scope
         self.set_best(None)
         for iteration in (one for one in self.iterations() if one.fingerprint):

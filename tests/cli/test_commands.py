@@ -68,7 +68,7 @@ def test_a_run_reports_in_the_documented_shape(finished, finished_once):
     assert result["iterations"][3]["reason"] == "model"
     best = result["best"]
     assert (best["iteration"], best["score"], best["baseline_score"]) == (2, 0, -435)
-    assert (best["speedup"], result["decision"], result["cost_usd"]) == (None, None, 0.016)
+    assert (best["speedup"], result["decision"], result["cost_usd"]) == (None, None, 0.016012)
     assert Path(best["file"]).read_text() == FAST
     assert (finished / "lib.py").read_text() == SLOW
     assert evolve_json(finished_once["root"], "status") == result

@@ -11,7 +11,7 @@ import pytest
 
 from tests import support
 from tests.lsp.conftest import FAST, FILE, SETTINGS, is_evolved
-from tests.support import two_files
+from tests.support import gaps, two_files
 from tests.support.stand_in import Refuse, Say, StandIn, fenced
 
 pytestmark = pytest.mark.editors
@@ -124,6 +124,12 @@ def decisions(project):
     names = [folder.name for folder in (project / ".evolve-output").glob("lib_*")]
     runs = [support.evolve_json(project, "status", name) for name in names]
     return {run["target"]["name"]: run["decision"] for run in runs}
+
+
+def test_an_unconfirmed_leader_is_previewed_and_accepted(play, tmp_path_factory, tmp_path):
+    project = gaps.copy_of_unconfirmed(tmp_path_factory, tmp_path)
+    play("unconfirmed", project)
+    assert (project / "lib.py").read_text() == gaps.GAPPED
 
 
 def test_start_with_a_goal_follow_type_accept_and_undo(play, project, held_model):

@@ -12,6 +12,8 @@ from evolve_lsp.core.protocols import Candidate, Evaluator
 from evolve_lsp.core.records import (
     Answer,
     Baseline,
+    BehaviourEvidence,
+    BehaviourGap,
     Job,
     Measurement,
     Metric,
@@ -46,7 +48,10 @@ class Arm:
 
 
 class World(Evaluator):
-    """A candidate is "SEEN AGAIN ...": its first score, and its score when measured again."""
+    """A candidate is "SEEN AGAIN ...": its first score, and its score when measured again.
+
+    A question mark after a score stands for a gap in the evidence.
+    """
 
     def __init__(self, *arms):
         self.arms, self.search_adviser = arms, None
@@ -74,8 +79,10 @@ class World(Evaluator):
     def measure(self, word):
         if word == b"fails":
             raise Discard(Reason.TESTS, "a test fails")
-        value = float(word)
-        return Measurement(Score(value, value - 0.1, value + 0.1), 1.0, value > 1.15)
+        value, gap = float(word.rstrip(b"?")), BehaviourGap("Unreached.", "Test it.")
+        behaviour = BehaviourEvidence(gap=gap if word.endswith(b"?") else None)
+        score = Score(value, value - 0.1, value + 0.1)
+        return Measurement(score, 1.0, value > 1.15, behaviour=behaviour)
 
 
 @pytest.fixture
@@ -101,6 +108,21 @@ async def test_a_lucky_or_broken_leader_gives_way_to_a_runner_up(store):
     await run(World(Arm("9 1", "5 fails", "2 2")), store, 3)
     assert store.best().iteration == 3
     assert [one.reason for one in store.iterations()] == [None, Reason.TESTS, None]
+
+
+@pytest.mark.parametrize(
+    ("script", "best", "unconfirmed"),
+    [
+        (["9 9?", "5 5?", "2 2"], 3, 1),
+        (["9 3?", "5 5?", "2 1"], None, 2),
+        (["9 3?", "5 5", "2 2"], 2, None),
+        (["9 1?", "5 1?", "2 1?"], None, None),
+    ],
+)
+async def test_the_highest_gain_with_a_gap_is_unconfirmed(store, script, best, unconfirmed):
+    await run(World(Arm(*script)), store, 3)
+    found = [one and one.iteration for one in (store.best(), store.unconfirmed())]
+    assert found == [best, unconfirmed]
 
 
 async def test_at_most_two_runners_up_are_tried(store):

@@ -236,7 +236,7 @@ async def test_the_strategy_that_worked_names_only_changes_that_the_best_holds(b
     )
     history = await bench.run(Model(lambda _: next(replies)), iterations=4, **ONLY_MUTATIONS)
     assert [one.number for one in bench.record.lineage(4)] == [1, 3, 4], history
-    assert results.strategy(bench.record) == ["Index", "Heap"]
+    assert results.strategy(bench.record, bench.record.best) == ["Index", "Heap"]
 
 
 def by_prompt(prompt):

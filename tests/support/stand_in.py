@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "stand-in-key"
+ASKS_FOR_INPUTS = "# The rewrite to test"
 
 
 @dataclass
@@ -30,6 +31,9 @@ class Refuse:
     message: str | None = None
 
 
+NO_INPUTS = Say("I see none.", usage={"input_tokens": 1}, output_tokens=1)
+
+
 def fenced(code, summary="A rewrite"):
     return f"Summary: {summary}\n\n```python\n{code}```\n"
 
@@ -38,11 +42,12 @@ class StandIn:
     """Replies come in order, and the last one repeats. A string is short for `Say`.
 
     A step may also be a function, which is given the request and returns a step.
+    A request for a leader's inputs has no fixed turn, so it is listed apart and gets `inputs`.
     """
 
-    def __init__(self, *script):
-        self.script = list(script)
-        self.requests = []
+    def __init__(self, *script, inputs=NO_INPUTS):
+        self.script, self.inputs = list(script), inputs
+        self.requests, self.requests_for_inputs = [], []
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.stand_in = self
@@ -60,8 +65,12 @@ class StandIn:
 
     def next_step(self, request):
         with self._lock:
-            self.requests.append(request)
-            step = self.script[min(len(self.requests), len(self.script)) - 1]
+            if ASKS_FOR_INPUTS in prompt_in(request):
+                self.requests_for_inputs.append(request)
+                step = self.inputs
+            else:
+                self.requests.append(request)
+                step = self.script[min(len(self.requests), len(self.script)) - 1]
         step = step(request) if callable(step) else step
         return Say(step) if isinstance(step, str) else step
 

@@ -68,7 +68,9 @@ function handlers(parts: Parts): Record<string, Handler> {
   const canStop = (run: Run) => run.can_stop;
   const canReject = (run: Run) => run.can_reject;
   const canRestore = (run: Run) => run.can_restore;
-  const hasBest = (run: Run) => run.best !== null;
+  const hasOffer = (run: Run) => run.best !== null || run.unconfirmed !== null;
+  const preview = ({ iteration }: Choice, { run, best, unconfirmed }: Run) =>
+    previews.show({ run, iteration: iteration ?? (best ? undefined : unconfirmed?.iteration) });
 
   return {
     "evolveLsp.start": () => starter.start(),
@@ -76,7 +78,7 @@ function handlers(parts: Parts): Record<string, Handler> {
     "evolveLsp.startBlock": () => starter.startBlock(),
     "evolveLsp.startText": () => starter.start(),
     "evolveLsp.stop": onRun("stop", canStop, stop),
-    "evolveLsp.preview": onRun("preview", hasBest, (choice) => previews.show(choice)),
+    "evolveLsp.preview": onRun("preview", hasOffer, preview),
     "evolveLsp.apply": apply,
     "evolveLsp.applyIteration": apply,
     "evolveLsp.reject": onRun("reject", canReject, (choice) => decisions.reject(choice)),

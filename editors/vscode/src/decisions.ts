@@ -38,7 +38,7 @@ export class Decisions {
     });
   }
 
-  /** The server asks before it stops a run, and rejects none for an iteration but its best. */
+  /** The server asks before it stops a run, and rejects none for a lesser iteration. */
   reject(choice: Choice): Promise<void> {
     const { run } = choice;
     return this.deciding(run, async () => {
@@ -58,8 +58,9 @@ export class Decisions {
     this.runs.refreshSoon();
   }
 
-  announce({ run, state, best, decision, message }: Finished): void {
-    const isNews = !this.underWay.has(run) && !decision && (best !== null || state !== "stopped");
+  announce({ run, state, best, unconfirmed, decision, message }: Finished): void {
+    const hasOffer = best !== null || unconfirmed !== null;
+    const isNews = !this.underWay.has(run) && !decision && (hasOffer || state !== "stopped");
     if (!isNews) {
       return;
     }
@@ -71,6 +72,13 @@ export class Decisions {
       offer(show, message, {
         Preview: () => this.previews.show(choice),
         Apply: () => this.apply(choice),
+        Reject: () => this.reject(choice),
+      });
+    } else if (unconfirmed) {
+      // It is applied from its preview, which shows what is untested.
+      const choice = { run, iteration: unconfirmed.iteration };
+      offer(show, message, {
+        Preview: () => this.previews.show(choice),
         Reject: () => this.reject(choice),
       });
     } else if (state === "failed") {

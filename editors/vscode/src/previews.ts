@@ -85,7 +85,7 @@ export class Previews implements vscode.Disposable {
   /** A problem's peek is the one way to put several lines of plain text inside an editor. */
   private async showNote(
     uri: vscode.Uri,
-    { label, note, line, outcome }: Candidate,
+    { label, note, line, outcome, is_unconfirmed }: Candidate,
   ): Promise<void> {
     const { Information, Warning } = vscode.DiagnosticSeverity;
     // The peek opens under its line, and would otherwise cut the first change in two.
@@ -94,7 +94,7 @@ export class Previews implements vscode.Disposable {
       new vscode.Diagnostic(
         new vscode.Range(above, 0, above, 0),
         [label, note].filter(Boolean).join("\n"),
-        outcome === "kept" ? Information : Warning,
+        outcome === "kept" && !is_unconfirmed ? Information : Warning,
       ),
     ]);
     if (activePreview()?.uri.toString() === uri.toString()) {

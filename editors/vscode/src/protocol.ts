@@ -11,8 +11,15 @@ export interface Iteration {
   model: string;
   has_candidate: boolean;
   is_best: boolean;
+  is_unconfirmed: boolean;
   can_apply: boolean;
   can_reject: boolean;
+}
+
+/** The best, or a leader whose evidence is inconclusive. */
+export interface Leader {
+  iteration: number;
+  evidence: string[];
 }
 
 /** What `evolve-lsp status --json` prints. */
@@ -24,7 +31,8 @@ export interface RunStatus {
   target: { path: string; name: string; lines: [number, number] };
   goal: string;
   baseline: { summary: string } | null;
-  best: { iteration: number; notes: string[]; evidence: string[] } | null;
+  best: Leader | null;
+  unconfirmed: Leader | null;
   error: string | null;
   warnings: string[];
 }

@@ -45,7 +45,7 @@ export function runRow(run: Run, isNewest: boolean): Row {
 }
 
 function verdictRows(run: Run): Row[] {
-  if (run.state === "running" && !run.best) {
+  if (run.state === "running" && !run.best && !run.unconfirmed) {
     return [];
   }
   const row = new Row(`${run.run}/verdict`, run.error ?? run.verdict, { run: run.run });
@@ -56,8 +56,9 @@ function verdictRows(run: Run): Row[] {
 }
 
 function iterationRow(run: Run, one: Iteration): Row {
-  // The view remembers by id whether a row is folded, and a new best should unfold.
-  const id = `${run.run}/${one.iteration}${one.is_best ? "/best" : ""}`;
+  // The view remembers by id whether a row is folded, and a new offer should unfold.
+  const isOffered = one.is_best || one.is_unconfirmed;
+  const id = `${run.run}/${one.iteration}${isOffered ? "/offered" : ""}`;
   const choice = { run: run.run, iteration: one.iteration };
   const row = new Row(id, `${one.iteration}. ${one.label}`, choice);
   row.description = inert(one.summary);
@@ -78,20 +79,23 @@ function iterationRow(run: Run, one: Iteration): Row {
     child.command = row.command;
     return child;
   });
-  // The notes on the best bear on the decision.
-  row.collapsibleState = lines.length === 0 ? None : one.is_best ? Expanded : Collapsed;
+  // The notes on an offer bear on the decision.
+  row.collapsibleState = lines.length === 0 ? None : isOffered ? Expanded : Collapsed;
   return row;
 }
 
-function evidence({ goal, baseline, verdict, error, best, warnings }: Run): string {
+function evidence(run: Run): string {
+  const { goal, baseline, verdict, error, warnings } = run;
+  const leader = run.best ?? run.unconfirmed;
+  const note = run.iterations.find((one) => one.iteration === leader?.iteration)?.note;
   const list = (title: string, items: string[] = []) =>
     items.length > 0 ? [title, ...items].join("\n• ") : undefined;
   const before = baseline ? `Baseline: ${baseline.summary}\n` : "";
   return paragraphs(
     `Goal: ${goal}\n${before}Result: ${verdict}`,
     error,
-    list("Notes", best?.notes),
-    list("Checked", best?.evidence),
+    list("Notes", note?.split("\n").filter(Boolean)),
+    list("Checked", leader?.evidence),
     list("Warnings", warnings),
   );
 }
@@ -109,12 +113,18 @@ function runIcon(run: Run): vscode.ThemeIcon {
   if (canApplyBest(run)) {
     return icon("rocket", "charts.blue");
   }
+  if (run.unconfirmed) {
+    return icon("question", "charts.yellow");
+  }
   return icon(run.state === "finished" ? "dash" : "debug-pause");
 }
 
 function iterationIcon(one: Iteration): vscode.ThemeIcon {
   if (one.is_best) {
     return icon("star-full", "charts.yellow");
+  }
+  if (one.is_unconfirmed) {
+    return icon("question", "charts.yellow");
   }
   return one.outcome === "kept"
     ? icon("check", "testing.iconPassed")

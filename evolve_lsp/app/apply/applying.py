@@ -18,7 +18,7 @@ from evolve_lsp.app.runs.run import Agree
 from evolve_lsp.core.changes import ChangeSet, FileChange
 from evolve_lsp.core.errors import BadInput, Conflict, Discard
 from evolve_lsp.core.events import Emit, Warned
-from evolve_lsp.core.records import Decision, RunRecord
+from evolve_lsp.core.records import BehaviourEvidence, Decision, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
@@ -37,6 +37,10 @@ class ClearedCandidate(StoredCandidate):
     """A candidate that may be applied, as long as the files stay like those that were checked."""
 
     checked: Sequence[FileChange]
+    is_inconclusive: bool = False
+    """Whether the check that cleared it found a gap, which only a choice by number overrules."""
+    warnings: Sequence[str] = ()
+    """The gap that this check found, and the assumptions that the run has not stated."""
 
 
 async def clear(
@@ -82,7 +86,8 @@ async def clear(
             if not await agree(plan):
                 raise Conflict(f"{why}, and its checks were not agreed to.")
             plan.remember_consent()
-        await _check(record, plan, ChangeSet({one.path: one.modified for one in files}), emit)
+        changes = ChangeSet({one.path: one.modified for one in files})
+        found = await _check(record, plan, changes, emit)
     except Discard as discard:
         raise Conflict(
             f"Iteration {iteration.number} fails its full check ({discard.reason}), so it was "
@@ -93,7 +98,24 @@ async def clear(
             f"{why}, and it cannot be checked now, so it was not applied. `evolve-lsp diff "
             f"{record.id} --iteration {iteration.number}` gives it as a patch. {error}"
         ) from None
-    return cleared
+    if found.gap and number is None:
+        raise Conflict(
+            f"{why}, and its evidence is now inconclusive, so it was not applied. "
+            f"{found.gap.reason} {found.gap.next_step} To apply it all the same, name iteration "
+            f"{iteration.number}."
+        )
+    warnings = _warnings(record, iteration.number, found)
+    for warning in warnings:
+        emit(Warned(warning))
+    return replace(cleared, is_inconclusive=bool(found.gap), warnings=warnings)
+
+
+def _warnings(record: RunRecord, number: int, found: BehaviourEvidence) -> list[str]:
+    offer, gap = record.offer(number), found.gap or found.accepted_gap
+    stated = offer.measurement.behaviour.assumptions if offer else ()
+    new = (one for one in found.assumptions if one not in stated)
+    untested = [f"Iteration {number} is partly untested. {gap.reason}"] if gap else []
+    return untested + [f"Iteration {number} rests on an assumption. {one}" for one in new]
 
 
 def edits(record: RunRecord, chosen: ClearedCandidate, snapshot: Snapshot) -> list[FileChange]:
@@ -113,7 +135,7 @@ async def apply_on_disk(record: RunRecord, chosen: ClearedCandidate) -> RunRecor
     async with decision_lock.locked(record) as now:
         write_files(replace(record, decision=now.decision, applied=now.applied), chosen)
         # The files have changed, so the run must say so even if the caller is cancelled now.
-        return await asyncio.shield(history.mark_applied(record, chosen))
+        return await asyncio.shield(history.mark_applied(record, chosen, chosen.warnings))
 
 
 def write_files(record: RunRecord, chosen: ClearedCandidate) -> None:
@@ -225,13 +247,16 @@ async def _change_since(
     return "Other files" if await drift.other_files_changed(record, plan) else None
 
 
-async def _check(record: RunRecord, plan: Plan, changes: ChangeSet, emit: Emit) -> None:
+async def _check(
+    record: RunRecord, plan: Plan, changes: ChangeSet, emit: Emit
+) -> BehaviourEvidence:
     snapshot, folder = plan.snapshot, RunFolder(record.folder)
     sources = partial(asyncio.to_thread, drift.saved_sources, snapshot, record.paths)
     before = await sources()
     context = await asyncio.to_thread(gather, snapshot, plan.target)
     privacy = await survey_privacy(snapshot, plan.target.path, plan.settings)
     async with open_evaluator(plan, context, privacy, emit, folder=folder) as evaluator:
-        await evaluator.check_for_apply(changes)
+        found = await evaluator.check_for_apply(changes)
     if changed := before.items() ^ (await sources()).items():
         raise changed_meanwhile(min(changed)[0])
+    return found

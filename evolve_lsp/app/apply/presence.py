@@ -108,16 +108,17 @@ def _may_be_applied(record: RunRecord) -> bool:
 
 
 def _kept(record: RunRecord) -> list[int]:
-    """The kept iterations. The best comes first, since several may have the same text."""
-    best = [record.best.iteration] if record.best else []
-    return [*best, *(one.number for one in record.iterations if one.kept)]
+    """The kept iterations. The offers come first, since several may have the same text."""
+    return [*_offered(record), *(one.number for one in record.iterations if one.kept)]
 
 
 def _recognised(record: RunRecord) -> list[int]:
     """The iterations to look for. Before an apply, an edit equal to a lesser one is the user's."""
-    if record.applied:
-        return _kept(record)
-    return [record.best.iteration] if record.best else []
+    return _kept(record) if record.applied else _offered(record)
+
+
+def _offered(record: RunRecord) -> list[int]:
+    return [leader.iteration for leader in record.offers]
 
 
 def _saved(file: Path) -> bytes:
@@ -131,8 +132,8 @@ def _held(record: RunRecord, texts: Mapping[str, bytes], outline: Outline | None
     """The iteration that the texts hold, 0 if an applied one was undone, and otherwise None."""
     versions, last, first = _versions_of(record), record.applied, record.target
     if not last:  # Most runs were never applied, and are settled without parsing a file.
-        best = record.best and versions[record.best.iteration][0]
-        if not (best and best.target in with_line_ends(texts[first.path])):
+        offered = (versions[number][0].target for number in _offered(record))
+        if not any(one in with_line_ends(texts[first.path]) for one in offered):
             return None
     found = []
     for target, original in zip(record.targets, versions[0], strict=True):

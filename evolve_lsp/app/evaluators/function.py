@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from evolve_lsp.app.evaluators.suggestions import SuggestedInputs
 from evolve_lsp.app.evaluators.workloads import RunWorkloads
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.core.events import Emit, Warned, Working
@@ -51,6 +52,7 @@ async def open_function(
             gate=Gate(workspace, job.test, emit, context.test_files) if job.test else None,
             probe=probe,
             workloads=RunWorkloads(plan, folder, adviser, emit),
+            suggested_inputs=SuggestedInputs(plan, folder, adviser, emit).for_leader,
             scorers=ScorerSelection(workspace, scope, job, adviser, rng, emit),
             formatting=[Formatting(workspace, *each) for each in plan.formatters.items()],
             allowances=allowances,

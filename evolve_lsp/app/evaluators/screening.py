@@ -9,9 +9,9 @@ from evolve_lsp.core import disks
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, EvolveError, ModelDown, NoRoom, RunFailed
 from evolve_lsp.core.events import Emit, Event, Warned
-from evolve_lsp.core.privacy.gate import masked
+from evolve_lsp.core.privacy.gate import ANY_MASK, masked
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, Measurement, Metric
+from evolve_lsp.core.records import Baseline, BehaviourEvidence, BehaviourGap, Measurement, Metric
 from evolve_lsp.core.text import decode
 from evolve_lsp.evaluate.private_data import OutputFilter
 
@@ -38,16 +38,23 @@ class Screen:
         try:
             yield
         except Discard as discard:
+            test = self._test(discard.test, public)
             if discard.counterexample:
                 shown = self._filter.counterexample(discard.counterexample, public)
-                raise Discard(discard.reason, shown, shown) from None
-            raise Discard(discard.reason, self._filter.output(discard.note, public)) from None
+                raise Discard(discard.reason, shown, shown, test) from None
+            shown = self._filter.output(discard.note, public)
+            raise Discard(discard.reason, shown, None, test) from None
         except (BadInput, RunFailed) as error:
             if type(error) in (BadInput, RunFailed):
                 shown = self._filter.output(str(error), public)
                 why = self._filter.explanation if shown != str(error) else None
                 error.args = ("\n".join(filter(None, [shown, why])),)
             raise
+
+    def _test(self, test: str | None, public: str) -> str | None:
+        """Withholds a test that needs a mask, since it could not be run with one."""
+        is_public = test and not ANY_MASK.search(self._filter.output(test, public))
+        return test if is_public else None
 
     def explain(self) -> None:
         if why := self._filter.explanation:
@@ -59,7 +66,19 @@ class Screen:
 
     def measurement(self, found: Measurement) -> Measurement:
         notes = tuple(self._warnings.get(note) or self._note(note) for note in found.notes)
-        return replace(found, notes=notes, evidence=masked(found.evidence))
+        behaviour = self.behaviour(found.behaviour)
+        return replace(found, notes=notes, evidence=masked(found.evidence), behaviour=behaviour)
+
+    def behaviour(self, found: BehaviourEvidence) -> BehaviourEvidence:
+        return replace(
+            found,
+            assumptions=tuple(map(self._note, found.assumptions)),
+            gap=self._gap(found.gap),
+            accepted_gap=self._gap(found.accepted_gap),
+        )
+
+    def _gap(self, gap: BehaviourGap | None) -> BehaviourGap | None:
+        return gap and BehaviourGap(self._note(gap.reason), self._note(gap.next_step))
 
     def _note(self, text: str) -> str:
         return self._filter.feedback(text) if self._has_feedback else masked(text)
@@ -92,9 +111,9 @@ class ScreenedEvaluator(Evaluator):
         with reporting_full_disk(), self._screen.failures(changes):
             return self._screen.measurement(await self._inner.confirm(changes))
 
-    async def check_for_apply(self, changes: ChangeSet) -> None:
+    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
         with reporting_full_disk(), self._screen.failures(changes):
-            await self._inner.check_for_apply(changes)
+            return self._screen.behaviour(await self._inner.check_for_apply(changes))
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
         return await self._inner.formatted(changes)

@@ -1,17 +1,20 @@
 """A run as JSON, and in words. Every front end shows these."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import PurePosixPath
 from typing import Any
 
 from evolve_lsp.app.apply import presence
 from evolve_lsp.app.present import suite_results
 from evolve_lsp.app.present.credit import arms_of, strategies_of
-from evolve_lsp.app.runs.history import StoredCandidate, unconfirmed_leader
+from evolve_lsp.app.runs.history import StoredCandidate, untried_leader
 from evolve_lsp.core import units, wording
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import (
     Baseline,
+    BehaviourEvidence,
     Best,
     Cost,
     Iteration,
@@ -54,6 +57,7 @@ def run_json(record: RunRecord) -> Json:
         "baseline": record.baseline and baseline_json(record.baseline),
         "iterations": [iteration_json(iteration) for iteration in record.iterations],
         "best": record.best and best_json(record, record.best),
+        "unconfirmed": record.unconfirmed and _unconfirmed_json(record, record.unconfirmed),
         "metric": record.metric,
         "suite": suite_results.suite_json(record),
         "decision": record.decision,
@@ -98,16 +102,41 @@ def iteration_json(iteration: Iteration) -> Json:
 
 
 def best_json(record: RunRecord, best: Best) -> Json:
-    measured = best.measurement
+    file = RunFolder(record.folder).best(record.target)
+    return _leader_json(record, best) | {"headline": gain_text(record, best), "file": str(file)}
+
+
+def _unconfirmed_json(record: RunRecord, leader: Best) -> Json:
+    gap, suffix = leader.measurement.behaviour.gap, PurePosixPath(record.target.path).suffix
+    return _leader_json(record, leader) | {
+        "headline": unconfirmed_text(record, leader),
+        "reason": gap and gap.reason,
+        "next_step": gap and gap.next_step,
+        "file": str(RunFolder(record.folder).candidate(leader.iteration, suffix)),
+    }
+
+
+def _leader_json(record: RunRecord, leader: Best) -> Json:
+    measured = leader.measurement
     return {
-        "iteration": best.iteration,
+        "iteration": leader.iteration,
         "score": measured.score.value,
         "baseline_score": measured.baseline_score,
         "speedup": speedup_json(record.metric, measured.score),
-        "strategy": strategy(record),
+        **behaviour_json(measured.behaviour),
+        "strategy": strategy(record, leader),
         "notes": list(measured.notes),
         "evidence": list(measured.evidence),
-        "file": str(RunFolder(record.folder).best(record.target)),
+        "files": list(leader.paths or record.paths),
+    }
+
+
+def behaviour_json(behaviour: BehaviourEvidence) -> Json:
+    return {
+        "assumptions": list(behaviour.assumptions),
+        "checked_by": behaviour.checked_by,
+        "coverage": behaviour.coverage and asdict(behaviour.coverage),
+        "accepted_gap": behaviour.accepted_gap and asdict(behaviour.accepted_gap),
     }
 
 
@@ -143,10 +172,10 @@ def verdict_text(record: RunRecord) -> str:
     if (final := suite_results.final_of(record)) and (record.best or not record.is_unfinished):
         return suite_results.verdict_text(final)
     if record.best:
-        measured = record.best.measurement
-        gain = wording.gain_with_interval(record.metric, measured.score)
-        return gain if record.metric.is_ratio else f"{gain}, up from {measured.baseline_score:.6g}"
-    if leader := unconfirmed_leader(record):
+        return gain_text(record, record.best)
+    if record.unconfirmed:
+        return f"inconclusive; {unconfirmed_text(record, record.unconfirmed)}"
+    if leader := untried_leader(record):
         return f"none confirmed yet; iteration {leader.number} leads"
     if record.state is State.RUNNING:
         return "no result yet"
@@ -158,11 +187,23 @@ def verdict_text(record: RunRecord) -> str:
     return "nothing was tried" + ("; no built-in rule fits, so add a model" * is_beyond_rules)
 
 
+def gain_text(record: RunRecord, leader: Best) -> str:
+    measured = leader.measurement
+    before = "" if record.metric.is_ratio else f", up from {measured.baseline_score:.6g}"
+    gain = wording.gain_with_interval(record.metric, measured.score) + before
+    return wording.qualified(gain, measured.behaviour)
+
+
+def unconfirmed_text(record: RunRecord, leader: Best) -> str:
+    gain = wording.qualified_gain(record.metric, leader.measurement)
+    return f"iteration {leader.iteration} is unconfirmed ({gain})"
+
+
 def only_undecided(
     newest: RunRecord, records: Iterable[RunRecord], iteration: int | None
 ) -> RunRecord:
     """The run that an apply means when it names none. Lists them if there are several."""
-    waiting = [record for record in records if record.awaits_decision]
+    waiting = [record for record in records if record.best and record.awaits_decision]
     # An iteration's number means something only in the run that `diff` and `status` show.
     if iteration is not None and newest.decision is None and not newest.best:
         waiting.insert(0, newest)
@@ -173,20 +214,19 @@ def only_undecided(
 
 
 def outcome_text(record: RunRecord, iteration: Iteration) -> str:
-    """Words an iteration's outcome for a list, in which the best shows its confirmed gain."""
+    """Words an iteration's outcome for a list, in which an offer shows its fresh measurement."""
     text, best = wording.outcome(record.metric, iteration), record.best
-    if best and best.iteration == iteration.number:
-        return f"best: {wording.gain(record.metric, best.measurement.score)}"
+    if offer := record.offer(iteration.number):
+        standing = "best" if offer is best else "unconfirmed"
+        return f"{standing}: {wording.qualified_gain(record.metric, offer.measurement)}"
     # A score above the best's is marked, or it would seem that the wrong one was chosen.
     is_above = best and iteration.score and iteration.score.value > best.measurement.score.value
     return f"{text}, unconfirmed" if is_above else text
 
 
-def strategy(record: RunRecord) -> list[str]:
-    """The changes that led to the best."""
-    if not (best := record.best):
-        return []
-    return list(dict.fromkeys(record.iterations[number - 1].summary for number in best.steps))
+def strategy(record: RunRecord, leader: Best) -> list[str]:
+    """The changes that led to the leader."""
+    return list(dict.fromkeys(record.iterations[number - 1].summary for number in leader.steps))
 
 
 def masked_diff(shown: StoredCandidate) -> bytes:

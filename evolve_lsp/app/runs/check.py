@@ -10,12 +10,13 @@ from evolve_lsp.app.evaluators import open_evaluator
 from evolve_lsp.app.present import results
 from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import Plan
+from evolve_lsp.core import wording
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
 from evolve_lsp.core.privacy.placeholders import check_unmasked
-from evolve_lsp.core.records import Measurement, Metric
+from evolve_lsp.core.records import BehaviourEvidence, Measurement, Metric
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
@@ -30,6 +31,7 @@ class Verdict(StrEnum):
     BETTER = "better"
     NO_GAIN = "no-gain"
     REJECTED = "rejected"
+    INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -41,20 +43,35 @@ class Check:
     warnings: tuple[str, ...] = ()
 
     @property
+    def behaviour(self) -> BehaviourEvidence:
+        return self.measurement.behaviour if self.measurement else BehaviourEvidence()
+
+    @property
+    def headline(self) -> str:
+        reason = f" ({self.discard.reason})" if self.discard else ""
+        return wording.qualified(f"{self.verdict}{reason}", self.behaviour)
+
+    @property
     def verdict(self) -> Verdict:
         if self.discard:
             return Verdict.REJECTED
+        if self.behaviour.gap:
+            return Verdict.INCONCLUSIVE
         return Verdict.BETTER if self.measurement and self.measurement.is_gain else Verdict.NO_GAIN
 
     def json(self) -> results.Json:
-        measured, discard = self.measurement, self.discard
+        measured, discard, gap = self.measurement, self.discard, self.behaviour.gap
         notes = measured.notes if measured else (discard.note,) if discard else (_SAME_CODE,)
         return {
             "format": results.FORMAT,
             "verdict": self.verdict,
-            "reason": discard and discard.reason,
+            "headline": self.headline,
+            "reason": discard.reason if discard else gap and gap.reason,
+            "next_step": gap and gap.next_step,
             "speedup": measured and results.speedup_json(self.metric, measured.score),
+            **results.behaviour_json(self.behaviour),
             "counterexample": discard and discard.counterexample,
+            "test": discard and discard.test,
             "inputs_compared": self.inputs_compared,
             "notes": list(notes),
             "metric": self.metric,

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import attrgetter
@@ -94,7 +94,7 @@ def fits(record: RunRecord, scope: Scope) -> bool:
     return record.paths == list(scope.sources) and started_from == _texts_of(scope)
 
 
-def unconfirmed_leader(record: RunRecord) -> Iteration | None:
+def untried_leader(record: RunRecord) -> Iteration | None:
     """What a run that ended early would have tried to confirm next."""
     if record.state is State.FINISHED or record.best or not record.baseline:
         return None
@@ -112,14 +112,22 @@ def candidate(record: RunRecord, number: int | None = None) -> StoredCandidate:
     """Returns the candidate of the numbered iteration, else the best one."""
     if number is None:
         if record.best is None:
-            hint = " Name an iteration instead." if record.iterations else ""
-            raise Conflict(f"Run {record.id} has no confirmed gain.{hint}")
+            raise Conflict(f"Run {record.id} has no confirmed gain.{_in_place_of_best(record)}")
         number = record.best.iteration
     iteration = iteration_of(record, number)
     if iteration.fingerprint is None:
         raise Conflict(f"Iteration {number} gave no candidate: {one_line(iteration.note, 300)}")
     with RunReader(RunFolder(record.folder)) as reader:
         return StoredCandidate(iteration, reader.scope(), reader.changes(number))
+
+
+def _in_place_of_best(record: RunRecord) -> str:
+    if (leader := record.unconfirmed) and (gap := leader.measurement.behaviour.gap):
+        return (
+            f" Iteration {leader.iteration} is unconfirmed. {gap.reason} {gap.next_step} "
+            f"To see or apply it all the same, name iteration {leader.iteration}."
+        )
+    return " Name an iteration instead." if record.iterations else ""
 
 
 def save_diff(record: RunRecord, shown: StoredCandidate) -> Path:
@@ -150,11 +158,13 @@ async def stop(record: RunRecord) -> RunRecord:
     return await wait(record, 0)
 
 
-async def mark_applied(record: RunRecord, chosen: StoredCandidate) -> RunRecord:
-    """Stops the run, and records that the candidate was applied."""
+async def mark_applied(
+    record: RunRecord, chosen: StoredCandidate, warnings: Sequence[str]
+) -> RunRecord:
+    """Stops the run, and records that the candidate was applied in spite of the warnings."""
     number = chosen.iteration.number
     try:
-        return _decide(await stop(record), Decision.APPLIED, number)
+        return _decide(await stop(record), Decision.APPLIED, number, warnings)
     except SHOWN as error:
         raise RunFailed(
             f"Iteration {number} was applied to {chosen.paths}, but that could not be "
@@ -179,7 +189,11 @@ async def restore(record: RunRecord) -> RunRecord:
         return _decide(now, None, now.applied) if now.decision is Decision.REJECTED else now
 
 
-def _decide(record: RunRecord, decision: Decision | None, applied: int | None) -> RunRecord:
+def _decide(
+    record: RunRecord, decision: Decision | None, applied: int | None, warnings: Sequence[str] = ()
+) -> RunRecord:
     with RunWriter(RunFolder(record.folder)) as writer:
         writer.decide(decision, applied)
+        for warning in warnings:
+            writer.warn(warning)
         return writer.record()

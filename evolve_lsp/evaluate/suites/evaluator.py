@@ -11,7 +11,14 @@ from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Warned
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, HeldOutResult, Measurement, Metric, SuiteState
+from evolve_lsp.core.records import (
+    Baseline,
+    BehaviourEvidence,
+    HeldOutResult,
+    Measurement,
+    Metric,
+    SuiteState,
+)
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.evaluate.suites import messages
@@ -129,8 +136,9 @@ class SuiteEvaluator(Evaluator):
         winner = await self.play_off(leaders) if is_final else None
         return [] if winner is None else [winner]
 
-    async def check_for_apply(self, changes: ChangeSet) -> None:
+    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
         await self._checks.verify(changes)
+        return BehaviourEvidence()
 
     async def play_off(self, contenders: Mapping[int, ChangeSet]) -> int | None:
         """Picks the one candidate to confirm, since the highest noisy score is often luck."""

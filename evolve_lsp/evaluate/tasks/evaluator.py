@@ -9,7 +9,7 @@ from evolve_lsp.core.changes import ChangeSet, on_disk
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, Measurement, Metric
+from evolve_lsp.core.records import Baseline, BehaviourEvidence, Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import one_line
@@ -112,9 +112,9 @@ class TaskEvaluator(Evaluator):
         )
         return Baseline(Metric.EVAL, baseline, summary, self.runner.digest, briefing.strip())
 
-    async def check_for_apply(self, changes: ChangeSet) -> None:
+    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
         await self._pass_seed()
-        await self.evaluate(changes)
+        return (await self.evaluate(changes)).behaviour
 
     async def evaluate(self, changes: ChangeSet) -> Measurement:
         async with machine_lock(alone=False):

@@ -94,6 +94,23 @@ function scenarios.two_files()
   finds(other, 0)
 end
 
+function scenarios.unconfirmed()
+  open(SETUP)
+  sees('Evolved: inconclusive')
+  go_to('unique')
+  command('Evolve preview')
+  sees('Iteration 1/1  unconfirmed: score 0', 'Untested: No input', 'Assumes: Needs hashable')
+  editor.type('ga')
+  editor.wait('the edit', function()
+    if editor.shows('Press ENTER') then -- A warning repeats the gap.
+      editor.type('<CR>')
+    end
+    return editor.shows('Evolved and applied') and not editor.shows('Press ENTER')
+  end)
+  command('write')
+  finds('&modified', 0)
+end
+
 function scenarios.preview()
   open(SETUP .. 'vim.o.splitright = false')
   sees(AWAITS)

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from tests import support
 from tests.editors.vscode.conftest import REPOSITORY, SCRIPTED, status
 from tests.lsp.conftest import FAST, FILE, is_evolved
-from tests.support import two_files
+from tests.support import gaps, two_files
 from tests.support.stand_in import Say, StandIn, fenced
 
 pytestmark = pytest.mark.editors
@@ -233,6 +233,20 @@ def test_two_files_are_previewed_accepted_and_undone_in_one_step(vscode, tmp_pat
     window.until(lambda: window.text() == support.SLOW)
     window.command("File: Save All Files")
     window.until(lambda: two_files.texts(project) == files)
+
+
+def test_an_unconfirmed_leader_is_previewed_with_its_gap_and_accepted(vscode, project):
+    gaps.evolve_to_unconfirmed(project)
+    window = vscode(project)
+    window.open("lib.py", line=1)
+    window.lens("Preview unconfirmed iteration 1").click()
+    expect(window.active_tab).to_contain_text("unconfirmed: score 0, with 1 assumption")
+    for sentence in (gaps.GAP["next_step"], gaps.ASSUMPTION):
+        expect(window.diff.locator(".marker-widget")).to_contain_text(sentence)
+    window.shot("unconfirmed")
+    window.title_button("Accept").click()
+    expect(window.page.locator(".tab")).to_have_text(["lib.py"])
+    window.until(lambda: window.text() == gaps.GAPPED)
 
 
 def test_runs_from_the_command_line_outlast_a_restart_and_have_a_report(vscode, project):

@@ -130,7 +130,7 @@ function M.reject(arguments)
       return run.can_reject
     end,
   })
-  -- The server asks before it stops a run, and rejects none for an iteration but its best.
+  -- The server asks before it stops a run, and rejects none for a lesser iteration.
   local argument = { run = run.run, iteration = not arguments.run and shown or nil, quiet = true }
   if server.execute(client, 'evolve.reject', argument).decision == 'rejected' then
     preview.close(run.run)

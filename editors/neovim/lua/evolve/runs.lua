@@ -78,7 +78,8 @@ function M.active()
   local active = {}
   for _, client in ipairs(server.clients()) do
     for _, run in ipairs(M.known(client)) do
-      if run.can_stop or (M.is_started_here(run) and run.best and run.can_reject) then
+      local has_offer = run.best or run.unconfirmed
+      if run.can_stop or (M.is_started_here(run) and has_offer and run.can_reject) then
         table.insert(active, run)
       end
     end

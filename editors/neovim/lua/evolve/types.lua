@@ -11,10 +11,11 @@
 ---@field model string
 ---@field has_candidate boolean
 ---@field is_best boolean
+---@field is_unconfirmed boolean
 ---@field can_apply boolean
 ---@field can_reject boolean
 
----@class evolve.Best
+---@class evolve.Leader
 ---@field iteration integer
 ---@field evidence string[]
 
@@ -30,7 +31,8 @@
 ---@field label string
 ---@field verdict string
 ---@field iterations evolve.Iteration[]
----@field best? evolve.Best
+---@field best? evolve.Leader
+---@field unconfirmed? evolve.Leader A leader whose evidence is inconclusive.
 ---@field can_stop boolean
 ---@field can_reject boolean
 ---@field can_restore boolean

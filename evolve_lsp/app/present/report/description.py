@@ -31,15 +31,18 @@ def as_markdown(findings: Findings) -> str:
             *["**This run was rejected.**"] * (record.decision is Decision.REJECTED),
             f"Rewrites {_rewritten(findings, change.number)}. "
             f"Result: **{change.gain}** ({change.precision}).",
+            *_section("Untested", _without_examples(change.gap)),
+            *_section("Assumptions", _without_examples(change.assumptions)),
             *_section("What changed", change.steps),
-            *_section("Notes for the reviewer", [_EXAMPLE.sub(".", n) for n in change.notes]),
+            *_section("Notes for the reviewer", _without_examples(change.notes)),
             *_section("Checked", change.checked),
-            *_section("Not checked", change.unchecked),
+            *_section("Not checked", _without_examples(change.unchecked)),
             *_reproduce(findings),
             _folded("Diff", _diff(findings, change.number)),
         ]
     facts = _list(f"{name}: {value}" for name, value in findings.facts.items())
-    about = "\n".join(filter(None, [facts, _list(findings.warnings)]))
+    remarks = _without_examples([*findings.passed_over, *findings.warnings])
+    about = "\n".join(filter(None, [facts, _list(remarks)]))
     return "\n\n".join([*blocks, _folded(f"evolve-lsp run {record.id}", about)]) + "\n"
 
 
@@ -47,6 +50,10 @@ def _rewritten(findings: Findings, number: int) -> str:
     paths = {file.path for file in findings.files[number] if file.is_changed}
     targets = (one for one in findings.record.targets if one.path in paths)
     return " and ".join(f"{_code(one.name)} in {_code(one.path)}" for one in targets)
+
+
+def _without_examples(sentences: list[str]) -> list[str]:
+    return [_EXAMPLE.sub(".", sentence) for sentence in sentences]
 
 
 def _section(title: str, items: list[str]) -> list[str]:

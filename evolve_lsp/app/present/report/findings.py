@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from evolve_lsp.app.apply import presence
 from evolve_lsp.app.present import results, suite_results
@@ -21,16 +21,20 @@ _ALWAYS_UNCHECKED = (
     "Inputs other than those that were tried. The checks are evidence, not proof.",
     "Threads, other interpreters and other platforms, unless the tests cover them.",
 )
+_CONFIRMED = "checked and scored afresh after the search chose it"
+_INCONCLUSIVE = "which is not confirmed, since the evidence for its behaviour is inconclusive"
 _GAIN_UNCHECKED = "The gain. It is the search's quick score, and was not measured again."
 _UNCHECKED_OF_TEXTS = ("Tasks unlike the suite's, and other agents and models.",)
 
 
 @dataclass(frozen=True)
 class ReportedChange:
-    """The rewrite that the report is about: the one that the file holds, else the best."""
+    """The rewrite that the report is about: the one that the file holds, else the first offer."""
 
     number: int
     is_confirmed: bool
+    standing: str
+    """Why the report is about this rewrite, as the end of a sentence that names it."""
     gain: str
     precision: str
     """How sure the gain is."""
@@ -38,6 +42,9 @@ class ReportedChange:
     checked: list[str]
     unchecked: list[str]
     notes: list[str]
+    assumptions: list[str] = field(default_factory=list)
+    gap: list[str] = field(default_factory=list)
+    """What the comparison left untested, and the step that would test it."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,18 @@ class Findings:
     def warnings(self) -> list[str]:
         told = self.change.unchecked if self.change else []
         return [warning for warning in self.record.warnings if warning not in told]
+
+    @property
+    def passed_over(self) -> list[str]:
+        """What there is to say of an unconfirmed leader that the report is not about."""
+        leader = self.record.unconfirmed
+        if leader is None or (self.change and self.change.number == leader.iteration):
+            return []
+        text = results.unconfirmed_text(self.record, leader)
+        return [
+            f"{text[0].upper()}{text[1:]}.",
+            *wording.caution_lines(leader.measurement.behaviour),
+        ]
 
     @property
     def facts(self) -> dict[str, str]:
@@ -80,46 +99,54 @@ async def gather(record: RunRecord) -> Findings:
         numbers = [one.number for one in record.iterations if one.fingerprint]
         changes = {number: reader.changes(number) for number in (0, *numbers)}
     files = {number: scope.files(changes[number]) for number in numbers}
-    if record.applied and not (record.best and record.best.iteration == record.applied):
+    if record.applied and not record.offer(record.applied):
         iteration = record.iterations[record.applied - 1]
         changes_of = changes.__getitem__
         held = ancestry.surviving_steps(record.iterations, iteration.number, scope, changes_of)
-        change = _unconfirmed(record, iteration, held, is_checked=record.applied == last_applied)
-    elif record.best:
-        change = _confirmed(record, record.best)
+        change = _unmeasured_change(
+            record, iteration, held, is_checked=record.applied == last_applied
+        )
+    elif record.offers:
+        change = _offered_change(record, record.offer(record.applied) or record.offers[0])
     else:
         return Findings(record, files, None, None)
     how = await reproduction(record, change.number, files[change.number][0])
     return Findings(record, files, change, how)
 
 
-def _confirmed(record: RunRecord, best: Best) -> ReportedChange:
-    measured = best.measurement
+def _offered_change(record: RunRecord, leader: Best) -> ReportedChange:
+    measured, is_confirmed = leader.measurement, leader is record.best
+    gap = measured.behaviour.gap or measured.behaviour.accepted_gap
     interval = wording.interval(record.metric, measured.score)
     before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
     before = "on held-out tasks" if record.suite else before
     # A check that could not be made is announced as a warning, and repeated on the result.
-    gaps = [note for note in measured.notes if note in record.warnings]
+    caveats = [note for note in measured.notes if note in record.warnings]
+    precision = ", ".join(filter(None, [None if is_confirmed else "unconfirmed", before, interval]))
     return ReportedChange(
-        best.iteration,
-        is_confirmed=True,
-        gain=wording.gain(record.metric, measured.score),
-        precision=", ".join(filter(None, [before, interval])) or "the same in every measurement",
-        steps=results.strategy(record),
+        leader.iteration,
+        is_confirmed=is_confirmed,
+        standing=_CONFIRMED if is_confirmed else _INCONCLUSIVE,
+        gain=wording.qualified_gain(record.metric, measured),
+        precision=precision or "the same in every measurement",
+        steps=results.strategy(record, leader),
         checked=list(measured.evidence),
-        unchecked=[*gaps, _unmeasured(record), *_never_checked(record)],
-        notes=[note for note in measured.notes if note not in gaps],
+        unchecked=[*caveats, _unmeasured(record), *_never_checked(record)],
+        notes=[note for note in measured.notes if note not in caveats],
+        assumptions=list(measured.behaviour.assumptions),
+        gap=[gap.reason, gap.next_step] if gap else [],
     )
 
 
-def _unconfirmed(
+def _unmeasured_change(
     record: RunRecord, iteration: Iteration, held: tuple[int, ...], *, is_checked: bool
 ) -> ReportedChange:
-    """Describes an applied rewrite that is not the best. A pasted one had no full check."""
+    """Describes an applied rewrite that was not offered. A pasted one had no full check."""
     checks = "the run's checks in full when it was applied" if is_checked else "the search's checks"
     change = ReportedChange(
         iteration.number,
         is_confirmed=False,
+        standing="which was applied although it is not the confirmed best",
         gain=wording.gain(record.metric, score_of(iteration)),
         precision="unconfirmed",
         steps=[record.iterations[number - 1].summary for number in held],

@@ -20,7 +20,8 @@ end
 ---@param shown evolve.Iteration
 ---@return string
 local function outcome(run, shown)
-  local group = shown.outcome == 'kept' and 'EvolveKept' or 'EvolveDiscarded'
+  local is_sound = shown.outcome == 'kept' and not shown.is_unconfirmed
+  local group = is_sound and 'EvolveKept' or 'EvolveDiscarded'
   local label = coloured(group, shown.label)
   return (' %%<Iteration %d/%d  %s'):format(shown.iteration, #run.iterations, label)
 end
@@ -76,12 +77,12 @@ local function details(run, shown)
     end
   end
   -- What decides comes first, since the pane may be too short for all of it.
-  local best = shown.is_best and run.best
-  add('Result', best and run.verdict or '')
+  local leader = shown.is_best and run.best or shown.is_unconfirmed and run.unconfirmed
+  add('Result', leader and leader == (run.best or run.unconfirmed) and run.verdict or '')
   add(shown.outcome == 'kept' and 'Note' or 'Reason', shown.note)
   add('Change', shown.has_candidate and shown.summary or 'None: there is no code to compare.')
   add('Built on', shown.has_candidate and ancestry(run, shown) or '')
-  add('Checked', best and table.concat(best.evidence, '\n') or '')
+  add('Checked', leader and table.concat(leader.evidence, '\n') or '')
   return rows
 end
 

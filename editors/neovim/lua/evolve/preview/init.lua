@@ -95,11 +95,12 @@ local function map_keys(preview)
   end
 end
 
---- Without a best, the latest attempt shows why there is none.
+--- With nothing on offer, the latest attempt shows why there is none.
 ---@param run evolve.Run
 ---@return integer?
 local function first_to_show(run)
   local iteration = run.best
+    or run.unconfirmed
     or vim.iter(run.iterations):rfind(function(one)
       return one.has_candidate
     end)
