@@ -101,6 +101,7 @@ function scenarios.unconfirmed()
   command('Evolve preview')
   sees('Iteration 1/1  unconfirmed: score 0', 'Untested: No input', 'Assumes: Needs hashable')
   editor.type('ga')
+  editor.pick('Run') -- It is checked again, in a copy of the project that has no consent yet.
   editor.wait('the edit', function()
     if editor.shows('Press ENTER') then -- A warning repeats the gap.
       editor.type('<CR>')
