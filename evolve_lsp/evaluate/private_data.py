@@ -87,6 +87,16 @@ class ProbeFilter:
     def __init__(self, output_filter: OutputFilter) -> None:
         self._output_filter = output_filter
         self.masking: Masking | None = None
+        self._values: list[str] = []
+
+    async def turns_private(self, learned: list[str]) -> bool:
+        """Masks from now on if inputs took a secret from the running code. Returns whether so."""
+        if self.masking or not gate.spans("\n".join(learned)):
+            return False
+        self._output_filter.has_secret_inputs = True
+        public = await asyncio.to_thread(self._output_filter.words.public_among, self._values)
+        self.masking = {"public": public, "are_inputs_public": False}
+        return True
 
     async def watch_study(
         self, command: StudyCommand, study: Callable[[], Awaitable[StudyResult]]
@@ -98,6 +108,7 @@ class ProbeFilter:
         earlier = set(reads.paths())
         result = await study()
         values, workloads = result["values"], result["workloads"]
+        self._values = values
         await asyncio.to_thread(output_filter.trace, "\n".join(values))
         sources = reads.paths(ignoring=command["callers"])
         await asyncio.to_thread(reads.reset)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -134,18 +135,20 @@ class Probe:
         return cast(commands.MeasureResult, await self._ask(command, changes))
 
     def _callers(self) -> list[str]:
-        """Lists the files that mention the target."""
+        """Lists the files that mention the target or its class."""
         snapshot, target = self.workspace.snapshot, self.scope.target
-        name = target.name.rpartition(".")[2].encode()
+        names = re.compile("|".join(map(re.escape, target.name.split(".")[-2:])).encode())
         root, paths = self.workspace.original.root, snapshot.source_files(_related_suffixes(target))
         others = (path for path in paths if path != target.path and (root / path).is_file())
-        callers = (path for path in others if name in (root / path).read_bytes())
+        callers = (path for path in others if names.search((root / path).read_bytes()))
         return list(islice(callers, _MOST_CALLERS))
 
     async def _ask(
         self, command: commands.DriverCommand, changes: ChangeSet
     ) -> commands.DriverResult:
         reply = await self._run(command, Limits(_SECONDS), changes)
+        if reply["status"] != "failed" and await self._filter.turns_private(reply["learned"]):
+            reply = await self._run(command, Limits(_SECONDS), changes)
         if reply["status"] == "rejected":
             example = reply["counterexample"] and printable(reply["counterexample"])
             raise Discard(Reason(reply["reason"]), printable(reply["note"]), example, reply["test"])

@@ -56,7 +56,7 @@ def test_an_installed_worker_starts_without_slow_modules(tmp_path):
     asyncio.run(install_probe(sys.executable, tmp_path))
     code = (
         f"import sys; sys.path.append({str(tmp_path)!r}); "
-        "from evolve_probe.python import main, stopwatch, stub, tracing; print(*sys.modules)"
+        "from evolve_probe.python import main, stopwatch, stub; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-I", "-S", "-c", code], text=True).split()
     assert "evolve_probe.python.worker" in loaded

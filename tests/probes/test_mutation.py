@@ -4,6 +4,7 @@ import random
 import pytest
 
 from evolve_lsp.probes.inputs.mutation import Mutator
+from evolve_lsp.probes.inputs.options import with_value, without_option
 from evolve_lsp.probes.values import nodes
 from tests.probes.cases import built, case_of, domain_of, session_of
 
@@ -92,10 +93,11 @@ def test_a_repeated_entry_is_a_copy_and_not_an_alias():
         assert len(set(map(id, rows))) == len(rows)
 
 
-def test_an_option_that_no_test_gives_is_sometimes_given():
+def test_an_option_that_no_test_gives_can_be_given_and_left_out_again():
     seed = case_of(values=[1, 2])
-    found = map(built, variations(mutator_of(seed, defaults={"reverse": False}), seed))
-    assert any(each.get("reverse") is True for each in found)
+    case = with_value(seed, domain_of(seed), "reverse", True, is_option=True)
+    assert built(case) == {"values": [1, 2], "reverse": True}
+    assert built(without_option(case, "reverse")) == {"values": [1, 2]}
 
 
 def test_varied_steps_still_start_with_the_constructor_and_use_only_earlier_results():

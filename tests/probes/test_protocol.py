@@ -50,7 +50,7 @@ def test_the_driver_sends_each_operation_under_its_own_name(name):
 def test_tables_and_sets_survive_json():
     atoms = [1, 2.5, float("-inf"), "é", b"\xff", None, json_lines.UNDEFINED, json_lines.HOLE, (1,)]
     rows = [("list", ("", "Rows"), None, atoms, None), ("bigint", None, None, [-(2**70)], None)]
-    message = {"outcome": table.dumps(rows), "calls": [table.dumps(rows)], "branches": {3, 1}}
+    message = {"outcome": table.dumps(rows), "calls": [table.dumps(rows)], "sites": {3, 1}}
     assert json_lines.decode(json_lines.encode(message)) == message
 
 

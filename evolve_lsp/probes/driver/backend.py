@@ -13,6 +13,7 @@ from ..inputs.hints import Hints
 from ..inputs.scaling import Growth
 from ..protocol.commands import DriverRequest
 from ..protocol.recording import CallId, RecordedCall
+from ..protocol.sites import CodeSite
 from ..protocol.worker import WorkerConfig
 from ..values.nodes import Node
 from .worker_process import WorkerProcess
@@ -28,10 +29,6 @@ class VersionSource(Protocol):
     entry_name: str
     """The name of what is called: the target, or the function that it is nested in."""
     is_nested: bool
-
-    @property
-    def statements(self) -> list[range]:
-        """The lines of each statement that a call of the version's own code can run."""
 
 
 class Variant(NamedTuple):
@@ -52,6 +49,18 @@ class PublicMethod(NamedTuple):
     """How the member is used: `method` for a call, or `get` for a property."""
     name: str
     required: list[str]
+
+
+class CallerEvidence(NamedTuple):
+    """What the project's other code shows about the target's inputs."""
+
+    passed: set[str] | None
+    """The parameters that some call fills, or None if any may be."""
+    expressions: dict[str, list[str]]
+    """The source of values that the project gives, by column."""
+    caught: set[str]
+    """The exceptions that a caller handles."""
+    subclass_files: list[str]
 
 
 class IgnoredParameter(NamedTuple):
@@ -86,6 +95,8 @@ class Backend(ABC):
         self.calls_folder = os.path.join(request["folder"], "calls")
         os.makedirs(self.calls_folder, exist_ok=True)
         self.settings = WorkerSettings()
+        self.learned: dict[str, None] = {}
+        """The texts that inputs have taken from the running code."""
         self._scratch = tempfile.mkdtemp(prefix="probe-")
         self._count = 0
         own = (request["root"], tempfile.gettempdir(), self.calls_folder)
@@ -111,6 +122,9 @@ class Backend(ABC):
 
     @abstractmethod
     def source(self, version: VersionName) -> VersionSource: ...
+
+    @abstractmethod
+    def sites(self, version: VersionName) -> list[CodeSite]: ...
 
     @property
     def entry_name(self) -> str:
@@ -155,8 +169,7 @@ class Backend(ABC):
         """Lists the attributes that are compared, if the target is a class."""
 
     @abstractmethod
-    def passed_by_callers(self, positional: list[str], callers: list[str]) -> set[str] | None:
-        """Returns the parameters that some call in the project fills, or None if any may be."""
+    def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence: ...
 
     @abstractmethod
     def thresholds(self, version: VersionName, unreached: Collection[int]) -> set[int]:

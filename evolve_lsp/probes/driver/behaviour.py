@@ -1,54 +1,98 @@
-"""Compares a rewrite with the original, by every input strategy in turn."""
+"""Compares a rewrite with the original, and says how strong the evidence is."""
 
 from __future__ import annotations
 
+import re
 from contextlib import ExitStack
 
 from ..protocol.commands import ExamineCommand, ExamineResult, RejectionReason
-from . import strategies
-from .backend import VERSIONS, Backend
-from .examiner import Examiner
-from .findings import StudyFindings
-from .strategies.search import InputSearch
+from ..values import compare, nodes
+from ..values.nodes import Node
+from ..values.render import show_case
+from . import counterexamples, search, verdicts
+from .backend import Backend
+from .examiner import Differs, Examiner, Finding
+from .findings import CaseSet, StudyFindings
+from .search.input_search import QUICK, THOROUGH, InputSearch
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
 
-_FEW_INPUTS = 20
+_FEW_INPUTS, _MOST_ASSUMPTIONS = 20, 4
+_LARGEST_EXAMPLE, _LONGEST_EXAMPLE = 60, 200
 _MUTED = "What it prints, logs or writes varies by itself, so that text is not compared."
+_UNTRACED = "Its calls are too slow to trace, so which of its lines ran is not known."
 
 
 def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
     findings, is_thorough = StudyFindings.load(backend), command["is_thorough"]
-    # A case set in the tests' process costs two runs of the tests.
-    case_sets = findings.case_sets if is_thorough else findings.case_sets[:1]
-    examiners = []
-    for case_set in case_sets:
-        with ExitStack() as stack:
-            examiners.append(examiner := Examiner(backend, findings, case_set, is_thorough, stack))
+    result = ExamineResult(inputs=0, notes=[], assumptions=[], coverage=None, gap=None)
+    searches: list[InputSearch] = []
+    for case_set in findings.case_sets:
+        # A case set in the tests' process costs two runs of the tests.
+        if is_thorough or not searches:
+            searches.append(_search(backend, findings, case_set, command, result))
+    result["inputs"] = sum(len(each.examiner.compared) for each in searches)
+    result["assumptions"] += _ignored_parameters(backend)
+    if searches and is_thorough and searches[0].examiner.compares:
+        _add_coverage(result, searches)
+    result["notes"] += [_MUTED] * any(each.case_set.mutes for each in searches)
+    return result
+
+
+def _search(
+    backend: Backend,
+    findings: StudyFindings,
+    case_set: CaseSet,
+    command: ExamineCommand,
+    result: ExamineResult,
+) -> InputSearch:
+    """Searches one case set, and adds its notes and assumptions to the result."""
+    with ExitStack() as stack:
+        examiner = Examiner(backend, findings, case_set, stack)
+        try:
+            found = InputSearch(examiner, THOROUGH if command["is_thorough"] else QUICK)
             try:
-                strategies.run(InputSearch(examiner))
-            except WorkerFailed as failure:
-                if failure.worker is not examiner.workers["rewrite"]:
-                    raise
-                reason: RejectionReason = "tests" if case_set.held_at else "invalid"
-                note = f"The rewrite {failure}."
-                raise Rejected("timeout" if failure.is_late else reason, note) from None
-    notes = {key: note for each in examiners[::-1] for key, note in each.notes.items()}
-    compared = sum(len(each.compared) for each in examiners)
-    gaps = _gaps(backend, examiners, compared) if examiners and is_thorough else []
-    if any(each.mutes for each in case_sets):
-        gaps.append(_MUTED)
-    return {
-        "inputs": compared,
-        "notes": [*notes.values(), *gaps],
-        "assumptions": _ignored_parameters(backend),
-        "coverage": None,
-        "gap": None,
-    }
+                search.run(found, command["suggested"])
+            except Differs as differs:
+                raise counterexamples.rejection(examiner, differs.finding, differs.lead) from None
+        except WorkerFailed as failure:
+            if failure.worker is not examiner.runner.workers["rewrite"]:
+                raise
+            reason: RejectionReason = "tests" if case_set.held_at else "invalid"
+            raise Rejected(
+                "timeout" if failure.is_late else reason, f"The rewrite {failure}."
+            ) from None
+        for text, case in examiner.remarks.items():
+            said = result["assumptions" if text == compare.CONSUMED else "notes"]
+            said += [f"{text}{_example(backend, case)}."] * all(text not in each for each in said)
+        if command["is_thorough"]:
+            result["assumptions"] += _assumptions(examiner, result["assumptions"])
+    return found
+
+
+def _assumptions(examiner: Examiner, said: list[str]) -> list[str]:
+    """Words the differences outside the domain: one for each thing that a caller might give."""
+    by_subject: dict[object, tuple[str, Finding]] = {}
+    for excuse, finding in examiner.outside.items():
+        subject = re.match(r"`[^`]*`|.*", excuse)
+        if all(excuse not in each for each in said):
+            by_subject.setdefault(subject and subject[0], (excuse, finding))
+    found = []
+    for excuse, finding in list(by_subject.values())[:_MOST_ASSUMPTIONS]:
+        trial, _ = counterexamples.shrunk(examiner, finding, counterexamples.SHRINKING_COST // 10)
+        failure = verdicts.new_failure(trial.before, trial.after)
+        text = f"It behaves differently when {excuse}{_example(examiner.backend, trial.case)}"
+        found.append(f"{text}: it {failure}." if failure else f"{text}.")
+    return found
+
+
+def _example(backend: Backend, case: Node) -> str:
+    text = show_case(case, backend.entry_name) if nodes.size(case) < _LARGEST_EXAMPLE else ""
+    return f", as in {text}" if 0 < len(text) < _LONGEST_EXAMPLE else ""
 
 
 def _ignored_parameters(backend: Backend) -> list[str]:
-    """Notes or rejects ignored parameters. It runs last, since a counterexample says more."""
+    """Rejects or words ignored parameters. It runs last, since a counterexample says more."""
     found = [] if backend.request["allow_change"] else backend.ignored_parameters()
     if name := next((each.name for each in found if each.is_certain), None):
         risk = "They would differ for a caller who gives another function there."
@@ -60,15 +104,20 @@ def _ignored_parameters(backend: Backend) -> list[str]:
     ]
 
 
-def _gaps(backend: Backend, examiners: list[Examiner], compared: int) -> list[str]:
-    """Returns notes on the statements and inputs that the comparison did not cover."""
-    notes = []
-    for version in VERSIONS:
-        if unreached := set.intersection(*(set(each.unreached[version]) for each in examiners)):
-            which = "small" if version == "original" else "compared"
-            first = backend.source(version).lines[min(each.start for each in unreached) - 1].strip()
-            more = f" and {len(unreached) - 1} more" if len(unreached) > 1 else ""
-            notes.append(f"No {which} input reaches the {version}'s `{first[:80]}`{more}.")
-    if compared < _FEW_INPUTS:
-        notes.append("Its arguments could hardly be varied, so the comparison says little.")
-    return notes
+def _add_coverage(result: ExamineResult, searches: list[InputSearch]) -> None:
+    coverage, *others = (each.coverage for each in searches)
+    for other in others:
+        coverage.merge(other)
+    if coverage.is_traced:
+        result["coverage"], result["gap"] = coverage.counts(), coverage.gap()
+        result["notes"] += coverage.notes()
+    else:
+        name = searches[0].backend.entry_name
+        result["gap"] = {
+            "reason": _UNTRACED,
+            "next_step": f"Add a test that calls {name} on a small input.",
+        }
+    if result["inputs"] < _FEW_INPUTS:
+        result["notes"].append(
+            "Its arguments could hardly be varied, so the comparison says little."
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import random
 from typing import NamedTuple
 
 from ..inputs.domain import Domain
@@ -12,7 +13,14 @@ from ..inputs.mutation import Mutator
 from ..inputs.scaling import Growth, grown
 from ..protocol.recording import CallId
 from ..protocol.table import PackedTable
-from ..protocol.worker import GeneratorCall, TrialJob, TrialStatus, Wanted
+from ..protocol.worker import (
+    ClassDescription,
+    DeclaredValue,
+    GeneratorCall,
+    TrialJob,
+    TrialStatus,
+    Wanted,
+)
 from ..values import nodes
 from ..values.nodes import Node
 from .backend import Backend, WorkerSettings
@@ -62,14 +70,26 @@ class SlowSetUp(NamedTuple):
     seconds: float
 
 
+class ProjectEvidence(NamedTuple):
+    """What the project shows about the target's inputs, beyond the tests' calls of it."""
+
+    values: list[DeclaredValue]
+    options: list[str]
+    """The columns that a call may leave out."""
+    unfilled: set[str]
+    """The options that no test, caller, annotation or document speaks of."""
+    classes: dict[str, ClassDescription]
+    callers: list[PackedTable]
+    """The calls of other functions through which the tests come to the target."""
+
+
 class CaseSet:
-    def __init__(self, held_at: CallId | None, hints: Hints, unvaried: set[str]) -> None:
+    def __init__(self, held_at: CallId | None, hints: Hints) -> None:
         self.held_at = held_at
         """The call of the tests whose process these cases need, unless any process will do."""
         self.hints = hints
-        self.unvaried = unvaried
-        """The optional parameters that no test and no caller fills."""
         self.seeds: list[Seed] = []
+        self.evidence = ProjectEvidence([], [], set(), {}, [])
         self.take = FINITE
         self.is_alone = False
         """Whether calls leave state that cannot be undone, so that each needs its own fork."""
@@ -105,7 +125,7 @@ class CaseSet:
         if self._domain is None:
             # A call that the tests make in order to see it refused shows no rule of the domain.
             cases = [seed.case() for seed in self.usual_seeds or self.seeds]
-            self._domain = Domain(cases, self.hints, self.unvaried)
+            self._domain = Domain(cases, self.hints)
         return self._domain
 
     @property
@@ -148,6 +168,8 @@ class StudyFindings:
         self.settings = settings
         self.case_sets: list[CaseSet] = []
         self.defaults: dict[str, object] = {}
+        self.callers: list[str] = []
+        """The files that mention the target or its class."""
         self.state_paths: frozenset[str] = frozenset()
         """The paths of the state that the original keeps between calls."""
         self.expected_errors: set[str] = set()
@@ -160,12 +182,14 @@ class StudyFindings:
         usable = [each for each in self.case_sets if each.workloads or each.usual_seeds]
         return next(iter([each for each in usable if each.has_grown] or usable), None)
 
-    def mutator(self, backend: Backend, case_set: CaseSet, constants: list[object]) -> Mutator:
-        mutator = Mutator(case_set.domain, constants, self.defaults, backend.rng)
+    def mutator(
+        self, backend: Backend, domain: Domain, constants: list[object], rng: random.Random
+    ) -> Mutator:
+        mutator = Mutator(domain, constants, self.defaults, rng)
         # A method that no test calls is given what others were given under the same names.
         called = {step.call.name for step in mutator.steps}
         for how, name, required in backend.public_methods():
-            pools = [case_set.domain.pools.get(parameter) for parameter in required]
+            pools = [domain.pools.get(parameter) for parameter in required]
             if name not in called and all(pools):
                 values = [Node("made", (0, None)), *(pool[0] for pool in pools if pool)]
                 step = Node("step", (how, name, len(values), 0), ["self", *required], values)

@@ -23,9 +23,10 @@ def main() -> None:
         render.withhold(masking["public"], masking["are_inputs_public"])
     reply: DriverReply
     try:
-        reply = {"status": "done", "result": _carry_out(backend, request["command"])}
+        result = _carry_out(backend, request["command"])
+        reply = {"status": "done", "result": result, "learned": list(backend.learned)}
     except Rejected as rejected:
-        reply = rejected.reply
+        reply = {**rejected.reply, "learned": list(backend.learned)}
     except WorkerFailed as failure:
         reply = {"status": "failed", "problem": f"the original {failure}"}
     with open(sys.argv[2], "w", encoding="utf-8") as file:

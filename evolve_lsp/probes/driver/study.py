@@ -10,9 +10,11 @@ from ..values.nodes import Node
 from ..values.render import atoms, outline, show_case, sketch
 from . import recordings, set_up, verdicts
 from .backend import UNCHANGED, Backend
+from .evidence import gather_evidence, reaches_target
 from .findings import ENDLESS, FINITE, CaseRecipe, CaseSet, Seed, StudyFindings, Workload
 from .recordings import RecordedCase
 from .sizing import Sizing
+from .steadiness import check_steadiness
 from .worker_process import WorkerFailed, WorkerProcess
 
 _RECORDED = "the tests' calls"
@@ -50,6 +52,7 @@ class _Study:
     def run(self) -> StudyResult:
         backend, findings = self._backend, self._findings
         backend.settings.watched = backend.watched_attributes(self._command["callers"])
+        findings.callers = self._command["callers"]
         findings.expected_errors = set(self._hints.documented_errors)
         cases = self._recorded()
         unportable = [each for each in cases if not each.is_portable]
@@ -76,6 +79,9 @@ class _Study:
 
     def _values(self) -> list[str]:
         cases = [seed.case() for each in self._findings.case_sets for seed in each.seeds]
+        for evidence in (each.evidence for each in self._findings.case_sets):
+            given = (each["case"] for each in evidence.values if each["origin"] != "type")
+            cases += map(nodes.unpack, (*given, *evidence.callers))
         found = [*(atom for case in cases for atom in atoms(case)), *self._hints.constants]
         found += (n.tag[1] for case in cases for n in nodes.walk(case) if n.kind == "printed")
         return sorted({_as_text(each) for each in found if each is not None})
@@ -108,7 +114,9 @@ class _Study:
         cases = recordings.varied([each.case for each in recorded])
         try:
             with self._start_worker(held_at) as worker:
-                case_set = CaseSet(held_at, self._hints, self._unvaried(worker, cases))
+                case_set, entry = CaseSet(held_at, self._hints), worker.describe(None)
+                self._findings.state_paths |= frozenset(entry["state_paths"])
+                self._findings.defaults = entry["defaults"]
                 if not held_at:
                     cases = _with_histories(case_set, worker, cases, recorded)
                 self._admit(case_set, worker, cases)
@@ -116,7 +124,9 @@ class _Study:
                 if all(seed.status == "crashed" for seed in case_set.seeds):
                     return
                 case_set.constructible = _constructible(case_set, worker)
-                self._check_steadiness(case_set, worker)
+                with self._start_worker(held_at) as twin:
+                    self._findings.is_steady &= check_steadiness(case_set, worker, twin)
+                gather_evidence(self._backend, self._findings, case_set, worker, entry)
                 if not self._sized_after_set_up(case_set, worker, given):
                     self._adopt(case_set, worker, self._workloads(case_set, worker, given))
         except WorkerFailed as failure:
@@ -159,14 +169,6 @@ class _Study:
         if self._findings.timed is case_set:
             self._describe(case_set, worker)
 
-    def _unvaried(self, worker: WorkerProcess, cases: list[Node]) -> set[str]:
-        entry = worker.describe(None)
-        self._findings.state_paths |= frozenset(entry["state_paths"])
-        self._findings.defaults = entry["defaults"]
-        passed = self._backend.passed_by_callers(entry["positional"], self._command["callers"])
-        given = {name for case in cases for name in case.children[0].names}
-        return set() if passed is None else set(entry["optional"]) - passed - given
-
     def _admit(self, case_set: CaseSet, worker: WorkerProcess, cases: list[Node]) -> None:
         """Keeps, as seeds, the cases that the original can be put through again."""
         case_set.take = _take(case_set, worker, cases)
@@ -179,8 +181,8 @@ class _Study:
                 self._obstacle = f"it {report['error']}, which is not safe on generated inputs"
         source = self._backend.source("original")
         if case_set.seeds and source.is_nested:
-            traced = worker.trials([{**job, "wants": "lines"} for job in jobs], losses=2)
-            if not any(report.get("lines") for report in traced):
+            traced = worker.trials([{**job, "wants": "trace"} for job in jobs], losses=2)
+            if not any(reaches_target(self._backend, report) for report in traced):
                 self._obstacle = f"calling {source.entry_name} again does not reach it"
                 case_set.seeds = []
 
@@ -200,26 +202,6 @@ class _Study:
             small = (case_set.make(worker, recipe, min(n, found.factor), n) for n in (2, 4, 8))
             self._admit(case_set, worker, [case for case in small if isinstance(case, Node)])
         return [found]
-
-    def _check_steadiness(self, case_set: CaseSet, worker: WorkerProcess) -> None:
-        """Holds the original against itself: in another process, and in another order."""
-        quick = [seed for seed in case_set.seeds if seed.seconds < 0.05] or case_set.seeds[:1]
-        jobs = [case_set.job(seed.case(), "outcome", _RECORDED_SECONDS) for seed in quick]
-        if max(seed.seconds for seed in quick) < 0.005:
-            jobs *= -(-12 // len(jobs))  # A coin may fall the same way twice.
-        with self._start_worker(case_set.held_at) as twin:
-            for case_set.is_alone, case_set.mutes in ((False, False), (True, False), (False, True)):
-                jobs = [{**job, "mutes": case_set.mutes} for job in jobs]
-                first = worker.trials(jobs, case_set.is_alone)
-                second = twin.trials(jobs[::-1], case_set.is_alone)[::-1]
-                if is_steady := all(map(verdicts.agree, first, second)):
-                    break
-        if case_set.held_at:
-            # Objects that stay in the tests' process may not bear a second call.
-            jobs = [case_set.job(quick[0].case(), "outcome", 5.0, times) for times in (1, 2)]
-            case_set.is_alone = not verdicts.repeats(*worker.trials(jobs))
-        if not is_steady:
-            case_set.is_alone = case_set.mutes = self._findings.is_steady = False
 
     def _describe(self, case_set: CaseSet, worker: WorkerProcess) -> None:
         backend, result, name = self._backend, self._result, self._backend.entry_name

@@ -170,7 +170,7 @@ class _TimingSession:
         quick = case_set.quick_seeds or case_set.usual_seeds[:1]
         seeds = [seed.case() for seed in quick[:3]]
         if not case_set.has_grown and seeds:
-            mutator = self._findings.mutator(backend, case_set, [])
+            mutator = self._findings.mutator(backend, case_set.domain, [], backend.rng)
             near = [mutator.nudged(seed) for seed in seeds for _ in range(4)]
             fresh = self._timeable(worker, near, True, seconds=0.05 + 10 * quick[0].seconds)
             return large + (fresh[:: len(fresh) // 3 + 1] or self._timeable(worker, seeds, True))

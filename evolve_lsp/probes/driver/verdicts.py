@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ _OVERLAP = "One awaits each call of a callback where the other has several under
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
 _EXCERPT = 20
+_UNREAD = 100
+_PRIVATE = re.compile(r"\.([_#]\w+)")
 _LOSSES = {
     "timeout": "does not finish",
     "died": "ends the process",
@@ -33,7 +36,12 @@ class Rejected(Exception):
     ) -> None:
         super().__init__(note)
         self.reply = RejectedReply(
-            status="rejected", reason=reason, note=note, counterexample=counterexample, test=None
+            status="rejected",
+            reason=reason,
+            note=note,
+            counterexample=counterexample,
+            test=None,
+            learned=[],
         )
 
 
@@ -42,6 +50,8 @@ class Mismatch(NamedTuple):
     text: str
     is_alias: bool = False
     """Whether only sharing differs, which is harder to see than any other difference."""
+    private: str = ""
+    """The private attribute that holds the difference, if one does."""
 
 
 class Judgement(NamedTuple):
@@ -56,6 +66,8 @@ class ComparisonRules(NamedTuple):
     allow_cache: bool = False
     allow_change: bool = False
     any_order: bool = False
+    hidden: Collection[str] = ()
+    """The private attributes that are not compared."""
 
 
 class _OutcomeParts(NamedTuple):
@@ -83,6 +95,36 @@ def repeats(once: JobReport, twice: JobReport) -> bool:
     first, both = _parts(once), _parts(twice)
     pairs = ((first.results, both.results), (first.arguments, both.arguments))
     return not any(Comparison().difference(old.items[0], new.items[1]) for old, new in pairs)
+
+
+def leaves_alike(first: JobReport, longer: JobReport) -> bool:
+    """Whether the further calls of a longer case leave all objects as the first report has them."""
+    old, new = _parts(first), _parts(longer)
+    pairs = (
+        *zip(old.results.items, new.results.items),
+        *zip(old.arguments.items, new.arguments.items),
+    )
+    return not any(Comparison().difference(*pair) for pair in pairs)
+
+
+def first_argument(report: JobReport) -> object:
+    """Returns the first call's first argument, as the calls left it."""
+    return _parts(report).arguments.children[0].items[0]
+
+
+def new_failure(before: JobReport, after: JobReport) -> str | None:
+    """Words what the rewrite raises where the original does not."""
+    if "outcome" not in after or after["error"] in (None, before["error"]):
+        return None
+    raised = (node for node in nodes.walk(_parts(after).results) if node.kind == "raised")
+    return next(map(_gives, raised), None)
+
+
+def objects_in(report: JobReport) -> list[Node]:
+    """Lists the objects among the results and the arguments, outermost first."""
+    parts = _parts(report)
+    found = nodes.walk(Node("list", None, None, [parts.results, parts.arguments]))
+    return [node for node in found if node.kind == "object"]
 
 
 def same_results(case: Node, watched: JobReport, timed: PackedTable | None) -> bool:
@@ -130,8 +172,13 @@ class _OutcomeComparison:
         self._case = case
         self._rules = rules
         self._old, self._new = _parts(before), _parts(after)
-        self.comparison = Comparison(_floor(case), new_attributes=rules.allow_cache)
-        self.comparison.any_order = rules.any_order
+        self._floor = _floor(case)
+        self.comparison = self._new_comparison()
+
+    def _new_comparison(self) -> Comparison:
+        comparison = Comparison(self._floor, new_attributes=self._rules.allow_cache)
+        comparison.any_order, comparison.hidden = self._rules.any_order, self._rules.hidden
+        return comparison
 
     def mismatch(self) -> Mismatch | None:
         found = self._new_state() or self._new_files()
@@ -141,7 +188,19 @@ class _OutcomeComparison:
         if len(results) == 1 and _raises_on_call(*results[0]):
             self.comparison.remarks.add(compare.EARLIER)
             return None
-        return self._results(results) or self._arguments() or self._state() or self._effects()
+        found = self._results(results) or self._reading() or self._arguments()
+        return found or self._state() or self._effects()
+
+    def _reading(self) -> Mismatch | None:
+        """Finds a lazy function turned eager, which would never return on an endless iterator."""
+        if self._case.tag is None or kind_of(self._old.results.items[0]) != "iter":
+            return None
+        first, second = (each.arguments.children[0] for each in (self._old, self._new))
+        for name, old, new in zip(first.names, first.items, second.items):
+            if _left_in(old) >= _UNREAD and _left_in(new) == 0:
+                text = f"The rewrite reads `{name}` to its end before it gives its first items."
+                return Mismatch("behaviour", f"{text}\nThe original reads only what it needs.")
+        return None
 
     def _new_state(self) -> Mismatch | None:
         old, new = self._old.state, self._new.state
@@ -170,9 +229,14 @@ class _OutcomeComparison:
         return None
 
     def _arguments(self) -> Mismatch | None:
-        for first, second in zip(self._old.arguments.children, self._new.arguments.children):
+        steps = self._case.children
+        pairs = zip(self._old.arguments.children, self._new.arguments.children)
+        for at, (first, second) in enumerate(pairs):
+            is_held = bool(steps) and steps[at % len(steps)].call.how == "hold"
             for name, old, new in zip(first.names, first.items, second.items):
-                if difference := self.comparison.difference(old, new):
+                # A held collection counts by its contents, and not by who else still has it.
+                comparison = self._new_comparison() if is_held else self.comparison
+                if difference := comparison.difference(old, new):
                     if difference.kind == "attribute":
                         return _keeps_state(f"a new attribute of `{name}{difference.path}`")
                     if difference.kind == "alias":
@@ -180,7 +244,7 @@ class _OutcomeComparison:
                             "The values are equal, but only one version shares an object between "
                             f"`{name}{difference.path}` and its result or another argument."
                         )
-                        return Mismatch("behaviour", text, is_alias=True)
+                        return Mismatch("behaviour", text, True, _private_in(difference.path))
                     was, now = (f"leaves `{name}` as {show(each)}" for each in (old, new))
                     return _differs(difference, was, now)
         return None
@@ -215,6 +279,12 @@ class _OutcomeComparison:
         return None
 
 
+def _left_in(argument: object) -> int:
+    """Counts the items that a call has left in an iterator. Anything else gives -1."""
+    count = argument.items[0] if type(argument) is Node and argument.kind == "rest" else None
+    return count if type(count) is int else -1
+
+
 def _raises_on_call(old: object, new: object) -> bool:
     """Whether the original's iterator raises later what the rewrite raises at once."""
     end = old.extra if type(old) is Node and old.kind == "iter" else None
@@ -236,7 +306,12 @@ def _differs(difference: Difference | None, was: str, now: str, lead: str = "") 
     lines = [f"{lead}The original {was}.", f"The rewrite {now}."]
     if difference and (detail := _detail(difference, is_hidden="…" in was + now or was == now)):
         lines.append(detail)
-    return Mismatch("behaviour", "\n".join(lines), bool(difference and difference.kind == "alias"))
+    is_alias, path = (difference.kind == "alias", difference.path) if difference else (False, "")
+    return Mismatch("behaviour", "\n".join(lines), is_alias, _private_in(path))
+
+
+def _private_in(path: str) -> str:
+    return match[1] if (match := _PRIVATE.search(path)) else ""
 
 
 def _detail(difference: Difference, *, is_hidden: bool) -> str | None:

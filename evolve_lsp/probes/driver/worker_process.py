@@ -33,6 +33,8 @@ class WorkerProcess(PythonWorkerInterface, ABC):
     """A process that has one version loaded. Any operation may raise `WorkerFailed`."""
 
     describe = _sent(PythonWorkerInterface.describe)
+    declared_values = _sent(PythonWorkerInterface.declared_values)
+    describe_classes = _sent(PythonWorkerInterface.describe_classes)
     record_examples = _sent(PythonWorkerInterface.record_examples)
     generate_case = _sent(PythonWorkerInterface.generate_case)
     survey_set_up = _sent(PythonWorkerInterface.survey_set_up)

@@ -1,4 +1,4 @@
 """Makes new cases from recorded ones. It is pure, with the RNG passed in.
 
-Which of these are tried, and in what order, is listed in `driver/strategies`.
+The search in `driver/search` decides which of them are tried.
 """

@@ -9,6 +9,7 @@ import fractions
 import operator
 import pathlib
 import random
+import re
 import uuid
 from collections.abc import Iterator
 from typing import Any
@@ -22,8 +23,14 @@ FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
 _CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
 _SPACED = ("a b", " a  b ", "a\nb\n", "a\r\nb\rc")
 _STRINGS = ("", " ", "a", "A", "aa", "ab", *_SPACED, "0", "-1", "Straße é日😀")
+_MOMENTS = (1711846800, 1729990800, 1710054000, 1730613600, 1709164800, 1735689600)
+"""Unix times of the clock changes in Europe and America, a leap day and a new year."""
+_UNIX_TIMES = {1: range(10**8, 5 * 10**9), 1000: range(10**11, 5 * 10**12)}
+"""The numbers that may be Unix times, by how many units make a second."""
+_EPOCH = datetime.datetime(1970, 1, 1)
 _FRACTIONAL = (float, decimal.Decimal, fractions.Fraction)
 _NUMBERS = (int, *_FRACTIONAL)
+_TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 
 
 def edges(value: object) -> list[object]:
@@ -50,14 +57,40 @@ def nearby(value: object, constants: list[object], rng: random.Random) -> object
     if type(value) is int:
         wide = int(10 ** rng.uniform(0, 3 if rng.random() < 0.8 else 7))
         options = [value + rng.randint(-3, 3), rng.randint(-5, 12), rng.randint(0, 40), wide]
-        return rng.choice(options)
+        units = next((each for each, span in _UNIX_TIMES.items() if value in span), 0)
+        if units and rng.random() < 0.7:
+            return units * _other_time(value // units, rng)
+        return rng.choice([*options, value + rng.choice((-wide, wide)), value * rng.randint(2, 10)])
     if isinstance(value, _FRACTIONAL):
-        return type(value)(str(round(rng.uniform(-10, 100), rng.randrange(4))))
+        text = str(round(rng.uniform(-10, 100) * rng.choice((1, 1, 0.05)), rng.randrange(4)))
+        halfway = text.rstrip("0") + "5"  # Ways of rounding differ only there.
+        return type(value)(rng.choice((text, text, halfway)))
+    if isinstance(value, datetime.date):
+        return _other_date(value, rng)
+    if isinstance(value, datetime.timedelta):
+        seconds = rng.choice((1, 1, -1)) * 10 ** rng.uniform(-3, 8)
+        return datetime.timedelta(seconds=rng.choice((seconds, round(seconds))))
     if isinstance(value, str):
         return edited(value, [each for each in constants if type(each) is str], rng)
     if isinstance(value, bytes):
-        return edited(value.decode("latin-1"), [], rng).encode("latin-1", "replace")
+        words = [each.decode("latin-1") for each in constants if type(each) is bytes]
+        return edited(value.decode("latin-1"), words, rng).encode("latin-1", "replace")
     return rng.choice(edges(value) or [value])
+
+
+def _other_time(seconds: int, rng: random.Random) -> int:
+    near_moment = rng.choice(_MOMENTS) + rng.choice((-7200, -3600, -1, 0, 1800, 3600, 7200))
+    shift = rng.choice((-1, 1)) * int(10 ** rng.uniform(0, 7.6))
+    return rng.choice((near_moment, seconds + shift, seconds + rng.randint(-366, 366) * 86_400))
+
+
+def _other_date(value: datetime.date, rng: random.Random) -> datetime.date:
+    with contextlib.suppress(OverflowError):
+        is_exact = isinstance(value, datetime.datetime)
+        naive = value.replace(tzinfo=None) if isinstance(value, datetime.datetime) else value
+        now = int((naive - (_EPOCH if is_exact else _EPOCH.date())).total_seconds())
+        return value + datetime.timedelta(seconds=_other_time(now, rng) - now)
+    return value
 
 
 def edited(text: str, words: list[str], rng: random.Random) -> str:
@@ -65,7 +98,9 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     end = min(len(text), start + rng.choice((0, 1, 1, 2, 5, 20)))
     separator = next((each for each in "\n, " if each in text), "")
     parts = text.split(separator) if separator else list(text)
-    how = rng.randrange(7)
+    how = rng.randrange(10)
+    if how > 6:
+        return _with_word(text, rng.choice(words or _CHARACTERS), rng)
     if how == 0 and parts:
         return separator.join(rng.choices(parts, k=rng.randint(1, min(40, 2 * len(parts) + 2))))
     if how == 1 and text:
@@ -73,6 +108,22 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     middle = text[start:end]
     options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
     return text[:start] + rng.choice(options) + text[end:]
+
+
+def _with_word(text: str, word: str, rng: random.Random) -> str:
+    """Puts a word at one end of the text, before one of its tokens, or in the place of one."""
+    spans = [(0, 0), (len(text), len(text)), *(each.span() for each in _TOKEN.finditer(text))]
+    start, end = rng.choice(spans[:2] if rng.random() < 0.3 else spans)
+    word = rng.choice((word, word, word, f"{word} ", f" {word} "))
+    return text[:start] + word + text[rng.choice((start, end)) :]
+
+
+def awkward_numbers(rng: random.Random) -> list[int]:
+    powers = [*(2**n for n in range(6, 71, 2)), *(10**n for n in range(3, 21))]
+    anywhere = [int(10 ** rng.uniform(3, 19)) for _ in range(40)]
+    squares = [number**2 - 1 for number in anywhere[:10]]
+    found = {*anywhere, *squares, *(each + n for each in powers for n in (-1, 0, 1))}
+    return sorted(each for each in found if each <= dialect.current().largest)
 
 
 def shifted(value: Any, steps: int, span: float) -> object:

@@ -1,4 +1,4 @@
-"""Cases that catch a careless shortcut: colliding entries, deep nesting and respelled strings."""
+"""Changes that catch a careless shortcut: colliding entries, more nesting and respelled strings."""
 
 from __future__ import annotations
 
@@ -7,33 +7,33 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
 from ..values import dialect, nodes
-from ..values.nodes import SEQUENCES, Node, kind_of
+from ..values.nodes import SEQUENCES, Node
 from .domain import Domain
+from .extremes import nest
 from .places import CasePlace
 
 _MOST_COLLISIONS = 6
-_DEPTHS, _LARGEST_NESTED = (1, 2, 12), 60
-_SPELLING_ROUNDS, _SPELLED_LENGTHS = 4, (1, 2, 2, 3, 3, 4, 5, 7)
+_DEPTHS = (1, 2, 12)
+_SPELLED_LENGTHS = (1, 2, 2, 3, 3, 4, 5, 7)
 
 
-def collisions(seeds: list[Node], domain: Domain, constants: list[object]) -> Iterator[Node]:
+def collided(
+    seed: Node, domain: Domain, constants: list[object], rng: random.Random
+) -> Node | None:
     """Adds entries that a careless key cannot tell apart, or tells apart wrongly.
 
     `constants` are the rewrite's, one of which may be the separator or the multiplier.
     """
-    done = set()
-    for seed in seeds:
-        for at, place in enumerate(domain.places(seed)):
-            node = place.node
-            is_list = place.is_collection and node.kind in SEQUENCES and node.items
-            if not is_list or place.is_sealed or place.column in done:
-                continue
-            done.add(place.column)
-            for pair in _near_twins(node.items[0], constants):
-                case, twin = domain.copy_at(seed, at)
-                twin.node.items[:0] = pair
-                domain.repair(case)
-                yield case
+    case = nodes.copy(seed)
+    found = (p.node for p in domain.places(case) if p.is_collection and not p.is_sealed)
+    lists = [node for node in found if node.kind in SEQUENCES and node.items]
+    if not lists or not (
+        pairs := list(_near_twins((node := rng.choice(lists)).items[0], constants))
+    ):
+        return None
+    node.items[:0] = rng.choice(pairs)
+    domain.repair(case)
+    return case
 
 
 def _near_twins(entry: object, constants: list[object]) -> Iterator[list[Node]]:
@@ -66,46 +66,23 @@ def _colliding(
         yield [(1, 23), (12, 3)]
 
 
-def nestings(seeds: list[Node], domain: Domain) -> Iterator[Node]:
-    """Deepens the collections that hold both plain values and their own kind."""
-    done = set()
-    for seed in seeds:
-        found = list(domain.places(seed))
-        collections = {id(place.value) for place in found if place.is_collection}
-        for at, place in enumerate(found):
-            if not place.is_collection or place.is_sealed or place.column in done:
-                continue
-            items = place.node.items
-            inner = [n for n, item in enumerate(items) if id(item) in collections]
-            inner = [n for n in inner if kind_of(items[n]) == place.node.kind]
-            if inner and any(map(_is_plain, items)) and nodes.size(place.value) < _LARGEST_NESTED:
-                done.add(place.column)
-                for depth in _DEPTHS:
-                    case, twin = domain.copy_at(seed, at)
-                    _deepen(twin.node, inner[0], depth)
-                    yield case
+def nested(seed: Node, domain: Domain, rng: random.Random) -> Node | None:
+    """Deepens a structure that holds its own kind."""
+    case = nodes.copy(seed)
+    found = [p.node for p in domain.places(case) if type(p.value) is Node and not p.is_sealed]
+    picked = rng.sample(found, min(len(found), 4))
+    return case if any(nest(node, rng.choice(_DEPTHS)) for node in picked) else None
 
 
-def _is_plain(value: object) -> bool:
-    return value is not None and type(value) is not Node
-
-
-def _deepen(node: Node, at: int, depth: int) -> None:
-    """Puts a copy of the node in the place of its own part, again and again."""
-    for layer in [nodes.copy(node) for _ in range(depth)]:
-        node.items[at] = layer
-        node = layer
-
-
-def respellings(seeds: list[Node], domain: Domain, rng: random.Random) -> Iterator[Node]:
+def respelled(seed: Node, domain: Domain, rng: random.Random) -> Node | None:
     """Changes all of a call's strings together, so that they still match where they are awkward."""
-    wordy = [seed for seed in seeds if _texts(seed, domain)]
-    for letter in dialect.current().letters * _SPELLING_ROUNDS if wordy else ():
-        for respell in (_substitute, _spell_anew, _spell_alike):
-            case = nodes.copy(rng.choice(wordy))
-            respell(_texts(case, domain), letter, rng)
-            domain.repair(case)
-            yield case
+    case = nodes.copy(seed)
+    if not (texts := _texts(case, domain)):
+        return None
+    respell = rng.choice((_substitute, _spell_anew, _spell_alike))
+    respell(texts, rng.choice(dialect.current().letters), rng)
+    domain.repair(case)
+    return case
 
 
 def _texts(case: Node, domain: Domain) -> list[CasePlace]:

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from ..values import nodes
 from ..values.compare import key_of
 from ..values.nodes import SEQUENCES, Node
+from .arrays import ARRAY_KINDS, conform
 from .hints import Hints
 from .places import CasePlace, places, sealed_parts
+from .value_types import ColumnTypes
 
 _POOL = 40
 _LONGEST_ROW = 4
@@ -31,20 +33,25 @@ class SortOrder(NamedTuple):
 
 
 class Domain:
-    """The rules for valid inputs: those that every recorded call keeps and the source hints at."""
+    """The inputs of which the project gives evidence: their types, and the rules that they keep.
+
+    A rule is one that every recorded call keeps and the source hints at.
+    """
 
     def __init__(self, seeds: list[Node], hints: Hints, unvaried: Iterable[str] = ()) -> None:
         self.seeds = seeds
         self.hints = hints
-        self.unvaried = frozenset(unvaried)
+        self.types = ColumnTypes(unvaried)
         self.fields = hints.fields | {each for each in hints.constants if isinstance(each, str)}
         self._sealed = sealed_parts(seeds)
         self.pools: dict[str, list[object]] = {}
         seen: dict[str, list[CasePlace]] = defaultdict(list)
         for seed in seeds:
             for place in self.places(seed):
+                self.types.add(place)
                 if len(seen[place.column]) < 10 * _POOL:
                     seen[place.column].append(place)
+        self._has_arrays = any(n.kind in ARRAY_KINDS for seed in seeds for n in nodes.walk(seed))
         self.orders: dict[str, SortOrder] = {}
         self._widths: dict[str, int | str] = {}
         self._spans: set[str] = set()
@@ -57,6 +64,13 @@ class Domain:
 
     def places(self, case: Node) -> Iterator[CasePlace]:
         return places(case, self.fields, self._sealed)
+
+    def admit(self, case: Node, is_pooled: bool = False) -> None:
+        """Takes the case as evidence of its types. If pooled, others may take its new values."""
+        for place in self.places(case):
+            if self.types.add(place) and is_pooled:
+                self.pools.setdefault(place.column, []).append(place.value)
+        self._has_arrays |= any(node.kind in ARRAY_KINDS for node in nodes.walk(case))
 
     def _learn(self, column: str, found: list[CasePlace]) -> None:
         values = [place.value for place in found]
@@ -117,6 +131,8 @@ class Domain:
     def repair(self, case: Node) -> list[str]:
         """Makes the case keep the assumed rules, and says which it broke."""
         broken, side = [], None
+        if self._has_arrays:
+            conform(case)
         for place in list(self.places(case)) if self._widths or self._spans else ():
             column, value = place.column, place.value
             is_square = self._widths.get(column) == "square"
@@ -155,11 +171,9 @@ class Domain:
         return broken
 
     def excuse(self, case: Node) -> str | None:
-        """Says why no caller would make this call, if there is reason to think so."""
-        for step in case.children:
-            if step.call.how == "entry" and (names := self.unvaried.intersection(step.names)):
-                return f"`{min(names)}` is given, which no caller or test does"
-        return next(iter(self.repair(nodes.copy(case))), None)
+        """Says how the case leaves the domain, if it does, in words that follow "when"."""
+        departures = filter(None, map(self.types.departure, self.places(case)))
+        return next(departures, None) or next(iter(self.repair(nodes.copy(case))), None)
 
 
 def _parts(value: object) -> list[object]:

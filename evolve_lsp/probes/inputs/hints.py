@@ -9,6 +9,7 @@ LONGEST_CONSTANT = 40
 MOST_CONSTANTS = 300
 IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
 SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
+_QUOTED = re.compile(r"""(?<![\w'"])(['"])([^'"\s]{1,20})\1""")
 SMALLEST_THRESHOLD, LOWERED_THRESHOLD = 1_000, 3
 """The least size in the code that inputs may not reach, and the size that replaces it."""
 
@@ -27,10 +28,21 @@ class Hints(NamedTuple):
     gets: frozenset[str] = frozenset()
     """The keys that the code looks up with `get`."""
     iterables: frozenset[str] = frozenset()
-    """The parameters that are annotated as `Iterable`."""
+    """The parameters that are annotated as iterable, or that the code first makes a list of."""
     fields: frozenset[str] = frozenset()
     """The keys that the code names without quotes."""
     choices: tuple[tuple[str, list[object]], ...] = ()
     """Parameters and fields, each with the only values that its declared type allows."""
     tries_other_types: bool = True
     """Whether values of other types are tried. They are not if the code would just coerce them."""
+    docstring: str = ""
+    """The documentation of the entry, and of its class."""
+    deep_copied: frozenset[str] = frozenset()
+    """The parameters of which the code makes a deep copy."""
+    widens: bool = False
+    """Whether the code converts numbers, as it must if an array's type is narrow."""
+
+
+def quoted_in(docstring: str) -> list[object]:
+    """Lists the short texts that the documentation quotes, which are often an option's values."""
+    return list(dict.fromkeys(match[2] for match in _QUOTED.finditer(docstring)))[:30]

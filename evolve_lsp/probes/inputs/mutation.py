@@ -1,4 +1,4 @@
-"""Edge cases and random variations of recorded calls. Types stay as they were recorded."""
+"""Edge cases and random variations of a case. Values keep to the types of the domain."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ _LENGTHS = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12, 20)
 _LONGEST = 60
 _LARGEST_COPY = 200
 _LARGEST_OFFSET = 10**9
+_MOST_CONSTANTS = 800
 _PlaceChange = Callable[[CasePlace], object]
 
 
@@ -40,6 +41,31 @@ class Mutator:
         """The number in each column above which the original was found to take too long."""
         self.steps = [step for seed in domain.seeds for step in seed.children[1:]]
         """The steps with which a case of several steps can be extended."""
+        self._known = {(type(each), each) for each in self.constants}
+        self._effects: dict[str, list[int]] = {}
+        """For each column, how many changes altered what the code did, and how many were made."""
+        self.varied_columns: list[str] = []
+        """The columns that the last variation changed."""
+
+    def learn(self, value: object) -> None:
+        """Adds a value that the code was seen to use to the constants."""
+        is_new = type(value) in (int, float, str, bytes) and (type(value), value) not in self._known
+        if is_new and value == value and len(self._known) < _MOST_CONSTANTS:
+            self._known.add((type(value), value))
+            self.constants.append(value)
+            if (type(value) is int or type(value) is float) and abs(value) < 1e100:
+                self._numbers.append(value)
+
+    def credit(self, columns: list[str], has_effect: bool) -> None:
+        """Steers later changes to the columns that the code heeds."""
+        for column in columns:
+            counts = self._effects.setdefault(column, [0, 0])
+            counts[0] += has_effect
+            counts[1] += 1
+
+    def _weight(self, column: str) -> float:
+        effects, tries = self._effects.get(column, (0, 0))
+        return max(0.02, (1 + effects) / (1 + tries))
 
     def relabellings(self) -> list[Node]:
         """Gives each recorded call values that Python does not share, as it does small ints."""
@@ -118,14 +144,37 @@ class Mutator:
             return [float(c + step) for c in self._numbers for step in (0, 1, -1)]
         return [c for c in self.constants if type(c) is type(value)]
 
+    def neighbour(self, seed: Node) -> Node:
+        """Makes one change, so that the case most likely still takes the seed's path."""
+        case = nodes.copy(seed)
+        self._vary(case)
+        self.domain.repair(case)
+        return case
+
+    def spliced(self, seed: Node, other: Node) -> Node:
+        """Gives the seed a value, or half of a text or list, from another case."""
+        rng, case = self.rng, nodes.copy(seed)
+        donors = {place.column: place for place in self._free_places(other)}
+        shared = [place for place in self._free_places(case) if place.column in donors]
+        for place in rng.sample(shared, min(len(shared), 1)):
+            old, new = place.value, nodes.copy(donors[place.column].value)
+            if type(old) is str and type(new) is str:
+                place.put(old[: rng.randint(0, len(old))] + new[rng.randint(0, len(new)) :])
+            elif not _stands_alone(old, place.holder) or not _stands_alone(new, place.holder):
+                continue
+            elif type(new) is Node and new.kind == nodes.kind_of(old) == "list":
+                place.node.items[rng.randint(0, len(place.node.items)) :] = new.items
+            else:
+                place.put(new)
+        self.domain.repair(case)
+        return case
+
     def variation(self, seed: Node) -> Node:
         rng, case = self.rng, nodes.copy(seed)
-        if len(case.items) > 1 and rng.random() < 0.3:
+        if self.steps and len(case.items) > 1 and rng.random() < 0.3:
             return self._crowded(case)
-        if len(case.items) > 1:
+        if self.steps and len(case.items) > 1:
             self._vary_steps(case)
-        if self.defaults and rng.random() < 0.15:
-            self._give_option(case.children[0])
         if self._is_sealed and (labels := labels_in(self.domain.places(case))):
             self.domain.without_labels(case, {each for each in labels if rng.random() < 0.2})
         if rng.random() < 0.25:
@@ -186,8 +235,12 @@ class Mutator:
                 columns.setdefault(place.column, []).append(place)
         if not columns:
             return
-        place = rng.choice(columns[rng.choice(list(columns))])
-        if place.is_collection:
+        [column] = rng.choices(list(columns), list(map(self._weight, columns)))
+        self.varied_columns.append(column)
+        place = rng.choice(columns[column])
+        if self.domain.types.is_mixed(column) and rng.random() < 0.25:
+            self._borrow(place, is_any_type=True)
+        elif place.is_collection or self.domain.types.has_any_length(place):
             self._vary_collection(place)
         elif type(place.value) is Node and not atoms.edges(place.value):
             self._borrow(place)
@@ -208,18 +261,23 @@ class Mutator:
         drawn = rng.choice(rng.choices(sources, (2, 2, 1.5, 1, 4))[0] or [value])
         return self._within_limit(place, nodes.copy(drawn))
 
-    def _borrow(self, place: CasePlace) -> None:
+    def _borrow(self, place: CasePlace, is_any_type: bool = False) -> None:
         pool = self.domain.pools.get(place.column, [])
         alike = [each for each in pool if each is None or type_of(each) == type_of(place.value)]
-        donor = self.rng.choice(alike or [place.value])
+        donor = self.rng.choice((pool if is_any_type else alike) or [place.value])
         if all(_stands_alone(each, place.holder) for each in (donor, place.value)):
             place.put(nodes.copy(donor))
 
     def _vary_collection(self, place: CasePlace) -> None:
         rng, node = self.rng, place.node
-        how = rng.randrange(6)
-        if how == 0 or not node.items:
+        how = rng.randrange(9)
+        if how == 6 or (how and not node.items):
+            self._add_entry(place)
+        elif how == 0:
             self._borrow(place)
+        elif how > 6:
+            left_out = rng.choice((0, len(node.items) - 1, rng.randrange(len(node.items))))
+            node.select([at for at in range(len(node.items)) if at != left_out])
         elif how == 1:
             positions = range(min(len(node.items), _LONGEST))
             _select_copies(node, [*positions, rng.choice(positions)])
@@ -229,6 +287,21 @@ class Mutator:
             node.select([at for at in range(len(node.items)) if rng.random() < 0.6])
         else:
             _select_copies(node, rng.choices(range(len(node.items)), k=rng.choice(_LENGTHS)))
+
+    def _add_entry(self, place: CasePlace) -> None:
+        """Adds an entry from the column's pool. In a mapping it most likely gets a new key."""
+        rng, node, pools = self.rng, place.node, self.domain.pools
+        items, keys = (pools.get(place.column + mark) for mark in ("[]", "{}"))
+        if not items or (node.keys is not None and not keys):
+            return self._borrow(place)
+        at, entry = rng.randint(0, len(node.items)), rng.choice(items)
+        if not _stands_alone(entry, node):
+            return None
+        if node.keys is not None and keys:
+            key = rng.choice(keys)
+            is_kept = type(key) is Node or key not in node.keys
+            node.keys.insert(at, key if is_kept else atoms.nearby(key, self.constants, rng))
+        return node.items.insert(at, nodes.copy(entry))
 
     def _redraw_all(self, case: Node) -> None:
         """Draws new contents from a few values a column, so that ties and matches are common."""
@@ -264,13 +337,6 @@ class Mutator:
             elif place.holder.kind == "step" and type(place.value) in (int, str):
                 place.put(rng.choice("abcd") if type(place.value) is str else rng.randrange(4))
         return case
-
-    def _give_option(self, step: Node) -> None:
-        name = self.rng.choice(list(self.defaults))
-        options = atoms.edges(self.defaults[name])
-        if name not in step.names and options[0] is not None:
-            step.names.append(name)
-            step.items.append(self.rng.choice(options[:8]))
 
     def _vary_steps(self, case: Node) -> None:
         rng, first, rest = self.rng, case.children[0], case.children[1:_LONGEST]

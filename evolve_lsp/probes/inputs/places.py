@@ -53,7 +53,11 @@ def places(case: Node, fields: Collection[object], sealed: Collection[str]) -> I
     """
     pending: list[tuple[Node, str, bool, bool]] = []
     for step in case.children:
-        pending += [(each, "", False, False) for each in (step, step.extra) if type(each) is Node]
+        # Another function's parameters are other columns than the target's.
+        owner = step.call.name.rpartition(":")[2] if step.call.how == "function" else ""
+        pending += [
+            (each, owner, False, False) for each in (step, step.extra) if type(each) is Node
+        ]
     seen = set()
     for holder, column, is_collection, is_sealed in pending:
         for slots, at, inner in _slots(holder, column, is_collection):

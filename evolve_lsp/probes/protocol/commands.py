@@ -238,6 +238,8 @@ class DriverRequest(TypedDict):
 class DoneReply(TypedDict):
     status: Literal["done"]
     result: DriverResult
+    learned: list[str]
+    """The texts that inputs took from the running code, which may be private."""
 
 
 class RejectedReply(TypedDict):
@@ -249,6 +251,7 @@ class RejectedReply(TypedDict):
     counterexample: str | None
     test: str | None
     """The counterexample as a test to paste into the project, if it can be written as code."""
+    learned: list[str]
 
 
 class FailedReply(TypedDict):

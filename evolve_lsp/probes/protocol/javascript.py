@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
+from .sites import CodeSite
 from .worker import FirstCall, WorkerConfig
 
 EntryForm = Literal["call", "new", "get", "set"]
@@ -54,7 +55,8 @@ class ScriptFacts(TypedDict):
     """The instrumented text, with counters, that is compared."""
     counters: list[int]
     """The line of each counter's statement, or 0 for a branch within a statement."""
-    statements: list[int]
+    sites: list[CodeSite]
+    """The site of each counter."""
     entry: EntryFacts
     is_nested: bool
     methods: list[tuple[str, str, list[str]]]

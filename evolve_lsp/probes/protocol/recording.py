@@ -22,7 +22,7 @@ class ObjectHistory(TypedDict):
     calls: list[PackedTable]
 
 
-class RecordedCall(TypedDict):
+class _RequiredOfCall(TypedDict):
     case: PackedTable
     call_id: CallId
     history: ObjectHistory | None
@@ -33,3 +33,8 @@ class RecordedCall(TypedDict):
     module: str | None
     """The name under which the tests imported the target's file."""
     import_path: list[str]
+
+
+class RecordedCall(_RequiredOfCall, total=False):
+    caller: PackedTable
+    """The call of the project's function through which the test came to the target."""

@@ -10,14 +10,23 @@ from typing import Literal, Protocol, TypedDict, Union
 from .recording import CallId
 from .table import PackedTable
 
-Wanted = Literal["outcome", "lines", "branches", "profile", "time", "memory"]
-"""What a trial finds out. A trial of `lines` gives the outcome too."""
+Wanted = Literal["outcome", "trace", "profile", "time", "memory"]
+"""What a trial finds out. A `trace` gives the outcome too."""
 TrialStatus = Literal[
     "ok", "raised", "crashed", "blocked", "unbuildable", "large", "timeout", "died", "skipped"
 ]
 """How a trial ended: `raised` on purpose, `crashed` by accident, or `large` past its limit."""
-Branch = Union[int, tuple[int, str, int, int]]
-"""Node's number for a branch, or Python's step from one instruction of a function to the next."""
+OperandUse = Literal["equal", "member", "key", "part", "pattern", "type", "constant"]
+"""The tag of a row of two operands, which says what the code did with them.
+
+- `equal`: it compared the first with the second.
+- `member`: it looked the first up in a table, of which the second lists some keys.
+- `key`: it looked the first up in a small collection, of which the second lists all keys.
+- `part`: it searched the first, a text, for the second.
+- `pattern`: it matched the first against the regular expression whose source is the second.
+- `type`: it asked whether a value is of a type, of which the second is an example.
+- `constant`: the second is a constant of a function that ran.
+"""
 
 
 class SetShuffle(TypedDict):
@@ -45,8 +54,11 @@ class TrialJob(_RequiredOfJob, total=False):
     is_recorded: bool
     resets: list[str]
     """The only state that is undone afterwards, when a cache is allowed."""
-    unseen: set[int]
-    """The lines that are still worth tracing."""
+    steps: int
+    """How many steps of the project's code a traced run may take before it is a `timeout`."""
+    fault: int
+    """The site at which a fault is planted for a traced run."""
+    logs_operands: bool
     shares_atoms: bool
     """Whether equal strings and numbers are built as one object."""
     shuffle: SetShuffle
@@ -82,8 +94,16 @@ class JobReport(_RequiredOfReport, total=False):
     """The results, the arguments afterwards, the changed state and the effects."""
     writes_files: bool
     peak_bytes: int
-    lines: list[int]
-    branches: set[Branch]
+    steps: int
+    """How many lines or statements of the project's code a traced run took."""
+    library_calls: int
+    sites: set[int]
+    features: set[int]
+    """Hashes of the branches taken, of about how often, and of how close comparisons came."""
+    classes: set[str]
+    """The classes that a test of type named and found."""
+    operands: PackedTable
+    """A table whose root lists rows of two operands, each tagged with its `OperandUse`."""
     profile: list[LineCost]
     slip: str
     """A phrase for how JavaScript went on with `undefined` or NaN, where Python would raise."""
@@ -98,6 +118,38 @@ class EntryDescription(TypedDict):
     optional: list[str]
     defaults: dict[str, object]
     state_paths: list[str]
+
+
+class DeclarationQuery(TypedDict):
+    """Asks for the values that the project's declarations allow."""
+
+    classes: list[tuple[str, str]]
+    """The module and name of each class whose objects the recorded calls hold."""
+    expressions: dict[str, list[str]]
+    """The source of further values by column, such as the literals that callers pass."""
+
+
+class DeclaredValue(TypedDict):
+    column: str
+    """The parameter or field that may hold the value. If empty, the case is a documented call."""
+    case: PackedTable
+    """A case of one step, whose first argument is the value."""
+    origin: Literal["default", "type", "example"]
+
+
+class ClassQuery(TypedDict):
+    classes: list[tuple[str, str]]
+    files: list[str]
+    """Files of the project that may define subclasses, and are loaded for them."""
+
+
+class ClassDescription(TypedDict):
+    methods: list[tuple[str, str, list[str]]]
+    """How each public member is used, its name, and the parameters that it needs."""
+    subclasses: list[tuple[str, str]]
+    """The project's subclasses that override something."""
+    inheriting: list[tuple[str, str]]
+    """Those of the subclasses that keep the constructor, and so can hold the same attributes."""
 
 
 class ExampleSource(TypedDict):
@@ -165,6 +217,10 @@ class WorkerInterface(Protocol):
     """The operations of every language's worker."""
 
     def describe(self, argument: None, /) -> EntryDescription: ...
+
+    def declared_values(self, query: DeclarationQuery, /) -> list[DeclaredValue]: ...
+
+    def describe_classes(self, query: ClassQuery, /) -> list[ClassDescription]: ...
 
     def record_examples(self, source: ExampleSource, /) -> None:
         """Leaves calls in the `calls` folder, as a test would."""
@@ -256,6 +312,8 @@ class PythonConfig(WorkerConfig):
     """The file that holds the version, instrumented and compiled."""
     lines: list[int]
     """The lines that a call of the version's own code can run."""
+    traced_code: str
+    """The file that holds the functions with their hooks, and the sites of each line."""
     is_contained: bool
     traces_memory: bool
     memoizes: bool

@@ -42,6 +42,17 @@ _COLLECTIONS: dict[object, Callable[[list[object]], object]] = {
     collections.Counter: collections.Counter,
 }
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping, collections.OrderedDict)
+_OTHER_MAKERS: dict[object, list[Callable[[list[object]], object]]] = {
+    abc.Sequence: [tuple],
+    abc.Collection: [tuple],
+    abc.Iterable: [tuple, iter],
+}
+_HASHABLE: tuple[object, ...] = (int, str, float, None)
+_OPEN: dict[object, tuple[object, ...]] = {
+    **dict.fromkeys((Any, object), (*_HASHABLE, list[int], list[str], dict[str, int])),
+    **dict.fromkeys((abc.Hashable, typing.Hashable), (*_HASHABLE, tuple[int, str])),
+}
+"""The types that stand for each hint which allows nearly anything."""
 _DEEPEST = 4
 
 
@@ -49,13 +60,18 @@ class UnknownType(Exception):
     """An annotation is missing, or no value can be made for it."""
 
 
+def scope_of(callee: Any) -> dict[str, object]:
+    """Returns the names in which the annotations of a function or a constructor are read."""
+    function = inspect.unwrap(callee.__init__ if inspect.isclass(callee) else callee)
+    module = sys.modules.get(getattr(callee, "__module__", ""))
+    known = {"t": typing, "typing": typing, **vars(typing)}  # These may be imported only for types.
+    return {**known, **getattr(function, "__globals__", {}), **vars(module or typing)}
+
+
 def arguments_for(
     callee: Any, rng: random.Random, depth: int = 0
 ) -> tuple[list[object], dict[str, object]]:
-    function = inspect.unwrap(callee.__init__ if inspect.isclass(callee) else callee)
-    module = sys.modules.get(getattr(callee, "__module__", ""))
-    scope = {**vars(typing), **getattr(function, "__globals__", {}), **vars(module or typing)}
-    args, kwargs = [], {}
+    args, kwargs, scope = [], {}, scope_of(callee)
     for each in inspect.signature(callee).parameters.values():
         is_optional = each.default is not each.empty or each.kind is each.VAR_KEYWORD
         if each.kind is each.VAR_KEYWORD or (is_optional and rng.random() < 0.5):
@@ -75,12 +91,19 @@ def arguments_for(
     return args, kwargs
 
 
-def value_for(hint: object, rng: random.Random, scope: dict[str, object], depth: int) -> object:
+def value_for(
+    hint: object, rng: random.Random, scope: dict[str, object], depth: int, is_exact: bool = False
+) -> object:
+    """Makes a value. With `is_exact` it guesses no type, and varies all that the hint allows."""
     hint = _plain(hint, scope)
+    if hint in _OPEN:
+        hint = rng.choice(_OPEN[hint]) if is_exact else int
+    elif isinstance(hint, typing.TypeVar) and not is_exact:
+        hint = int
     origin, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
 
     def inner(part: object) -> object:
-        return value_for(part, rng, scope, depth + 1)
+        return value_for(part, rng, scope, depth + 1, is_exact)
 
     count = rng.randrange(2, 7) if depth < _DEEPEST - 1 else 0
     if origin in _ATOMS:
@@ -90,8 +113,11 @@ def value_for(hint: object, rng: random.Random, scope: dict[str, object], depth:
     if origin in (typing.Union, getattr(types, "UnionType", typing.Union)):
         is_too_deep = depth >= _DEEPEST and type(None) in parts
         return None if is_too_deep else inner(rng.choice(parts))
+    if is_exact and not parts and origin in (*_COLLECTIONS, *_MAPPINGS, tuple):
+        count = 0
     if origin in _COLLECTIONS:
-        return _COLLECTIONS[origin]([inner(parts[0] if parts else int) for _ in range(count)])
+        makers = [_COLLECTIONS[origin], *(_OTHER_MAKERS.get(origin, ()) if is_exact else ())]
+        return rng.choice(makers)([inner(parts[0] if parts else int) for _ in range(count)])
     if origin in _MAPPINGS:
         key, value = parts or (str, int)
         pairs = {inner(key): inner(value) for _ in range(count)}
@@ -110,14 +136,14 @@ def _plain(hint: object, scope: dict[str, object]) -> object:
             return _plain(eval(hint, scope), scope)
         except (NameError, TypeError, SyntaxError, AttributeError):
             raise UnknownType(hint) from None
-    if isinstance(hint, typing.TypeVar):
-        return _plain(hint.__bound__ or next(iter(hint.__constraints__), int), scope)
+    if isinstance(hint, typing.TypeVar) and (hint.__bound__ or hint.__constraints__):
+        return _plain(hint.__bound__ or hint.__constraints__[0], scope)
     if typing.get_origin(hint) is typing.Annotated:
         return _plain(typing.get_args(hint)[0], scope)
     for attribute in ("__supertype__", "__value__"):
         if not isinstance(hint, type) and hasattr(hint, attribute):
             return _plain(getattr(hint, attribute), scope)
-    return int if hint in (Any, object, abc.Hashable, typing.Hashable) else hint
+    return hint
 
 
 def _instance(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import math
 import os
 from itertools import islice
 from types import AsyncGeneratorType, CodeType, FunctionType, SimpleNamespace
@@ -37,6 +38,8 @@ class ArgumentCapture(Capture):
         # The tests' temporary files are gone when they end.
         if _is_path(value) and str(value).startswith(self._temporary):
             return self._file(value) or self.append(self.uncopyable(value))
+        if value is math.nan:  # A NaN equals only itself, so its identity can matter.
+            return self.append(("ref", ("math", "nan", ()), None, [], None))
         return super().add(value)
 
     def _file(self, path: object) -> Link | None:

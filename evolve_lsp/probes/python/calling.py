@@ -12,6 +12,7 @@ from types import AsyncGeneratorType, CoroutineType
 from ..protocol.table import PLAIN
 from ..values.build import CallStep, EarlierResult
 from ..values.classes import is_iterator
+from ..values.names import resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -124,6 +125,11 @@ def _call(entry: Function, step: CallStep, made: dict[int, object]) -> object:
     callee: Any
     if step.how == "method":
         callee = getattr(args.pop(0), step.name)
+    elif step.how == "function":
+        callee = resolve(*step.name.split(":"))
+        callee = callee.fget if isinstance(callee, property) else callee
+    elif step.how == "hold":
+        return None
     elif step.how == "result":
         callee = args.pop(0)
     elif step.how in ("get", "set"):

@@ -76,7 +76,7 @@ def call_examples(target: LoadedTarget, name: str) -> None:
     with target.effects:
         for holder in (_lookup(scope, owner), entry) if owner else (entry,):
             with contextlib.suppress(Exception, Blocked):
-                _run_doctests(holder, scope)
+                run_doctests(holder, scope)
         rng = random.Random(0)
         for _ in range(_EXAMPLES):
             with contextlib.suppress(Exception, Blocked):
@@ -90,7 +90,7 @@ def _lookup(scope: dict[str, object], name: str) -> object:
     return found
 
 
-def _run_doctests(holder: object, scope: dict[str, object]) -> None:
+def run_doctests(holder: object, scope: dict[str, object]) -> None:
     holder = getattr(holder, "__func__", holder)
     documented = [holder, *vars(holder).values()] if isinstance(holder, type) else [holder]
     for each in documented:

@@ -21,6 +21,7 @@ from ..protocol.recording import CallId, ObjectHistory, RecordedCall
 from ..values.capture import TooLarge
 from ..values.names import NameResolver, is_memo
 from .argument_capture import ArgumentCapture, is_drainable, names_used
+from .callers import CallerRecorder
 from .effects import Blocked, EffectMonitor
 from .forks import each_in_fork
 from .histories import HistoryRecorder
@@ -60,6 +61,7 @@ class CallRecorder:
         """The results that later steps may use, as `ArgumentCapture.made` takes them."""
         self._steps_on: dict[int, int] = {}
         self._histories = HistoryRecorder(self._names)
+        self._callers = CallerRecorder(self._names)
         module.wrap = self._wrap
         if config["mode"] == "record":
             module.hold_owner = self._histories.watch
@@ -232,6 +234,8 @@ class CallRecorder:
             "module": self._names.importable(self._module.scope["__name__"]),
             "import_path": list(map(os.path.abspath, sys.path)),
         }
+        if call_id["number"] == 0 and (caller := self._callers.outermost(self._module.entry)):
+            call["caller"] = caller
         path = os.path.join(self._config["calls_folder"], f"{os.getpid()}-{id(self)}")
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | CHECKED, 0o600)
         try:

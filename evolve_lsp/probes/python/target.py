@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
+import marshal
 import pickle
 from functools import cached_property
+from types import CodeType, FunctionType
 
 from ..isolation.handles import Handles
 from ..protocol import table
@@ -29,6 +32,10 @@ class LoadedTarget:
         self.live = live
         """The arguments that only this process has."""
         self.handles = handles
+        self.line_sites: dict[int, list[int]] = {}
+        """The statements that each line of the target's file belongs to."""
+        self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
+        self._uses_hooks = False
         self.keep_state()
 
     def keep_state(self) -> None:
@@ -38,6 +45,30 @@ class LoadedTarget:
     @cached_property
     def effects(self) -> EffectMonitor:
         return EffectMonitor(self.config["root"])
+
+    def load_hooks(self) -> None:
+        """Finds, for each live function of the target's file, its code with hooks."""
+        if self._hooked is not None:
+            return
+        with open(self.config["traced_code"], "rb") as file:
+            module, self.line_sites = marshal.load(file)
+        hooked, pending = {}, [module]
+        for code in pending:
+            hooked[_identity(code)] = code
+            pending += [each for each in code.co_consts if type(each) is CodeType]
+        scope = self.module.scope
+        live = (f for f in gc.get_objects() if type(f) is FunctionType and f.__globals__ is scope)
+        # Two lambdas on one line could not be told apart.
+        named = (each for each in live if each.__code__.co_name != "<lambda>")
+        found = ((each, hooked.get(_identity(each.__code__))) for each in named)
+        self._hooked = [(each, each.__code__, code) for each, code in found if code]
+
+    def use_hooks(self, uses_hooks: bool) -> None:
+        """Swaps the functions' code in place, so that every reference to them follows."""
+        if uses_hooks != self._uses_hooks:
+            self._uses_hooks = uses_hooks
+            for function, plain, hooked in self._hooked or ():
+                function.__code__ = hooked if uses_hooks else plain
 
     def build(self, job: TrialJob) -> CaseBuilder:
         """Returns a builder whose `steps` hold new arguments."""
@@ -55,6 +86,10 @@ class LoadedTarget:
         """Sets the globals that the tests had changed."""
         for step in steps:
             self.module.scope.update(vars(step.scope) if step.scope else {})
+
+
+def _identity(code: CodeType) -> tuple[object, ...]:
+    return code.co_filename, code.co_name, code.co_firstlineno, code.co_freevars
 
 
 def _with_shared_atoms(rows: table.Table) -> table.Table:

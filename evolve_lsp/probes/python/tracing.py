@@ -1,109 +1,155 @@
-"""Trace functions that find which of the target's lines run, and where its time goes."""
+"""Finds what a call runs, for the input search. Code with hooks knows it as `__trace__`.
+
+A trace function follows the lines of all the project's code. Hooks in the target's file add
+conditions and operands, and are where faults are planted. No hook changes a value otherwise.
+"""
 
 from __future__ import annotations
 
 import sys
-from functools import cache
-from time import perf_counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import CodeType, FrameType
-    from typing import Optional
+    from typing import Any
 
-    from ..protocol.worker import Branch, JobReport, LineCost, PythonConfig, TrialJob
+    from ..protocol.worker import JobReport, TrialJob
+    from .operands import OperandLog
+    from .profiling import Tracer
+    from .target import LoadedTarget
 
-    Tracer = Callable[[FrameType, str, object], Optional["Tracer"]]
-
-
-def tracer_for(config: PythonConfig, job: TrialJob, report: JobReport) -> Tracer | None:
-    """Makes the trace function that fills in what the job wants."""
-    file, lines = config["file"], set(config["lines"])
-    if job["wants"] == "profile":
-        return _profiler(file, lines, report.setdefault("profile", []))
-    if job["wants"] == "branches":
-        return _branches(file, report.setdefault("branches", set()))
-    # The jobs of a batch share this set, so tracing ends when the last line has run.
-    unseen = job.get("unseen", lines)
-    return _coverage(file, unseen, report.setdefault("lines", [])) if unseen else None
+_NUMBERS = (int, float)
+_MASKS = ("numpy", "pandas")
+_MOST_BUCKETS = 5
 
 
-@cache
-def _lines_of(code: CodeType) -> set[int]:
-    from dis import findlinestarts
-
-    return {line for _, line in findlinestarts(code) if line}
+class OutOfSteps(BaseException):
+    """Stops a call that has taken more steps than its job allows."""
 
 
-def _coverage(file: str, unseen: set[int], seen: list[int]) -> Tracer:
-    """Moves each line that runs from `unseen` to `seen`."""
+class CallTracer:
+    def __init__(self, target: LoadedTarget, job: TrialJob) -> None:
+        self._target = target
+        self._root = target.config["root"]
+        self._most_steps = job.get("steps", sys.maxsize)
+        self._fault = job.get("fault", -1)
+        self._steps = self._calls = self._imports = 0
+        self._arcs: dict[tuple[str, int, int], int] = {}
+        self._sites: set[int] = set()
+        self._nearness: set[tuple[int, object]] = set()
+        self._classes: set[str] = set()
+        self._operands: dict[int, object] = {}
+        self._log: OperandLog | None = None
+        if job.get("logs_operands"):
+            from .operands import OperandLog
 
-    def on_line(frame: FrameType, event: str, _: object) -> Tracer:
-        if event == "line" and frame.f_lineno in unseen:
-            unseen.remove(frame.f_lineno)
-            seen.append(frame.f_lineno)
+            self._log = OperandLog(target, salt=len(job["case"]))
+        target.module.scope["__trace__"] = self
+        target.use_hooks(True)
+
+    def on_call(self, frame: FrameType, event: str, _: object) -> Tracer | None:
+        code = frame.f_code
+        file = code.co_filename
+        if file is _THIS_FILE or self._imports:
+            return None
+        if code.co_name == "<module>":  # An import is paid once, and must not be cut short.
+            self._imports += 1
+            return self._on_import
+        if not file.startswith(self._root) or "-packages" in file:
+            self._calls += 1
+            return None
+        if self._log:
+            self._log.add_constants(code, frame.f_globals)
+        return self._lines_of(code, frame.f_lineno)
+
+    def _on_import(self, frame: FrameType, event: str, _: object) -> Tracer:
+        frame.f_trace_lines = False
+        self._imports -= event == "return"
+        return self._on_import
+
+    def _lines_of(self, code: CodeType, last: int) -> Tracer:
+        arcs, file = self._arcs, code.co_filename
+
+        def on_line(frame: FrameType, event: str, _: object) -> Tracer:
+            nonlocal last
+            if event == "line":
+                arc = (file, last, last := frame.f_lineno)
+                arcs[arc] = arcs.get(arc, 0) + 1
+                self._steps += 1
+                if self._steps > self._most_steps:
+                    raise OutOfSteps
+            return on_line
+
         return on_line
 
-    def on_call(frame: FrameType, event: str, _: object) -> Tracer | None:
-        code = frame.f_code
-        is_wanted = code.co_filename == file and not unseen.isdisjoint(_lines_of(code))
-        return on_line if is_wanted else None
+    def fill(self, report: JobReport) -> None:
+        if self._steps > self._most_steps:  # The project's code caught the exception.
+            raise OutOfSteps
+        file, line_sites = self._target.config["file"], self._target.line_sites
+        lines = {line for name, _, line in self._arcs if name == file}
+        counted = ((arc, min(n.bit_length(), _MOST_BUCKETS)) for arc, n in self._arcs.items())
+        report["steps"], report["library_calls"] = self._steps, self._calls
+        report["sites"] = self._sites.union(*(line_sites.get(line, ()) for line in lines))
+        report["features"] = {*self._sites, *map(hash, counted), *map(hash, self._nearness)}
+        report["classes"] = self._classes
+        if self._log:
+            log, self._log = self._log, None
+            report["operands"] = log.packed()
 
-    return on_call
+    def hit(self, site: int) -> None:
+        self._sites.add(site)
+
+    def is_faulty(self, site: int) -> bool:
+        self._sites.add(site)
+        return site == self._fault
+
+    def test(self, site: int, value: object) -> bool:
+        """Notes a condition. `site` is that of its being true, and the next of its being false."""
+        truth = bool(value)
+        self._sites.add(site := site + (not truth))
+        return truth != (site == self._fault)
+
+    def result(self, site: int, value: Any) -> object:
+        """Notes a comparison whose result is used as a value, and so may be a mask or a query."""
+        if type(value) is bool:
+            return self.test(site, value)
+        is_mask = type(value).__module__.startswith(_MASKS) and hasattr(value, "dtype")
+        self._sites.update([site] * (not is_mask or bool(value.any())))
+        self._sites.update([site + 1] * (not is_mask or not value.all()))
+        return value
+
+    def number(self, site: int, step: int, value: Any) -> object:
+        if type(value) not in _NUMBERS:
+            return value
+        self._sites.add(site)
+        self._nearness.add((site, _sign(value)))
+        return value + step if site == self._fault else value
+
+    def first(self, slot: int, value: object) -> object:
+        self._operands[slot] = value
+        return value
+
+    def second(self, slot: int, use: str, value: Any) -> object:
+        """Pairs an operand with the one before it. In `a < b < c` it then comes first itself."""
+        other: Any = self._operands.get(slot)
+        self._operands[slot] = value
+        if use == "compare" and type(value) in _NUMBERS and type(other) in _NUMBERS:
+            is_alike = type(value) is type(other)  # A huge int cannot be taken from a float.
+            self._nearness.add((~slot, _sign(other - value) if is_alike else other == value))
+        elif use == "type":
+            self._note_classes(other, value if type(value) is tuple else (value,))
+        if self._log:
+            self._log.add(slot, use, other, value)
+        return value
+
+    def _note_classes(self, value: object, kinds: tuple[object, ...]) -> None:
+        bases = type(value).__mro__
+        self._classes.update(each.__name__ for each in bases if any(each is k for k in kinds))
 
 
-def _branches(file: str, taken: set[Branch]) -> Tracer:
-    """Adds each step from one instruction to the next to `taken`."""
-    sys._getframe().f_trace_opcodes = True  # Python 3.12 needs this before tracing starts.
-
-    def on_call(frame: FrameType, event: str, _: object) -> Tracer | None:
-        code, last = frame.f_code, frame.f_lasti
-
-        def on_instruction(frame: FrameType, event: str, _: object) -> Tracer:
-            nonlocal last
-            if event == "opcode":
-                taken.add((code.co_firstlineno, code.co_name, last, frame.f_lasti))
-                last = frame.f_lasti
-            return on_instruction
-
-        if code.co_filename != file:
-            return None
-        frame.f_trace_opcodes = True
-        return on_instruction
-
-    return on_call
+_THIS_FILE = CallTracer.hit.__code__.co_filename
 
 
-def _profiler(file: str, wanted: set[int], costs: list[LineCost]) -> Tracer:
-    """Adds each line's hits and seconds to `costs`. Other code counts for its caller."""
-    by_line: dict[int, LineCost] = {}
-    stack: list[int] = []
-    since = 0.0
-
-    def cost_of(line: int) -> LineCost:
-        if line not in by_line:
-            by_line[line] = {"line": line, "hits": 0, "seconds": 0.0}
-            costs.append(by_line[line])
-        return by_line[line]
-
-    def on_event(frame: FrameType, event: str, _: object) -> Tracer | None:
-        nonlocal since
-        now = perf_counter()
-        if event == "call":
-            code = frame.f_code
-            if code.co_filename != file or wanted.isdisjoint(_lines_of(code)):
-                return None
-        if stack:
-            cost_of(stack[-1])["seconds"] += now - since
-        if event == "call":
-            stack.append(frame.f_lineno)
-        elif event == "return":
-            stack.pop()
-        elif event == "line":
-            stack[-1] = frame.f_lineno
-            cost_of(frame.f_lineno)["hits"] += 1
-        since = perf_counter()
-        return on_event
-
-    return on_event
+def _sign(number: float) -> int:
+    """Tells 0, 1 and -1 apart from what lies beyond them."""
+    return (number > 0) + (number > 1) - (number < 0) - (number < -1)

@@ -14,10 +14,12 @@ from .effects import Blocked
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
 from .target import LoadedTarget
+from .tracing import CallTracer, OutOfSteps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..protocol.worker import JobReport, SetUpSurvey, TrialJob
+    from .profiling import Tracer
 
 HOUSEKEEPING_SECONDS = 30.0
 UNUSABLE: SetUpSurvey = {"status": "unusable", "cold_seconds": 0.0, "warm_seconds": 0.0}
@@ -26,6 +28,7 @@ _HISTORY_SECONDS = 0.05
 
 
 def run_trial(target: LoadedTarget, job: TrialJob) -> JobReport:
+    target.use_hooks(False)
     try:
         builders = _build(target, job)
     except (Exception, Blocked) as error:  # noqa: BLE001 - foreign code, on generated data
@@ -33,6 +36,8 @@ def run_trial(target: LoadedTarget, job: TrialJob) -> JobReport:
     try:
         with target.effects:
             report, capture = _call(target, job, builders)
+    except OutOfSteps:
+        report, capture = {"status": "timeout", "error": None}, None
     except (Blocked, TooLarge):
         report, capture = {"status": "large", "error": None}, None
     finally:
@@ -69,7 +74,7 @@ def _build(target: LoadedTarget, job: TrialJob) -> list[CaseBuilder]:
 def _call(
     target: LoadedTarget, job: TrialJob, builders: list[CaseBuilder]
 ) -> tuple[JobReport, OutcomeCapture | None]:
-    wants_outcome, take = job["wants"] in ("outcome", "lines"), job["take"]
+    wants_outcome, take = job["wants"] in ("outcome", "trace"), job["take"]
     report: JobReport = {"status": "ok", "error": None}
     results, times = [], []
     tracing = _Tracing(target, job, report)
@@ -83,6 +88,7 @@ def _call(
             results += perform(target.entry, builder.steps, take, keep=wants_outcome)
             times.append(perf_counter() - started)
         limit_time(HOUSEKEEPING_SECONDS)
+    tracing.finish()
     report["seconds"] = min(times)
     report["is_cut"] = any(type(each) is Drained and each.end is ... for each in results)
     if raised := failures(results):
@@ -97,28 +103,39 @@ def _call(
 
 
 class _Tracing:
-    """Traces lines or allocations into the report while the calls run."""
+    """Traces code or allocations into the report while the calls run."""
 
     def __init__(self, target: LoadedTarget, job: TrialJob, report: JobReport) -> None:
         self._report = report
-        self._tracer = None
-        if job["wants"] in ("lines", "profile", "branches"):
-            from .tracing import tracer_for
+        self._calls = CallTracer(target, job) if job["wants"] == "trace" else None
+        self._tracer: Tracer | None = self._calls.on_call if self._calls else None
+        if job["wants"] == "profile":
+            from .profiling import profiler
 
-            self._tracer = tracer_for(target.config, job, report)
+            file, lines = target.config["file"], set(target.config["lines"])
+            self._tracer = profiler(file, lines, report.setdefault("profile", []))
         self._allocations = __import__("_tracemalloc") if job["wants"] == "memory" else None
 
     def __enter__(self) -> None:
         if self._allocations:
             self._allocations.stop()
             self._allocations.start()
-        sys.settrace(self._tracer)
+        self._trace(self._tracer)
 
     def __exit__(self, *_: object) -> None:
-        sys.settrace(None)
+        self._trace(None)
         if self._allocations:
             self._report["peak_bytes"] = self._allocations.get_traced_memory()[1]
             self._allocations.stop()
+
+    def _trace(self, tracer: Tracer | None) -> None:
+        if self._calls and (threading := sys.modules.get("threading")):
+            threading.settrace(tracer)
+        sys.settrace(tracer)
+
+    def finish(self) -> None:
+        if self._calls:
+            self._calls.fill(self._report)
 
 
 def timed_call(target: LoadedTarget, job: TrialJob) -> float:

@@ -45,6 +45,18 @@ class PythonWorker(Interface):
             raise RuntimeError("its parameters cannot be read")
         return found
 
+    def declared_values(self, query: protocol.DeclarationQuery, /) -> list[protocol.DeclaredValue]:
+        from .declarations import declared_values
+
+        [found] = self._in_forks(declared_values, [query])
+        return [] if isinstance(found, LostJob) else found
+
+    def describe_classes(self, query: protocol.ClassQuery, /) -> list[protocol.ClassDescription]:
+        from .declarations import describe_classes
+
+        [found] = self._in_forks(describe_classes, [query])
+        return [] if isinstance(found, LostJob) else found
+
     def record_examples(self, source: protocol.ExampleSource, /) -> None:
         from .examples import call_examples
 
@@ -57,6 +69,8 @@ class PythonWorker(Interface):
         return {"case": None, "error": _error_of(made)} if isinstance(made, LostJob) else made
 
     def run_trials(self, batch: protocol.TrialBatch, /) -> list[protocol.JobReport]:
+        if any(job["wants"] == "trace" for job in batch["jobs"]):
+            self._target.load_hooks()
         return [
             {"status": each.why, "error": _error_of(each)} if isinstance(each, LostJob) else each
             for each in self._in_forks(run_trial, batch["jobs"], batch["is_alone"], batch["losses"])

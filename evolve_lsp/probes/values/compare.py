@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from . import dialect
@@ -37,6 +38,8 @@ class Comparison:
         """The gap below which floats are equal, as cancellation leaves no relative precision."""
         self.new_attributes = new_attributes
         self.any_order = False
+        self.hidden: Collection[str] = ()
+        """The private attributes that are not compared."""
         self.remarks: set[str] = set()
         self._partners: dict[int, Node] = {}
         self._met: set[tuple[int, int]] = set()
@@ -86,6 +89,9 @@ class Comparison:
             or self._partners.setdefault(id(new), old) is not old
         ):
             return "alias"
+        if old.kind == "object" and self.hidden:
+            for node in (old, new):
+                node.select([at for at, name in enumerate(node.names) if name not in self.hidden])
         if old.kind in ("rest", "raised"):
             if old.items != new.items:
                 self.remarks.add(CONSUMED if old.kind == "rest" else MESSAGE)

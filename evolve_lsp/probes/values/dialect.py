@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+_BUILT_INS = tuple(("ref", ("builtins", n, ()), None) for n in ("abs", "len", "str", "bool", "max"))
+
 
 class ValueDialect(NamedTuple):
     """The values that are awkward in one language. The defaults are Python's."""
@@ -14,9 +16,15 @@ class ValueDialect(NamedTuple):
     """The largest number that is made up, since arithmetic on larger ones would not be exact."""
     strings: tuple[str, ...] = ()
     """Strings that are awkward in this language alone."""
-    letters: str = ""
+    letters: str = "bB. ,\n\\ß"
     """Characters with which all of a call's strings are respelled together."""
     absent: tuple[object, ...] = (None,)
+    depth: int = 1_100
+    """A depth of recursion that overflows the stack."""
+    sequences: tuple[str, ...] = ("iter", "list", "tuple")
+    """The kinds of sequence that callers use in each other's place."""
+    callbacks: tuple[tuple[str, object, list[object] | None], ...] = _BUILT_INS
+    """The kind, tag and keys of some plain functions."""
     has_characters: bool = True
     """Whether items that are one character long in every test must stay so."""
     has_one_number_type: bool = False

@@ -35,7 +35,7 @@ def is_memo(path: str) -> bool:
     return any(word in path.lower() for word in ("cache", "memo"))
 
 
-def _is_test_file(path: str) -> bool:
+def is_test_file(path: str) -> bool:
     name = os.path.basename(path)
     return name.startswith(("test_", "tests.", "test.", "conftest.")) or name.endswith("_test.py")
 
@@ -91,7 +91,7 @@ class NameResolver:
 
     def _scan(self, module: str) -> None:
         scope = attributes(sys.modules[module])
-        if module == "__main__" or not self.is_project(module) or _is_test_file(scope["__file__"]):
+        if module == "__main__" or not self.is_project(module) or is_test_file(scope["__file__"]):
             return
         pending = [(name, value) for name, value in list(scope.items()) if name[:2] != "__"]
         for path, value in pending:

@@ -19,7 +19,11 @@ class StepTag(NamedTuple):
     """The tag of a `step` row, which is one call."""
 
     how: str
-    """The kind of call: `entry`, `method`, `static`, `get`, `set` or `result`."""
+    """The kind of call: `entry`, `method`, `static`, `get`, `set`, `result`, `function` or `hold`.
+
+    A `function` is another of the project's, named `module:path`. A `hold` calls nothing: its
+    arguments are objects that the caller still has, and so are compared afterwards.
+    """
     name: str
     positional: int
     """How many of the step's items are passed by position."""

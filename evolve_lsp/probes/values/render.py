@@ -187,6 +187,10 @@ def show_step(step: Node, entry: str) -> str:
     parts = _notation.arguments(step)
     if how == "entry" and not name:
         return _notation.entry_call(step, entry, parts)
+    if how == "function":
+        return f"{name.partition(':')[2]}({', '.join(parts)})"
+    if how == "hold":
+        return f"the caller still holds {', '.join(parts)}"
     if how == "get":
         return f"{parts[0]}.{name}"
     if how == "set":

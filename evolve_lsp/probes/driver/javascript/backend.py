@@ -16,9 +16,10 @@ from ...isolation.boundary import can_confine
 from ...protocol.commands import DriverRequest, NodeRuntime
 from ...protocol.javascript import NodeConfig, ScriptFacts
 from ...protocol.recording import CallId, RecordedCall
+from ...protocol.sites import CodeSite
 from ...values import dialect, render
 from ...values.nodes import Node, walk
-from ..backend import UNCHANGED, Backend, PublicMethod, Variant, VersionName
+from ..backend import UNCHANGED, Backend, CallerEvidence, PublicMethod, Variant, VersionName
 from ..worker_process import WorkerProcess
 from . import json_lines, shapes
 from .notation import JavaScriptNotation
@@ -31,6 +32,9 @@ _DIALECT = dialect.ValueDialect(
     strings=("constructor", "__proto__", "10", "9", "$&"),
     letters="bB.*$\\,\n😀",
     absent=(None, json_lines.UNDEFINED),
+    depth=15_000,
+    sequences=(),
+    callbacks=(("function", ("(x) => x",), []),),
     has_one_number_type=True,
     has_distinct_atoms=False,
 )
@@ -51,7 +55,6 @@ class JavaScriptSource:
         with open(f"{path}.json", encoding="utf-8") as file:
             self.facts: ScriptFacts = json.load(file)
         self.lines = self.facts["text"].split("\n")
-        self.statements = [range(line, line + 1) for line in self.facts["statements"]]
         self.entry_name = self.facts["entry"]["name"]
         self.is_nested = self.facts["is_nested"]
 
@@ -72,6 +75,9 @@ class JavaScriptBackend(Backend):
 
     def source(self, version: VersionName) -> JavaScriptSource:
         return self._original if version == "original" else self._rewrite
+
+    def sites(self, version: VersionName) -> list[CodeSite]:
+        return self.source(version).facts["sites"]
 
     @cached_property
     def _is_confined(self) -> bool:
@@ -171,12 +177,13 @@ class JavaScriptBackend(Backend):
         read = {name for text in texts for name in _READ.findall(text)}
         return sorted(read.intersection(self._facts["attributes"]))
 
-    def passed_by_callers(self, positional: list[str], callers: list[str]) -> set[str] | None:
+    def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence:
         name = re.escape(self.entry_name.rpartition(".")[2])
         opening = re.compile(rf"(?<![\w$]){name}\(")
         texts = (self._facts["outside"], *_texts(callers))
         calls = (text[call.end() :] for text in texts for call in opening.finditer(text))
-        return set(positional[: max(map(_argument_count, calls), default=0)])
+        passed = set(positional[: max(map(_argument_count, calls), default=0)])
+        return CallerEvidence(passed, {}, set(), [])
 
 
 def _replace(root: str, path: str, text: str) -> None:

@@ -20,7 +20,7 @@ _AS_THEY_ARE = frozenset({type(None), bool, int, str})
 
 
 def encode(message: object) -> bytes:
-    return json.dumps(message, default=_as_json).encode() + b"\n"
+    return json.dumps(message, default=_json_rows).encode() + b"\n"
 
 
 def decode(line: bytes) -> Any:
@@ -29,13 +29,14 @@ def decode(line: bytes) -> Any:
 
 def _as_declared(message: dict[str, Any]) -> dict[str, object]:
     """Converts the fields that the protocol declares as tables or as sets."""
-    for name in ("case", "outcome"):
+    for name in ("case", "outcome", "operands"):
         if type(message.get(name)) is list:
             message[name] = _packed(message[name])
     if type(message.get("calls")) is list:
         message["calls"] = list(map(_packed, message["calls"]))
-    if type(message.get("branches")) is list:
-        message["branches"] = set(message["branches"])
+    for name in ("sites", "features", "classes"):
+        if type(message.get(name)) is list:
+            message[name] = set(message[name])
     return message
 
 
@@ -64,10 +65,6 @@ def _read(kind: str | int, text: str | float | None = None) -> object:
 
 def _frozen(tag: object) -> object:
     return tuple(map(_frozen, tag)) if type(tag) is list else tag
-
-
-def _as_json(value: PackedTable | set[int]) -> object:
-    return sorted(value) if isinstance(value, set) else _json_rows(value)
 
 
 def _json_rows(data: PackedTable) -> table.Table:

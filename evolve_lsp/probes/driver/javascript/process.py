@@ -21,7 +21,7 @@ from ...protocol.worker import JobReport, TrialBatch, TrialJob
 from ..worker_process import WorkerFailed, WorkerProcess, log_tail
 from . import json_lines
 
-_TRACES = ("lines", "branches", "profile")
+_TRACES = ("trace", "profile")
 _SLACK_SECONDS, _LONG_SECONDS = 2.0, 60.0
 _LOG_TAIL = 4_000
 
@@ -131,8 +131,6 @@ class NodeProcess(WorkerProcess):
         return lambda: self._reports(batch["jobs"], batch["losses"])
 
     def _send_trials(self, jobs: list[TrialJob], losses: int) -> None:
-        # Counters cost the same on every line, so Node has no use for the unseen ones.
-        jobs = [{**job, "unseen": set()} for job in jobs]
         batch: TrialBatch = {"jobs": jobs, "is_alone": False, "losses": losses}
         self._send({"operation": "run_trials", "argument": batch})
 

@@ -14,10 +14,21 @@ from ...inputs.hints import Hints
 from ...protocol import channel
 from ...protocol.commands import DriverRequest, PythonRuntime
 from ...protocol.recording import CallId, RecordedCall
+from ...protocol.sites import CodeSite
 from ...protocol.worker import LoadMode, PythonConfig
-from ..backend import UNCHANGED, Backend, IgnoredParameter, PublicMethod, Variant, VersionName
+from ..backend import (
+    UNCHANGED,
+    Backend,
+    CallerEvidence,
+    IgnoredParameter,
+    PublicMethod,
+    Variant,
+    VersionName,
+)
 from ..worker_process import WorkerProcess
 from . import hints
+from .callers import caller_evidence, trees_of
+from .hooks import hooked
 from .ignored_parameters import ignored_parameters
 from .instrument import compiled
 from .process import PythonProcess
@@ -36,7 +47,8 @@ class PythonBackend(Backend):
         self._runtime = runtime
         self._original = PythonSource(request["original"]["path"], request["original"]["line"])
         self._code: dict[tuple[VersionName, bool, tuple[int, ...]], str] = {}
-        self._trees: list[ast.Module] | None = None
+        self._hooked: dict[tuple[VersionName, tuple[int, ...]], tuple[str, list[CodeSite]]] = {}
+        self._trees: dict[str, ast.Module] | None = None
         self._set_default_mode("plain")
 
     @cached_property
@@ -47,9 +59,21 @@ class PythonBackend(Backend):
     def source(self, version: VersionName) -> PythonSource:
         return self._original if version == "original" else self._rewrite
 
-    def _caller_trees(self, callers: list[str]) -> list[ast.Module]:
+    def sites(self, version: VersionName) -> list[CodeSite]:
+        return self._with_hooks(version, ())[1]
+
+    def _with_hooks(
+        self, version: VersionName, lowered: tuple[int, ...]
+    ) -> tuple[str, list[CodeSite]]:
+        if (version, lowered) not in self._hooked:
+            code, sites, line_sites = hooked(self.source(version), self.request["file"], lowered)
+            path = os.path.join(self._scratch, f"{len(self._hooked)}.hooked")
+            self._hooked[version, lowered] = _write(path, (code, line_sites)), sites
+        return self._hooked[version, lowered]
+
+    def _caller_trees(self, callers: list[str]) -> dict[str, ast.Module]:
         if self._trees is None:
-            self._trees = [self._original.tree, *hints.trees_of(callers)]
+            self._trees = dict(trees_of(callers))
         return self._trees
 
     def hints(self) -> Hints:
@@ -68,15 +92,16 @@ class PythonBackend(Backend):
         return hints.public_methods(self._original)
 
     def watched_attributes(self, callers: list[str]) -> list[str]:
-        return hints.watched_attributes(self._original, self._caller_trees(callers))
+        trees = [self._original.tree, *self._caller_trees(callers).values()]
+        return hints.watched_attributes(self._original, trees)
 
-    def passed_by_callers(self, positional: list[str], callers: list[str]) -> set[str] | None:
-        name = self._original.entry.name
-        return hints.passed_by_callers(name, positional, self._caller_trees(callers))
+    def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence:
+        return caller_evidence(self._original, positional, self._caller_trees(callers))
 
     def record(self) -> None:
         self._set_default_mode("record")
-        subprocess.run(self.request["test"], shell=True, check=False)
+        env = {"PYTHONHASHSEED": str(self.hash_seed()), **os.environ}  # It orders recorded sets.
+        subprocess.run(self.request["test"], shell=True, check=False, env=env)
 
     def record_examples(self, hash_seed: int) -> None:
         with self._start(self._config("original", "record", UNCHANGED), hash_seed) as worker:
@@ -92,6 +117,7 @@ class PythonBackend(Backend):
         if key not in self._code:
             code = compiled(source, request["file"], variant.shuffles_sets, variant.lowered)
             self._code[key] = _write(os.path.join(self._scratch, f"{len(self._code)}.code"), code)
+        traces = mode in ("serve", "live") and request["command"]["name"] in ("study", "examine")
         return {
             **self._shared_config(source.path),
             "mode": mode,
@@ -99,6 +125,7 @@ class PythonBackend(Backend):
             "import_path": [*self.settings.import_path, self._runtime["import_root"]],
             "code": self._code[key],
             "lines": [line for statement in source.statements for line in statement],
+            "traced_code": self._with_hooks(version, variant.lowered)[0] if traces else "",
             "is_contained": request["is_contained"],
             "traces_memory": variant.traces_memory,
             "memoizes": variant.memoizes,
@@ -131,7 +158,7 @@ class PythonBackend(Backend):
         return PythonProcess(argv, env, config, self.request["patience"])
 
 
-def _write(path: str, value: PythonConfig | CodeType) -> str:
+def _write(path: str, value: PythonConfig | CodeType | tuple[CodeType, object]) -> str:
     with open(path, "wb") as file:
         marshal.dump(value, file)  # type: ignore[arg-type]  # A TypedDict is a dict.
     return path

@@ -28,15 +28,17 @@ def hints_of(source: PythonSource) -> hints.Hints:
     nodes = list(walk_all(source.reach))
     words = source.text_of(source.entry).lower()
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    called = set(map(_callee, calls))
-    gets = (call for call in calls if _callee(call) == "get" and call.args)
+    called = set(map(callee_name, calls))
+    gets = (call for call in calls if callee_name(call) == "get" and call.args)
     subscripts = [node for node in nodes if isinstance(node, ast.Subscript)]
     nested = [node for node in subscripts if isinstance(node.value, ast.Subscript)]
     has_fixed_index = any(type(folded(node.slice)) is int for node in subscripts)
     parameters = (node for node in ast.walk(source.entry) if isinstance(node, ast.arg))
     annotated = ((each.arg, ast.unparse(each.annotation)) for each in parameters if each.annotation)
+    owners = source.chain[: source.chain.index(source.entry) + 1]
+    docstring = "\n\n".join(filter(None, map(ast.get_docstring, owners[::-1])))
     return hints.Hints(
-        constants=constants(source.reach),
+        constants=[*constants(source.reach), *hints.quoted_in(docstring)],
         expects_order=bool(hints.IN_ORDER.search(words)) and not called & {"sorted", "sort"},
         expects_spans=bool(hints.SPANS.search(words)),
         expects_rows=bool(nested) or has_fixed_index or any(map(_unpacks_rows, nodes)),
@@ -46,9 +48,20 @@ def hints_of(source: PythonSource) -> hints.Hints:
         or any(isinstance(node, (ast.Set, ast.SetComp)) for node in nodes),
         caught=_caught(nodes),
         gets=frozenset(str(folded(call.args[0])) for call in gets),
-        iterables=frozenset(name for name, hint in annotated if _ITERABLE.match(hint)),
-        documented_errors=frozenset(re.findall(r"\w+Error", ast.get_docstring(source.entry) or "")),
+        iterables=frozenset(name for name, hint in annotated if _ITERABLE.match(hint))
+        | _given_to(source.entry, ("iter", "list", "tuple")),
+        documented_errors=frozenset(re.findall(r"\w+Error", docstring)),
+        docstring=docstring,
+        deep_copied=_given_to(source.entry, ("deepcopy",)),
+        widens=bool(called & {"int", "float", "astype", "item", "tolist", "int64", "float64"}),
     )
+
+
+def _given_to(entry: ast.AST, names: tuple[str, ...]) -> frozenset[str]:
+    """Lists the variables that the entry hands to one of these functions."""
+    calls = (node for node in ast.walk(entry) if isinstance(node, ast.Call))
+    given = (call.args[0] for call in calls if callee_name(call) in names and call.args)
+    return frozenset(each.id for each in given if isinstance(each, ast.Name))
 
 
 def _caught(nodes: list[ast.AST]) -> tuple[str, ...]:
@@ -58,17 +71,19 @@ def _caught(nodes: list[ast.AST]) -> tuple[str, ...]:
     return tuple(sorted(name for name in names if hasattr(builtins, name)))
 
 
-def _callee(call: ast.Call) -> str:
+def callee_name(call: ast.Call) -> str:
     return str(getattr(call.func, "id", None) or getattr(call.func, "attr", ""))
 
 
 def _unpacks_rows(node: ast.AST) -> bool:
     if isinstance(node, ast.Call):
-        return _callee(node) == "zip" and any(isinstance(each, ast.Starred) for each in node.args)
+        return callee_name(node) == "zip" and any(
+            isinstance(each, ast.Starred) for each in node.args
+        )
     if not isinstance(node, (ast.For, ast.comprehension)) or not isinstance(node.target, ast.Tuple):
         return False
     over = node.iter
-    return not isinstance(over, ast.Call) or _callee(over) not in ("enumerate", "zip", "items")
+    return not isinstance(over, ast.Call) or callee_name(over) not in ("enumerate", "zip", "items")
 
 
 def constants(statements: Iterable[ast.stmt]) -> list[object]:
@@ -109,29 +124,6 @@ def folded(node: ast.AST) -> object:
 def folded_number(node: ast.AST) -> float | None:
     value = folded(node)
     return value if type(value) is int or type(value) is float else None
-
-
-def trees_of(files: Iterable[str]) -> Iterator[ast.Module]:
-    for path in files:
-        try:
-            with open(path, "rb") as file:
-                yield ast.parse(file.read())
-        except (OSError, SyntaxError, ValueError):
-            continue
-
-
-def passed_by_callers(name: str, positions: list[str], trees: Iterable[ast.AST]) -> set[str] | None:
-    """Returns the parameters that some call of that name fills, or None if one may fill any."""
-    passed: set[str] = set()
-    for call in (node for node in walk_all(trees) if isinstance(node, ast.Call)):
-        is_partial = _callee(call) == "partial" and name in ast.dump(call)
-        if _callee(call) == name or is_partial:
-            keywords = [keyword.arg for keyword in call.keywords]
-            if None in keywords or any(isinstance(each, ast.Starred) for each in call.args):
-                return None
-            is_bound = positions[:1] in (["self"], ["cls"])
-            passed.update(positions[: len(call.args) + is_bound - is_partial], map(str, keywords))
-    return passed
 
 
 def watched_attributes(source: PythonSource, trees: Iterable[ast.AST]) -> list[str]:

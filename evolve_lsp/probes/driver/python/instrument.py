@@ -18,32 +18,36 @@ SomeNode = TypeVar("SomeNode", bound=ast.AST)
 def compiled(
     source: PythonSource, file: str, shuffles_sets: bool, lowered: tuple[int, ...]
 ) -> CodeType:
-    tree = ast.parse(source.text)
-    if lowered:
-        _Lowering(source, lowered).visit(tree)
+    tree = lower(source, ast.parse(source.text), lowered)
     chain = chain_to(tree, source.line)
     entry = entry_of(chain)
     for owner in chain[: chain.index(entry)][-1:]:
         first = owner.decorator_list[0] if owner.decorator_list else owner
-        owner.decorator_list.insert(0, _placed(_hook("hold_owner"), first))
+        owner.decorator_list.insert(0, placed(_hook("hold_owner"), first))
     known = {ast.dump(each) for each in source.original.entry.decorator_list}
     decorators = entry.decorator_list
     added = [at for at, each in enumerate(decorators) if ast.dump(each) not in known]
     # Calls are recorded and made inside the original's decorators, and outside any new one.
     at = 0 if isinstance(entry, ast.ClassDef) else min(added, default=len(decorators))
     beside = decorators[min(at, len(decorators) - 1)] if decorators else entry
-    decorators.insert(at, _placed(_hook("hold"), beside))
+    decorators.insert(at, placed(_hook("hold"), beside))
 
     costly = {first_line(each) for each in source.additions if not _is_import(each)} | {source.line}
     body: list[ast.stmt] = []
     for statement in tree.body:
         is_timed = any(holds_line(statement, line) for line in costly)
-        marks = [_placed(ast.Expr(_call(name)), statement) for name in ("begin", "end")]
+        marks = [placed(ast.Expr(_call(name)), statement) for name in ("begin", "end")]
         body += [marks[0], statement, marks[1]] if is_timed else [statement]
     tree.body = body
     if shuffles_sets:
         _SetsShuffled().visit(tree)
     return compile(tree, file, "exec", dont_inherit=True)
+
+
+def lower(source: PythonSource, node: SomeNode, numbers: Collection[int]) -> SomeNode:
+    if numbers:
+        _Lowering(source, numbers).visit(node)
+    return node
 
 
 class _Lowering(ast.NodeTransformer):
@@ -71,7 +75,7 @@ class _SetsShuffled(ast.NodeTransformer):
         is_call = isinstance(node, ast.Call) and getattr(node.func, "id", None) in _SET_MAKERS
         may_be_set = is_call or isinstance(node, (ast.Set, ast.SetComp, ast.BinOp))
         if may_be_set and isinstance(node, ast.expr):
-            return _placed(_call("as_set", node), node)
+            return placed(_call("as_set", node), node)
         return node
 
 
@@ -87,9 +91,12 @@ def _call(name: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(_hook(name), list(arguments), [])
 
 
-def _placed(node: SomeNode, beside: ast.stmt | ast.expr) -> SomeNode:
-    for each in ast.walk(node):
+def placed(node: SomeNode, beside: ast.stmt | ast.expr) -> SomeNode:
+    """Gives new nodes the line of `beside`."""
+    pending: list[ast.AST] = [node]
+    for each in pending:
         if "lineno" in each._attributes and not hasattr(each, "lineno"):
             each.lineno = each.end_lineno = beside.lineno  # type: ignore[attr-defined]
             each.col_offset = each.end_col_offset = 0  # type: ignore[attr-defined]
+            pending += ast.iter_child_nodes(each)
     return node

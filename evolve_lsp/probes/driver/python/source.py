@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Union
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-Definition = Union[ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef]
+Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
+Definition = Union[Function, ast.ClassDef]
 
 
 class PythonSource:
@@ -66,7 +67,7 @@ class PythonSource:
         """The lines of each statement that a call of its own code can run, blocks left out."""
         functions = (n for n in walk_all(self.own) if isinstance(n, FUNCTIONS))
         inner = {id(s): s for f in functions for s in walk_all(f.body) if isinstance(s, ast.stmt)}
-        return [_head(each) for each in inner.values() if _does_something(each)]
+        return [head_lines(each) for each in inner.values() if does_something(each)]
 
 
 def walk_all(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -100,14 +101,15 @@ def _bound_names(statement: ast.stmt) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
-def _head(statement: ast.stmt) -> range:
+def head_lines(statement: ast.stmt) -> range:
+    """Returns the statement's lines, without those of its blocks."""
     patterns = [case.pattern for case in getattr(statement, "cases", ())]
     blocks = getattr(statement, "body", None) or patterns
     last = blocks[0].lineno - 1 if blocks else statement.end_lineno
     return range(statement.lineno, max(statement.lineno, last or 0) + 1)
 
 
-def _does_something(statement: ast.stmt) -> bool:
+def does_something(statement: ast.stmt) -> bool:
     if isinstance(statement, ast.Expr):
         return not isinstance(statement.value, ast.Constant)
     if isinstance(statement, ast.AnnAssign):

@@ -70,6 +70,8 @@ function operationsOf(version) {
       positional: parameters,
       state_paths: version.state.parts.map(({ path }) => path),
     }),
+    declared_values: async () => [],
+    describe_classes: async () => [],
     record_examples: async (source) => recordExamples(version, source),
     generate_case: (call) => generateCase(version, call),
     async *run_trials({ jobs, losses }) {

@@ -86,7 +86,7 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "plain": plain.applied(text),
         "traced": traced.applied(text),
         "counters": tracing.counters,
-        "statements": sorted(set(tracing.counters) - {0}),
+        "sites": tracing.sites,
         "entry": signatures.entry_facts(version),
         "is_nested": version.target is not version.entry and version.entry.kind != "class",
         "methods": signatures.public_methods(version),

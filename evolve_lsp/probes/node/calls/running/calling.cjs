@@ -92,6 +92,7 @@ function call(target, isClass, { how, name, self, args }, made) {
     ? args.map((each) => (each instanceof JsEarlierResult ? made[each.step] : each))
     : args;
   if (how === "entry") return isClass || name ? new target(...given) : target.apply(self, given);
+  if (how === "hold") return undefined;
   if (how === "static") return target[name](...given);
   const [owner, ...rest] = given;
   if (how === "get") return owner[name];

@@ -39,7 +39,7 @@ class JsLoadedTarget extends ModuleRegistry {
 
   /** @param {TrialJob} job @returns {{builder: JsCaseBuilder, steps: Step[]}} */
   build(job) {
-    const isWatched = job.wants === "outcome" || job.wants === "lines";
+    const isWatched = job.wants === "outcome" || job.wants === "trace";
     const builder = new JsCaseBuilder(job.case, this, isWatched);
     return { builder, steps: builder.steps() };
   }

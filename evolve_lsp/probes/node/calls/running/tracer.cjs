@@ -93,8 +93,11 @@ class Tracer {
     } else if (unusual.length && wants !== "profile") {
       [found.status, found.error, found.slip] = ["crashed", "a slip", this.slips.get(unusual[0])];
     }
-    if (wants === "branches") found.branches = branches;
-    if (wants === "lines") found.lines = branches.map((at) => this.lines[at]).filter(Boolean);
+    if (wants === "trace") {
+      const often = (/** @type {number} */ at) => Math.min(5, 32 - Math.clz32(this.hits[at]));
+      [found.sites, found.steps] = [branches, this.total()];
+      found.features = branches.map((at) => 8 * at + often(at));
+    }
     if (wants === "profile") found.profile = this.profile(branches);
     return found;
   }

@@ -62,7 +62,7 @@ function* watched(version, job) {
   if (missing && /^\s+at (\S+ \()?eval\b/.test(String(missing.error.stack).split("\n")[1])) {
     throw missing.error; // A callback of the tests' lacks one of the runner's globals.
   }
-  if (job.wants !== "outcome" && job.wants !== "lines") return report;
+  if (job.wants !== "outcome" && job.wants !== "trace") return report;
   const [builders, steps] = [runs.map((each) => each.builder), runs.flatMap((each) => each.steps)];
   const effects = { ...version.effects.heard };
   if (job.mutes) for (const verb of Object.keys(effects)) effects[verb] = "something";

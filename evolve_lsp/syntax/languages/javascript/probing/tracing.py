@@ -5,6 +5,7 @@ from itertools import count
 from tree_sitter import Node
 
 from evolve_lsp.probes.inputs.hints import SMALLEST_THRESHOLD
+from evolve_lsp.probes.protocol.sites import CodeSite, SiteKind
 from evolve_lsp.syntax.languages.javascript.probing.hints import VALUES
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.literals import literal
@@ -37,6 +38,7 @@ class Tracing:
         self._sites = count()
         self.counters: list[int] = []
         """The line of each counter's statement, or 0 for a branch or for code that is unchanged."""
+        self.sites: list[CodeSite] = []
 
     def insert(self) -> None:
         version = self._version
@@ -51,8 +53,22 @@ class Tracing:
             self._slips()
         self._sizes()
 
-    def _hit(self, line: int) -> str:
+    def _hit(self, line: int, node: Node, kind: SiteKind) -> str:
         self.counters.append(line)
+        text = text_of(node).partition("\n")[0]
+        is_own = any(o.start_byte <= node.start_byte < o.end_byte for o in self._version.own)
+        row = node.start_point.row + 1
+        self.sites.append(
+            CodeSite(
+                kind=kind,
+                line=row,
+                text=text,
+                key="".join(text.split()),
+                is_own=is_own,
+                tests_type=True,
+                has_fault=False,
+            )
+        )
         return f"{_TRACE}.hit({len(self.counters) - 1})"
 
     def _statement(self, node: Node, line: int) -> None:
@@ -61,9 +77,9 @@ class Tracing:
             return
         is_body = node in (body_field(holder), child(holder, "consequence"))
         if holder.type in _LISTS:
-            self._insertions.round(node, f"{self._hit(line)};")
+            self._insertions.round(node, f"{self._hit(line, node, 'statement')};")
         elif holder.type == "else_clause" or (is_body and holder.type != "labeled_statement"):
-            self._insertions.round(node, f"{{{self._hit(line)};", "}")
+            self._insertions.round(node, f"{{{self._hit(line, node, 'statement')};", "}")
 
     def _arms(self, node: Node, line: int) -> None:
         if field_text(node, "operator") not in ("", "&&", "||", "??"):
@@ -71,7 +87,7 @@ class Tracing:
         for arm in (child(node, field) for field in _ARMS[node.type]):
             if arm and arm.type != "statement_block":
                 is_body = line and node.type == "arrow_function"
-                hit = self._hit(arm.start_point.row + 1 if is_body else 0)
+                hit = self._hit(arm.start_point.row + 1 if is_body else 0, arm, "arm")
                 self._insertions.round(arm, f"({hit}, ", ")")
 
     def _slips(self) -> None:

@@ -1,0 +1,162 @@
+"""Finds the sites that a rewrite changes or drops, and says how well the inputs tested them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from difflib import SequenceMatcher
+
+from ..protocol.commands import CoverageCounts, EvidenceGap
+from ..protocol.sites import LOCAL_MARK, CodeSite
+from .backend import VERSIONS, Backend, VersionName
+from .trial_runner import PairedTrial
+
+Spot = tuple[VersionName, int]
+"""A version, and the number of one of its sites."""
+_LOCAL = re.compile(rf"{LOCAL_MARK}[\w$]+")
+_RUN = ("statement", "arm")
+_BRANCHES = ("true", "false")
+_LONGEST_TEXT = 100
+
+
+class Coverage:
+    def __init__(self, backend: Backend) -> None:
+        self._entry_name = backend.entry_name
+        self.sites = {version: backend.sites(version) for version in VERSIONS}
+        self.changed: dict[VersionName, set[int]] = {version: set() for version in VERSIONS}
+        """The sites that have no counterpart at the same place in the other version."""
+        self.new: dict[VersionName, set[int]] = {version: set() for version in VERSIONS}
+        """The changed sites that have not merely moved."""
+        self.counterparts: dict[int, int] = {}
+        """The rewrite's site for each site of the original that it keeps in place."""
+        self.reached: dict[VersionName, set[int]] = {version: set() for version in VERSIONS}
+        self.faults: dict[Spot, bool] = {}
+        """Whether an input has exposed each planted fault."""
+        self.is_traced = False
+        self._align()
+
+    def _align(self) -> None:
+        own = {v: [at for at, s in enumerate(self.sites[v]) if s["is_own"]] for v in VERSIONS}
+        keys = {v: [_key(self.sites[v][at]) for at in own[v]] for v in VERSIONS}
+        old_names, new_names = (set(_LOCAL.findall(" ".join(keys[v]))) for v in VERSIONS)
+        shared = old_names & new_names
+        for version in VERSIONS:
+            keys[version] = [
+                _LOCAL.sub(lambda m: m[0] * (m[0] in shared), key) for key in keys[version]
+            ]
+        matcher = SequenceMatcher(None, keys["original"], keys["rewrite"], autojunk=False)
+        for first, second, size in matcher.get_matching_blocks():
+            self.counterparts.update(
+                zip(own["original"][first : first + size], own["rewrite"][second:])
+            )
+        kept = {"original": set(self.counterparts), "rewrite": set(self.counterparts.values())}
+        for version, other in (VERSIONS, VERSIONS[::-1]):
+            spare = Counter(
+                key for at, key in zip(own[other], keys[other]) if at not in kept[other]
+            )
+            for at, key in zip(own[version], keys[version]):
+                if at not in kept[version]:
+                    self.changed[version].add(at)
+                    self.new[version].update([at] * (spare[key] <= 0))
+                    spare[key] -= 1
+
+    def add(self, trial: PairedTrial) -> None:
+        """Counts the sites of a trial whose outcomes were compared."""
+        for version in VERSIONS:
+            self.is_traced |= "sites" in trial.report(version)
+            self.reached[version].update(trial.report(version).get("sites", ()))
+
+    def unreached(self, version: VersionName) -> list[int]:
+        """Lists the version's own statements and branches that no input has run."""
+        sites, reached = enumerate(self.sites[version]), self.reached[version]
+        own = (at for at, site in sites if site["is_own"] and site["kind"] in (*_RUN, *_BRANCHES))
+        return [at for at in own if at not in reached]
+
+    def untested(self) -> list[Spot]:
+        """Lists new code that never ran, and dropped code that never ran or never mattered."""
+        found = [(v, at) for v in VERSIONS[::-1] for at in self.unreached(v) if at in self.new[v]]
+        filters = (
+            at for at in sorted(self.new["original"]) if self._kind("original", at) == "filter"
+        )
+        return found + [("original", at) for at in filters if not self.faults.get(("original", at))]
+
+    def _kind(self, version: VersionName, at: int) -> str:
+        return self.sites[version][at]["kind"]
+
+    def merge(self, other: Coverage) -> None:
+        self.is_traced |= other.is_traced
+        for version in VERSIONS:
+            self.reached[version] |= other.reached[version]
+        for spot, is_exposed in other.faults.items():
+            self.faults[spot] = is_exposed or self.faults.get(spot, False)
+
+    def counts(self) -> CoverageCounts:
+        sites, reached = self.sites["rewrite"], self.reached["rewrite"]
+        counted = self.new["rewrite"] | (self.changed["rewrite"] & reached)
+        lines = {sites[at]["line"] for at in counted if sites[at]["kind"] in (*_RUN, *_BRANCHES)}
+        missed = {sites[at]["line"] for at in counted - reached if sites[at]["kind"] in _RUN}
+        branches = {at for at in counted if sites[at]["kind"] in _BRANCHES}
+        return {
+            "changed_lines": len(lines),
+            "lines_reached": len(lines - missed),
+            "changed_branches": len(branches),
+            "branches_reached": len(branches & reached),
+            "faults_planted": len(self.faults),
+            "faults_exposed": sum(self.faults.values()),
+        }
+
+    def gap(self) -> EvidenceGap | None:
+        if not (untested := self.untested()):
+            return None
+        version, at = untested[0]
+        site = self.sites[version][at]
+        reason, wanted = _dropped(site) if version == "original" else _added(site)
+        if more := len({(v, self.sites[v][n]["line"]) for v, n in untested if v == version}) - 1:
+            reason += f" The same goes for {more} more line{'s' * (more > 1)}."
+        return {
+            "reason": reason,
+            "next_step": f"Add a test of {self._entry_name} in which {wanted}.",
+        }
+
+    def notes(self) -> list[str]:
+        """Words the unchanged statements that no input ran, and the faults that none exposed."""
+        sites = self.sites["rewrite"]
+        unreached = (at for at in self.unreached("rewrite") if at not in self.new["rewrite"])
+        missed = [sites[at] for at in unreached if sites[at]["kind"] == "statement"]
+        survivors = (spot for spot, is_exposed in self.faults.items() if not is_exposed)
+        unexposed = [sites[at] for version, at in survivors if version == "rewrite"]
+        texts = ("No input reaches the unchanged {}.", "No input exposes a fault planted in {}.")
+        return [
+            text.format(_listed(found)) for text, found in zip(texts, (missed, unexposed)) if found
+        ]
+
+
+def _key(site: CodeSite) -> str:
+    # A condition's being true is its opposite's being false, which the key itself says.
+    return f"{'branch' if site['kind'] in _BRANCHES else site['kind']} {site['key']}"
+
+
+def _quoted(site: CodeSite) -> str:
+    text = " ".join(site["text"].split())
+    return f"`{text[:_LONGEST_TEXT]}{'…' * (len(text) > _LONGEST_TEXT)}`"
+
+
+def _listed(sites: list[CodeSite]) -> str:
+    return _quoted(sites[0]) + f" and {len(sites) - 1} more" * (len(sites) > 1)
+
+
+def _added(site: CodeSite) -> tuple[str, str]:
+    text, kind, where = _quoted(site), site["kind"], f"(line {site['line']})"
+    if kind in _BRANCHES:
+        return f"No input made the rewrite's {text} {where} {kind}.", f"{text} is {kind}"
+    return f"No input ran the rewrite's {text} {where}.", f"the rewrite runs {text}"
+
+
+def _dropped(site: CodeSite) -> tuple[str, str]:
+    text, kind = _quoted(site), site["kind"]
+    lead = f"The rewrite drops the original's {text} (line {site['line']}), which"
+    if kind in _BRANCHES:
+        return f"{lead} never mattered: no input made it {kind}.", f"{text} is {kind}"
+    if kind == "filter":
+        return f"{lead} never mattered: it left out nothing.", f"{text} leaves something out"
+    return f"{lead} no input ran.", f"the original runs {text}"

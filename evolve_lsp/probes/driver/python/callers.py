@@ -1,0 +1,99 @@
+"""What the project's other code tells about the target's inputs."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Iterable, Iterator
+
+from ..backend import CallerEvidence
+from .hints import callee_name
+from .source import FUNCTIONS, PythonSource, walk_all
+
+_MOST_LITERALS = 12
+_CONSTANT_PARTS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.BinOp)
+_PURE_NAMES = "len abs str int float bool list tuple set dict sum min max range iter".split()
+
+
+def trees_of(files: Iterable[str]) -> Iterator[tuple[str, ast.Module]]:
+    for path in files:
+        try:
+            with open(path, "rb") as file:
+                yield path, ast.parse(file.read())
+        except (OSError, SyntaxError, ValueError):
+            continue
+
+
+def caller_evidence(
+    source: PythonSource, positions: list[str], trees: dict[str, ast.Module]
+) -> CallerEvidence:
+    name, every = source.entry.name, list(walk_all([source.tree, *trees.values()]))
+    calls = [node for node in every if isinstance(node, ast.Call)]
+    is_bound = positions[:1] in (["self"], ["cls"])
+    literals = _literals(calls, name, positions[is_bound:], "")
+    owner = next((each for each in source.chain[::-1] if isinstance(each, ast.ClassDef)), None)
+    for each in owner.body if owner else ():
+        if owner and isinstance(each, FUNCTIONS) and each.name == "__init__":
+            taken = [one.arg for one in (*each.args.posonlyargs, *each.args.args)][1:]
+            literals.update(_literals(calls, owner.name, taken, "__init__."))
+    subclassing = [path for path, tree in trees.items() if owner and _subclasses(tree, owner.name)]
+    return CallerEvidence(
+        _passed(calls, name, positions), literals, _caught(every, name), subclassing
+    )
+
+
+def _passed(calls: list[ast.Call], name: str, positions: list[str]) -> set[str] | None:
+    passed: set[str] = set()
+    for call in calls:
+        is_partial = callee_name(call) == "partial" and name in ast.dump(call)
+        if callee_name(call) == name or is_partial:
+            keywords = [keyword.arg for keyword in call.keywords]
+            if None in keywords or any(isinstance(each, ast.Starred) for each in call.args):
+                return None
+            is_bound = positions[:1] in (["self"], ["cls"])
+            passed.update(positions[: len(call.args) + is_bound - is_partial], map(str, keywords))
+    return passed
+
+
+def _literals(
+    calls: list[ast.Call], name: str, positions: list[str], prefix: str
+) -> dict[str, list[str]]:
+    found: dict[str, dict[str, None]] = {}
+    for call in calls:
+        # A method of that name may be another class's, unless the arguments fit.
+        if callee_name(call) == name and len(call.args) <= len(positions):
+            named = ((each.arg or "", each.value) for each in call.keywords)
+            for parameter, value in (*zip(positions, call.args), *named):
+                if parameter and _is_literal(value):
+                    found.setdefault(prefix + parameter, {})[ast.unparse(value)] = None
+    return {column: list(texts)[:_MOST_LITERALS] for column, texts in found.items()}
+
+
+def _is_literal(node: ast.expr) -> bool:
+    """Whether the expression means the same anywhere, and does nothing."""
+    parts = list(ast.walk(node))
+    if isinstance(node, ast.Lambda):
+        known = {*_PURE_NAMES, *(each.arg for each in parts if isinstance(each, ast.arg))}
+        return all(each.id in known for each in parts if isinstance(each, ast.Name))
+    allowed = (*_CONSTANT_PARTS, ast.Call)
+    values = (each for each in parts if isinstance(each, ast.expr))
+    return all(isinstance(v, allowed) or getattr(v, "id", "") in _PURE_NAMES for v in values)
+
+
+def _caught(nodes: list[ast.AST], name: str) -> set[str]:
+    """Lists the exceptions that a caller handles round its call."""
+    found = set()
+    for node in nodes:
+        if isinstance(node, ast.Try) and _calls(node.body, name):
+            kinds = walk_all(filter(None, (each.type for each in node.handlers)))
+            found |= {each.id for each in kinds if isinstance(each, ast.Name)}
+    return {each for each in found if hasattr(builtins, each)}
+
+
+def _calls(statements: list[ast.stmt], name: str) -> bool:
+    return any(isinstance(n, ast.Call) and callee_name(n) == name for n in walk_all(statements))
+
+
+def _subclasses(tree: ast.Module, name: str) -> bool:
+    bases = (b for each in tree.body if isinstance(each, ast.ClassDef) for b in each.bases)
+    return any(name in (getattr(n, "id", None), getattr(n, "attr", None)) for n in walk_all(bases))

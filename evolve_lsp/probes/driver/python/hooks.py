@@ -1,0 +1,320 @@
+"""Puts hooks into the functions that a version's calls run. `python/tracing.py` receives them.
+
+Only those functions are compiled. A worker swaps their code in for the calls that it traces.
+"""
+
+from __future__ import annotations
+
+import ast
+import copy
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+from ...protocol.sites import CodeSite, SiteKind
+from .hints import callee_name, folded_number
+from .instrument import lower, placed
+from .site_keys import SiteKeys
+from .source import FUNCTIONS, Function, PythonSource, does_something, head_lines, holds_line
+
+_MOST_LINES = 1_500
+_HARMLESS_DECORATORS = "property setter staticmethod classmethod cache wraps contextmanager".split()
+_SKIPPABLE = (ast.Expr, ast.AugAssign, ast.Delete, ast.Raise, ast.Break, ast.Continue)
+_UNHOOKED = ("annotation", "returns", "decorator_list", "pattern", "type_params", "format_spec")
+_BOUNDS = {ast.Lt: 1, ast.GtE: 1, ast.LtE: -1, ast.Gt: -1}
+"""The step in each comparison's right side that changes its answer for equal operands."""
+_MATCHES = "match fullmatch search findall finditer split sub subn".split()
+_SEARCHES = """match fullmatch search findall finditer split rsplit sub subn get pop setdefault index
+    count remove discard startswith endswith find rfind rindex replace partition rpartition strip
+    lstrip rstrip removeprefix removesuffix""".split()
+_FILTERS = (
+    "filter filter_by exclude where having distinct dropna drop_duplicates filterfalse".split()
+)
+_TIDYING_METHODS = "strip lstrip rstrip lower upper casefold copy fillna order_by astype".split()
+_TIDYING_FUNCTIONS = "abs sorted list tuple int float str round copy deepcopy reversed".split()
+_TYPE_TESTS = "isinstance issubclass hasattr callable type isnan isinf isfinite isna isnull".split()
+
+
+class HookedCode(NamedTuple):
+    code: CodeType
+    sites: list[CodeSite]
+    line_sites: dict[int, list[int]]
+
+
+def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedCode:
+    chosen = _functions_run(source)
+    hooks = _Hooks(source)
+
+    def pruned(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
+        for each in statements:
+            if isinstance(each, FUNCTIONS):
+                if each in chosen:
+                    yield hooks.function(lower(source, copy.deepcopy(each), lowered))
+            elif isinstance(each, ast.ClassDef):
+                shell = copy.copy(each)
+                shell.body = list(pruned(each.body))
+                yield from [shell] * bool(shell.body)
+            elif isinstance(each, ast.ImportFrom) and each.module == "__future__":
+                yield each
+            else:
+                yield from pruned(_blocks(each))
+
+    module = ast.Module(list(pruned(source.tree.body)), [])
+    code = compile(module, file, "exec", dont_inherit=True)
+    return HookedCode(code, hooks.sites, hooks.line_sites)
+
+
+def _blocks(statement: ast.AST) -> list[ast.stmt]:
+    parts = list(ast.iter_child_nodes(statement))
+    handled = (s for each in parts if isinstance(each, ast.ExceptHandler) for s in each.body)
+    return [*(each for each in parts if isinstance(each, ast.stmt)), *handled]
+
+
+def _outer_functions(node: ast.AST) -> Iterator[Function]:
+    if isinstance(node, FUNCTIONS):
+        yield node
+    else:
+        for each in _blocks(node):
+            yield from _outer_functions(each)
+
+
+def _functions_run(source: PythonSource) -> list[Function]:
+    """Lists the version's own functions, and those of its file that they name, directly or not."""
+    found = [f for each in (source.entry, *source.additions) for f in _outer_functions(each)]
+    by_name: dict[str, list[Function]] = {}
+    for each in _outer_functions(source.tree):
+        # Another decorator may compile the function, which hooks would prevent.
+        names = [ast.unparse(one) for one in each.decorator_list]
+        if all(any(word in name for word in _HARMLESS_DECORATORS) for name in names):
+            by_name.setdefault(each.name, []).append(each)
+    room = _MOST_LINES
+    for function in found:
+        for node in ast.walk(function):
+            for each in by_name.pop(getattr(node, "id", None) or getattr(node, "attr", ""), ()):
+                room -= (each.end_lineno or 0) - each.lineno
+                found += [each] * (room > 0 and each not in found)
+    return found
+
+
+class _Hooks:
+    def __init__(self, source: PythonSource) -> None:
+        self._source = source
+        self._keys: SiteKeys
+        self._slots = 0
+        self.sites: list[CodeSite] = []
+        self.line_sites: dict[int, list[int]] = {}
+
+    def function(self, node: Function) -> Function:
+        self._keys = SiteKeys(node)
+        node.body = self._block(node.body)
+        return node
+
+    def _is_own(self, node: ast.AST) -> bool:
+        return any(holds_line(each, getattr(node, "lineno", 0)) for each in self._source.own)
+
+    def _site(
+        self,
+        kind: SiteKind,
+        node: ast.AST,
+        key: str,
+        *,
+        tests_type: bool = False,
+        fails: bool = True,
+    ) -> int:
+        is_own = self._is_own(node)
+        line = getattr(node, "lineno", 0)
+        text = ast.unparse(node) if is_own and isinstance(node, ast.expr) else ""
+        site: CodeSite = {
+            "kind": kind,
+            "line": line,
+            "text": text or self._source.lines[line - 1].strip(),
+            "key": key,
+            "is_own": is_own,
+            "tests_type": tests_type,
+            "has_fault": fails and is_own,
+        }
+        self.sites.append(site)
+        return len(self.sites) - 1
+
+    def _key(self, node: ast.AST) -> str:
+        return self._keys.of(node) if self._is_own(node) else ""
+
+    def _block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        return list(map(self._statement, statements))
+
+    def _statement(self, node: ast.stmt) -> ast.stmt:
+        stores = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
+        is_jump = isinstance(node, (ast.Break, ast.Continue))
+        is_skippable = (stores or isinstance(node, _SKIPPABLE)) and self._is_own(node)
+        if not (does_something(node) or (is_jump and is_skippable)):
+            self._children(node)
+            return node
+        site = self._site("statement", node, self._key(node), fails=is_skippable)
+        for line in () if is_skippable else head_lines(node):
+            self.line_sites.setdefault(line, []).append(site)
+        if isinstance(node, ast.Assert):  # Its failure is no branch that inputs should take.
+            node.test = self._expression(node.test, is_branch=False)
+            return node
+        self._children(node)
+        if not is_skippable:
+            return node
+        return placed(ast.If(ast.UnaryOp(ast.Not(), _hook("is_faulty", site)), [node], []), node)
+
+    def _children(self, node: ast.AST, is_branch: bool = True) -> None:
+        for field, value in ast.iter_fields(node):
+            if field in _UNHOOKED:
+                continue
+            if isinstance(value, list):
+                setattr(node, field, [self._child(field, each, is_branch) for each in value])
+            else:
+                setattr(node, field, self._child(field, value, is_branch))
+
+    def _child(self, field: str, node: object, is_branch: bool) -> object:
+        if isinstance(node, ast.stmt):
+            return self._statement(node)
+        if isinstance(node, ast.expr) and field == "elt" and is_branch:
+            return self._arm(node, tests_type=False)
+        if isinstance(node, ast.expr):
+            is_test = field in ("test", "ifs", "guard") and is_branch
+            return self._condition(node) if is_test else self._expression(node, is_branch)
+        if isinstance(node, ast.ExceptHandler):
+            key = f"except {node.type and self._key(node.type)}"
+            site = self._site("arm", node, key, tests_type=True, fails=False)
+            node.body = [
+                placed(ast.Expr(_hook("hit", site)), node.body[0]),
+                *self._block(node.body),
+            ]
+        elif isinstance(node, ast.AST):
+            self._children(node, is_branch)
+        return node
+
+    def _condition(self, node: ast.expr, hook: str = "test") -> ast.expr:
+        """Hooks each part of a condition by itself, so that one cannot hide behind another."""
+        if isinstance(node, ast.BoolOp):
+            node.values = list(map(self._condition, node.values))
+            return node
+        if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+            node.operand = self._condition(node.operand)
+            return node
+        if isinstance(node, ast.Constant):
+            return node
+        key, is_negated = self._keys.of_condition(node) if self._is_own(node) else ("", False)
+        tests_type = _tests_type(node)
+        site = self._site("true", node, f"{key} {not is_negated}", tests_type=tests_type)
+        self._site("false", node, f"{key} {is_negated}", tests_type=tests_type)
+        inner = self._comparison(node) if isinstance(node, ast.Compare) else self._expression(node)
+        return placed(_hook(hook, site, inner), node)
+
+    def _expression(self, node: ast.expr, is_branch: bool = True) -> ast.expr:
+        if isinstance(node, ast.Compare):
+            return self._condition(node, "result") if is_branch else self._comparison(node)
+        if isinstance(node, ast.BoolOp) and is_branch:
+            first, *rest = node.values
+            node.values = [self._expression(first), *map(self._arm, rest)]
+            return node
+        if isinstance(node, ast.Call):
+            return self._call(node, is_branch)
+        is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub))
+        is_number = folded_number(node) is not None
+        site = None
+        if (is_sum or is_number) and self._is_own(node):
+            site = self._site("number", node, self._key(node))
+        if not is_number:
+            self._children(node, is_branch)
+        if isinstance(node, ast.Subscript) and _is_lookup(node):
+            node.value, node.slice = self._paired("lookup", node.value, node.slice)
+        return node if site is None else placed(_hook("number", site, 1, node), node)
+
+    def _arm(self, node: ast.expr, tests_type: bool = True) -> ast.expr:
+        site = self._site("arm", node, self._key(node), tests_type=tests_type, fails=False)
+        return placed(ast.BoolOp(ast.Or(), [_hook("hit", site), self._expression(node)]), node)
+
+    def _paired(self, use: str, first: ast.expr, second: ast.expr) -> tuple[ast.expr, ast.expr]:
+        self._slots += 1
+        hooks = _hook("first", self._slots, first), _hook("second", self._slots, use, second)
+        return placed(hooks[0], first), placed(hooks[1], second)
+
+    def _comparison(self, node: ast.Compare) -> ast.expr:
+        key = self._key(node)
+        self._slots = slot = self._slots + 1
+        node.left = placed(_hook("first", slot, self._expression(node.left)), node.left)
+        for at, (operator, right) in enumerate(zip(node.ops, node.comparators)):
+            if type(operator) in _BOUNDS and self._is_own(node):
+                site = self._site("number", right, f"{key} {at}")
+                inner = self._expression(right) if folded_number(right) is None else right
+                right = placed(_hook("number", site, _BOUNDS[type(operator)], inner), right)
+            else:
+                right = self._expression(right)
+            use = "in" if isinstance(operator, (ast.In, ast.NotIn)) else "compare"
+            node.comparators[at] = placed(_hook("second", slot, use, right), right)
+        return node
+
+    def _call(self, node: ast.Call, is_branch: bool) -> ast.expr:
+        name, function = callee_name(node), node.func
+        kind = _passing_kind(node) if self._is_own(node) else None
+        site = kind and self._site(kind, node, self._keys.of_call(node))
+        self._children(node, is_branch)
+        passed = copy.deepcopy(_passed_on(node)) if kind else None
+        plain = [each for each in node.args if not isinstance(each, ast.Starred)]
+        args = node.args if len(plain) == len(node.args) else []
+        subject = 1 + (name in ("sub", "subn"))
+        if name == "isinstance" and len(args) == 2:
+            args[:] = self._paired("type", *args)
+        elif isinstance(function, ast.Attribute) and getattr(function.value, "id", "") == "re":
+            if name in _MATCHES and len(args) > subject:
+                args[0], args[subject] = self._paired("pattern", args[0], args[subject])
+        elif isinstance(function, ast.Attribute) and name in _SEARCHES and len(args) >= subject:
+            hooks = self._paired("lookup", function.value, args[subject - 1])
+            function.value, args[subject - 1] = hooks
+        if site is None or passed is None:
+            return node
+        return placed(ast.IfExp(_hook("is_faulty", site), passed, node), node)
+
+
+def _passed_on(call: ast.Call) -> ast.expr | None:
+    """Finds the value that a call only filters or tidies."""
+    name, function = callee_name(call), call.func
+    is_of_module = getattr(getattr(function, "value", None), "id", "") in (
+        "copy",
+        "np",
+        "itertools",
+    )
+    if isinstance(function, ast.Attribute) and not is_of_module:
+        return function.value if name in (*_FILTERS, *_TIDYING_METHODS) else None
+    if not call.args or any(isinstance(each, ast.Starred) for each in call.args):
+        return None
+    if name in ("filter", "filterfalse"):
+        return call.args[-1]
+    return call.args[0] if name in _TIDYING_FUNCTIONS else None
+
+
+def _passing_kind(call: ast.Call) -> SiteKind | None:
+    if _passed_on(call) is None:
+        return None
+    return "filter" if callee_name(call) in _FILTERS else "call"
+
+
+def _is_lookup(node: ast.Subscript) -> bool:
+    is_sliced = any(isinstance(each, (ast.Slice, ast.Starred)) for each in ast.walk(node.slice))
+    return isinstance(node.ctx, ast.Load) and not is_sliced
+
+
+def _tests_type(node: ast.expr) -> bool:
+    if isinstance(node, ast.Compare):
+        is_nan_test = ast.dump(node.left) == ast.dump(node.comparators[0])
+        has_key = isinstance(node.ops[0], (ast.In, ast.NotIn)) and isinstance(
+            node.left, ast.Constant
+        )
+        is_identity = isinstance(node.ops[0], (ast.Is, ast.IsNot))
+        is_none = getattr(node.comparators[0], "value", 0) is None
+        calls = isinstance(node.left, ast.Call) and callee_name(node.left) == "type"
+        return is_nan_test or has_key or is_identity or is_none or calls
+    if isinstance(node, ast.Call):
+        name = callee_name(node)
+        return name in (*_TYPE_TESTS, "get", "getattr") or name.startswith(("is_", "_is_"))
+    return isinstance(node, (ast.Name, ast.Attribute, ast.Subscript, ast.NamedExpr))
+
+
+def _hook(name: str, *arguments: ast.expr | int | str) -> ast.expr:
+    values = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
+    return ast.Call(ast.Attribute(ast.Name("__trace__", ast.Load()), name, ast.Load()), values, [])

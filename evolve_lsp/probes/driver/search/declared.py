@@ -1,0 +1,74 @@
+"""Widens the domain by the project's defaults, types, literals, doctests and subclasses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+
+from ...inputs import atoms
+from ...inputs.options import with_value
+from ...inputs.sequences import INSTANCES
+from ...values import nodes
+from ...values.nodes import Node
+from .input_search import InputSearch
+
+_MOST_SUBCLASSES, _BASES, _MOST_EDGES = 8, 3, 6
+
+
+def add_declared(search: InputSearch) -> None:
+    by_column: dict[str, list[Node]] = {}
+    for declared in search.case_set.evidence.values:
+        case, column = nodes.unpack(declared["case"]), declared["column"]
+        if column:
+            cases = _with_declared(search, column, case.children[0].items[0], declared["origin"])
+            by_column.setdefault(column, []).extend(cases)
+        else:
+            search.domain.types.unfilled -= set(case.children[0].names)
+            search.domain.admit(case, is_pooled=True)
+            by_column.setdefault("", []).insert(0, case)
+    in_turn = (case for turn in zip_longest(*by_column.values()) for case in turn)
+    search.compare(by_column.pop("", []))
+    search.compare(_of_subclasses(search))
+    search.compare_some(in_turn)
+
+
+def _with_declared(search: InputSearch, column: str, value: object, origin: str) -> list[Node]:
+    domain, is_option = search.domain, column in search.case_set.evidence.options
+    seeds = (seed for seed in search.seeds[:10] if not _is_derived(search, seed, column))
+    made = (with_value(seed, domain, column, value, is_option, True) for seed in seeds)
+    cases = list(islice(filter(None, made), 1 if origin == "type" else 2))
+    if not cases and column.isidentifier() and not domain.types.is_known(column):
+        domain.pools.setdefault(column, []).append(value)  # A method that no test calls takes it.
+    for case in cases[:1]:
+        domain.admit(case, is_pooled=True)
+        if origin != "type" and value not in domain.pools.setdefault(column, []):
+            domain.pools[column].append(value)
+    if origin == "default" and cases and value is not None:
+        edges = atoms.edges(value)[:_MOST_EDGES]
+        cases += filter(None, (with_value(cases[0], domain, column, e, is_option) for e in edges))
+    return cases
+
+
+def _is_derived(search: InputSearch, seed: Node, column: str) -> bool:
+    """Whether the column is an attribute that a constructor may make of its argument."""
+    holders = (place.holder for place in search.domain.places(seed) if place.column == column)
+    return any(each.kind == "object" and "record" not in each.instance.traits for each in holders)
+
+
+def _of_subclasses(search: InputSearch) -> Iterator[Node]:
+    classes = search.case_set.evidence.classes
+    for seed in search.seeds[:_BASES]:
+        for at, value in enumerate(seed.children[0].items):
+            if (
+                type(value) is not Node
+                or value.kind not in INSTANCES
+                or value.class_name not in classes
+            ):
+                continue
+            described = classes[value.class_name]
+            places = described["subclasses" if value.kind == "history" else "inheriting"]
+            for place in places[:_MOST_SUBCLASSES]:
+                case = nodes.copy(seed)
+                case.children[0].children[at].tag = (*place, *value.tag[2:])
+                search.domain.admit(case, is_pooled=True)
+                yield case

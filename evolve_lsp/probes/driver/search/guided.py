@@ -1,0 +1,194 @@
+"""The search's loop: it changes inputs from the corpus, and keeps those that do something new."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from ...inputs import patterns
+from ...inputs.operands import Substitutions
+from ...inputs.options import with_value
+from ...inputs.value_types import type_class
+from ...protocol.worker import TrialJob
+from ...values import nodes
+from ...values.compare import key_of
+from ...values.nodes import Node, kind_of
+from ..backend import VERSIONS
+from ..coverage import Spot
+from ..trial_runner import PairedTrial
+from .corpus import CorpusEntry
+from .input_search import BATCH, InputSearch
+from .strategies import STRATEGIES
+
+_ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
+_USES_OF_A_PAIR = 2
+_LONGEST_LEARNED = 60
+_PATIENCE_WHILE_UNTESTED = 4
+
+
+class GuidedSearch:
+    def __init__(self, search: InputSearch) -> None:
+        self._search = search
+        self._rng = search.rng
+        self._queue: list[Node] = []
+        """The cases that operands suggest, which are tried before random ones."""
+        self._uses: Counter[tuple[str, str, str]] = Counter()
+        self._yields = [[1, 10] for _ in STRATEGIES]
+        """How many of each strategy's cases joined the corpus, and how many it made."""
+        self._size = BATCH // 4
+
+    def run(self, share: float = 1.0) -> None:
+        """Searches until nothing new turns up, and for longer while changed code is untested."""
+        search, effort = self._search, self._search.effort
+        spent, search.last_news = search.runner.spent, search.tried
+        while True:
+            is_urgent = effort.is_thorough and bool(search.coverage.untested())
+            patience = effort.patience * share * (_PATIENCE_WHILE_UNTESTED if is_urgent else 1)
+            budget = effort.cost * share * (1 if is_urgent or not effort.is_thorough else 0.5)
+            is_stale = search.tried - search.last_news >= patience and not self._queue
+            if is_stale or search.runner.spent - spent >= budget:
+                return
+            self.step(self._frontier())
+
+    def _frontier(self) -> set[Spot]:
+        """Finds the reached sites that come last before changed code that has not run."""
+        coverage, aims = self._search.coverage, set()
+        for version, at in coverage.untested():
+            is_true = coverage.sites[version][at]["kind"] == "true"
+            earlier = [each for each in coverage.reached[version] if each <= at + is_true]
+            aims.update([(version, max(earlier))] if earlier else [])
+        return aims
+
+    def step(self, aims: set[Spot]) -> list[PairedTrial]:
+        """Tries one batch of cases, most of them from entries that reach `aims`."""
+        search = self._search
+        spent, tried = search.runner.spent, search.tried
+        self._read_operands()
+        cases, self._queue = self._queue[: self._size // 2], self._queue[self._size // 2 :]
+        origins: dict[int, tuple[CorpusEntry | None, int, list[str]]] = {}
+        for parent in self._parents(self._size - len(cases), aims):
+            search.mutator.varied_columns = []
+            number, case = self._child(parent.case if parent else self._rng.choice(search.seeds))
+            origins[id(case)] = parent, number, search.mutator.varied_columns
+            cases.append(case)
+        known = len(search.corpus.entries)
+        trials = search.compare(cases)
+        kept = {id(entry.case) for entry in search.corpus.entries[known:]}
+        for trial in (each for each in trials if id(each.case) in origins):
+            parent, number, columns = origins[id(trial.case)]
+            self._yields[number][0] += id(trial.case) in kept
+            self._yields[number][1] += 1
+            if parent and len(columns) == 1:
+                has_effect = trial.before.get("features") != parent.trial.before["features"]
+                search.mutator.credit(columns, has_effect and search.examiner.is_inside(trial))
+        if not search.limits.steps:
+            search.runner.spent += int(1e6 * search.limits.seconds / 20) * len(trials)
+        self._size = search.batch_size(search.runner.spent - spent, search.tried - tried)
+        return trials
+
+    def _parents(self, count: int, aims: set[Spot]) -> list[CorpusEntry | None]:
+        corpus = self._search.corpus
+        return [*corpus.choose(count, aims)] if corpus.entries else [None] * count
+
+    def _child(self, case: Node) -> tuple[int, Node]:
+        rates = [min(0.2, kept / made) for kept, made in self._yields]
+        weights = [share * (0.1 + rate) for (_, share), rate in zip(STRATEGIES, rates)]
+        while True:
+            [number] = self._rng.choices(range(len(STRATEGIES)), weights)
+            if child := STRATEGIES[number][0](self._search, case):
+                return number, child
+            weights[number] = 0
+
+    def _read_operands(self) -> None:
+        """Runs new entries again to see their operands, and queues the cases that those suggest."""
+        search = self._search
+        if len(self._queue) >= self._size or not search.unread:
+            return
+        changed = {(version, at) for version in VERSIONS for at in search.coverage.changed[version]}
+        search.unread.sort(key=lambda entry: (changed.isdisjoint(entry.spots), not entry.is_inside))
+        count = max(1, _ENTRIES_READ * self._size // BATCH)
+        entries, search.unread = search.unread[:count], search.unread[count:]
+        jobs: list[TrialJob] = [{**entry.trial.job, "logs_operands": True} for entry in entries]
+        reports = zip(*(search.runner.alone(version, jobs) for version in VERSIONS))
+        for entry, pair in zip(entries, reports):
+            tables = (nodes.unpack(report["operands"]) for report in pair if "operands" in report)
+            rows = [row for each in tables for row in each.children]
+            self._queue += islice(self._suggested(entry.case, rows), _MOST_FROM_AN_ENTRY)
+        self._rng.shuffle(self._queue)
+        del self._queue[_MOST_QUEUED:]
+
+    def _suggested(self, case: Node, rows: list[Node]) -> Iterator[Node]:
+        domain = self._search.domain
+        substitutions, changes = Substitutions(case, domain, self._rng), []
+        pairs = {(row.tag, *map(key_of, row.items)): row for row in rows if self._may_use(row)}
+        for (use, first, second), row in pairs.items():
+            self._uses[use, first, second] += 1
+            if self._uses[use, first, second] <= _USES_OF_A_PAIR:
+                self._learn(use, *row.items)
+                made = list(substitutions.changes(use, *row.items))
+                self._rng.shuffle(made)
+                changes += list(enumerate(made))
+                yield from self._with_options(case, use, *row.items)
+        # Each pair of operands gets its first change before any gets its second.
+        for _, (at, change) in sorted(changes, key=lambda each: each[0]):
+            yield self._opened(domain.changed(case, at, change))
+
+    def _with_options(self, case: Node, use: str, first: object, second: object) -> Iterator[Node]:
+        """Gives an option what its default was compared with, since the case may leave it out."""
+        search = self._search
+        others = (
+            second.items
+            if use == "member" and type(second) is Node
+            else [second] * (use == "equal")
+        )
+        for column, default in search.defaults.items():
+            if default is not None and key_of(default) == key_of(first):
+                alike = (each for each in others if type_class(each) == type_class(default))
+                yield from filter(
+                    None, (with_value(case, search.domain, column, each, True) for each in alike)
+                )
+
+    def _opened(self, case: Node) -> Node:
+        """Notes a field that the case has gained, since nothing shows yet what it may hold."""
+        domain = self._search.domain
+        for place in domain.places(case):
+            is_field = place.holder.kind == "dict" and not place.column.endswith(("[]", "{}"))
+            if is_field and not domain.types.is_known(place.column):
+                domain.types.open(place.column)
+                self._search.openings[place.column] = case
+        return case
+
+    def _may_use(self, row: Node) -> bool:
+        """Notes the row's texts as learned, unless inputs are shown while other data is private."""
+        backend = self._search.backend
+        texts = [_text(item) for node in nodes.walk(row) for item in node.items if _text(item)]
+        if (masking := backend.request["masking"]) and masking["are_inputs_public"]:
+            return set(texts) <= {*masking["public"], *map(_text, self._search.mutator.constants)}
+        backend.learned.update(dict.fromkeys(texts))
+        return True
+
+    def _learn(self, use: str, first: object, second: object) -> None:
+        search = self._search
+        values: list[object] = [first, second] if use == "equal" else [second]
+        if use == "pattern" and isinstance(second, (str, bytes)):
+            values = [*patterns.examples(second, self._rng, 6)]
+        elif use in ("member", "key") and type(second) is Node:
+            values = [first, *second.items] if use == "key" else second.items
+        for value in values:
+            if use == "type" or kind_of(value) == "ref":
+                search.other_types.setdefault(
+                    key_of(value) if kind_of(value) == "ref" else type_class(value), value
+                )
+            elif len(_text(value)) <= _LONGEST_LEARNED and (_text(value) or use != "equal"):
+                search.mutator.learn(value)
+
+
+def _text(value: object) -> str:
+    return (
+        value.decode(errors="replace")
+        if isinstance(value, bytes)
+        else value
+        if type(value) is str
+        else ""
+    )

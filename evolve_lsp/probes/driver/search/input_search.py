@@ -1,0 +1,210 @@
+"""The state of the search for an input on which two versions differ, within one case set."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from ...inputs.options import without_option
+from ...values import nodes
+from ...values.nodes import Node
+from .. import recordings
+from ..coverage import Coverage
+from ..examiner import Examiner
+from ..trial_runner import PairedTrial, TrialLimits
+from .corpus import Corpus, CorpusEntry
+
+BATCH = 64
+_LARGEST_SEED, _SHORTENED = 400, 12
+_FEWEST_STEPS, _MOST_STEPS = 20_000, 1_000_000
+_STEP_SECONDS = 3e-6
+_FEWEST_OF_A_STAGE = 8
+
+
+class Effort(NamedTuple):
+    """The budgets of a search. All are counts, so that a seed gives one verdict on any machine."""
+
+    is_thorough: bool
+    stage_inputs: int
+    """How many inputs a systematic stage may try."""
+    stage_cost: int
+    patience: int
+    """How many inputs in a row may turn up nothing new before the search stops."""
+    cost: int
+    """What the whole guided search may cost while changed code is still untested."""
+
+
+QUICK = Effort(False, 200, 150_000, 130, 400_000)
+THOROUGH = Effort(True, 700, 600_000, 900, 8_000_000)
+
+
+class InputSearch:
+    def __init__(self, examiner: Examiner, effort: Effort) -> None:
+        self.examiner, self.effort = examiner, effort
+        self.backend, self.case_set = backend, case_set = examiner.backend, examiner.case_set
+        self.runner, self.domain = examiner.runner, examiner.domain
+        self.rng = random.Random(backend.request["seed"])
+        known = case_set.hints.constants
+        self.new_constants = [each for each in backend.rewrite_constants() if each not in known]
+        """The constants that only the rewrite has."""
+        constants = [*self.new_constants, *known]
+        self.mutator = examiner.findings.mutator(backend, self.domain, constants, self.rng)
+        self.coverage = Coverage(backend)
+        self.corpus = Corpus(self.coverage, self.rng)
+        self.limits = TrialLimits(1.0)
+        """What the original may take on a small case."""
+        self.seeds: list[Node] = []
+        """Small, cheap recorded cases."""
+        self.callers: list[Node] = []
+        """The calls of other functions that lead to the target."""
+        declared = (each for each in case_set.evidence.values if each["origin"] == "default")
+        given = {
+            each["column"]: nodes.unpack(each["case"]).children[0].items[0] for each in declared
+        }
+        self.defaults = {name: given[name] for name in case_set.evidence.options if name in given}
+        self.unread: list[CorpusEntry] = []
+        """The entries whose operands have not been looked at."""
+        self.other_types: dict[str, object] = {}
+        """An example of each type that the code has asked about."""
+        self.openings: dict[str, Node] = {}
+        """For each field that the code asks for and no test has, a case that has it."""
+        self.tried = self.last_news = 0
+        self._seen: set[bytes] = set()
+
+    def start(self) -> None:
+        """Traces the recorded cases, and sets the limits by the cheapest of them."""
+        case_set, quickest = self.case_set, min(seed.seconds for seed in self.case_set.seeds)
+        for seed in case_set.seeds:
+            self.domain.admit(seed.case())
+        recorded = [self._shortened(seed.case()) for seed in case_set.seeds]
+        cases = [*recorded, *map(nodes.unpack, case_set.evidence.callers)]
+        slack = 0.1 + 20 * quickest
+        for steps in (2 * _FEWEST_STEPS, _MOST_STEPS):
+            self._seen.clear()
+            limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
+            trials = self.compare(cases if steps < _MOST_STEPS else cases[:4], limits)
+            if traced := [trial for trial in trials if "steps" in trial.before]:
+                break
+        else:  # Too slow to trace, so the search is blind.
+            self.limits, self.seeds = TrialLimits(slack, traces_rewrite=False), recorded
+            return
+        steps = _FEWEST_STEPS + 3 * max(trial.before["steps"] for trial in traced)
+        self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
+        direct = [trial for trial in traced if trial.case.children[0].call.how != "function"]
+        self.callers = [trial.case for trial in traced if trial not in direct]
+        usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced
+        self.seeds = recordings.varied([trial.case for trial in usual])
+
+    def _shortened(self, case: Node) -> Node:
+        if nodes.size(case) > _LARGEST_SEED:
+            del case.items[3 * _SHORTENED :]
+            for place in self.domain.places(case):
+                if place.is_collection and not place.is_sealed:
+                    place.node.select(list(range(min(_SHORTENED, len(place.node.items)))))
+            self.domain.repair(case)
+        return case
+
+    def compare(
+        self,
+        cases: Iterable[Node | None],
+        limits: TrialLimits | None = None,
+        *,
+        circumstance: str | None = None,
+        keeps: bool = True,
+    ) -> list[PairedTrial]:
+        """Compares the cases that are new, and with `keeps` offers them to the corpus."""
+        limits, fresh, jobs = limits or self.limits, [], []
+        for case in filter(None, cases):
+            job = self.runner.job(case, limits)
+            self.tried += 1
+            self.runner.spent += len(job["case"]) // 3
+            if job["case"] not in self._seen:
+                self._seen.add(job["case"])
+                fresh.append(case)
+                jobs.append(job)
+        trials = self.examiner.examine(fresh, jobs, limits, circumstance=circumstance)
+        for trial in trials:
+            if self.examiner.is_inside(trial):
+                self.coverage.add(trial)
+            if keeps and "sites" in trial.before and self.corpus.has_new_features(trial):
+                self.keep(trial)
+        if limits is self.limits:
+            self.mutator.avoid(
+                [t.case for t in trials if t.before["status"] in ("timeout", "large")]
+            )
+        return trials
+
+    def keep(self, trial: PairedTrial) -> None:
+        is_inside = self.examiner.is_inside(trial)
+        if is_inside and self.domain.excuse(trial.case):
+            self._admit_heeded_options(trial)
+            is_inside = not self.domain.excuse(trial.case)
+        known = len(self.corpus.usual_spots)
+        if entry := self.corpus.add(trial, is_inside):
+            self.unread.append(entry)
+            # Only a new site earns the search all its patience again.
+            is_major = len(self.corpus.usual_spots) > known
+            self.last_news = (
+                self.tried if is_major else min(self.tried, self.last_news + BATCH // 4)
+            )
+
+    def _admit_heeded_options(self, trial: PairedTrial) -> None:
+        """Takes a branch that only an option reaches as evidence that callers give the option."""
+        types = self.domain.types
+        new = {
+            at for at in trial.before["sites"] if ("original", at) not in self.corpus.usual_spots
+        }
+        given = (p for p in self.domain.places(trial.case) if new and p.column in types.unfilled)
+        for column in [place.column for place in given if types.holds(place.column, place.value)]:
+            if plain := without_option(trial.case, column):
+                [report] = self.runner.alone("original", [self.runner.job(plain, self.limits)])
+                if new - report.get("sites", new):
+                    types.unfilled.discard(column)
+                    self.examiner.reconsider(column)
+
+    def admit(self, column: str, trials: list[PairedTrial]) -> None:
+        """Takes the trials' values in that column as evidence, and searches on from them."""
+        self.domain.types.unfilled.discard(column)
+        for trial in trials:
+            self.domain.admit(trial.case, is_pooled=True)
+        self.examiner.reconsider(column)
+        for trial in trials:
+            if "sites" in trial.before:
+                self.keep(trial)
+
+    def compare_some(self, cases: Iterator[Node | None], share: float = 1.0) -> None:
+        """Compares the cases of a systematic stage, as far as its share of the budget goes."""
+        most, budget = self.effort.stage_inputs * share, self.effort.stage_cost * share
+        tried, spent, size = self.tried, self.runner.spent, _FEWEST_OF_A_STAGE
+        cases = filter(None, cases)
+        while self.tried - tried < most and self.runner.spent - spent < budget:
+            if not (batch := list(islice(cases, size))):
+                break
+            self.compare(batch)
+            size = self.batch_size(self.runner.spent - spent, self.tried - tried)
+
+    def batch_size(self, cost: int, count: int) -> int:
+        """Returns a number of inputs that will not overrun a stage's budget by much."""
+        return max(_FEWEST_OF_A_STAGE, min(BATCH, self.effort.stage_cost * count // (3 * cost + 1)))
+
+    def forget_inputs(self) -> None:
+        """Lets every input be tried again, on workers that have been replaced."""
+        self._seen.clear()
+
+    def best_cases(self, count: int) -> list[Node]:
+        """Picks calls of the target that between them run the most, changed code first."""
+        entries = [
+            e for e in self.corpus.entries if e.is_inside and e.trial.before["status"] == "ok"
+        ]
+        entries = [e for e in entries if e.case.children[0].call.how != "function"]
+        entries = [e for e in entries if len(e.case.items) == 1] or entries
+        changed = self.coverage.changed
+        chosen: list[CorpusEntry] = []
+        wanted = {spot for entry in entries for spot in entry.spots}
+        while entries and len(chosen) < count:
+            gains = [sum(1 + 3 * (at in changed[v]) for v, at in e.spots & wanted) for e in entries]
+            chosen.append(entries.pop(gains.index(max(gains))))
+            wanted -= chosen[-1].spots
+        return [entry.case for entry in chosen] or self.seeds[:count]

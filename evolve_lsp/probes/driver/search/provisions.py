@@ -1,0 +1,136 @@
+"""Tries values of other types, and widens the domain by those that the original provides for.
+
+It provides for one if a test of type then takes a branch that no input in the domain has taken.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ...inputs.options import with_value
+from ...inputs.other_types import Offer, is_replaceable, offers
+from ...values.nodes import Node, kind_of
+from .. import verdicts
+from ..trial_runner import PairedTrial
+from .input_search import InputSearch
+
+_MOST_COLUMNS, _MOST_PLACES, _BASES = 30, 300, 3
+_Base = tuple[Node, int]
+"""A case, and the number of one of its places."""
+
+
+class Provisions:
+    def __init__(self, search: InputSearch) -> None:
+        self._search = search
+        self._domain = search.domain
+        self._tried: set[tuple[str, str]] = set()
+
+    def explore(self) -> bool:
+        """Tries what has not been tried, and returns whether the domain has grown."""
+        search, has_grown = self._search, False
+        tried, spent, effort = search.tried, search.runner.spent, search.effort
+        for column, bases in islice(self._columns().items(), _MOST_COLUMNS):
+            has_grown |= self._explore_column(column, bases)
+            is_spent = search.runner.spent - spent > 2 * effort.stage_cost
+            if is_spent or search.tried - tried > effort.stage_inputs:
+                break
+        return has_grown
+
+    def _columns(self) -> dict[str, list[_Base]]:
+        """Finds a few places in each column. Untyped columns come first, then the shallowest."""
+        found: dict[str, list[_Base]] = {}
+        for case, only in self._bases():
+            numbered = list(enumerate(islice(self._domain.places(case), _MOST_PLACES)))
+            firsts = {place.column: at for at, place in numbered[::-1] if is_replaceable(place)}
+            for column in sorted(firsts, key=firsts.__getitem__):
+                if only in (None, column):
+                    found.setdefault(column, []).append((case, firsts[column]))
+        order = sorted(found, key=lambda column: not self._domain.types.is_untyped(column))
+        return {column: found[column][:_BASES] for column in order}
+
+    def _bases(self) -> Iterator[tuple[Node, str | None]]:
+        """Yields cases to change, each with the one column for which it was made, if any."""
+        search, domain = self._search, self._domain
+        cases = search.best_cases(2 * _BASES)
+        yield from ((case, None) for case in cases)
+        yield from ((case, column) for column, case in search.openings.items())
+        for column in search.case_set.evidence.options:
+            domain.types.open(column)
+            default = search.defaults.get(column)
+            made = (with_value(case, domain, column, default, True) for case in cases[:_BASES])
+            yield from ((case, column) for case in made if case)
+        for at, place in enumerate(islice(domain.places(cases[0]), _MOST_PLACES)):
+            is_empty = kind_of(place.value) in ("list", "set") and not place.node.items
+            if is_empty and is_replaceable(place) and domain.types.is_untyped(place.column + "[]"):
+                domain.types.open(place.column + "[]")
+                case, twin = domain.copy_at(cases[0], at)
+                twin.node.items.append(None)
+                yield case, place.column + "[]"
+
+    def _explore_column(self, column: str, bases: list[_Base]) -> bool:
+        search, domain = self._search, self._domain
+        is_untyped = domain.types.is_untyped(column)
+        is_asked = is_untyped or self._has_open_questions()
+        groups: dict[str, tuple[Offer, list[tuple[Node, Node]]]] = {}
+        for base, at in bases[: _BASES if is_asked else 1]:
+            place = next(islice(domain.places(base), at, None))
+            for name, offer in offers(place, domain, search.other_types.values()).items():
+                is_wanted = (
+                    is_asked or offer.is_foreseen or (offer.is_likely and search.effort.is_thorough)
+                )
+                if is_wanted and (column, name) not in self._tried:
+                    groups.setdefault(name, (offer, []))[1].append(
+                        (domain.changed(base, at, offer.put), base)
+                    )
+        self._tried.update((column, name) for name in groups)
+        cases = [case for _, pairs in groups.values() for case, _ in pairs]
+        trials = {id(trial.case): trial for trial in search.compare(cases)}
+        has_grown = False
+        for offer, pairs in groups.values():
+            found = [(trials[id(case)], base) for case, base in pairs if id(case) in trials]
+            ended = [pair for pair in found if pair[0].before["status"] in ("ok", "raised")]
+            is_handled = 2 * len(ended) > len(found) or (offer.is_foreseen and ended)
+            if is_handled and self._is_evidence(column, offer, ended, is_untyped):
+                search.admit(column, [trial for trial, _ in ended])
+                has_grown = True
+            elif not offer.is_likely:
+                search.examiner.disregard([trial for trial, _ in found])
+            elif (
+                ended and kind_of(offer.value) == "ref" and domain.types.holds(column, offer.value)
+            ):
+                domain.pools[column].append(offer.value)
+        return has_grown
+
+    def _has_open_questions(self) -> bool:
+        """Whether another type might reach code that the domain's inputs have not."""
+        search = self._search
+        sites, usual = enumerate(search.coverage.sites["original"]), search.corpus.usual_spots
+        untried = (site["tests_type"] and ("original", at) not in usual for at, site in sites)
+        return any(untried) or bool(search.other_types) or bool(search.coverage.untested())
+
+    def _is_evidence(
+        self, column: str, offer: Offer, ended: list[tuple[PairedTrial, Node]], was_untyped: bool
+    ) -> bool:
+        search, types = self._search, self._domain.types
+        if kind_of(offer.value) == "iter" and not self._returns_alike(*ended[0]):
+            return False
+        if offer.is_foreseen or any(self._takes_new_branch(t, was_untyped) for t, _ in ended):
+            return True
+        # An option that the project speaks of needs no branch, since it may be passed on.
+        is_option = column in search.case_set.evidence.options and column not in types.unfilled
+        is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
+        is_heeded = is_option and is_taken and types.is_untyped(column)
+        return is_heeded and not all(self._returns_alike(*pair) for pair in ended)
+
+    def _takes_new_branch(self, trial: PairedTrial, is_any_branch: bool) -> bool:
+        corpus, sites = self._search.corpus, self._search.coverage.sites["original"]
+        reached = trial.before.get("sites", ())
+        new = (sites[at] for at in reached if ("original", at) not in corpus.usual_spots)
+        is_named = not corpus.usual_classes.issuperset(trial.before.get("classes", ()))
+        return is_named or any(is_any_branch or site["tests_type"] for site in new)
+
+    def _returns_alike(self, trial: PairedTrial, base: Node) -> bool:
+        runner = self._search.runner
+        [usual] = runner.alone("original", [runner.job(base, self._search.limits)])
+        return verdicts.same_returns(trial.before, usual)

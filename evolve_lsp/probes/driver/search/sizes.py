@@ -1,0 +1,226 @@
+"""Compares large inputs: the timed ones, and those past the platform's limits and the source's."""
+
+from __future__ import annotations
+
+import math
+from itertools import islice
+
+from ...inputs import extremes
+from ...inputs.atoms import awkward_numbers
+from ...inputs.scaling import length_of
+from ...values import dialect, nodes
+from ...values.nodes import Node
+from .. import verdicts
+from ..backend import UNCHANGED, Variant
+from ..findings import CaseRecipe, Workload
+from ..trial_runner import PairedTrial, TrialLimits
+from .input_search import InputSearch
+
+_BIG_SECONDS, _BIG_WEIGHT = 0.015, 20_000
+_MOST_THRESHOLDS = _MOST_DEEPENED = 4
+_MEMOIZED_SIZES = (40, 75, 100, 200)
+_LENGTHS = (24, 96, 1_500, 20_000, 300_000)
+"""The first two give the original's rate of growth. The last is past any limit on arguments."""
+_MOST_STEPS, _MOST_ITEMS, _MOST_COLUMNS = 2_500_000, 700_000, 4
+_LONG_SECONDS = 2.0
+_DENSE, _SPARSE = 2_100, 40
+
+
+def _compare(search: InputSearch, cases: list[Node], seconds: float) -> list[PairedTrial]:
+    """Compares cases untraced, but for the rewrite while it has code to reach."""
+    coverage = search.coverage
+    traces = search.limits.steps > 0 and not coverage.new["rewrite"].isdisjoint(
+        coverage.unreached("rewrite")
+    )
+    limits = TrialLimits(seconds + search.case_set.set_up_allowance, traces_rewrite=traces)
+    trials = search.compare(cases, limits, keeps=False)
+    if search.limits.steps and any(version == "original" for version, _ in coverage.untested()):
+        for trial in filter(search.examiner.is_inside, trials):
+            job = search.runner.job(trial.case, TrialLimits(10 * seconds, 4 * _MOST_STEPS))
+            coverage.add(trial._replace(before=search.runner.alone("original", [job])[0]))
+    return trials
+
+
+def _compare_grown(
+    search: InputSearch, sizes: list[tuple[CaseRecipe, float]], seconds: float
+) -> None:
+    """Compares each recipe's case at its factor, and a scrambled copy of that case."""
+    cases = []
+    for recipe, factor in sizes:
+        worker, salt = search.runner.workers["original"], search.rng.randrange(2**32)
+        if isinstance(case := search.case_set.make(worker, recipe, factor, salt), Node):
+            cases.append(case)
+            cases += (
+                [search.mutator.scrambled(nodes.copy(case))] if search.examiner.compares else []
+            )
+    _compare(search, cases, seconds)
+
+
+def _slowest(search: InputSearch) -> float:
+    return max((each.seconds for each in search.case_set.workloads), default=0.0)
+
+
+def timed_sizes(search: InputSearch) -> None:
+    sizes = [(each.recipe, each.factor) for each in search.case_set.workloads]
+    _compare_grown(search, sizes, 0.2 + 10 * _slowest(search))
+
+
+def above_the_timed_size(search: InputSearch) -> None:
+    first = search.case_set.workloads[:1]
+    big = [(w.recipe, _big_factor(w)) for w in first if _big_factor(w) > 1.5 * w.factor]
+    _compare_grown(search, big, 0.5 + 10 * _slowest(search))
+
+
+def _big_factor(workload: Workload) -> float:
+    # A number alone costs nothing to build, so it may take longer to run.
+    seconds = 8 * _BIG_SECONDS if workload.recipe.growth.is_numeric else _BIG_SECONDS
+    by_time = max(1.0, seconds / workload.seconds) ** (1 / workload.exponent)
+    by_weight = max(1.0, _BIG_WEIGHT / workload.weight)
+    if workload.recipe.growth.part == "every":
+        by_weight **= 0.5
+    return float(workload.factor * min(by_time, by_weight, 100))
+
+
+def past_thresholds(search: InputSearch) -> set[int]:
+    """Compares inputs larger than each number in the source, and returns the numbers passed."""
+    passed = set()
+    case_set, compared = search.case_set, search.examiner.compared
+    new = {int(c) for c in search.new_constants if isinstance(c, (int, float)) and 8 <= c < 1e12}
+    known = {c for c in case_set.hints.constants if type(c) is int and 8 <= c <= 5000}
+    shared = sorted(known)[-1:] * search.effort.is_thorough
+    for number in [*sorted(new)[-_MOST_THRESHOLDS:], *shared]:
+        before = len(compared)
+        timed = (each.factor * _unit(search, each.recipe) for each in case_set.workloads)
+        is_covered = number in shared and any(size > number for size in timed)
+        if not is_covered:
+            _compare_past(search, number)
+        if is_covered or len(compared) > before:
+            passed.add(number)
+    return passed
+
+
+def _compare_past(search: InputSearch, number: int) -> None:
+    seconds, heaviest = (10.0, 1_200_000) if search.effort.is_thorough else (0.5, 60_000)
+    sizes = []
+    for workload in search.case_set.workloads:
+        recipe, growth = workload.recipe, workload.recipe.growth
+        factor = (number * 1.1 + 2) / _unit(search, recipe)
+        ratio = factor / workload.factor
+        power = 0 if growth.is_numeric else 2 if growth.part == "every" else 1
+        load = workload.weight * ratio**power
+        if load > heaviest or factor < 1:
+            continue
+        if workload.seconds * min(ratio, 1e6) ** min(workload.exponent, 20) < seconds:
+            sizes.append((load, recipe, factor))
+        elif growth.part == "outer" and load < heaviest / 8:
+            # The same few values again and again are often cheap for the original.
+            sizes.append((load, recipe._replace(growth=growth._replace(renames="none")), factor))
+    sizes.sort(key=lambda each: each[0])
+    light = sizes[:1] + [each for each in sizes[1:] if each[0] < 60_000]
+    _compare_grown(search, [(recipe, factor) for _, recipe, factor in light], seconds)
+
+
+def _unit(search: InputSearch, recipe: CaseRecipe) -> int:
+    """Returns the size of the recipe's case at a factor of 1."""
+    return (
+        length_of(nodes.unpack(recipe.seed), search.case_set.domain, recipe.growth)
+        if recipe.seed
+        else 1
+    )
+
+
+def memoized_original(search: InputSearch) -> None:
+    """Compares on larger numbers, by memoizing an original whose recursion is exponential."""
+    case_set = search.case_set
+    steep = [w for w in case_set.workloads if w.recipe.growth.is_numeric and w.exponent > 4]
+    if not steep or case_set.held_at:
+        return
+    recipe = steep[0].recipe
+    case = case_set.make(search.runner.workers["original"], recipe, steep[0].factor, 0)
+    assert isinstance(case, Node)
+    jobs = [case_set.job(case, "outcome", 5.0)]
+    [plain] = search.runner.workers["original"].trials(jobs)
+    search.runner.use_variant("original", Variant(memoizes=True))
+    if verdicts.agree(plain, search.runner.workers["original"].trials(jobs)[0]):
+        _compare_grown(search, [(recipe, n / _unit(search, recipe)) for n in _MEMOIZED_SIZES], 0.1)
+    search.runner.use_variant("original", UNCHANGED)
+
+
+def past_the_stack(search: InputSearch) -> None:
+    """Deepens the smallest recorded case that holds a chain, a tree or a graph."""
+    depth = dialect.current().depth
+    for case in sorted(search.seeds, key=nodes.size)[:_MOST_DEEPENED]:
+        if deep := list(islice(extremes.deepened(case, search.domain, depth), _MOST_DEEPENED)):
+            _compare(search, deep, _LONG_SECONDS)
+            return
+
+
+def past_the_limits_on_length(search: InputSearch) -> None:
+    """Lengthens one collection at a time, as far as the original's rate of growth allows."""
+    room = _MOST_ITEMS
+    columns: set[str] = set()
+    for case in search.best_cases(2) if search.limits.steps else ():
+        for at, place in enumerate(islice(search.domain.places(case), 60)):
+            is_new = place.column not in columns and len(columns) < _MOST_COLUMNS
+            if is_new and extremes.can_lengthen(place) and len(case.items) == 1:
+                columns.add(place.column)
+                # Repeats are often cheap for the original where distinct values are not.
+                for is_distinct in (True, False):
+                    reached = _lengthen(search, case, at, is_distinct, room)
+                    room -= reached
+                    if reached == _LENGTHS[-1]:
+                        break
+
+
+def _lengthen(search: InputSearch, case: Node, at: int, is_distinct: bool, room: int) -> int:
+    """Compares ever longer inputs, and returns the greatest length."""
+    made = [extremes.lengthened(case, search.domain, at, n, is_distinct) for n in _LENGTHS[:2]]
+    limits = search.limits._replace(steps=max(search.limits.steps, 50_000))
+    trials = search.compare(made, limits, keeps=False)
+    if [trial.before["status"] for trial in trials] != ["ok", "ok"]:
+        return 0
+    few, many = (t.cost + 4 * t.before.get("library_calls", 0) for t in trials)
+    small, large = (max(1, trial.before["steps"]) for trial in trials)
+    power = max(1.0, math.log(large / small, _LENGTHS[1] / _LENGTHS[0]))
+    each = max(many - few, 1) / (_LENGTHS[1] - _LENGTHS[0])
+    reached, seconds = _LENGTHS[1], 0.0
+    for length in _LENGTHS[2:]:
+        steps = large * (length / _LENGTHS[1]) ** power
+        # Work in C takes no steps, so the time of the length before must show it.
+        is_slow = seconds * length / reached > _LONG_SECONDS / 2
+        if max(steps, each * length / 8) > _MOST_STEPS or length > room or is_slow:
+            break
+        long = extremes.lengthened(case, search.domain, at, length, is_distinct)
+        found = _compare(
+            search, [long] if long else [], _LONG_SECONDS * (length / _LENGTHS[-1]) ** 0.5
+        )
+        if not found or found[0].before["status"] != "ok":
+            break
+        growth = found[0].before["seconds"] / max(seconds, 1e-3) / (length / reached)
+        reached, seconds = length, found[0].before["seconds"] * max(1.0, growth)
+    return reached
+
+
+def every_small_number(search: InputSearch) -> None:
+    """Gives each int argument in turn every small value, and then ever larger awkward ones."""
+    seed = search.seeds[0]
+    arguments = seed.children[0].items
+    spots = [at for at, value in enumerate(arguments) if type(value) is int][:2]
+    is_numeric = len(seed.items) == 1 and not any(type(value) is Node for value in arguments)
+    is_dense = len(arguments) == 1 and is_numeric and search.effort.is_thorough
+    most = search.runner.spent + 4 * search.effort.stage_cost
+    limits = TrialLimits(search.limits.seconds, traces_rewrite=False)
+    for at in spots:
+        awkward = awkward_numbers(search.rng) if is_numeric else []
+        for values in (range(_DENSE if is_dense else _SPARSE), awkward):
+            cases = (_with_argument(seed, at, value) for value in values)
+            while search.runner.spent < most and (batch := list(islice(cases, 2 * _SPARSE))):
+                trials = search.compare(batch, search.limits if values is not awkward else limits)
+                if any(trial.before["status"] == "timeout" for trial in trials):
+                    break
+
+
+def _with_argument(seed: Node, at: int, value: int) -> Node:
+    case = nodes.copy(seed)
+    case.children[0].items[at] = value
+    return case

@@ -1,0 +1,101 @@
+"""The ways in which the guided search makes a new case from one in the corpus.
+
+To add one, write a function of the search and a case, and list it in `STRATEGIES`. Code that needs
+only cases belongs in `inputs/`. A strategy that does not apply to the case returns None.
+"""
+
+from __future__ import annotations
+
+from typing import Callable, Optional
+
+from ...inputs import atoms, awkward_cases, sequences
+from ...inputs.options import with_value, without_option
+from ...inputs.scaling import grown, growths
+from ...values import nodes
+from ...values.nodes import Node, kind_of
+from .input_search import InputSearch
+
+Strategy = Callable[[InputSearch, Node], Optional[Node]]
+_FACTORS = (2, 2, 3, 3, 5, 9, 17, 33)
+_LARGEST_GROWN = 40
+_MOST_STEPS = 3
+
+
+def _other_case(search: InputSearch) -> Node:
+    return search.rng.choice(
+        [e.case for e in search.corpus.entries[-200:] if e.is_inside] or search.seeds
+    )
+
+
+def _option(search: InputSearch, case: Node) -> Node | None:
+    """Gives an optional parameter a value, or leaves it out."""
+    if not (options := search.case_set.evidence.options):
+        return None
+    rng, column = search.rng, search.rng.choice(options)
+    pool = search.domain.pools.get(column)
+    if not pool or rng.random() < 0.2:
+        return without_option(case, column)
+    value = rng.choice(pool)
+    if value is not None and type(value) is not Node and rng.random() < 0.6:
+        value = atoms.nearby(value, search.mutator.constants, rng)
+    return with_value(case, search.domain, column, value, is_option=True)
+
+
+def _grown(search: InputSearch, case: Node) -> Node | None:
+    if nodes.size(case) > _LARGEST_GROWN or not (ways := list(growths(case, search.domain))):
+        return None
+    growth, factor = search.rng.choice(ways), search.rng.choice(_FACTORS)
+    factor = min(factor, 5) if growth.part == "every" else factor
+    return grown(case, search.domain, growth, factor, search.rng.randrange(2**32))
+
+
+def _is_single_call(search: InputSearch, case: Node) -> bool:
+    calls = [step.call.how for step in case.children]
+    is_class = bool(search.mutator.steps or search.backend.public_methods())
+    return not is_class and calls[0] == "entry" and len(calls) < _MOST_STEPS
+
+
+def _called_again(search: InputSearch, case: Node) -> Node | None:
+    """Makes a second and a third call, on the same object and in the same state of the module."""
+    if not _is_single_call(search, case):
+        return None
+    others = (case, case, search.mutator.neighbour(case), _other_case(search))
+    donors = [each for each in others if each.children[0].call.how == "entry"]
+    return sequences.repeated(case, search.rng.choices(donors, k=search.rng.randint(1, 2)))
+
+
+def _after_another_method(search: InputSearch, case: Node) -> Node | None:
+    """Lets a public method change the object before the target is called on it."""
+    subject = next(iter(case.children[0].items), None)
+    if type(subject) is not Node or kind_of(subject) not in sequences.INSTANCES:
+        return None
+    described = search.case_set.evidence.classes.get(subject.class_name)
+    methods = [each for each in described["methods"] if each[0] == "method"] if described else []
+    if not methods or not _is_single_call(search, case):
+        return None
+    _, name, parameters = search.rng.choice(methods)
+    # A guessed argument could leave the object in a state that the project never produces.
+    if not all(parameter in search.domain.pools for parameter in parameters):
+        return None
+    values = sequences.method_arguments(parameters, case, search.domain, search.rng)
+    longer = sequences.repeated(case, [case])
+    sequences.add_step(
+        longer, "method", name, ["self", *parameters], [longer.children[0].items[0], *values]
+    )
+    longer.items[-2:] = longer.items[:-3:-1]
+    return longer
+
+
+STRATEGIES: tuple[tuple[Strategy, float], ...] = (
+    (lambda search, case: search.mutator.neighbour(case), 10),
+    (lambda search, case: search.mutator.variation(case), 8),
+    (lambda search, case: search.mutator.spliced(case, _other_case(search)), 2),
+    (_option, 3),
+    (lambda search, case: awkward_cases.respelled(case, search.domain, search.rng), 2),
+    (lambda s, case: awkward_cases.collided(case, s.domain, s.new_constants, s.rng), 1.5),
+    (lambda search, case: awkward_cases.nested(case, search.domain, search.rng), 0.5),
+    (_grown, 0.5),
+    (_called_again, 1),
+    (_after_another_method, 1),
+)
+"""Each strategy with its share of the inputs. One that turns up something new gets more."""

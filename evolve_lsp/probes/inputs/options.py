@@ -1,0 +1,60 @@
+"""Gives a value to a column, which may be an optional parameter that the case leaves out."""
+
+from __future__ import annotations
+
+from ..values import nodes
+from ..values.nodes import Node
+from .domain import Domain
+
+_CONSTRUCTOR = "__init__."
+
+
+def _call_taking(case: Node, column: str) -> Node | None:
+    first = case.children[0]
+    if first.call.how != "entry":
+        return None
+    if not column.startswith(_CONSTRUCTOR):
+        return first
+    histories = (each for each in first.items[:1] if type(each) is Node and each.kind == "history")
+    return next((each.children[0] for each in histories), None)
+
+
+def with_value(
+    case: Node,
+    domain: Domain,
+    column: str,
+    value: object,
+    is_option: bool,
+    everywhere: bool = False,
+) -> Node | None:
+    """Returns a copy with the value in the column's first place, or None if there is no place."""
+    case = nodes.copy(case)
+    found = [each for each in domain.places(case) if each.column == column and not each.is_sealed]
+    for place in found if everywhere else found[:1]:
+        place.put(nodes.copy(value))
+    if not found:
+        if not (call := _call_taking(case, column) if is_option else None):
+            return None
+        call.keys = [*call.names, column.removeprefix(_CONSTRUCTOR)]
+        call.items.append(nodes.copy(value))
+    domain.repair(case)
+    return case
+
+
+def without_option(case: Node, column: str) -> Node | None:
+    """Returns a copy that leaves the parameter out, unless a later argument needs its position."""
+    case = nodes.copy(case)
+    call, name = _call_taking(case, column), column.removeprefix(_CONSTRUCTOR)
+    if call is None or name not in call.names:
+        return None
+    at, slot = call.names.index(name), 2 if call.kind == "step" else 1
+    positional = call.tag[slot]
+    if at < positional - 1:
+        return None
+    call.select([each for each in range(len(call.items)) if each != at])
+    call.tag = (
+        *call.tag[:slot],
+        min(positional, at) if at < positional else positional,
+        *call.tag[slot + 1 :],
+    )
+    return case

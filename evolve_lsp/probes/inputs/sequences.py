@@ -1,0 +1,88 @@
+"""Cases of several calls, which show what one call leaves for its caller or for the next."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator
+from itertools import islice
+
+from ..values import nodes
+from ..values.nodes import Node, kind_of
+from .domain import Domain
+
+INSTANCES = ("object", "history")
+MUTABLE = ("list", "dict", "set", "deque", "bytearray")
+_MOST_HELD = 8
+_LONG_ITERATOR, _FEW_TAKEN = 200, 2
+
+
+def add_step(case: Node, how: str, name: str, names: list[str], values: list[object]) -> Node:
+    """Appends a call whose arguments are all passed by position, and returns its step."""
+    number = 1 + max(step.call.number for step in case.children)
+    case.items.append(step := Node("step", (how, name, len(values), number), [*names], values))
+    return step
+
+
+def repeated(case: Node, donors: list[Node]) -> Node:
+    """Calls the target again with each donor's arguments, and on the same object if it has one.
+
+    Where the donor is the case itself, all arguments are the very same objects.
+    """
+    longer = nodes.copy(case)
+    first = longer.children[0]
+    for donor in donors:
+        source = first if donor is case else nodes.copy(donor.children[0])
+        step = Node("step", source.tag, list(source.names), source.items, None)
+        if first.items and step.items and kind_of(first.items[0]) in INSTANCES:
+            step.items[0] = first.items[0]
+        step.renumber(1 + max(each.call.number for each in longer.children))
+        longer.items.append(step)
+    return longer
+
+
+def method_arguments(
+    parameters: list[str], case: Node, domain: Domain, rng: random.Random
+) -> list[object]:
+    """Guesses arguments: what a parameter of that name was given, or else a value of the case."""
+    atoms = [p.value for p in islice(domain.places(case), 100) if type(p.value) in (int, str)]
+    return [nodes.copy(rng.choice(domain.pools.get(name) or [0, *atoms])) for name in parameters]
+
+
+def holding(case: Node, domain: Domain) -> Node | None:
+    """Has the caller keep the collections that it put inside its arguments."""
+    case = nodes.copy(case)
+    held = [
+        place
+        for place in islice(domain.places(case), 200)
+        if kind_of(place.value) in MUTABLE and _is_given(place.holder, place.at)
+    ][:_MOST_HELD]
+    if not held:
+        return None
+    names = [place.column.replace("__init__.", "") for place in held]
+    add_step(case, "hold", "", names, [place.value for place in held])
+    return case
+
+
+def _is_given(holder: Node, at: int) -> bool:
+    """Whether the caller made the value, and so may still have it."""
+    if holder.kind == "object":
+        return holder.names[at] in holder.instance.free and holder.names[at][0] not in "_#"
+    return holder.kind in ("call", *MUTABLE)
+
+
+def reading_first(case: Node, attribute: str) -> Node:
+    """Has the caller take an attribute of the first argument before the call, and keep it."""
+    case = nodes.copy(case)
+    step = add_step(case, "get", attribute, ["self"], [case.children[0].items[0]])
+    case.items = [step, *case.items[:-1]]
+    return case
+
+
+def read_in_part(case: Node, domain: Domain) -> Iterator[Node]:
+    """Gives each iterator many items, of which a lazy function reads only the first few."""
+    for at, place in enumerate(domain.places(case)):
+        if kind_of(place.value) == "iter" and place.node.items and place.holder.kind == "step":
+            twin, spot = domain.copy_at(case, at)
+            spot.node.items *= _LONG_ITERATOR // len(spot.node.items) + 1
+            twin.tag = _FEW_TAKEN
+            yield twin

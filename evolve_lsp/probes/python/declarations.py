@@ -1,0 +1,169 @@
+"""What the project declares about inputs: defaults, annotations, doctests and subclasses."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+import random
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from types import FrameType
+from typing import Any, Callable, Literal
+
+from ..protocol import table
+from ..protocol.worker import ClassDescription, ClassQuery, DeclarationQuery, DeclaredValue
+from ..values.names import resolve
+from .annotation_inputs import scope_of, value_for
+from .argument_capture import ArgumentCapture, plain_function
+from .callers import call_in
+from .effects import Blocked
+from .examples import run_doctests
+from .forks import limit_time
+from .target import LoadedTarget
+
+_SECONDS = 5.0
+_DRAWS, _MOST_EXAMPLES, _LARGEST = 12, 30, 20_000
+_PROTOCOL = "len iter contains getitem bool str repr call next hash".split()
+_FOREIGN = (Exception, SystemExit, Blocked)
+"""What the project's code may raise on a made-up value, which then is left out."""
+_Origin = Literal["default", "type", "example"]
+
+
+def declared_values(target: LoadedTarget, query: DeclarationQuery) -> list[DeclaredValue]:
+    found = _Declarations(target)
+    limit_time(_SECONDS)
+    with target.effects:
+        found.add_parameters([""], target.entry)
+        if isinstance(target.entry, type):
+            for _, name, _ in _methods(target.entry):
+                found.add_parameters([""], getattr(target.entry, name))
+        for kind in _classes(query["classes"]):
+            if target.names.is_project(kind.__module__):
+                found.add_parameters(["__init__.", f"{kind.__name__}."], kind)
+        for column, texts in query["expressions"].items():
+            for text in texts:
+                found.add(column, "example", lambda text=text: eval(text, {}))  # type: ignore[misc]
+        found.add_doctests()
+    return found.values
+
+
+class _Declarations:
+    def __init__(self, target: LoadedTarget) -> None:
+        self._target = target
+        self._rng = random.Random(0)
+        self.values: list[DeclaredValue] = []
+
+    def add(self, column: str, origin: _Origin, make: Callable[[], object]) -> None:
+        with contextlib.suppress(*_FOREIGN):
+            self._add_call(column, origin, None, [make()], {})
+
+    def _add_call(
+        self,
+        column: str,
+        origin: _Origin,
+        callee: object,
+        args: list[object],
+        named: dict[str, Any],
+    ) -> None:
+        capture = ArgumentCapture(self._target.names, may_drain=True)
+        case = table.dumps(capture.call(("entry", "", 0), callee, args, named))
+        value = DeclaredValue(column=column, case=case, origin=origin)
+        if not capture.live and len(case) < _LARGEST and value not in self.values:
+            self.values.append(value)
+
+    def add_parameters(self, prefixes: list[str], callee: Any) -> None:
+        try:
+            parameters, scope = inspect.signature(callee).parameters.values(), scope_of(callee)
+        except (TypeError, ValueError, NameError):
+            return
+        for column, each in ((p + each.name, each) for p in prefixes for each in parameters):
+            self._add_parameter(column, each, scope)
+
+    def _add_parameter(
+        self, column: str, each: inspect.Parameter, scope: dict[str, object]
+    ) -> None:
+        if each.kind is each.VAR_KEYWORD or each.name in ("self", "cls"):
+            return
+        is_factory = type(each.default).__module__ == "dataclasses"
+        if each.default is not each.empty and not is_factory:
+            self.add(column, "default", lambda: each.default)
+        for _ in range(_DRAWS * (each.annotation is not each.empty)):
+            self.add(column, "type", lambda: value_for(each.annotation, self._rng, scope, 0, True))
+
+    def add_doctests(self) -> None:
+        entry, scope = self._target.entry, self._target.module.scope
+        function, _ = plain_function(entry)
+        if function is None or isinstance(entry, type):
+            return
+        frames: list[FrameType] = []
+
+        def on_call(frame: FrameType, event: str, _: object) -> None:
+            is_new = frame.f_code is function.__code__ and frame not in frames
+            if is_new and len(frames) < _MOST_EXAMPLES:
+                frames.append(frame)
+                with contextlib.suppress(*_FOREIGN):
+                    self._add_call("", "example", entry, *call_in(frame, entry))
+
+        owner = scope.get(function.__qualname__.partition(".")[0])
+        for holder in (entry, *[owner] * isinstance(owner, type)):
+            sys.settrace(on_call)
+            with contextlib.suppress(*_FOREIGN):
+                run_doctests(holder, scope)
+            sys.settrace(None)
+
+
+def _classes(places: list[tuple[str, str]]) -> Iterator[type]:
+    for module, name in places:
+        with contextlib.suppress(*_FOREIGN):
+            yield resolve(module, name)
+
+
+def describe_classes(target: LoadedTarget, query: ClassQuery) -> list[ClassDescription]:
+    limit_time(_SECONDS)
+    with target.effects:
+        for file in query["files"]:
+            with contextlib.suppress(*_FOREIGN):
+                import_module(_module_name(os.path.join(target.config["root"], file)))
+    kinds = (next(_classes([place]), object) for place in query["classes"])
+    return [_description(target, kind) for kind in kinds]
+
+
+def _module_name(file: str) -> str:
+    """Names a file by the innermost folder that imports start from."""
+    roots = [each for each in map(os.path.abspath, sys.path) if file.startswith(each + os.sep)]
+    path = os.path.splitext(os.path.relpath(file, max(roots, key=len)))[0]
+    return path.replace(os.sep, ".").removesuffix(".__init__")
+
+
+def _description(target: LoadedTarget, kind: type) -> ClassDescription:
+    names = target.names
+    found: ClassDescription = {"methods": [], "subclasses": [], "inheriting": []}
+    if not names.is_project(kind.__module__):
+        return found
+    found["methods"] = list(_methods(kind))
+    below = [kind]
+    for each in below:
+        direct: list[type] = type.__subclasses__(each)
+        below += [one for one in direct if one not in below]
+        overrides = any(name[:2] != "__" and hasattr(kind, name) for name in vars(each))
+        place = names.of_definition(each)
+        if each is not kind and overrides and place and names.is_project(place[0]):
+            found["subclasses"].append(place)
+            if inspect.getattr_static(each, "__init__") is inspect.getattr_static(kind, "__init__"):
+                found["inheriting"].append(place)
+    return found
+
+
+def _methods(kind: type) -> Iterator[tuple[str, str, list[str]]]:
+    members = {name: each for base in kind.__mro__[-2::-1] for name, each in vars(base).items()}
+    for name, member in members.items():
+        if name[0] == "_" and name.strip("_") not in _PROTOCOL:
+            continue
+        if isinstance(member, property):
+            yield "get", name, []
+        elif function := inspect.isfunction(member) and plain_function(member)[0]:
+            code = function.__code__
+            needed = code.co_argcount - len(function.__defaults__ or ())
+            yield "method", name, list(code.co_varnames[1:needed])

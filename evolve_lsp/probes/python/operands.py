@@ -1,0 +1,159 @@
+"""Logs the values that a call compares, looks up and matches, so that inputs can take them."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import random
+import re
+from collections.abc import Callable, Sequence
+from itertools import islice
+from types import BuiltinMethodType, CodeType, MappingProxyType
+from typing import Any
+
+from ..protocol import table
+from ..protocol.table import PLAIN, PackedTable, is_rich_atom
+from ..protocol.worker import OperandUse
+from ..values import classes
+from ..values.capture import TooLarge
+from .annotation_inputs import value_for
+from .argument_capture import ArgumentCapture
+from .effects import Blocked
+from .target import LoadedTarget
+
+_MOST_OF_A_SLOT, _MOST_OPERANDS, _MOST_CONSTANTS = 4, 200, 150
+_MOST_KEYS, _MOST_READ = 12, 500
+_LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
+_SHORTEST_SECRET = 6
+_TEXTS = (str, bytes)
+
+
+class OperandLog:
+    def __init__(self, target: LoadedTarget, salt: int) -> None:
+        """`salt` picks the keys that stand for a large table."""
+        self._target = target
+        self._rng = random.Random(salt)
+        self._counts: dict[int, int] = {}
+        self._rows: list[tuple[OperandUse, object, object]] = []
+        self._types: dict[type, object] = {}
+        self._functions: dict[CodeType, dict[str, object]] = {}
+
+    def add_constants(self, code: CodeType, scope: dict[str, object]) -> None:
+        self._functions[code] = scope
+
+    def add(self, slot: int, use: str, first: Any, second: Any) -> None:
+        """Logs a pair of operands. `use` is the hook's word for the operation."""
+        self._counts[slot] = count = self._counts.get(slot, 0) + 1
+        if count > _MOST_OF_A_SLOT or len(self._rows) > _MOST_OPERANDS:
+            return
+        if use == "compare":
+            self._rows.append(("equal", first, second))
+        elif use == "type":
+            kinds = second if type(second) is tuple else getattr(second, "__args__", (second,))
+            self._types.update((kind, first) for kind in kinds if isinstance(kind, type))
+        elif use == "in":
+            self._add_lookup(second, first)
+        elif isinstance(first, re.Pattern) or use == "pattern":
+            self._rows.append(("pattern", second, _source_of(first)))
+        else:
+            self._add_lookup(first, second)
+
+    def _add_lookup(self, holder: object, key: object) -> None:
+        if isinstance(holder, _TEXTS):
+            parts = key if type(key) is tuple else (key,)
+            self._rows += [("part", holder, part) for part in parts if isinstance(part, _TEXTS)]
+            letters = [holder[at : at + 1] for at in range(min(len(holder), _MOST_READ))]
+            self._rows.append(("member", key, self._some(letters)))
+        elif (keys := _keys_of(holder)) is not None:
+            self._rows.append(("member", key, self._some(keys)))
+            if len(keys) <= _MOST_KEYS:
+                self._rows.append(("key", key, tuple(keys)))
+
+    def _some(self, keys: Sequence[object]) -> tuple[object, ...]:
+        return tuple(self._rng.sample(keys, min(len(keys), _MOST_KEYS)))
+
+    def _constants(self) -> list[tuple[OperandUse, object, object]]:
+        """Lists the constants, tables and patterns that the functions which ran refer to."""
+        found: list[tuple[OperandUse, object, object]] = []
+        for code, scope in self._functions.items():
+            named = [scope[name] for name in code.co_names if name in scope]
+            for value in (*code.co_consts, *named):
+                value = value.__self__ if isinstance(value, BuiltinMethodType) else value
+                if isinstance(value, re.Pattern):
+                    found.append(("pattern", None, _source_of(value)))
+                    continue
+                keys = self._some(_keys_of(value) or [value])
+                words = (k for k in keys if type(k) is int or (type(k) in _TEXTS and _is_word(k)))
+                found += [("constant", None, word) for word in words]
+        return found[:_MOST_CONSTANTS]
+
+    def _examples(self, kind: type, value: object) -> list[object]:
+        """Makes objects of a type that the code asked about, from the value that it was given."""
+        makers: list[Callable[[], object]] = [lambda: value_for(kind, self._rng, {}, 1), kind]
+        if type(value) in (*PLAIN, list, tuple, dict) and not isinstance(value, int):
+            makers.insert(0, lambda: kind(value))
+        for make in makers:
+            with contextlib.suppress(Exception):
+                return [make()]
+        return []
+
+    def packed(self) -> PackedTable:
+        self._target.use_hooks(False)
+        blocked, rows = self._target.effects.blocked, []
+        for use, first, second in (*self._rows, *self._constants()):
+            longest = _LONGEST_PATTERN if use == "pattern" else _LONGEST_TEXT
+            rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest)))
+        with contextlib.suppress(Blocked):
+            for kind, value in self._types.items():
+                examples = filter(self._can_copy, self._examples(kind, value))
+                rows += [("type", None, each) for each in examples]
+        self._target.effects.blocked = blocked  # What a constructor tried, the call did not.
+        capture = ArgumentCapture(self._target.names, may_drain=True)
+        links = [capture.append(capture.row("operands", use, None, pair)) for use, *pair in rows]
+        return table.dumps(capture.table(("list", None, None, [*links], None)))
+
+    def _can_copy(self, value: object) -> bool:
+        capture = ArgumentCapture(self._target.names)
+        with contextlib.suppress(TooLarge):
+            capture.table(capture.row("list", None, None, [value]))
+            return not capture.live
+        return False
+
+    def _kept(self, value: Any, longest: int) -> object:
+        """Returns the value if an input can take it, and None if not."""
+        kind, names = type(value), self._target.names
+        if kind is tuple:
+            return tuple(self._kept(each, longest) for each in value[:_MOST_KEYS])
+        if isinstance(value, str) and not hasattr(kind, "_member_map_"):
+            value = str.__str__(value) if kind is str else "".join(str.__iter__(value))
+            return value if len(value) <= longest and not _is_from_environment(value) else None
+        if kind in PLAIN or is_rich_atom(value):
+            return None if kind is bytes and len(value) > longest else value
+        is_member = hasattr(kind, "_member_map_") and names.of_definition(kind)
+        return value if is_member or names.of_singleton(value) else None
+
+
+def _keys_of(holder: Any) -> list[object] | None:
+    base: Any = classes.container_of(type(holder))
+    if base is None and type(holder) not in (range, MappingProxyType, type({}.keys())):
+        return None
+    return list(islice(base.__iter__(holder) if base else holder, _MOST_READ))
+
+
+def _source_of(pattern: Any) -> object:
+    if not isinstance(pattern, re.Pattern):
+        return pattern
+    is_verbose = pattern.flags & re.VERBOSE and isinstance(pattern.pattern, str)
+    return "(?x)" + pattern.pattern if is_verbose else pattern.pattern
+
+
+def _is_word(text: Any) -> bool:
+    return len(text) <= 40 and len(text.split()) < 3
+
+
+def _is_from_environment(text: str) -> bool:
+    """Whether the text may hold a setting of the user's, which no input may show."""
+    values = os.environ.values()
+    return len(text) >= _SHORTEST_SECRET and any(
+        text in each or (len(each) >= _SHORTEST_SECRET and each in text) for each in values
+    )
