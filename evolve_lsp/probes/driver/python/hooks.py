@@ -24,9 +24,9 @@ _UNHOOKED = ("annotation", "returns", "decorator_list", "pattern", "type_params"
 _BOUNDS = {ast.Lt: 1, ast.GtE: 1, ast.LtE: -1, ast.Gt: -1}
 """The step in each comparison's right side that changes its answer for equal operands."""
 _MATCHES = "match fullmatch search findall finditer split sub subn".split()
-_SEARCHES = """match fullmatch search findall finditer split rsplit sub subn get pop setdefault index
-    count remove discard startswith endswith find rfind rindex replace partition rpartition strip
-    lstrip rstrip removeprefix removesuffix""".split()
+_SEARCHES = """match fullmatch search findall finditer split rsplit sub subn get pop setdefault
+    index count remove discard startswith endswith find rfind rindex replace partition rpartition
+    strip lstrip rstrip removeprefix removesuffix""".split()
 _FILTERS = (
     "filter filter_by exclude where having distinct dropna drop_duplicates filterfalse".split()
 )
