@@ -165,3 +165,10 @@ def test_a_kept_iteration_states_its_assumptions_when_it_is_applied(root, compar
         run = command_json(root, *RUN, "--iterations", 2, env=api.env)
     assert run["iterations"][1]["note"] == ASSUMPTION
     assert ASSUMPTION in command(root, "apply", "--iteration", 2).stderr
+
+
+def test_a_branch_that_no_input_reaches_is_inconclusive(root):
+    result = evolve_json(root, *CHECK, status=1)
+    assert (result["verdict"], "return []" in result["reason"]) == ("inconclusive", True)
+    assert result["next_step"]
+    assert result["coverage"]["lines_reached"] < result["coverage"]["changed_lines"]

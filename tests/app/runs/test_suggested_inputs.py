@@ -3,8 +3,8 @@
 import pytest
 
 from evolve_lsp.core.generators import each_generator
-from tests.support import FAST, FLAGS, SLOW, make_project, write
-from tests.support.gaps import command_json, scripted_comparison
+from tests.support import FAST, FLAGS, SLOW, evolve_json, make_project, write
+from tests.support.gaps import GAPPED, RARE_INPUT, command_json, scripted_comparison
 from tests.support.stand_in import Refuse, Say, StandIn, fenced, prompt_in
 
 RUN = ["run", "lib.py::unique", *FLAGS, "--model", "haiku", "--jobs", 1, "--iterations", 1]
@@ -61,3 +61,12 @@ def test_inputs_that_share_a_block_are_parted_and_keep_its_imports():
     ]
     assert each_generator(script * 2) == [script, script]
     assert each_generator("print(1)\n") == []
+
+
+def test_a_suggested_input_exposes_what_no_search_finds(tmp_path):
+    reply = "".join(fenced(one) for one in (source("[1"), source("1 / 0"), source(RARE_INPUT)))
+    with StandIn(fenced(GAPPED), inputs=reply) as api:
+        run = evolve_json(make_project(tmp_path), *RUN, env=api.env)
+    [leader] = run["iterations"]
+    assert (run["best"], run["unconfirmed"], leader["reason"]) == (None, None, "behaviour")
+    assert "104729" in leader["note"]
