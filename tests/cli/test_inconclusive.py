@@ -169,6 +169,6 @@ def test_a_kept_iteration_states_its_assumptions_when_it_is_applied(root, compar
 
 def test_a_branch_that_no_input_reaches_is_inconclusive(root):
     result = evolve_json(root, *CHECK, status=1)
-    assert (result["verdict"], "return []" in result["reason"]) == ("inconclusive", True)
+    assert (result["verdict"], "hash(tuple(items))" in result["reason"]) == ("inconclusive", True)
     assert result["next_step"]
     assert result["coverage"]["lines_reached"] < result["coverage"]["changed_lines"]

@@ -45,5 +45,5 @@ def test_a_best_that_a_new_check_finds_inconclusive_needs_a_yes(connect, tmp_pat
     assert (
         "now inconclusive" in editor.execute("evolve.apply", {"run": run, "iteration": 1})["reason"]
     )
-    assert "return []" in editor.all("window/showMessageRequest")[-1]["message"]
+    assert "hash(tuple(items))" in editor.all("window/showMessageRequest")[-1]["message"]
     assert buffer.text == support.SLOW
