@@ -192,7 +192,7 @@ def test_lens_hint_and_hover_show_the_run_and_keep_foreign_text_inert(connect, f
     buffer = editor.open(project / "lib.py")
     editor.type(buffer, ABOVE, before='"""')
     state, *decisions = lenses = editor.lenses(buffer)
-    assert state["command"]["title"].startswith("Evolved: score 0, $")
+    assert state["command"]["title"].startswith("Evolved: score 0, with 1 assumption, $")
     assert [one["command"]["command"] for one in decisions] == [
         "evolve.showDiff",
         "evolve.apply",
@@ -255,7 +255,7 @@ def test_a_plugin_can_list_runs_and_what_each_allows(connect, finished):
     assert [one["label"] for one in row["iterations"]] == [
         "discarded: behaviour",
         "kept: score -435",
-        "best: score 0",
+        "best: score 0, with 1 assumption",
     ]
     best = editor.request("evolve/candidate", {"run": run})
     assert (best["is_best"], best["name"], best["can_reject"]) == (True, "unique", True)

@@ -105,7 +105,9 @@ def test_a_run_that_is_going_is_stopped_only_with_the_users_word(connect, projec
     ended = editor.choose(buffer, "Reject")
     assert (ended["state"], ended["decision"]) == ("stopped", "rejected")
     editor.choose(buffer, "Restore")
-    assert {"Apply best (score 0)", "Resume evolving"} <= {*editor.titles(buffer)}
+    assert {"Apply best (score 0, with 1 assumption)", "Resume evolving"} <= {
+        *editor.titles(buffer)
+    }
 
 
 def test_what_counts_as_applied_is_what_the_buffer_holds(connect, finished):

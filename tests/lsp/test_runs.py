@@ -54,17 +54,17 @@ def test_start_watch_preview_edit_and_apply(connect, project, held):
     assert {one["token"] for one in editor.all("$/progress")} == {created["token"]}
     begin, *reports, end = [one["value"] for one in editor.all("$/progress")]
     assert (begin["kind"], begin["cancellable"], end["kind"]) == ("begin", True, "end")
-    assert reports[-1]["message"].startswith("2/2, best score 0, $")
+    assert reports[-1]["message"].startswith("2/2, best score 0, with 1 assumption, $")
     editor.shown("unique: score 0, up from -435")
     editor.next("workspace/codeLens/refresh")
     editor.next("workspace/inlayHint/refresh")
 
-    editor.choose(buffer, "Preview best (score 0)")
+    editor.choose(buffer, "Preview best (score 0, with 1 assumption)")
     [shown] = editor.all("window/showDocument")
     assert (
         "+    return list(Counter(items))" in Path(unquote(urlparse(shown["uri"]).path)).read_text()
     )
-    assert editor.choose(buffer, "Apply best (score 0)") == {"applied": True}
+    assert editor.choose(buffer, "Apply best (score 0, with 1 assumption)") == {"applied": True}
     assert is_evolved(buffer.text.removeprefix("# typed above\n"))
     assert len(editor.all("workspace/applyEdit")) == 1
     assert editor.execute("evolve.status")["decision"] == "applied"
@@ -124,7 +124,12 @@ def test_two_runs_at_once_in_two_folders_and_an_apply_in_mid_run(connect, projec
     runs = [editor.start(buffer, iterations=2) for buffer in buffers]
     for run in runs:
         editor.event(run, "best")
-    titles = ["Stop evolving", "Preview best (score 0)", "Apply best (score 0)", "Reject"]
+    titles = [
+        "Stop evolving",
+        "Preview best (score 0, with 1 assumption)",
+        "Apply best (score 0, with 1 assumption)",
+        "Reject",
+    ]
     assert editor.titles(buffers[1]) == titles
     assert editor.choose(buffers[1], "Apply best") == {"applied": True}
     assert is_evolved(buffers[1].text)

@@ -21,5 +21,5 @@ def test_a_key_is_in_no_message_and_stays_in_the_buffer(connect, project):
     editor.event(editor.choose(buffer, "Evolve this function")["run"], "finished")
     said = json.dumps([editor.all("evolve/event"), editor.all("window/logMessage")])
     assert "<masked>" in said and "MadeUp" not in said
-    assert editor.choose(buffer, "Apply best (score 0)") == {"applied": True}
+    assert editor.choose(buffer, "Apply best (score 0, with 1 assumption)") == {"applied": True}
     assert buffer.text == with_key(support.FAST, KEY)

@@ -14,8 +14,8 @@ from evolve_lsp.core.wording import fenced
 _MARKUP = re.compile(r"[\\`*_\[\]<>#|~&$]|^[-+=]|(?<=\d)[.)](?= .)")
 _ACTIVE_WORD = re.compile(r"(\S*(?:@\w|#\d|://|www\.|\bGH-\d)\S*)", re.IGNORECASE)
 """Matches what code hosts turn into mentions, references and links, even if escaped."""
-_EXAMPLE = re.compile(r", as in [^`].*", re.DOTALL)
-"""Matches the input that a note ends with, which is made from the tests' data."""
+_EXAMPLE = re.compile(r"(?:, as in [^`]|: it raises ).*", re.DOTALL)
+"""Matches the input or the error that a note ends with, which is made from the tests' data."""
 
 
 def as_markdown(findings: Findings) -> str:
@@ -27,12 +27,12 @@ def as_markdown(findings: Findings) -> str:
         blocks += [_inert(record.error)] if record.error else []
     else:
         blocks = [
-            f"## {name}: {change.gain}" + ("" if change.is_confirmed else " (unconfirmed)"),
+            f"## {name}: {change.headline}",
             *["**This run was rejected.**"] * (record.decision is Decision.REJECTED),
             f"Rewrites {_rewritten(findings, change.number)}. "
             f"Result: **{change.gain}** ({change.precision}).",
             *_section("Untested", _without_examples(change.gap)),
-            *_section("Assumptions", _without_examples(change.assumptions)),
+            *_section("Assumptions", _without_examples(change.behaviour.assumptions)),
             *_section("What changed", change.steps),
             *_section("Notes for the reviewer", _without_examples(change.notes)),
             *_section("Checked", change.checked),
@@ -52,7 +52,7 @@ def _rewritten(findings: Findings, number: int) -> str:
     return " and ".join(f"{_code(one.name)} in {_code(one.path)}" for one in targets)
 
 
-def _without_examples(sentences: list[str]) -> list[str]:
+def _without_examples(sentences: Iterable[str]) -> list[str]:
     return [_EXAMPLE.sub(".", sentence) for sentence in sentences]
 
 

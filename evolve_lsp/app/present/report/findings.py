@@ -9,7 +9,7 @@ from evolve_lsp.app.present import results, suite_results
 from evolve_lsp.app.present.report.reproduction import Reproduction, reproduction
 from evolve_lsp.core import wording
 from evolve_lsp.core.changes import FileChange
-from evolve_lsp.core.records import Best, Iteration, Metric, RunRecord
+from evolve_lsp.core.records import BehaviourEvidence, Best, Iteration, Metric, RunRecord
 from evolve_lsp.core.text import printable
 from evolve_lsp.search import ancestry
 from evolve_lsp.search.ranking import score_of
@@ -21,6 +21,7 @@ _ALWAYS_UNCHECKED = (
     "Inputs other than those that were tried. The checks are evidence, not proof.",
     "Threads, other interpreters and other platforms, unless the tests cover them.",
 )
+_EXACT = "the same in every measurement"
 _CONFIRMED = "checked and scored afresh after the search chose it"
 _INCONCLUSIVE = "which is not confirmed, since the evidence for its behaviour is inconclusive"
 _GAIN_UNCHECKED = "The gain. It is the search's quick score, and was not measured again."
@@ -42,9 +43,18 @@ class ReportedChange:
     checked: list[str]
     unchecked: list[str]
     notes: list[str]
-    assumptions: list[str] = field(default_factory=list)
-    gap: list[str] = field(default_factory=list)
-    """What the comparison left untested, and the step that would test it."""
+    behaviour: BehaviourEvidence = field(default_factory=BehaviourEvidence)
+
+    @property
+    def headline(self) -> str:
+        standing = "" if self.is_confirmed else " (unconfirmed)"
+        return wording.qualified(self.gain, self.behaviour) + standing
+
+    @property
+    def gap(self) -> list[str]:
+        """What the comparison left untested, and the step that would test it."""
+        gap = self.behaviour.gap or self.behaviour.accepted_gap
+        return [gap.reason, gap.next_step] if gap else []
 
 
 @dataclass(frozen=True)
@@ -116,7 +126,6 @@ async def gather(record: RunRecord) -> Findings:
 
 def _offered_change(record: RunRecord, leader: Best) -> ReportedChange:
     measured, is_confirmed = leader.measurement, leader is record.best
-    gap = measured.behaviour.gap or measured.behaviour.accepted_gap
     interval = wording.interval(record.metric, measured.score)
     before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
     before = "on held-out tasks" if record.suite else before
@@ -127,14 +136,13 @@ def _offered_change(record: RunRecord, leader: Best) -> ReportedChange:
         leader.iteration,
         is_confirmed=is_confirmed,
         standing=_CONFIRMED if is_confirmed else _INCONCLUSIVE,
-        gain=wording.qualified_gain(record.metric, measured),
-        precision=precision or "the same in every measurement",
+        gain=wording.gain(record.metric, measured.score),
+        precision=wording.qualified(precision or _EXACT, measured.behaviour),
         steps=results.strategy(record, leader),
         checked=list(measured.evidence),
         unchecked=[*caveats, _unmeasured(record), *_never_checked(record)],
         notes=[note for note in measured.notes if note not in caveats],
-        assumptions=list(measured.behaviour.assumptions),
-        gap=[gap.reason, gap.next_step] if gap else [],
+        behaviour=measured.behaviour,
     )
 
 
