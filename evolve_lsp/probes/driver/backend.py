@@ -77,6 +77,8 @@ class WorkerSettings:
         self.import_path: list[str] = []
         self.watched: list[str] = []
         self.class_files: list[str] = []
+        self.clock = (0.0, 0.0)
+        """The Unix time and the monotonic time at which compared calls start."""
 
 
 class Backend(ABC):
@@ -178,6 +180,10 @@ class Backend(ABC):
     def family_of(self, growth: Growth) -> Hashable:
         """Returns a key shared by growths that cost the original alike, barring early exits."""
         return growth.family
+
+    def takes_lock(self) -> bool:
+        """Whether the original takes a lock, which shows that several threads may run it."""
+        return False
 
     def ignored_parameters(self) -> list[IgnoredParameter]:
         return []

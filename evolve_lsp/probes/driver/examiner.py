@@ -9,19 +9,24 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..inputs.domain import Domain
-from ..protocol.worker import TrialJob
+from ..protocol.worker import JobReport, TrialJob
 from ..values import compare, nodes
 from ..values.nodes import Node
 from . import verdicts
 from .backend import Backend
+from .blind_spots import blind_spots
 from .findings import CaseSet, StudyFindings
 from .private_state import PrivateState
 from .trial_runner import PairedTrial, TrialLimits, TrialRunner
 from .verdicts import ComparisonRules, Mismatch
+from .volatility import steady_parts, under_other_conditions
 from .worker_process import WorkerProcess
 
-_REPEATS, _SHUFFLES = 8, 16
-_MOST_OUTSIDERS = 5
+_REPEATS, _DRAWS, _SHUFFLES = 8, 16, 16
+_MOST_OUTSIDERS, _MOST_LEFT_OUT = 5, 3
+_LARGEST_SIFTED = 100_000
+_UNSIFTED = "Parts of its outcome vary, so on the largest inputs only its exceptions are compared"
+_VOLATILE = "The comparison leaves out what varies with time, chance or the process in"
 
 
 class Finding(NamedTuple):
@@ -54,6 +59,9 @@ class Examiner:
         self.rules = ComparisonRules(findings.state_paths, allow_cache, not self.compares)
         self._private = PrivateState(backend, findings, case_set, self.runner, self.domain)
         self._shuffled: dict[object, WorkerProcess] = {}
+        self._is_threaded = findings.is_threaded or backend.takes_lock()
+        self._has_volatile_parts = case_set.varies
+        self._left_out: set[str] = set()
         self.compared: set[int] = set()
         self.remarks: dict[str, Node] = {}
         """What differs harmlessly or was left out, each with the smallest case that shows it."""
@@ -84,10 +92,11 @@ class Examiner:
         trials = self.runner.run(cases, jobs, limits)
         self._compare_failures([trial for trial in trials if not self.is_inside(trial)])
         obscure: Finding | None = None
-        for trial in filter(self.is_inside, trials):
+        inside = list(filter(self.is_inside, trials))
+        for trial in inside:
             self.compared.add(hash(trial.job["case"]))
-            if not self.is_suspect(trial):
-                continue
+            self._note_blind_spots(trial)
+        for trial in self._with_steady_differences(list(filter(self.is_suspect, inside))):
             excuse = circumstance or (None if is_trusted else self.domain.excuse(trial.case))
             if excuse in self.outside or not (finding := self.finding(trial)):
                 continue
@@ -112,6 +121,13 @@ class Examiner:
         """Forgets the differences on these trials, whose inputs no caller would give."""
         cases = {id(trial.case) for trial in trials}
         self.outside = {k: v for k, v in self.outside.items() if id(v.trial.case) not in cases}
+
+    def _note_blind_spots(self, trial: PairedTrial) -> None:
+        if not self.compares or trial.before["status"] != "ok" or trial.after["status"] != "ok":
+            return
+        for text in blind_spots(trial, self._is_threaded):
+            if text not in self.remarks and not self.domain.excuse(trial.case):
+                self._remark(text, trial.case)
 
     def _compare_failures(self, trials: list[PairedTrial]) -> None:
         """Notes, without rejecting, what becomes of the inputs on which the original fails."""
@@ -142,31 +158,89 @@ class Examiner:
 
     def finding(self, trial: PairedTrial) -> Finding | None:
         """Returns the trial's difference, if it is the rewrite's doing and a caller can see it."""
-        case, _, before, after = trial
-        mismatch, _ = verdicts.judge(case, before, after, self._private.rules(self.rules))
-        if mismatch is None or self._is_impossible(trial):
+        if (mismatch := self._mismatch(trial)) is None or self._is_impossible(trial):
             return None
-        if mismatch.reason != "behaviour" or "outcome" not in after:
+        if mismatch.reason != "behaviour" or "outcome" not in trial.after:
             return Finding(trial, mismatch)
-        if not self._is_repeatable(trial):
-            self._remark("The original disagrees with itself, so this was left out", case)
+        steady = self._steady(trial)
+        if steady is None or (mismatch := self._mismatch(steady)) is None:
             return None
-        if self._hangs_on_set_order(trial):
-            self._remark(compare.SET_ORDER, case)
+        if self._hangs_on_set_order(trial, steady):
+            self._remark(compare.SET_ORDER, trial.case)
             return None
-        shown = self._private.shown(trial, self.rules) if mismatch.private else (trial, mismatch)
+        if not mismatch.private:
+            return Finding(steady, mismatch)
+        shown = self._private.shown(steady, self.rules)
         return Finding(*shown) if shown else None
 
-    def _is_repeatable(self, trial: PairedTrial) -> bool:
-        jobs = [trial.patient_job] * (_REPEATS if trial.is_cheap else 1)
-        if not all(
-            verdicts.agree(trial.before, each) for each in self.runner.afresh("original", jobs)
-        ):
-            return False
-        # Another function may keep state that is not undone, and that earlier trials have left.
-        is_of_caller = trial.case.children[0].call.how == "function"
-        again = self.runner.afresh("rewrite", jobs[:1] * is_of_caller)
-        return all(verdicts.agree(trial.after, each) for each in again)
+    def _mismatch(self, trial: PairedTrial) -> Mismatch | None:
+        case, _, before, after = trial
+        return verdicts.judge(case, before, after, self._private.rules(self.rules)).mismatch
+
+    def _steady(self, trial: PairedTrial) -> PairedTrial | None:
+        """Returns the trial without its volatile parts, or None if only those differ."""
+        runner, job = self.runner, trial.patient_job
+        if self._is_too_large_to_sift(trial):
+            return None
+        jobs = under_other_conditions(job, range(1, 1 + (_REPEATS if trial.is_cheap else 2)))
+        others = runner.afresh("original", jobs)
+        if not any("outcome" in each for each in others):
+            self._remark("The original disagrees with itself, so this was left out", trial.case)
+            return None
+        originals = [trial.before, *others, *runner.in_another_process([job])]
+        is_steady = all(verdicts.agree(trial.before, each) for each in originals)
+        if is_steady and not trial.before.get("uses_chance"):
+            # Another function may keep state that is not undone, and that earlier trials have left.
+            is_of_caller = trial.case.children[0].call.how == "function"
+            again = runner.afresh("rewrite", [job] * is_of_caller)
+            return trial if all(verdicts.agree(trial.after, each) for each in again) else None
+        self._has_volatile_parts = True
+        if not self._without_volatile(trial, originals, [trial.after]):
+            return None
+        # A rare event may befall one version only, if they draw their numbers in another order.
+        jobs = under_other_conditions(job, range(1 + len(jobs), 1 + len(jobs) + _DRAWS))
+        originals += runner.alone("original", jobs)
+        rewrites = [trial.after, *runner.alone("rewrite", jobs)]
+        return self._without_volatile(trial, originals, rewrites)
+
+    def _is_too_large_to_sift(self, trial: PairedTrial) -> bool:
+        """Whether both versions end alike on a case whose volatile parts are too many to find."""
+        before, after = trial.before, trial.after
+        is_alike = before["error"] == after["error"] and "outcome" in after
+        is_large = is_alike and min(len(before["outcome"]), len(after["outcome"])) > _LARGEST_SIFTED
+        if found := is_large and self._has_volatile_parts:
+            self._remark(_UNSIFTED, trial.case)
+        return found
+
+    def _without_volatile(
+        self, trial: PairedTrial, originals: list[JobReport], rewrites: list[JobReport]
+    ) -> PairedTrial | None:
+        pair = steady_parts(originals, rewrites)
+        steady = trial._replace(before=pair.before, after=pair.after)
+        if self._mismatch(steady):
+            return steady
+        for part in pair.left_out:
+            if len(self._left_out) < _MOST_LEFT_OUT or part in self._left_out:
+                self._left_out.add(part)
+                self._remark(f"{_VOLATILE} {part}", trial.case)
+        return None
+
+    def _with_steady_differences(self, suspects: list[PairedTrial]) -> list[PairedTrial]:
+        """Sifts a whole batch at once, since most of its trials may differ by chance alone."""
+        if not self._has_volatile_parts:
+            return suspects
+        suspects = [each for each in suspects if not self._is_too_large_to_sift(each)]
+        sifted = [each for each in suspects if "outcome" in each.after]
+        jobs = [each.patient_job for each in sifted]
+        others = [job for each in jobs for job in under_other_conditions(each, (1, 2))]
+        reports = self.runner.alone("original", others) if others else []
+        elsewhere = self.runner.in_another_process(jobs)
+        by_chance = set()
+        for at, trial in enumerate(sifted):
+            originals = [trial.before, *reports[2 * at : 2 * at + 2], *elsewhere[at : at + 1]]
+            if not self._without_volatile(trial, originals, [trial.after]):
+                by_chance.add(id(trial))
+        return [each for each in suspects if id(each) not in by_chance]
 
     def _is_impossible(self, trial: PairedTrial) -> bool:
         """Whether the case holds an object that its constructor would refuse, or put in order."""
@@ -176,12 +250,12 @@ class Examiner:
         [invalid] = self.runner.workers["original"].find_invalid_classes([trial.patient_job])
         return not checked.isdisjoint(invalid or ())
 
-    def _hangs_on_set_order(self, trial: PairedTrial) -> bool:
+    def _hangs_on_set_order(self, trial: PairedTrial, steady: PairedTrial) -> bool:
         """Whether the original's own outcome changes with the order of its sets.
 
         A set of numbers has one order everywhere, so it excuses a new order and nothing else.
         """
-        case, _, before, after = trial
+        case, _, before, after = steady
         has_sets = any(node.kind in nodes.SETS for node in nodes.walk(case))
         if self.case_set.held_at or not (has_sets or self.case_set.hints.makes_sets):
             return False
@@ -196,10 +270,13 @@ class Examiner:
         ]
         self.runner.spent += len(jobs) * trial.cost
         control, *others = self._shuffled[variant].trials([trial.patient_job, *jobs], losses=1)
-        if not verdicts.agree(before, control):
-            return False
         others = [each for each in others if each["status"] == "ok"]
-        return any(verdicts.judge(case, before, each, self.rules).mismatch for each in others)
+        if self.case_set.varies and "outcome" in control:
+            pairs = (steady_parts([control, trial.before], [each]) for each in others)
+            return any(verdicts.judge(case, *pair[:2], self.rules).mismatch for pair in pairs)
+        if not verdicts.agree(trial.before, control):
+            return False
+        return any(verdicts.judge(case, control, each, self.rules).mismatch for each in others)
 
     def _is_plainer(self, text: str, case: Node) -> bool:
         return text not in self.remarks or nodes.size(case) < nodes.size(self.remarks[text])

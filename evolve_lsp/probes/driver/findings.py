@@ -95,6 +95,8 @@ class CaseSet:
         """Whether calls leave state that cannot be undone, so that each needs its own fork."""
         self.mutes = False
         """Whether what the original prints, logs or writes differs from call to call."""
+        self.varies = False
+        """Whether part of the original's outcome differs from process to process."""
         self.constructible: set[str] = set()
         """Classes whose recorded objects are all just what their constructor makes."""
         self.slow_set_up: SlowSetUp | None = None
@@ -174,7 +176,9 @@ class StudyFindings:
         """The paths of the state that the original keeps between calls."""
         self.expected_errors: set[str] = set()
         self.is_steady = True
-        """Whether the original gives the same outcome for the same input."""
+        """Whether some of the original's result is the same whenever the input is."""
+        self.is_threaded = False
+        """Whether the tests call the target from several threads."""
 
     @property
     def timed(self) -> CaseSet | None:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import os
+import time
+
 from ..protocol.commands import GeneratorSource, ProfileLine, StudyCommand, StudyResult
 from ..protocol.recording import CallId
 from ..protocol.worker import TrialJob
@@ -54,6 +58,7 @@ class _Study:
         backend.settings.watched = backend.watched_attributes(self._command["callers"])
         findings.callers = self._command["callers"]
         findings.expected_errors = set(self._hints.documented_errors)
+        backend.settings.clock = _clock_when_recorded(backend.calls_folder)
         cases = self._recorded()
         unportable = [each for each in cases if not each.is_portable]
         self._study_cases(None, [each for each in cases if each.is_portable])
@@ -97,6 +102,8 @@ class _Study:
                 self._obstacle = f"it {failure}"
             cases = recordings.gather(processes := backend.recorded())
         calls = [call for process in processes for call in process]
+        threads = ({call.get("thread") for call in process} for process in processes)
+        self._findings.is_threaded = any(len(each) > 2 for each in threads)
         for last in calls[-1:]:
             backend.settings.module = last["module"]
             backend.settings.import_path = last["import_path"]
@@ -175,7 +182,8 @@ class _Study:
         jobs = [case_set.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
         for job, report in zip(jobs, worker.trials(jobs, losses=2)):
             if report["status"] in _USABLE:
-                case_set.seeds.append(Seed(job["case"], report["seconds"], report["status"]))
+                seconds = report["seconds"] + report.get("waited", 0.0)
+                case_set.seeds.append(Seed(job["case"], seconds, report["status"]))
                 self._findings.expected_errors.update(filter(None, [report["error"]]))
             elif report["status"] == "blocked":
                 self._obstacle = f"it {report['error']}, which is not safe on generated inputs"
@@ -231,6 +239,14 @@ class _Study:
             weighed = cases if backend.request["metric"] == "memory" else []
             peaks = worker.trials([case_set.job(c, "memory", 5.0, 2) for c in weighed], losses=1)
             result["peak_bytes"] = max((each.get("peak_bytes", 0) for each in peaks), default=0)
+
+
+def _clock_when_recorded(folder: str) -> tuple[float, float]:
+    """Picks the instant just after the last recorded call, so that its times are still recent."""
+    with os.scandir(folder) as files:
+        recorded = max((each.stat().st_mtime for each in files), default=time.time())
+    monotonic = time.monotonic() - (time.time() - recorded)
+    return math.ceil(recorded) + 0.25, math.ceil(monotonic) + 0.25
 
 
 def _profile(worker: WorkerProcess, jobs: list[TrialJob], texts: list[str]) -> list[ProfileLine]:

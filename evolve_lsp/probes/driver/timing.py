@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from ..protocol import commands
+from ..protocol.table import PackedTable
 from ..protocol.worker import FirstCall, JobReport, TimedJob, TrialJob
 from ..values import nodes
 from ..values.nodes import Node
@@ -19,6 +20,7 @@ from . import set_up, verdicts
 from .backend import UNCHANGED, VERSIONS, Backend, Variant, VersionName
 from .findings import CaseSet, StudyFindings, Workload
 from .verdicts import Rejected
+from .volatility import steady_parts, under_other_conditions
 from .worker_process import WorkerFailed, WorkerProcess
 
 _SLICE_SECONDS = 0.0003
@@ -294,7 +296,26 @@ class _TimingSession:
         for at, (timed, before) in enumerate(zip(self.inputs, expected)):
             after = worker.timed_outcome({"index": at, "is_cold": True, "is_alone": is_alone})
             case = timed.case()
-            if "outcome" in before and not verdicts.same_results(case, before, after["outcome"]):
+            if "outcome" not in before or verdicts.same_results(case, before, after["outcome"]):
+                continue
+            if not (after["outcome"] and self._varies_so(worker, timed, before, after["outcome"])):
                 call = show_case(case, self._backend.entry_name)
                 text = f"{call}\nThe rewrite gives another result while it is timed."
                 raise Rejected("behaviour", text, text)
+
+    def _varies_so(
+        self, worker: WorkerProcess, timed: _TimedInput, before: JobReport, results: PackedTable
+    ) -> bool:
+        """Whether the results differ only where they also do between compared calls."""
+        if not self._case_set.varies:
+            return False
+        job: TrialJob = {**timed.job, "wants": "outcome", "times": 1}
+        with self._backend.start_worker(
+            "rewrite", self._case_set.held_at, self._backend.hash_seed(), UNCHANGED
+        ) as twin:
+            jobs = under_other_conditions(job, range(1, 5))
+            samples = [*worker.trials(jobs, True), *twin.trials([job, *jobs], True)]
+        outcome = nodes.unpack(before["outcome"])
+        outcome.items[0] = nodes.unpack(results)
+        pair = steady_parts([before, *samples], [{**before, "outcome": nodes.pack(outcome)}])
+        return verdicts.agree(pair.before, pair.after)

@@ -70,6 +70,7 @@ class TrialRunner:
         self._takes_turns = case_set.held_at is not None
         self.workers = {version: self.start(version, UNCHANGED) for version in VERSIONS}
         self.variants = dict.fromkeys(VERSIONS, UNCHANGED)
+        self._twins: dict[Variant, WorkerProcess] = {}
         self.spent = 0
         """The cost of all trials so far. Unlike time, it is the same on a busy machine."""
 
@@ -125,6 +126,17 @@ class TrialRunner:
         """Runs each job where no earlier one can have left state."""
         self.spent += _FORK_COST * len(jobs)
         return self.workers[version].trials(jobs, is_alone=True)
+
+    def in_another_process(self, jobs: list[TrialJob]) -> list[JobReport]:
+        """Runs jobs on a second original, if the study found that its process matters."""
+        if not (jobs and self._case_set.varies):
+            return []
+        variant = self.variants["original"]
+        if variant not in self._twins:
+            self._twins[variant] = self.start("original", variant)
+        reports = self._twins[variant].trials(jobs, self._case_set.is_alone, _MOST_TIMEOUTS)
+        self.spent += sum(map(cost_of, jobs, reports)) + self._fork_cost(len(jobs))
+        return reports
 
     def _fork_cost(self, count: int) -> int:
         is_alone = self._case_set.is_alone or self._case_set.held_at

@@ -98,7 +98,7 @@ class StudyResult(TypedDict):
     """Why behaviour cannot be compared."""
     generator_problem: str | None
     is_steady: bool
-    """Whether the original gives the same outcome for the same input."""
+    """Whether some of the original's result is the same whenever the input is."""
     is_measurable: bool
     workloads: list[WorkloadSummary]
     small_call_seconds: float | None

@@ -38,3 +38,4 @@ class _RequiredOfCall(TypedDict):
 class RecordedCall(_RequiredOfCall, total=False):
     caller: PackedTable
     """The call of the project's function through which the test came to the target."""
+    thread: int

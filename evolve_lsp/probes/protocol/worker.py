@@ -27,6 +27,9 @@ OperandUse = Literal["equal", "member", "key", "part", "pattern", "type", "const
 - `type`: it asked whether a value is of a type, of which the second is an example.
 - `constant`: the second is a constant of a function that ran.
 """
+UnseenWork = Literal["threads", "tasks", "closures"]
+"""What a call does that its outcome may not show: it starts `threads`, leaves `tasks` running, or
+hands out `closures` that need arguments."""
 
 
 class SetShuffle(TypedDict):
@@ -62,6 +65,8 @@ class TrialJob(_RequiredOfJob, total=False):
     shares_atoms: bool
     """Whether equal strings and numbers are built as one object."""
     shuffle: SetShuffle
+    conditions: int
+    """Picks another instant, pace of the clock and random seed than the usual ones, which are 0."""
 
 
 class TrialBatch(TypedDict):
@@ -93,6 +98,13 @@ class JobReport(_RequiredOfReport, total=False):
     outcome: PackedTable
     """The results, the arguments afterwards, the changed state and the effects."""
     writes_files: bool
+    uses_chance: bool
+    """Whether the calls read the clock or drew a random number."""
+    waited: float
+    """The seconds that the calls would have spent asleep."""
+    unseen: list[UnseenWork]
+    native_calls: list[str]
+    """The compiled functions that this version calls and the other does not."""
     peak_bytes: int
     steps: int
     """How many lines or statements of the project's code a traced run took."""
@@ -317,6 +329,10 @@ class PythonConfig(WorkerConfig):
     is_contained: bool
     traces_memory: bool
     memoizes: bool
+    clock: tuple[float, float]
+    """The Unix time and the monotonic time at which every compared call starts."""
+    own_callees: list[str]
+    """The dotted names that this version calls and the other does not."""
     call_id: CallId | None
     """The call at which a `live` process stops and serves."""
     pipes: str

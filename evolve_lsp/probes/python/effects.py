@@ -48,6 +48,7 @@ class EffectMonitor:
         self._written: dict[str, bytes | None] = {}
         self.blocked: str | None = None
         """What the call tried to do, also if it caught the exception."""
+        self.starts_threads = False
         sys.dont_write_bytecode = True
         sys.addaudithook(self._hear)
         warnings.simplefilter("always")
@@ -59,6 +60,7 @@ class EffectMonitor:
         self._streams = sys.stdout, sys.stderr
         sys.stdout, sys.stderr = self._printed, self._complained = io.StringIO(), io.StringIO()
         self._logged, self._warned, self.blocked = [], set(), None
+        self.starts_threads = False
         self._is_listening = True
 
     def __exit__(self, *_: object) -> None:
@@ -130,6 +132,8 @@ class EffectMonitor:
             path = self._own(name, "opens a database outside the project")
             for file in {path, f"{path}-wal"} - self._databases.keys():
                 self._databases[file] = _read(file)
+        elif event.startswith("_thread.start_"):
+            self.starts_threads = True
         elif event in FORBIDDEN_IN_CALLS:
             self._block(FORBIDDEN_IN_CALLS[event])
 

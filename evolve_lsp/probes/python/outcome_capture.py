@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from types import FunctionType
     from typing import Any
 
+_NESTED = 0x10
+
 
 class OutcomeCapture(Capture):
     def __init__(
@@ -30,6 +32,8 @@ class OutcomeCapture(Capture):
         self._target = target
         self._take = take
         self._parts: list[Link] = []
+        self.closures: list[FunctionType] = []
+        """The functions that the calls made, and left where a caller can reach them."""
         self._given = {id(each) for one in builders for each in (*one.iterators, *one.functions)}
         self._given.update(map(id, target.live))
         self._named = {key: tag for one in builders for key, tag in one.ref_tags.items()}
@@ -52,11 +56,14 @@ class OutcomeCapture(Capture):
         return super().add(value)
 
     def take_in(self, steps: list[CallStep], results: list[object]) -> None:
-        """Captures results, arguments and state. Draining an iterator may run the target's code."""
+        """Captures results and arguments. Draining an iterator may run the target's code."""
         self._parts.append(self.append(self.row("results", None, None, results)))
         self.flush()
         rows = (self.row("arguments", None, step.names, step.values) for step in steps)
         self._parts.append(self.append(("steps", None, None, [*map(self.append, rows)], None)))
+        self.flush()
+
+    def take_state(self) -> None:
         state = self._target.state.changes()
         self._parts.append(self.append(self.row("state", None, state, state.values())))
         self.flush()
@@ -120,6 +127,8 @@ class OutcomeCapture(Capture):
 
     def function(self, value: FunctionType) -> Row:
         if id(value) not in self._given:
+            is_ours = value.__globals__ is self._target.module.scope
+            self.closures += [value] * bool(is_ours and value.__code__.co_flags & _NESTED)
             return self.row("opaque", "function")
         # A callback's effects show in the variables that it holds.
         held = {name: each for name, each in value.__globals__.items() if name[:2] != "__"}

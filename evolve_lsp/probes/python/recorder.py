@@ -233,6 +233,7 @@ class CallRecorder:
             "uncopyable": None,
             "module": self._names.importable(self._module.scope["__name__"]),
             "import_path": list(map(os.path.abspath, sys.path)),
+            "thread": threading.get_ident(),
         }
         if call_id["number"] == 0 and (caller := self._callers.outermost(self._module.entry)):
             call["caller"] = caller

@@ -69,10 +69,22 @@ class Stopwatch:
         return seconds
 
     def outcome(self, request: SliceRequest) -> PackedTable:
-        """Returns what one more call gives, in the process and the state in which it was timed."""
+        """Returns what one more call gives, in the process and the state in which it was timed.
+
+        The call has the real clock, like the timed ones, unless it depends on time or chance.
+        """
         job, target = self._jobs[request["index"]]["job"], self._target
         target.state.restore()
-        steps = self._makers[request["index"]]()
+        target.conditions.start(0)
+        with target.conditions:
+            fixed = self._results(job, target.build(job).steps)
+        if target.conditions.were_used():
+            return fixed
+        target.state.restore()
+        return self._results(job, self._makers[request["index"]]())
+
+    def _results(self, job: TrialJob, steps: list[CallStep]) -> PackedTable:
+        target = self._target
         target.enter(steps)
         limit_time(job["seconds"])
         results = perform(target.entry, steps, job["take"])

@@ -18,6 +18,7 @@ from .state import StateSnapshot
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..protocol.worker import TrialJob
+    from .conditions import FixedConditions
     from .loaded_module import Function, LoadedModule
 
 
@@ -45,6 +46,22 @@ class LoadedTarget:
     @cached_property
     def effects(self) -> EffectMonitor:
         return EffectMonitor(self.config["root"])
+
+    @cached_property
+    def conditions(self) -> FixedConditions:
+        from .conditions import FixedConditions
+
+        return FixedConditions(self.names, self.config["clock"])
+
+    @cached_property
+    def native_calls(self) -> list[str]:
+        from .native_calls import native_callees
+
+        return native_callees(self.module.scope, self.config["own_callees"], self.config["root"])
+
+    def prepare_comparing(self) -> None:
+        """Makes, ahead of the forks, what each of them would make for a compared call."""
+        _ = self.conditions
 
     def load_hooks(self) -> None:
         """Finds, for each live function of the target's file, its code with hooks."""

@@ -7,48 +7,64 @@ from time import perf_counter
 
 from ..isolation.boundary import REACHES_OUTSIDE
 from ..protocol import table
-from ..values.build import CaseBuilder
+from ..values.build import CallStep, CaseBuilder
 from ..values.capture import TooLarge
 from .calling import Drained, failures, perform
 from .effects import Blocked
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
 from .target import LoadedTarget
+from .tasks import TaskWatcher
 from .tracing import CallTracer, OutOfSteps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..protocol.worker import JobReport, SetUpSurvey, TrialJob
+    from types import FunctionType
+
+    from ..protocol.worker import JobReport, SetUpSurvey, TrialJob, UnseenWork
     from .profiling import Tracer
 
 HOUSEKEEPING_SECONDS = 30.0
+COMPARED = frozenset({"outcome", "trace"})
 UNUSABLE: SetUpSurvey = {"status": "unusable", "cold_seconds": 0.0, "warm_seconds": 0.0}
 _LARGEST_OUTCOME = 4_000_000
 _HISTORY_SECONDS = 0.05
+_MOST_CLOSURES = 12
+_VARIADIC = 0x04 | 0x08
 
 
 def run_trial(target: LoadedTarget, job: TrialJob) -> JobReport:
     target.use_hooks(False)
+    if job["wants"] in COMPARED:
+        target.conditions.start(job.get("conditions", 0))
     try:
         builders = _build(target, job)
     except (Exception, Blocked) as error:  # noqa: BLE001 - foreign code, on generated data
         return {"status": "unbuildable", "error": repr(error)}
+    report: JobReport = {"status": "ok", "error": None}
+    capture = None
+    effects: dict[str, object] = {}
     try:
         with target.effects:
-            report, capture = _call(target, job, builders)
+            if job["wants"] in COMPARED:
+                capture, effects = _observe(target, job, builders, report)
+            else:
+                _call(target, job, builders, report, _Tracing(target, job, report))
     except OutOfSteps:
-        report, capture = {"status": "timeout", "error": None}, None
+        report = {"status": "timeout", "error": None}
     except (Blocked, TooLarge):
-        report, capture = {"status": "large", "error": None}, None
+        report = {"status": "large", "error": None}
     finally:
         _reset(target, job)
     if target.handles.were_written() or target.effects.blocked:
         return {"status": "blocked", "error": target.effects.blocked or REACHES_OUTSIDE}
     if capture:
-        effects = target.effects.heard()
-        if job["mutes"]:
-            effects = dict.fromkeys(effects, "something")
-        report["outcome"] = table.dumps(capture.outcome(effects))
+        heard = target.effects.heard()
+        effects.update(dict.fromkeys(heard, "something") if job["mutes"] else heard)
+        try:
+            report["outcome"] = table.dumps(capture.outcome(effects))
+        except TooLarge:
+            return {"status": "large", "error": None}
         report["writes_files"] = "writes" in effects
     return report
 
@@ -59,25 +75,83 @@ def _reset(target: LoadedTarget, job: TrialJob) -> None:
 
 
 def _build(target: LoadedTarget, job: TrialJob) -> list[CaseBuilder]:
+    def build() -> list[CaseBuilder]:
+        if job["wants"] not in COMPARED:
+            return [target.build(job) for _ in range(times)]
+        with target.conditions:  # An argument may be a clock, or may read one as it is made.
+            return [target.build(job) for _ in range(times)]
+
     times = job.get("times", 1)
     if b"history" not in job["case"]:
-        return [target.build(job) for _ in range(times)]
+        return build()
     # Building a history runs the project's code on generated values, like any call.
     limit_time(times * (_HISTORY_SECONDS + job["seconds"]))
     try:
         with target.effects:
-            return [target.build(job) for _ in range(times)]
+            return build()
     finally:
         _reset(target, job)
 
 
+def _observe(
+    target: LoadedTarget, job: TrialJob, builders: list[CaseBuilder], report: JobReport
+) -> tuple[OutcomeCapture, dict[str, object]]:
+    """Makes compared calls. Returns their capture, and the effects that no monitor hears."""
+    conditions, tasks, tracing = target.conditions, TaskWatcher(), _Tracing(target, job, report)
+    capture = OutcomeCapture(target, builders, job["take"], job.get("limit", _LARGEST_OUTCOME))
+    conditions.on_loop_turn = tasks.on_loop_turn
+    with conditions:
+        try:
+            results = _call(target, job, builders, report, tracing)
+            capture.take_in([step for builder in builders for step in builder.steps], results)
+            leaves_tasks = bool(tasks.unfinished())
+        finally:
+            tasks.cancel_unfinished()
+    capture.take_state()
+    escaped = _escaped(capture.closures, results)
+    simple = [each for each in escaped if _needs_no_arguments(each)][:_MOST_CLOSURES]
+    effects: dict[str, object] = {"overlaps": True} if tasks.overlaps else {}
+    if simple:
+        limit_time(job["seconds"])
+        call = [CallStep(("entry", "", 0, 0), [], [], None)]
+        with conditions, tracing:
+            effects["leaves functions that give"] = [
+                perform(f, call, job["take"])[0] for f in simple
+            ]
+        limit_time(HOUSEKEEPING_SECONDS)
+    report["uses_chance"], report["waited"] = conditions.were_used(), conditions.clock.waited
+    unseen: dict[UnseenWork, bool] = {
+        "threads": target.effects.starts_threads,
+        "tasks": leaves_tasks,
+        "closures": not all(map(_needs_no_arguments, escaped)),
+    }
+    report["unseen"] = [kind for kind, is_done in unseen.items() if is_done]
+    report["native_calls"] = target.native_calls if job.get("is_recorded") else []
+    tracing.finish()
+    return capture, effects
+
+
+def _escaped(closures: list[FunctionType], results: list[object]) -> list[FunctionType]:
+    """Leaves out the closures that are returned, which the case's own later steps call."""
+    parts = (each if type(each) is tuple else (each,) for each in results if closures)
+    returned = {id(part) for each in parts for part in each}
+    return [each for each in closures if id(each) not in returned]
+
+
+def _needs_no_arguments(function: FunctionType) -> bool:
+    code, defaults = function.__code__, function.__defaults__ or ()
+    named = code.co_kwonlyargcount - len(function.__kwdefaults__ or ())
+    return code.co_argcount == len(defaults) and not named and not code.co_flags & _VARIADIC
+
+
 def _call(
-    target: LoadedTarget, job: TrialJob, builders: list[CaseBuilder]
-) -> tuple[JobReport, OutcomeCapture | None]:
-    wants_outcome, take = job["wants"] in ("outcome", "trace"), job["take"]
-    report: JobReport = {"status": "ok", "error": None}
+    target: LoadedTarget,
+    job: TrialJob,
+    builders: list[CaseBuilder],
+    report: JobReport,
+    tracing: _Tracing,
+) -> list[object]:
     results, times = [], []
-    tracing = _Tracing(target, job, report)
     for builder in builders:
         if job["wants"] in ("time", "memory"):
             target.state.restore()
@@ -85,21 +159,16 @@ def _call(
         limit_time(job["seconds"])
         with tracing:
             started = perf_counter()
-            results += perform(target.entry, builder.steps, take, keep=wants_outcome)
+            results += perform(target.entry, builder.steps, job["take"], job["wants"] in COMPARED)
             times.append(perf_counter() - started)
         limit_time(HOUSEKEEPING_SECONDS)
-    tracing.finish()
     report["seconds"] = min(times)
     report["is_cut"] = any(type(each) is Drained and each.end is ... for each in results)
     if raised := failures(results):
         accidents = [each for each in raised if not each.is_deliberate(target.config["root"])]
         report["status"] = "crashed" if accidents else "raised"
         report["error"] = type((accidents or raised)[0].error).__name__
-    if not wants_outcome:
-        return report, None
-    capture = OutcomeCapture(target, builders, take, job.get("limit", _LARGEST_OUTCOME))
-    capture.take_in([step for builder in builders for step in builder.steps], results)
-    return report, capture
+    return results
 
 
 class _Tracing:

@@ -11,7 +11,7 @@ import sys
 from ..isolation.boundary import CHECKED, REACHES_OUTSIDE
 from .forks import LostJob, each_in_fork, let_timers_kill
 from .target import LoadedTarget
-from .trials import HOUSEKEEPING_SECONDS, UNUSABLE, run_trial, survey_set_up, timed_call
+from .trials import COMPARED, HOUSEKEEPING_SECONDS, UNUSABLE, run_trial, survey_set_up, timed_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +69,10 @@ class PythonWorker(Interface):
         return {"case": None, "error": _error_of(made)} if isinstance(made, LostJob) else made
 
     def run_trials(self, batch: protocol.TrialBatch, /) -> list[protocol.JobReport]:
-        if any(job["wants"] == "trace" for job in batch["jobs"]):
+        wanted = {job["wants"] for job in batch["jobs"]}
+        if wanted & COMPARED:
+            self._target.prepare_comparing()
+        if "trace" in wanted:
             self._target.load_hooks()
         return [
             {"status": each.why, "error": _error_of(each)} if isinstance(each, LostJob) else each

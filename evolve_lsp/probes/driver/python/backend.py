@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import marshal
 import os
+import re
 import subprocess
 from collections.abc import Collection
 from functools import cached_property
@@ -32,9 +33,10 @@ from .hooks import hooked
 from .ignored_parameters import ignored_parameters
 from .instrument import compiled
 from .process import PythonProcess
-from .source import PythonSource
+from .source import PythonSource, walk_all
 
 _WORKER = "import sys; sys.path[0] = %r; from evolve_probe.python.main import main; main()"
+_LOCK = re.compile(r"(?<![a-z])(r?lock|mutex)(\.acquire)?$", re.IGNORECASE)
 
 
 class PythonBackend(Backend):
@@ -81,6 +83,12 @@ class PythonBackend(Backend):
 
     def ignored_parameters(self) -> list[IgnoredParameter]:
         return ignored_parameters(self._rewrite)
+
+    def takes_lock(self) -> bool:
+        blocks = (n for n in ast.walk(self._original.target) if isinstance(n, ast.With))
+        entered = (ast.unparse(item.context_expr) for block in blocks for item in block.items)
+        acquired = (name for name in _callees(self._original) if name.endswith(".acquire"))
+        return any(map(_LOCK.search, (*entered, *acquired)))
 
     def rewrite_constants(self) -> list[object]:
         return hints.constants(self._rewrite.own)
@@ -129,9 +137,17 @@ class PythonBackend(Backend):
             "is_contained": request["is_contained"],
             "traces_memory": variant.traces_memory,
             "memoizes": variant.memoizes,
+            "clock": self.settings.clock,
+            "own_callees": self._own_callees(version),
             "call_id": None,
             "pipes": "",
         }
+
+    def _own_callees(self, version: VersionName) -> list[str]:
+        if self.request["command"]["name"] != "examine":
+            return []
+        old, new = _callees(self._original), _callees(self._rewrite)
+        return sorted(old - new if version == "original" else new - old)
 
     def _set_default_mode(self, mode: LoadMode) -> None:
         """Writes the configuration for processes that load the target without being given one."""
@@ -156,6 +172,11 @@ class PythonBackend(Backend):
         if config["call_id"]:
             argv = ["/bin/sh", "-c", self.request["test"]]
         return PythonProcess(argv, env, config, self.request["patience"])
+
+
+def _callees(source: PythonSource) -> set[str]:
+    calls = (node for node in walk_all(source.reach) if isinstance(node, ast.Call))
+    return {name for call in calls if re.fullmatch(r"[\w.]+", name := ast.unparse(call.func))}
 
 
 def _write(path: str, value: PythonConfig | CodeType | tuple[CodeType, object]) -> str:

@@ -1,0 +1,28 @@
+"""Words, as assumptions, what a pair of calls did that their outcomes cannot vouch for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .trial_runner import PairedTrial
+
+_NO_RACE = "Assumes that threads do not race in the rewrite, which"
+
+
+def blind_spots(trial: PairedTrial, is_threaded: bool) -> Iterator[str]:
+    _, job, before, after = trial
+    old, new = before.get("unseen", []), after.get("unseen", [])
+    if "threads" in new:
+        yield f"{_NO_RACE} starts some"
+    elif is_threaded:
+        yield f"{_NO_RACE} several of them may run at once"
+    if ("tasks" in old) != ("tasks" in new):
+        version = "rewrite" if "tasks" in new else "original"
+        yield f"Assumes that no caller minds the tasks that only the {version} leaves running"
+    if "closures" in new:
+        yield "Assumes that the closures which it stores, and which no input calls, are right"
+    if job["is_recorded"] and before.get("waited") and after.get("waited") == 0:
+        yield "Assumes that nothing relies on the original's waiting where the rewrite does not"
+    for version, report in (("original", before), ("rewrite", after)):
+        if names := ", ".join(f"`{name}`" for name in report.get("native_calls", ())):
+            yield f"Assumes that {names}, which only the {version} calls, has no hidden effect in C"

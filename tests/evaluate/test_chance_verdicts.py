@@ -1,0 +1,19 @@
+import pytest
+
+from tests.evaluate.verdict_cases import mistakes, read
+
+pytestmark = pytest.mark.evidence
+
+
+def each_project(name):
+    return pytest.mark.parametrize("project", read(name), ids=lambda project: project.name)
+
+
+@each_project("chance.txt")
+async def test_only_what_varies_with_time_chance_or_the_process_is_left_out(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@each_project("concurrency.txt")
+async def test_what_an_outcome_cannot_show_is_compared_or_assumed(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
