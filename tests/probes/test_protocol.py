@@ -59,6 +59,8 @@ def test_a_script_is_described_by_just_the_declared_facts(tmp_path):
     write(tmp_path, {"package.json": "{}", "lib.js": text})
     target = targets.find_target(*targets.snapshot_for("lib.js::twice", tmp_path))
     facts = json.loads(json.dumps(instrument.described(target, text.encode(), text.encode())))
-    assert {*facts, "choices"} == javascript.ScriptFacts.__required_keys__
+    assert set(facts) == javascript.ScriptFacts.__required_keys__
+    project = instrument.project_facts(target, text.encode(), {}, {})
+    assert set(project) == javascript.ProjectFacts.__required_keys__
     assert set(facts["entry"]) == javascript.EntryFacts.__required_keys__
     assert set(facts["hints"]) == javascript.ScriptHints.__required_keys__

@@ -35,6 +35,11 @@ async def test_what_no_test_comes_near_is_tried(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
 
+@each_project("guided.txt")
+async def test_the_search_follows_the_code_and_the_projects_evidence(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
 async def test_a_jest_mock_that_resolves_is_called_again(tmp_path, packages):
     (tmp_path / "node_modules").symlink_to(packages)
     code = "exports.twice = async (n, get) => (await get()) + n * 2;\n"

@@ -1,6 +1,7 @@
 """What the product says of a JavaScript version, since Node has no parser to offer.
 
-The driver reads `ScriptFacts` from a file beside the version, and hands a worker its part.
+The driver reads `ScriptFacts` from a file beside the version, and `ProjectFacts` from one in the
+run's folder. It hands a worker its part.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from .sites import CodeSite
 from .worker import FirstCall, WorkerConfig
 
 EntryForm = Literal["call", "new", "get", "set"]
+DeclaredSource = tuple[str, Literal["default", "type"], str]
+"""A column, what declares a value for it, and the text of that value."""
 
 
 class EntryFacts(TypedDict):
@@ -43,6 +46,10 @@ class ScriptHints(TypedDict):
     fields: list[str]
     iterables: list[str]
     tries_other_types: bool
+    docstring: str
+    deep_copied: list[str]
+    callbacks: list[str]
+    """The source of functions that can stand in for the entry's callbacks."""
 
 
 class ScriptFacts(TypedDict):
@@ -54,23 +61,46 @@ class ScriptFacts(TypedDict):
     traced: str
     """The instrumented text, with counters, that is compared."""
     counters: list[int]
-    """The line of each counter's statement, or 0 for a branch within a statement."""
+    """The line of each site that is profiled, and 0 for any other."""
     sites: list[CodeSite]
-    """The site of each counter."""
+    added_sites: list[int]
+    """The sites outside the target. One that runs while the module loads counts as reached."""
+    wrappers: list[str]
+    """The added variables that may hold a function with a cache of its own."""
+    callees: list[str]
+    defers: bool
+    """Whether the code may leave work that runs after its result is settled."""
     entry: EntryFacts
     is_nested: bool
     methods: list[tuple[str, str, list[str]]]
     """How each public method is called, its name, and the parameters that it needs."""
     attributes: list[str]
     hints: ScriptHints
-    choices: dict[str, list[object]]
-    """The only values that the declared type of a parameter or a field allows."""
     reads_characters: bool
     widths: list[int]
     """The lengths of the arrays that the source takes apart."""
     bounds: list[int]
     """Large numbers that bound a length."""
+
+
+class ProjectFacts(TypedDict):
+    """What the project says of the target's inputs. It holds for every version."""
+
+    choices: dict[str, list[object]]
+    """The only values that the declared type of a parameter or a field allows."""
     examples: list[str]
+    """The text of some arrays of arguments, made from the parameters' types."""
+    declared: list[DeclaredSource]
+    fields: list[str]
+    """The properties of the records that the parameters' types name."""
+    hidden_members: list[str]
+    """The methods that TypeScript keeps callers from."""
+    passed: list[str] | None
+    """The parameters that some call fills, or None if any may be."""
+    literals: dict[str, list[str]]
+    """The text of the values that calls give, by column."""
+    traced_modules: dict[str, str]
+    """The text, with hooks, of other modules that the target's imports, by path."""
 
 
 class NodeConfig(WorkerConfig):
@@ -79,10 +109,24 @@ class NodeConfig(WorkerConfig):
     transpile_cache: str
     entry: EntryFacts
     counters: list[int]
+    added_sites: list[int]
+    wrappers: list[str]
+    defers: bool
+    reads_characters: bool
+    declared: list[DeclaredSource]
+    hidden_members: list[str]
+    traced_modules: dict[str, str]
+    own_callees: list[str]
+    """The dotted names that this version calls and the other does not."""
+    clock: tuple[float, float]
+    """The Unix time and the monotonic time at which every compared call starts."""
+    is_timed: bool
+    has_hung: bool
+    """Whether an earlier process of this worker had to be ended, so that every trial is guarded."""
     lowered: list[tuple[int, int]]
     """Sizes in the code, each with the size that takes its place."""
     class_files: list[str]
-    """The files that define the classes of recorded objects."""
+    """The files that define the classes of recorded objects, and their subclasses."""
     is_confined: bool
     """Whether the kernel keeps the process from writing outside its own folders."""
     usual_slips: list[int]

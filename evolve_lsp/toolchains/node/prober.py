@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import posixpath
 import re
 import sys
 from pathlib import Path
@@ -17,8 +18,10 @@ _CLASS = re.compile(
     rb"(?m)^(?:export |default |abstract |module\.exports = )*(?:class|function) ([A-Z]\w*)"
 )
 _NOT_SOURCE = re.compile(r"(^|[/._-])(tests?|specs?|__tests__|dist|build|bin|min|d)[/.]")
-_RELATIVE = re.compile(rb"""from ["'](\.[\w./-]*)["']""")
-_MOST_FILES, _MOST_HISTORY_SOURCES = 3_000, 40
+_BUILT = re.compile(r"(^|/)(dist|build|coverage)/|\.min\.")
+_RELATIVE = re.compile(rb"""(?:from |require\(|import\()["'](\.[\w./-]*)["']""")
+_MOST_FILES, _MOST_HISTORY_SOURCES, _MOST_CALLERS, _MOST_IMPORTED = 3_000, 40, 30, 30
+_LARGEST_FILE = 200_000
 
 
 class NodeProber:
@@ -31,7 +34,8 @@ class NodeProber:
         self._cache = cache
         self._python = Path(sys.executable).resolve()
         self._classes: dict[str, str] = {}
-        self._choices: dict[str, list[object]] | None = None
+        self._sources: set[str] = set()
+        self._callers: list[str] = []
         self._with_private_members: list[str] = []
         """Other files whose classes have private members."""
 
@@ -41,29 +45,38 @@ class NodeProber:
 
     async def install_probe(self) -> None:
         await install_probe(str(self._python), self._tools)
-        await asyncio.to_thread(self._find_classes)
+        await asyncio.to_thread(self._read_project)
 
-    def _find_classes(self) -> None:
-        """Finds each class's file, since the target's need not import its arguments' classes."""
+    def _read_project(self) -> None:
+        """Finds the target's callers, and each class's file, which the target's need not import."""
+        mention = self._target.name.split(".")[-2:][0].encode()
         sources = Snapshot(self._root).source_files(_SUFFIXES)
-        paths = [path for path in sources if not _NOT_SOURCE.search(path)]
-        for path in paths[:_MOST_FILES]:
-            if (file := self._root / path).is_file():
-                text = file.read_bytes()
+        for path in sorted(sources, key=lambda each: bool(_NOT_SOURCE.search(each)))[:_MOST_FILES]:
+            file = self._root / path
+            if _BUILT.search(path) or not file.is_file():
+                continue
+            text = file.read_bytes()
+            self._sources.update([path] * (len(text) < _LARGEST_FILE))
+            is_other = path != self._target.path
+            if is_other and path in self._sources and mention in text:
+                self._callers.append(path)
+            if not _NOT_SOURCE.search(path):
                 for name in _CLASS.findall(text):
                     self._classes.setdefault(name.decode(), path)
-                if b"this.#" in text and path != self._target.path:
-                    self._with_private_members.append(path)
+                self._with_private_members += [path] * (is_other and b"this.#" in text)
 
     def probe_stub(self, folder: Path) -> bytes:
         """Returns the original, made to record calls. Writes `ScriptFacts` beside each version."""
         files = [folder / f"{name}.source" for name in ("original", "candidate")]
         texts = [_as_node_reads(file) for file in files]
-        if self._choices is None:
-            imported = list(map(_as_node_reads, self._typed_imports(texts[0])))
-            self._choices = instrument.allowed_values(self._target, texts[0], imported)
+        if not (project := folder / "project.json").exists():
+            callers = {p: _as_node_reads(self._root / p) for p in self._callers[:_MOST_CALLERS]}
+            known = instrument.project_facts(
+                self._target, texts[0], self._imported(texts[0]), callers
+            )
+            project.write_text(json.dumps(known))
         for file, text in zip(files, texts, strict=True):
-            facts = instrument.described(self._target, text, texts[0]) | {"choices": self._choices}
+            facts = instrument.described(self._target, text, texts[0])
             Path(f"{file}.json").write_text(json.dumps(facts))
         places = str(self._tools / "node/calls/recorder.cjs"), str(folder / "calls")
         if not (history_sources := folder / "history-sources.json").exists():
@@ -75,11 +88,25 @@ class NodeProber:
             history_sources.write_text(json.dumps(instrumented))
         return instrument.for_recording(self._target, texts[0], *places).encode()
 
-    def _typed_imports(self, text: bytes) -> list[Path]:
-        folder = (self._root / self._target.path).parent
-        stems = (re.sub(r"\.[jt]s$", "", name.decode()) for name in _RELATIVE.findall(text))
-        files = (folder / f"{stem}{end}" for stem in stems for end in (".ts", ".d.ts", "/index.ts"))
-        return [file for file in files if file.is_file()]
+    def _imported(self, text: bytes) -> dict[str, bytes]:
+        """Reads the project's files that the target's imports, directly or not, nearest first."""
+        found = {self._target.path: text}
+        for path in (waiting := [self._target.path]):
+            for specifier in dict.fromkeys(_RELATIVE.findall(found[path])):
+                for other in self._files_meant(path, specifier.decode()):
+                    if other not in found and len(found) <= _MOST_IMPORTED:
+                        found[other] = _as_node_reads(self._root / other)
+                        waiting.append(other)
+        del found[self._target.path]
+        return found
+
+    def _files_meant(self, importer: str, specifier: str) -> list[str]:
+        """Lists an import's source, and the declarations beside it."""
+        place = posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
+        stems = (re.sub(r"\.[cm]?[jt]sx?$", "", place), posixpath.normpath(f"{place}/index"))
+        spellings = (place, *(stem + end for stem in stems for end in _SUFFIXES))
+        source = next(filter(self._sources.__contains__, spellings), None)
+        return [each for each in (source, f"{stems[0]}.d.ts") if each and each in self._sources]
 
     def probe_argv(self, request: Path, reply: Path) -> list[str]:
         return driver_argv(str(self._python), self._tools, request, reply)

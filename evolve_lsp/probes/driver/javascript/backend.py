@@ -10,11 +10,11 @@ import subprocess
 from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property, partial
 
-from ...inputs.hints import LOWERED_THRESHOLD, Hints
+from ...inputs.hints import LOWERED_THRESHOLD, Hints, quoted_in
 from ...inputs.scaling import Growth
 from ...isolation.boundary import can_confine
 from ...protocol.commands import DriverRequest, NodeRuntime
-from ...protocol.javascript import NodeConfig, ScriptFacts
+from ...protocol.javascript import NodeConfig, ProjectFacts, ScriptFacts
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
 from ...values import dialect, render
@@ -33,8 +33,7 @@ _DIALECT = dialect.ValueDialect(
     letters="bB.*$\\,\n😀",
     absent=(None, json_lines.UNDEFINED),
     depth=15_000,
-    sequences=(),
-    callbacks=(("function", ("(x) => x",), []),),
+    sequences=("iter",),
     has_one_number_type=True,
     has_distinct_atoms=False,
 )
@@ -69,8 +68,12 @@ class JavaScriptBackend(Backend):
         self._original = JavaScriptSource(request["original"]["path"])
         self._rewrite = JavaScriptSource(request["candidate"]["path"])
         self._facts = facts = self._original.facts
+        with open(os.path.join(request["folder"], "project.json"), encoding="utf-8") as file:
+            self._project: ProjectFacts = json.load(file)
         has_characters = facts["reads_characters"] or self._rewrite.facts["reads_characters"]
-        dialect.use(_DIALECT._replace(has_characters=has_characters))
+        callbacks = [Node("function", (each,), []) for each in facts["hints"]["callbacks"]]
+        rows = tuple((each.kind, each.tag, each.keys) for each in callbacks)
+        dialect.use(_DIALECT._replace(has_characters=has_characters, callbacks=rows))
         render.use(JavaScriptNotation(facts["entry"]["parameters"], facts["entry"]["form"]))
 
     def source(self, version: VersionName) -> JavaScriptSource:
@@ -94,11 +97,23 @@ class JavaScriptBackend(Backend):
         with open(path, "w", encoding="utf-8") as file:
             file.write(facts["traced"] if is_traced else facts["plain"])
         cache = self._runtime["transpile_cache"]
+        shared = set(self._facts["callees"]).intersection(self._rewrite.facts["callees"])
         config: NodeConfig = {
             **self._shared_config(path),
             "transpile_cache": cache,
             "entry": facts["entry"],
             "counters": facts["counters"],
+            "added_sites": facts["added_sites"],
+            "wrappers": facts["wrappers"],
+            "defers": facts["defers"],
+            "reads_characters": facts["reads_characters"],
+            "declared": self._project["declared"],
+            "hidden_members": self._project["hidden_members"],
+            "traced_modules": self._project["traced_modules"] if is_traced else {},
+            "own_callees": [each for each in facts["callees"] if each not in shared],
+            "clock": self.settings.clock,
+            "is_timed": request["command"]["name"] == "measure",
+            "has_hung": False,
             "lowered": [(n + by, LOWERED_THRESHOLD + by) for n in variant.lowered for by in _NEAR],
             "class_files": self.settings.class_files,
             "own_folders": [*self._own_folders, os.path.realpath(os.path.dirname(cache))],
@@ -125,7 +140,7 @@ class JavaScriptBackend(Backend):
         subprocess.run(self.request["test"], shell=True, check=False, env=env)
 
     def record_examples(self, hash_seed: int) -> None:
-        if examples := self._facts["examples"]:
+        if examples := self._project["examples"]:
             with self.start_worker("original", None, hash_seed, UNCHANGED) as worker:
                 worker.record_examples({"entry_name": self.entry_name, "arguments": examples})
 
@@ -141,12 +156,15 @@ class JavaScriptBackend(Backend):
         shapes.mark_links(cases)
         shapes.mark_number_keys(cases)
         shapes.mark_tuples(cases, self.hints(), self._facts["widths"])
+        entry = self._facts["entry"]
+        omitted = shapes.omitted(cases, entry["parameters"])
+        entry["optional"] = list(dict.fromkeys([*entry["optional"], *omitted]))
 
     def hints(self) -> Hints:
-        found, choices = self._facts["hints"], self._facts["choices"]
+        found, choices = self._facts["hints"], self._project["choices"]
         words = {each for values in choices.values() for each in values if type(each) is str}
         return Hints(
-            constants=found["constants"],
+            constants=[*found["constants"], *quoted_in(found["docstring"])],
             expects_order=found["expects_order"],
             expects_spans=found["expects_spans"],
             expects_rows=found["expects_rows"],
@@ -154,9 +172,12 @@ class JavaScriptBackend(Backend):
             indexes_grid=found["indexes_grid"],
             gets=frozenset(found["gets"]),
             iterables=frozenset(found["iterables"]),
-            fields=frozenset(found["fields"]) | words,  # So that copies of an entry keep them.
+            # The words are fields, so that copies of an entry keep them.
+            fields=frozenset({*found["fields"], *self._project["fields"], *words}),
             choices=tuple(choices.items()),
             tries_other_types=found["tries_other_types"],
+            docstring=found["docstring"],
+            deep_copied=frozenset(found["deep_copied"]),
         )
 
     def rewrite_constants(self) -> list[object]:
@@ -178,12 +199,14 @@ class JavaScriptBackend(Backend):
         return sorted(read.intersection(self._facts["attributes"]))
 
     def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence:
-        name = re.escape(self.entry_name.rpartition(".")[2])
-        opening = re.compile(rf"(?<![\w$]){name}\(")
-        texts = (self._facts["outside"], *_texts(callers))
-        calls = (text[call.end() :] for text in texts for call in opening.finditer(text))
-        passed = set(positional[: max(map(_argument_count, calls), default=0)])
-        return CallerEvidence(passed, {}, set(), [])
+        passed, owner = self._project["passed"], self.entry_name.rpartition(".")[0]
+        extends = re.compile(rf"\bextends\s+([\w$]+\.)*{re.escape(owner)}\b")
+        homes = {os.path.realpath(each) for each in self._runtime["classes"].values()}
+        paths = (path for path in map(os.path.realpath, callers) if owner and path in homes)
+        files = [path for path in paths if any(map(extends.search, _texts([path])))]
+        self.settings.class_files = sorted({*self.settings.class_files, *files})
+        filled = None if passed is None else set(passed)
+        return CallerEvidence(filled, self._project["literals"], set(), files)
 
 
 def _replace(root: str, path: str, text: str) -> None:
@@ -202,14 +225,3 @@ def _texts(paths: list[str]) -> Iterator[str]:
         if not _BUILT.search(path) and os.path.isfile(path):
             with open(path, encoding="utf-8", errors="replace") as file:
                 yield file.read()
-
-
-def _argument_count(text: str) -> int:
-    """Counts the arguments of the call whose arguments start the text."""
-    depth, count = 0, 1
-    for token in re.findall(r"""(?:"[^"\n]*"|'[^'\n]*'|,\s*\)|[][(){},])""", text[:2_000]):
-        depth += (token in "([{") - (token[-1] in ")]}")
-        if depth < 0:
-            break
-        count += token == "," and depth == 0
-    return count

@@ -20,7 +20,7 @@ _AS_THEY_ARE = frozenset({type(None), bool, int, str})
 
 
 def encode(message: object) -> bytes:
-    return json.dumps(message, default=_json_rows).encode() + b"\n"
+    return json.dumps(message, default=_as_list).encode() + b"\n"
 
 
 def decode(line: bytes) -> Any:
@@ -65,6 +65,10 @@ def _read(kind: str | int, text: str | float | None = None) -> object:
 
 def _frozen(tag: object) -> object:
     return tuple(map(_frozen, tag)) if type(tag) is list else tag
+
+
+def _as_list(value: PackedTable | set[object]) -> list[object] | table.Table:
+    return list(value) if isinstance(value, set) else _json_rows(value)
 
 
 def _json_rows(data: PackedTable) -> table.Table:

@@ -54,7 +54,8 @@ class NodeProcess(WorkerProcess):
         self._replies, replies = os.pipe()
         self._received = bytearray()
         self._import_cost: protocol.ImportCost | None = None
-        self._is_used = False
+        self._is_used = self._has_had_faults = False
+        self._used_before = 0.0
         with open(self._log, "wb") as log:
             self._child = subprocess.Popen(
                 [*self._argv, str(requests), str(replies)],
@@ -94,14 +95,21 @@ class NodeProcess(WorkerProcess):
     def _send(self, request: protocol.WorkerRequest) -> None:
         self.ready()
         self._is_used |= request["operation"] != "make_first_call"
+        self._used_before = _processor_use(self._child.pid)[1]
         self._write(request)
 
     def _receive(self, seconds: float | None = None) -> protocol.WorkerReply:
-        deadline, searched = time.monotonic() + (seconds or self._reply_seconds), 0
+        seconds = seconds or self._reply_seconds
+        deadline, searched = time.monotonic() + seconds, 0
         while (end := self._received.find(b"\n", searched)) < 0:
             searched = len(self._received)
             if not select.select([self._replies], [], [], max(0, deadline - time.monotonic()))[0]:
-                raise _ProcessLost(self, is_late=True)
+                # On a busy machine, the time may have gone to other processes.
+                is_running, used = _processor_use(self._child.pid)
+                if not is_running or (left := seconds - used + self._used_before) < seconds / 10:
+                    raise _ProcessLost(self, is_late=True)
+                deadline = time.monotonic() + left
+                continue
             if not (data := os.read(self._replies, 1 << 20)):
                 raise _ProcessLost(self, is_late="out of memory" in log_tail(self._log, _LOG_TAIL))
             self._received += data
@@ -114,19 +122,34 @@ class NodeProcess(WorkerProcess):
         if self._import_cost is not None:
             return self._import_cost
         try:
+            self._import_cost = self._loaded()
+        except WorkerFailed as failure:
+            if failure.is_late or not self._config["traced_modules"]:
+                raise
+            # Other modules' hooks only guide the search, so they must not stand in its way.
+            self._config["traced_modules"] = {}
+            self._restart()
+            self._import_cost = self._loaded()
+        return self._import_cost
+
+    def _loaded(self) -> protocol.ImportCost:
+        try:
             cost: protocol.ImportCost = self._result(self._receive(self._patience))
         except _ProcessLost as lost:
             if lost.is_late:
                 raise WorkerFailed(self, "does not finish loading", is_late=True) from None
             last = log_tail(self._log, _LOG_TAIL).rpartition("\n")[2] or "its process ends"
             raise WorkerFailed(self, f"cannot be loaded: {last}") from None
-        self._import_cost = cost
         return cost
 
     def start_trials(self, batch: TrialBatch) -> Callable[[], list[JobReport]]:
         if self._start_traced and any(job["wants"] in _TRACES for job in batch["jobs"]):
             self._traced = self._traced or self._start_traced()
             return self._traced.start_trials(batch)
+        has_faults = any("fault" in job for job in batch["jobs"])
+        if self._has_had_faults and not has_faults and self._config["wrappers"]:
+            self._restart()  # A closure may have remembered a faulty answer.
+        self._has_had_faults |= has_faults
         self._send_trials(batch["jobs"], batch["losses"])
         return lambda: self._reports(batch["jobs"], batch["losses"])
 
@@ -148,6 +171,7 @@ class NodeProcess(WorkerProcess):
             except _ProcessLost as lost:
                 reports.append({"status": "timeout" if lost.is_late else "died", "error": None})
                 losses -= 1
+                self._config["has_hung"] = True
                 self._restart()
                 if losses > 0:
                     self._send_trials(jobs[at + 1 :], losses)
@@ -192,3 +216,13 @@ class NodeProcess(WorkerProcess):
     def pin(self, processor: int, /) -> None:
         if sys.platform == "linux":
             os.sched_setaffinity(self._child.pid, {processor})
+
+
+def _processor_use(pid: int) -> tuple[bool, float]:
+    """Returns whether the process is running and its processor's seconds, where Linux tells."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            fields = file.read().rpartition(b")")[2].split()
+    except OSError:
+        return False, 0.0
+    return fields[0] == b"R", (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -10,6 +10,7 @@ from ...inputs.places import places
 from ...values.nodes import Node, type_of, walk
 
 _LONGEST_TUPLE = 4
+_UNNAMED = re.compile(r"argument\d+")
 _WHOLE = re.compile("0|[1-9][0-9]{0,11}")
 
 
@@ -38,6 +39,14 @@ def mark_tuples(cases: list[Node], hints: Hints, widths: list[int]) -> None:
 
 def _type(value: object) -> str:
     return "int" if type(value) is float else type_of(value)
+
+
+def omitted(cases: list[Node], parameters: list[str]) -> list[str]:
+    """Lists the parameters that some call leaves out, as JavaScript lets any call do."""
+    steps = (step for case in cases for step in case.children if step.call.how == "entry")
+    given = [step.names for step in steps]
+    named = (name for name in parameters[1:] if not _UNNAMED.fullmatch(name))
+    return [name for name in named if any(name not in names for names in given)]
 
 
 def mark_number_keys(cases: list[Node]) -> None:

@@ -79,10 +79,10 @@ class ModuleRegistry {
     this.keepState();
   }
 
-  /** Makes the present state the one that is restored after each call. @returns {void} */
-  keepState() {
+  /** Makes the present state the one that is restored after each call. @param {Variable[]} others @returns {void} */
+  keepState(others = []) {
     const stateful = this.variables.filter(({ role }) => role === "used" || role === "added");
-    this.state = new JsStateSnapshot(stateful);
+    this.state = new JsStateSnapshot([...stateful, ...others]);
   }
 
   /** @param {object} instance @returns {Record<string, unknown>} */

@@ -2,8 +2,10 @@
 // Node's implementation of the worker protocol, in lines of JSON.
 // The arguments are the two descriptors, and the first line read is a `NodeConfig`.
 
-const { readSync, writeSync } = require("node:fs");
-const { importFile, load } = require("../loading/load.cjs");
+const { readSync, realpathSync, writeSync } = require("node:fs");
+const { resolve } = require("node:path");
+const { load } = require("../loading/load.cjs");
+const { declaredValues, describeClasses, importClasses } = require("./running/declarations.cjs");
 const { watchErrors } = require("./running/errors.cjs");
 const { generateCase, recordExamples } = require("./running/examples.cjs");
 const { JsStopwatch } = require("./running/stopwatch.cjs");
@@ -43,17 +45,16 @@ function firstLine(error) {
 
 /** @param {JsLoadedTarget} version @returns {Promise<ImportCost>} */
 async function loadInto(version) {
-  const { root, file, source, transpile_cache, class_files, first_call } = version.config;
-  await load({ root, file, source, cache: transpile_cache });
+  const { root, file, source, transpile_cache, class_files, first_call, traced_modules } =
+    version.config;
+  const texts = Object.entries(traced_modules);
+  const others = Object.fromEntries(
+    texts.map(([path, text]) => [resolve(realpathSync(root), path), text]),
+  );
+  await load({ root, file, source, cache: transpile_cache, others });
+  await importClasses(version, class_files);
   version.loaded();
   if (typeof version.target !== "function") throw "importing its file does not define it";
-  for (const other of class_files) {
-    const exported = await importFile(other).catch(() => ({}));
-    for (const each of [exported, ...Object.values(exported ?? {})]) {
-      if (typeof each === "function" && !version.classes.has(each.name))
-        version.classes.set(each.name, each);
-    }
-  }
   if (first_call) await makeFirstCall(version, first_call);
   return { seconds: version.importSeconds, kept_bytes: 0 };
 }
@@ -70,8 +71,8 @@ function operationsOf(version) {
       positional: parameters,
       state_paths: version.state.parts.map(({ path }) => path),
     }),
-    declared_values: async () => [],
-    describe_classes: async () => [],
+    declared_values: async (query) => declaredValues(version, query),
+    describe_classes: (query) => describeClasses(version, query),
     record_examples: async (source) => recordExamples(version, source),
     generate_case: (call) => generateCase(version, call),
     async *run_trials({ jobs, losses }) {

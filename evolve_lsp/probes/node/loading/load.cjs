@@ -128,16 +128,17 @@ function remedyFor(error) {
  * @param {string} options.root @param {string} options.file @param {string} options.source
  * @param {string} options.cache A writable folder for transpiled text.
  * @param {import("./import_log.cjs").ImportWatch} [options.watch]
+ * @param {Record<string, string>} [options.others] The text of other files that is replaced.
  * @param {string | null} [options.first] A file to import in place of `file`.
  * @returns {Promise<any>} `module.exports`, or the module's namespace.
  */
-async function load({ root, file, source, cache, watch, first }) {
+async function load({ root, file, source, cache, watch, first, others }) {
   if (setting && source === file) return importFile(file);
   if (setting) throw new Error("A process can load only one version of the target.");
   const named = path.resolve(root, file);
   const real = fs.existsSync(named) ? fs.realpathSync(named) : named;
   const forced = new Int32Array(new SharedArrayBuffer(4));
-  setting = { file: real, source, cache, forced, watch };
+  setting = { file: real, source, cache, forced, watch, others };
   const plugAndPlay = nearest(path.dirname(real), [".pnp.cjs"]);
   if (plugAndPlay) require(plugAndPlay).setup();
   hookRequire();

@@ -12,6 +12,7 @@ const { isModule, transpile } = require("./transpile.cjs");
  * @typedef {object} Setting
  * @property {string} file The module whose text is replaced.
  * @property {string} source The file that holds that text.
+ * @property {Record<string, string>} [others] The text of other files that is replaced.
  * @property {string} cache
  * @property {Int32Array} forced Shared with the hooks' thread: an index into `FORCED`.
  * @property {import("./import_log.cjs").ImportWatch} [watch] Where `import` is logged, if it is.
@@ -30,7 +31,7 @@ function isHandled(file, setting) {
 
 /** @param {string} file @param {Setting} setting @returns {string} */
 function textOf(file, setting) {
-  return readText(file === setting.file ? setting.source : file);
+  return setting.others?.[file] ?? readText(file === setting.file ? setting.source : file);
 }
 
 /** Returns the error that keeps the text from being a CommonJS script, if any. @param {string} text @returns {unknown} */

@@ -1,19 +1,23 @@
 """The forms of the target's file that the probe loads, and what it is told about them."""
 
 import json
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from evolve_lsp.core.target import Target
+from evolve_lsp.probes.protocol.javascript import ProjectFacts
 from evolve_lsp.syntax.generic.document import Document
-from evolve_lsp.syntax.languages import named
+from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.languages.javascript.probing import hints, signatures
-from evolve_lsp.syntax.languages.javascript.probing.annotations import choices, examples
+from evolve_lsp.syntax.languages.javascript.probing.annotations import Annotations
+from evolve_lsp.syntax.languages.javascript.probing.callers import CallSites
+from evolve_lsp.syntax.languages.javascript.probing.imported import with_hooks
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
 from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
-from evolve_lsp.syntax.languages.javascript.probing.version import ProbedFile
-from evolve_lsp.syntax.nodes import upwards
+from evolve_lsp.syntax.languages.javascript.probing.version import ProbedFile, child
+from evolve_lsp.syntax.nodes import code_in, upwards
 from evolve_lsp.syntax.outline import Outline
 
 # The function is hoisted, since an import cycle may call the target before the module has run.
@@ -29,6 +33,8 @@ _TYPE = (
     ": { wrap<T>(f: T, self?: any): T; member<T>(holder: T, key: any): T; "
     "call(...all: any[]): never; [name: string]: any }"
 )
+_FIRST_IMPORTED_HOOK, _MOST_TRACED_BYTES = 50_000, 60_000
+"""The tracer has room for 100,000 hooks, of which the other modules take the second half."""
 _TIMELESS = ("import_statement", "function_declaration", "function_signature")
 
 
@@ -77,9 +83,8 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
     for insertions in (plain, traced):
         Registration(version, insertions, records=False).insert()
     _clock(version, plain)
-    tracing = Tracing(version, traced)
-    tracing.insert()
-    outer = version.entry.outer
+    tracing = _tracing(version, traced)
+    outer, own = version.entry.outer, version.target.outer.byte_range
     return {
         "text": text.decode(),
         "outside": (text[: outer.start_byte] + text[outer.end_byte :]).decode(),
@@ -87,6 +92,12 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "traced": traced.applied(text),
         "counters": tracing.counters,
         "sites": tracing.sites,
+        "added_sites": [
+            at for at, offset in enumerate(tracing.offsets) if not own[0] <= offset < own[1]
+        ],
+        "wrappers": _wrappers(version),
+        "callees": hints.callees(version),
+        "defers": hints.defers(version),
         "entry": signatures.entry_facts(version),
         "is_nested": version.target is not version.entry and version.entry.kind != "class",
         "methods": signatures.public_methods(version),
@@ -95,14 +106,65 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "reads_characters": hints.reads_characters(version),
         "widths": hints.widths(version),
         "bounds": hints.bounds(version),
-        "examples": examples(version),
     }
 
 
-def allowed_values(target: Target, text: bytes, imported: list[bytes]) -> dict[str, list[Any]]:
-    """The few values that some types allow. `imported` are the files that may declare them."""
+def _tracing(version: ProbedFile, insertions: Insertions) -> Tracing:
+    tracing = Tracing(version.file, insertions, version.own)
+    tracing.notices_slips = version is version.original
+    tracing.awaited = version.imported if hints.defers(version) else ()
+    if version is not version.original:
+        sites = _tracing(version.original, Insertions()).sites
+        tracing.known_chains = {each["key"] for each in sites if each["is_own"]}
+    tracing.insert(version.reach)
+    return tracing
+
+
+def _wrappers(version: ProbedFile) -> list[str]:
+    """The added variables that a call gives their value, which may be a function with a cache."""
+    statements = (child(each, "declaration") or each for each in version.additions)
+    declared = ((each, child(each, "value")) for node in statements for each in code_in(node))
+    made = (each for each, value in declared if value and value.type == "call_expression")
+    return [
+        name
+        for each in made
+        for name in version.dialect.binds(each)
+        if name not in version.imported
+    ]
+
+
+def project_facts(
+    target: Target, text: bytes, imported: Mapping[str, bytes], callers: Mapping[str, bytes]
+) -> ProjectFacts:
+    """What the project says of the inputs. `imported` and `callers` are its files, by path."""
     version = _version(target, text, text)
-    return choices(version, [Document(named("typescript"), each) for each in imported])
+    files = _parsed(imported)
+    annotations = Annotations(version, list(files.values())[::-1])
+    calls = CallSites(version, _parsed(callers).values())
+    return {
+        "choices": annotations.choices(),
+        "examples": annotations.examples(),
+        "declared": annotations.declared(),
+        "fields": annotations.field_names(),
+        "hidden_members": signatures.hidden_members([version.file, *files.values()]),
+        "passed": None if calls.passed is None else sorted(calls.passed),
+        "literals": calls.literals,
+        "traced_modules": _traced_modules(files),
+    }
+
+
+def _parsed(texts: Mapping[str, bytes]) -> dict[str, Document]:
+    dialects = ((path, for_path(path)) for path in texts)
+    return {path: Document(dialect, texts[path]) for path, dialect in dialects if dialect}
+
+
+def _traced_modules(files: dict[str, Document]) -> dict[str, str]:
+    found, first, room = {}, _FIRST_IMPORTED_HOOK, _MOST_TRACED_BYTES
+    for path, file in files.items():
+        if len(file.text) < room and not file.root.has_error and not path.endswith(".d.ts"):
+            found[path], first = with_hooks(path, file, first)
+            room -= len(file.text)
+    return found
 
 
 def _clock(version: ProbedFile, insertions: Insertions) -> None:

@@ -7,7 +7,7 @@ const { randomUUID } = require("node:crypto");
 const now = process.hrtime.bigint;
 
 const path = require("node:path");
-const { JsCapture } = require("../values/capture.cjs");
+const { JsCapture, unlistedProperties } = require("../values/capture.cjs");
 const { builtInPath } = require("../values/names.cjs");
 const { isObject } = require("../values/table.cjs");
 const { closedOver, hasPrivateMembers, sourceOf } = require("../values/inspection.cjs");
@@ -84,7 +84,28 @@ class JsArgumentCapture extends JsCapture {
     const parameters = CONSTRUCTOR.exec(sourceOf(value.constructor))?.[1].match(WORD) ?? [];
     const free = keys.filter((key) => parameters.includes(key.replace(/^_/, "")));
     const tag = ["", name, free.length === keys.length ? "record" : "", free];
-    return this.keyed("object", tag, value, keys);
+    return this.withUnlisted(this.keyed("object", tag, value, keys), value);
+  }
+
+  /** @param {any} value @param {string[] | null} tag @returns {Row} */
+  record(value, tag) {
+    return this.withUnlisted(super.record(value, tag), value);
+  }
+
+  /** Puts the properties that are not listed into the row's extra, where no search varies them. @param {Row} row @param {object} value @returns {Row} */
+  withUnlisted(row, value) {
+    const found = unlistedProperties(value).filter((each) => typeof each.value !== "function");
+    if (!found.length) return row;
+    const [keys, items] = [found.map((each) => each.key), found.map((each) => each.value)];
+    row[4] = this.append(
+      this.row(
+        "unlisted",
+        found.map((each) => each.enumerable),
+        keys,
+        items,
+      ),
+    );
+    return row;
   }
 
   /** @param {string} name @param {Row[][]} history @returns {Row} */

@@ -6,6 +6,7 @@ const vm = require("node:vm");
 const { setTimeout, clearTimeout } = globalThis;
 const { resourceUsage } = process;
 const now = process.hrtime.bigint;
+const milliseconds = performance.now.bind(performance);
 const context = vm.createContext({ resume: null });
 const script = new vm.Script("resume()");
 
@@ -32,7 +33,7 @@ async function finish(work, guarded = (resume) => resume()) {
 }
 
 /**
- * Runs work within a deadline. A loop after a later `await` is left for the driver to end.
+ * Runs work within a deadline. A loop that is not guarded is left for the driver to end.
  * @template T @param {Work<T>} work @param {number} seconds
  * @param {number} [guards] How many stretches between awaits can be stopped.
  * @returns {Promise<T>} Rejects with `DeadlinePassed`.
@@ -43,10 +44,10 @@ function within(work, seconds, guards = 3) {
   return new Promise((resolve, reject) => {
     /** @type {NodeJS.Timeout | undefined} */
     let timer;
-    const deadline = performance.now() + timeout;
+    const deadline = milliseconds() + timeout;
     /** @param {() => any} resume @returns {any} */
     const guarded = (resume) => {
-      if (isOver || (stretches && performance.now() > deadline)) throw new DeadlinePassed();
+      if (isOver || (stretches && milliseconds() > deadline)) throw new DeadlinePassed();
       timer ??= setTimeout(() => ((isOver = true), reject(new DeadlinePassed())), timeout);
       // Each guard starts a thread, which is too slow for every item of an async iterator.
       if (stretches++ >= guards) return resume();

@@ -22,6 +22,8 @@ class JsEffectMonitor {
     this.blocked = null;
     /** @type {Record<string, string>} What the call printed, under the verb that names the stream. */
     this.heard = {};
+    /** @type {Set<string>} The functions of native addons that the call has run. */
+    this.natives = new Set();
     const changes = [...withSync(...CHANGES), "createWriteStream"];
     for (const holder of [fs, fs.promises]) {
       this.forbid(holder, changes, WRITES);
@@ -80,6 +82,7 @@ class JsEffectMonitor {
   /** Starts listening afresh. It never stops, since a call may leave a timer behind. @returns {void} */
   listen() {
     [this.isListening, this.blocked, this.heard] = [true, null, {}];
+    this.natives.clear();
   }
 }
 

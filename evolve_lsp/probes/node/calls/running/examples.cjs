@@ -6,6 +6,7 @@ const path = require("node:path");
 const { importFile } = require("../../loading/load.cjs");
 const { CallLog, JsArgumentCapture } = require("../recording/argument_capture.cjs");
 const { attempt } = require("../values/names.cjs");
+const { seededRandom } = require("./conditions.cjs");
 const { DeadlinePassed, within } = require("./deadline.cjs");
 
 const IMPORT = /^[ \t]*import\s+(?!type\b)([^'";]+?)\s+from\s*(['"][^'"]+['"]);?/gm;
@@ -16,14 +17,7 @@ const generators = new Map();
 
 /** Makes a seeded generator that is callable like `Math.random`. @param {number} seed @returns {Function} */
 function randomOf(seed) {
-  let state = seed >>> 0;
-  /** @returns {number} */
-  const random = () => {
-    state = (state + 0x9e3779b9) >>> 0;
-    const mixed = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
-    const again = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
-    return ((again ^ (again >>> 16)) >>> 0) / 2 ** 32;
-  };
+  const random = seededRandom(seed);
   /** @param {number} low @param {number} high Included. @returns {number} */
   const int = (low, high) => low + Math.floor(random() * (high - low + 1));
   /** @template T @param {ArrayLike<T>} items @returns {T} */
@@ -118,7 +112,7 @@ async function generateCase(version, { source, size, seed, seconds }) {
 function recordExamples(version, source) {
   for (const text of source.arguments) {
     const log = new CallLog(version.config.calls_folder);
-    log.write(caseOf(version, new Function(`return ${text}`)()));
+    log.write(caseOf(version, new Function("tuple$", `return ${text}`)(Array.from)));
   }
 }
 

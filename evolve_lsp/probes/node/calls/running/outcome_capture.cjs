@@ -3,7 +3,7 @@
 
 const { types } = require("node:util");
 const { JsEarlierResult } = require("../values/build.cjs");
-const { JsCapture } = require("../values/capture.cjs");
+const { JsCapture, unlistedProperties } = require("../values/capture.cjs");
 const { hasPrivateMembers, privateFields } = require("../values/inspection.cjs");
 const { attempt } = require("../values/names.cjs");
 const { isMemo } = require("../values/state.cjs");
@@ -11,6 +11,8 @@ const { Awaited, JsDrained, MORE, drain, isPending } = require("./calling.cjs");
 const { JsRaised } = require("./errors.cjs");
 
 const MOST_INSPECTIONS = 12;
+/** @type {WeakMap<object, unknown>} What each iterator gave, since an outcome may be captured twice. */
+const drained = new WeakMap();
 
 class JsOutcomeCapture extends JsCapture {
   /**
@@ -24,6 +26,9 @@ class JsOutcomeCapture extends JsCapture {
     this.take = take;
     this.inspections = 0;
     this.callbacks = new Map(builders.flatMap((builder) => [...builder.callbacks]));
+    this.iterators = new Map(builders.flatMap((builder) => [...builder.iterators]));
+    /** Whether the rewrite may keep a cache under a symbol of its own. */
+    this.allowsCache = false;
   }
 
   /**
@@ -52,6 +57,8 @@ class JsOutcomeCapture extends JsCapture {
   describe(value) {
     const path = typeof value === "object" && this.registry.state.paths.get(value);
     if (path) return this.row("shared", path);
+    if (this.iterators.has(value))
+      return this.row("rest", null, null, [this.iterators.get(value)?.()]);
     if (value === MORE) return this.row("opaque", "more");
     if (value instanceof JsEarlierResult) return this.row("made", [value.step, value.part]);
     if (value instanceof Awaited) return this.row("promise", null, null, [value.value]);
@@ -76,11 +83,38 @@ class JsOutcomeCapture extends JsCapture {
 
   /** @param {any} value @returns {Record<string, any>} */
   fieldsOf(value) {
-    const fields = super.fieldsOf(value);
+    const fields = { ...super.fieldsOf(value), ...this.unlisted(value) };
     const isRead = Object.keys(fields).some((key) => key[0] === "#");
     // A class from another file has no readers, and the inspector is slow.
     if (isRead || !hasPrivateMembers(value) || ++this.inspections > MOST_INSPECTIONS) return fields;
     return { ...fields, ...attempt(() => privateFields(value)) };
+  }
+
+  /** @param {any} value @param {string[] | null} tag @returns {Row} */
+  record(value, tag) {
+    const unlisted = this.unlisted(value);
+    return super.record(unlisted ? { ...value, ...unlisted } : value, tag);
+  }
+
+  /** Names the properties that `Object.keys` leaves out. @param {object} value @returns {Record<string, unknown> | null} */
+  unlisted(value) {
+    const { variables } = this.registry;
+    const entries = unlistedProperties(value).flatMap(({ key, value: item }) => {
+      const added = this.allowsCache ? variables.filter(({ role }) => role === "added") : [];
+      if (added.some(({ get }) => attempt(get) === key)) return [];
+      const name = String(key);
+      return [
+        [
+          typeof key === "symbol"
+            ? `[${name}]`
+            : name[0] === "_"
+              ? name
+              : `${name} (not enumerable)`,
+          item,
+        ],
+      ];
+    });
+    return entries.length ? Object.fromEntries(entries) : null;
   }
 
   /** @param {Function} value @returns {Row} */
@@ -97,7 +131,8 @@ class JsOutcomeCapture extends JsCapture {
   uncopyable(value, name) {
     if (types.isBoxedPrimitive(value)) return this.row("printed", [name, value.toString()]);
     if (!(Symbol.iterator in value && isPending(value))) return super.uncopyable(value, name);
-    return this.describe(drain(value, this.take).next().value);
+    if (!drained.has(value)) drained.set(value, drain(value, this.take).next().value);
+    return this.describe(drained.get(value));
   }
 }
 

@@ -90,13 +90,14 @@ function hearRefusals(effects) {
       if (typeof value !== "function" || name === "constructor" || !writable) continue;
       watch(value.prototype);
       holder[name] = new Proxy(value, {
-        apply: (...call) => heard(() => Reflect.apply(...call)),
-        construct: (...call) => heard(() => Reflect.construct(...call)),
+        apply: (...call) => heard(name, () => Reflect.apply(...call)),
+        construct: (...call) => heard(name, () => Reflect.construct(...call)),
       });
     }
   };
-  /** @param {() => any} call @returns {any} */
-  const heard = (call) => {
+  /** @param {string} name @param {() => any} call @returns {any} */
+  const heard = (name, call) => {
+    effects.natives.add(name);
     try {
       return call();
     } catch (error) {

@@ -81,9 +81,21 @@ class JsStopwatch {
     return seconds;
   }
 
-  /** What one more call gives, in the state in which it was timed. @param {number} index @returns {Promise<Row[]>} */
+  /**
+   * What one more call gives, in the state in which it was timed. It has the real clock, like the
+   * timed ones, unless it depends on time or chance.
+   * @param {number} index @returns {Promise<Row[]>}
+   */
   async outcome(index) {
-    const [{ job }, { version }] = [this.jobs[index], this];
+    const [{ job }, { conditions }] = [this.jobs[index], this.version];
+    conditions.start(0);
+    const fixed = await this.results(job).finally(() => conditions.stop());
+    return conditions.wereUsed || conditions.waited ? fixed : this.results(job);
+  }
+
+  /** @param {TrialJob} job @returns {Promise<Row[]>} */
+  async results(job) {
+    const { version } = this;
     version.reset();
     const { builder, steps } = version.build(job);
     version.enter(steps);

@@ -4,7 +4,10 @@
 const { ModuleRegistry } = require("../registry.cjs");
 const { JsCaseBuilder } = require("../values/build.cjs");
 const { membersOf, refill } = require("../values/state.cjs");
+const { attempt } = require("../values/names.cjs");
+const { ImportedState, closureVariables } = require("../values/shared_state.cjs");
 const { isObject } = require("../values/table.cjs");
+const { JsFixedConditions } = require("./conditions.cjs");
 const { JsEffectMonitor } = require("./effects.cjs");
 const { standInForOutside } = require("./outside_files.cjs");
 const { Tracer } = require("./tracer.cjs");
@@ -14,9 +17,12 @@ class JsLoadedTarget extends ModuleRegistry {
   constructor(config) {
     super(config.entry);
     this.config = config;
+    this.conditions = new JsFixedConditions(config);
     this.effects = new JsEffectMonitor();
     standInForOutside(this.effects, config);
-    this.trace = new Tracer(config.counters, config.usual_slips, config.lowered);
+    this.trace = new Tracer(config);
+    /** @type {ImportedState[]} */
+    this.imported = [];
     this.importSeconds = 0;
     /** @type {Set<string>} */
     this.globals = new Set();
@@ -31,10 +37,47 @@ class JsLoadedTarget extends ModuleRegistry {
     this.importSeconds += (sign * (user + system)) / 1e6;
   }
 
+  /**
+   * Another module with hooks calls this at its end.
+   * @param {string} file @param {Parameters<ModuleRegistry["scope"]>[0]} rows @returns {void}
+   */
+  share(file, rows) {
+    const variables = rows.map(([name, role, get, set]) => ({ name, role, get, set }));
+    this.imported.push(new ImportedState(file, variables));
+  }
+
   /** @returns {void} */
   loaded() {
     super.loaded();
     this.globals = new Set(Object.keys(globalThis));
+    this.trace.preloaded = this.config.added_sites.filter((site) => this.trace.hits[site]);
+  }
+
+  /** @returns {void} */
+  keepState() {
+    const wrappers = this.variables.filter(({ name }) => this.config.wrappers.includes(name));
+    super.keepState(
+      closureVariables(
+        wrappers.map(({ get }) => attempt(get)),
+        this.names.paths,
+      ),
+    );
+    this.imported = this.imported.map(({ file, variables }) => new ImportedState(file, variables));
+  }
+
+  /** What the calls have changed in other modules, under the verb that names each. @returns {Record<string, unknown>} */
+  importedChanges() {
+    const changed = this.imported.map((each) => ({
+      verb: `in ${each.file} changes`,
+      parts: each.changes(),
+    }));
+    const told = changed.filter(({ parts }) => parts.length);
+    return Object.fromEntries(
+      told.map(({ verb, parts }) => [
+        verb,
+        Object.fromEntries(parts.map(({ path, now }) => [path, now()])),
+      ]),
+    );
   }
 
   /** @param {TrialJob} job @returns {{builder: JsCaseBuilder, steps: Step[]}} */
@@ -57,9 +100,16 @@ class JsLoadedTarget extends ModuleRegistry {
   /** Undoes changes to these parts of the state, or to all. @param {string[]} [paths] @returns {void} */
   reset(paths) {
     this.state.restore(paths && ((path) => paths.includes(path)));
+    for (const part of this.imported.flatMap((each) => each.changes())) attempt(part.undo);
     for (const name of paths ? [] : Object.keys(globalThis)) {
       if (!this.globals.has(name)) Reflect.deleteProperty(globalThis, name);
     }
+  }
+
+  /** Undoes all that a call which was stopped, or had a fault, may have left wrong. @returns {void} */
+  recover() {
+    this.reset();
+    for (const [pattern, at] of this.state.patterns) attempt(() => (pattern.lastIndex = at));
   }
 }
 

@@ -2,12 +2,18 @@
 // Runs one case under watch, and reports what it returned and did, or what state it leaves.
 
 const { JsTooLarge } = require("../values/capture.cjs");
-const { MORE, endOf, failures, perform } = require("./calling.cjs");
+const { Awaited, MORE, endOf, failures, perform } = require("./calling.cjs");
 const { DeadlinePassed, finish, startClock, within } = require("./deadline.cjs");
+const { JsRaised } = require("./errors.cjs");
+const { JsOperandLog } = require("./operands.cjs");
 const { JsOutcomeCapture } = require("./outcome_capture.cjs");
+
+/** @typedef {ReturnType<JsLoadedTarget["build"]> & {results: unknown[], seconds: number, work: number}} CaseRun */
 
 const LARGEST_OUTCOME = 4_000_000;
 const [MOST_WARMING_CALLS, WARMING_MILLISECONDS] = [30, 8];
+const [MOST_TRIES, MOST_SLOWDOWN, LONGEST_RETRIED] = [3, 8, 5];
+const [LARGEST_HARMLESS_NUMBER, MOST_REPEATED_WORK] = [10_000, 1_000_000];
 const now = performance.now.bind(performance);
 
 /** @param {JsLoadedTarget} version @param {TrialJob} job @returns {Promise<JobReport>} */
@@ -15,41 +21,72 @@ async function trial(version, job) {
   const parts = job.case.reduce((sum, row) => sum + 1 + row[3].length, 0);
   const seconds =
     (job.seconds + parts * 3e-6) * (job.times ?? 1) + (job.wants === "time" ? 0.03 : 0);
-  for (let tries = 1; ; tries++) {
-    const [started, used] = [now(), process.cpuUsage()];
-    const report = await attempted(version, job, seconds * tries);
-    const { user, system } = process.cpuUsage(used);
+  for (let tries = 1, slowdown = 1; ; tries++) {
+    const before = process.resourceUsage();
+    const report = await attempted(version, job, seconds * slowdown);
+    const { isSpent } = version.trace;
+    version.trace.start({}); // A workload may call the module, and must meet no limit or fault.
+    if (report.status !== "timeout" || isSpent) return report;
     // On a busy machine, the time may have gone to other processes.
-    const wasStarved = (user + system) / 1000 < (now() - started) / 2 && seconds < 5;
-    if (report.status !== "timeout" || !wasStarved || tries === 2) return report;
+    const after = process.resourceUsage();
+    const used =
+      (after.userCPUTime + after.systemCPUTime - before.userCPUTime - before.systemCPUTime) / 1e6;
+    const wasWaiting = used < seconds / 50;
+    const isLast = tries >= MOST_TRIES - +wasWaiting || seconds > LONGEST_RETRIED;
+    if (used > 0.7 * seconds || isLast) return report;
+    slowdown = wasWaiting ? 2 : Math.min(MOST_SLOWDOWN, (slowdown * seconds) / used);
   }
+}
+
+/**
+ * Decides how many stretches between awaits get a guard, each of which starts a thread.
+ * @param {JsLoadedTarget} version @param {TrialJob} job @returns {number | undefined}
+ */
+function guardsFor({ config }, job) {
+  if (job.wants === "time") return 1; // A guard after an await would be timed with the call.
+  if (job.wants !== "trace" || !job.steps || config.has_hung) return undefined;
+  // The limit on steps ends a loop, but not what a built-in function does with a large number.
+  /** @param {any} item @returns {boolean} */
+  const isLarge = (item) =>
+    typeof item === "number"
+      ? Math.abs(item) > LARGEST_HARMLESS_NUMBER
+      : Array.isArray(item) && ["number", "digits"].includes(item[0]);
+  return job.case.some((row) => row[3].some(isLarge)) ? undefined : 0;
 }
 
 /** @param {JsLoadedTarget} version @param {TrialJob} job @param {number} seconds @returns {Promise<JobReport>} */
 async function attempted(version, job, seconds) {
   /** @type {JobReport} */
   let report;
+  const isFaulty = job.fault !== undefined;
   version.effects.listen();
+  if (isFaulty) version.reset();
   try {
-    // A guard after an await would be timed with the call.
-    report = await within(watched(version, job), seconds, job.wants === "time" ? 1 : undefined);
+    report = await within(watched(version, job), seconds, guardsFor(version, job));
   } catch (error) {
     if (error instanceof DeadlinePassed) report = { status: "timeout", error: null };
     else if (error instanceof JsTooLarge) report = { status: "large", error: null };
     else report = { status: "unbuildable", error: String(error) };
   }
+  version.conditions.stop();
+  if (version.trace.isSpent) report = { status: "timeout", error: null };
+  if (isFaulty || report.status === "timeout") version.recover();
   // A cache that is allowed stays filled, so that a stale answer shows.
-  version.reset(job.resets);
+  else version.reset(job.resets);
   return version.effects.blocked ? { status: "blocked", error: version.effects.blocked } : report;
 }
 
 /** @param {JsLoadedTarget} version @param {TrialJob} job @returns {Work<JobReport>} */
 function* watched(version, job) {
+  const { trace, conditions } = version;
+  const isCompared = job.wants === "outcome" || job.wants === "trace";
+  /** @type {CaseRun[]} */
   const runs = [];
-  version.trace.start(job.wants === "profile");
   const started = now();
   // One cold call says little of what a call costs once it is compiled.
   const isCold = () => runs.length < MOST_WARMING_CALLS && now() - started < WARMING_MILLISECONDS;
+  if (isCompared) conditions.start(job.conditions ?? 0);
+  trace.start(job, job.logs_operands ? new JsOperandLog(version, job.case.length) : null);
   do {
     if (job.wants === "time") version.reset();
     runs.push(yield* run(version, job));
@@ -57,54 +94,100 @@ function* watched(version, job) {
   const results = runs.flatMap((each) => each.results);
   const seconds = Math.max(1e-8, Math.min(...runs.map((each) => each.seconds)));
   /** @type {JobReport} */
-  const report = { ...statusOf(results), seconds, ...version.trace.findings(job) };
+  const report = { ...statusOf(results), seconds };
   const [missing] = failures(results).filter(({ error }) => error instanceof ReferenceError);
   if (missing && /^\s+at (\S+ \()?eval\b/.test(String(missing.error.stack).split("\n")[1])) {
     throw missing.error; // A callback of the tests' lacks one of the runner's globals.
   }
-  if (job.wants !== "outcome" && job.wants !== "trace") return report;
-  const [builders, steps] = [runs.map((each) => each.builder), runs.flatMap((each) => each.steps)];
-  const effects = { ...version.effects.heard };
-  if (job.mutes) for (const verb of Object.keys(effects)) effects[verb] = "something";
-  if (builders.some((each) => each.hasOverlap)) effects.overlaps = "calls";
-  const limit = job.limit ?? LARGEST_OUTCOME;
-  const capture = () => new JsOutcomeCapture(version, builders, job.take, limit);
-  report.outcome = capture().outcome(steps, results, effects);
-  if (job.is_recorded && !job.resets && seconds < 0.01 && (yield* remembers(version, job))) {
-    report.outcome = capture().outcome(steps, results, effects, { "a closure's cache": {} });
-  }
-  return report;
+  if (!isCompared || trace.isSpent) return { ...report, ...trace.findings(job) };
+  return { ...report, ...(yield* observe(version, job, runs)) };
 }
 
-/** @param {JsLoadedTarget} version @param {TrialJob} job @returns {Work<ReturnType<JsLoadedTarget["build"]> & {results: unknown[], seconds: number}>} */
+/**
+ * Lets the work that the calls have left come to its end, and then captures all that they did.
+ * @param {JsLoadedTarget} version @param {TrialJob} job @param {CaseRun[]} runs
+ * @returns {Work<Partial<JobReport>>}
+ */
+function* observe(version, job, runs) {
+  const { trace, conditions, config } = version;
+  const [builders, steps] = [runs.map((each) => each.builder), runs.flatMap((each) => each.steps)];
+  const results = runs.flatMap((each) => each.results);
+  /** @param {Record<string, unknown>} more @param {Record<string, unknown>} [state] @returns {Row[]} */
+  const captured = (more, state) => {
+    const heard = Object.entries(version.effects.heard);
+    const printed = heard.map(([verb, text]) => [verb, job.mutes ? "something" : text]);
+    const effects = { ...Object.fromEntries(printed), ...version.importedChanges(), ...more };
+    const capture = new JsOutcomeCapture(version, builders, job.take, job.limit ?? LARGEST_OUTCOME);
+    capture.allowsCache = Boolean(job.resets);
+    return capture.outcome(steps, results, effects, state);
+  };
+  /** @type {Record<string, unknown>} */
+  const effects = {};
+  /** @type {NonNullable<JobReport["unseen"]>} */
+  const unseen = [];
+  const isAwaited = results.some((each) => each instanceof Awaited);
+  const overlaps = trace.hasOverlap || (conditions.hasOverlap && isAwaited);
+  if (overlaps || builders.some((each) => each.hasOverlap)) effects.overlaps = "calls";
+  const waited = conditions.waited / 1000;
+  let outcome = captured(effects);
+  if (config.defers || isAwaited || conditions.timers.size) {
+    yield conditions.idle();
+    if (conditions.errors.length) effects["throws in a timer"] = new JsRaised(conditions.errors[0]);
+    const hasGoneOn = JSON.stringify(outcome) !== JSON.stringify((outcome = captured(effects)));
+    // How much is done by the time of a promise's result depends on every `await` before it.
+    if (hasGoneOn && isAwaited) unseen.push("tasks");
+    else if (hasGoneOn) outcome = captured(Object.assign(effects, { defers: "part of its work" }));
+  }
+  const found = {
+    ...trace.findings(job),
+    outcome,
+    waited,
+    unseen,
+    uses_chance: conditions.wereUsed,
+  };
+  if (trace.log) found.operands = trace.log.table();
+  if (!job.is_recorded || trace.isSpent) return found;
+  found.native_calls = nativeCalls(version);
+  const isRepeated = !job.resets && runs[0].work > 0 && runs[0].work < MOST_REPEATED_WORK;
+  if (!isRepeated) return found;
+  const remembered = captured(effects, { "a closure's cache": {} });
+  if (yield* remembers(version, job, runs[0].work)) found.outcome = remembered;
+  return found;
+}
+
+/** Names the calls, of those that only this version makes, that may lead into an addon. @param {JsLoadedTarget} version @returns {string[]} */
+function nativeCalls({ config, effects: { natives }, variables }) {
+  const imported = variables.filter(({ role }) => role === "imported").map(({ name }) => name);
+  return (natives.size ? config.own_callees : []).filter((callee) => {
+    const parts = callee.split(".");
+    return imported.includes(parts[0]) || natives.has(parts[parts.length - 1]);
+  });
+}
+
+/** @param {JsLoadedTarget} version @param {TrialJob} job @returns {Work<CaseRun>} */
 function* run(version, job) {
   const built = version.build(job);
   version.enter(built.steps);
   const elapsed = startClock();
   const results = yield* perform(version, built.steps, job.take);
   const seconds = elapsed();
-  return { ...built, results, seconds };
+  return { ...built, results, seconds, work: version.trace.total() };
 }
 
 /**
  * Whether a repeated call does less work, which shows state that no variable leads to.
- * @param {JsLoadedTarget} version @param {TrialJob} job @returns {Work<boolean>}
+ * @param {JsLoadedTarget} version @param {TrialJob} job @param {number} first The first call's work.
+ * @returns {Work<boolean>}
  */
-function* remembers(version, job) {
-  const [work, random] = [[version.trace.total()], Math.random];
-  let isRandom = false;
-  Math.random = () => ((isRandom = true), random());
-  try {
-    while (work.length < 4 && (work.length === 1 || work[1] < work[0])) {
-      version.reset();
-      version.trace.start(false);
-      yield* run(version, job);
-      work.push(version.trace.total());
-    }
-  } finally {
-    Math.random = random;
+function* remembers(version, job, first) {
+  const work = [first];
+  while (work.length < 4 && (work.length === 1 || work[1] < work[0])) {
+    version.reset();
+    version.conditions.start(job.conditions ?? 0);
+    version.trace.start(job);
+    work.push((yield* run(version, job)).work);
   }
-  return !isRandom && work[1] < work[0] && work[1] === work[2] && work[2] === work[3];
+  return work[1] < work[0] && work[1] === work[2] && work[2] === work[3];
 }
 
 /** @param {unknown[]} results @returns {JobReport} */

@@ -30,6 +30,8 @@ class JsCaseBuilder {
    */
   constructor(rows, registry, isWatched) {
     this.isWatched = isWatched;
+    /** @type {Map<unknown, () => number>} How many items each iterator has left. */
+    this.iterators = new Map();
     /** Whether a callback was called while its earlier call was pending. */
     this.hasOverlap = false;
     this.rows = rows;
@@ -48,10 +50,7 @@ class JsCaseBuilder {
       const [, [how, name, positional, number], named, items, extra] = this.rows[at];
       const [keys, values] = [named ?? [], this.complete(items)];
       const hasThis = how === "entry" && keys[0] === "this";
-      const args = values.slice(+hasThis, positional);
-      for (let next = positional; next < keys.length; next++) {
-        args[this.registry.facts.parameters.indexOf(keys[next])] = values[next];
-      }
+      const args = inPosition(keys, values, [+hasThis, positional], this.registry.facts.parameters);
       const [scope] = this.complete([extra]);
       const self = hasThis ? values[0] : this.registry.holder;
       return { how, name, number, self, args, keys, values, scope };
@@ -83,8 +82,10 @@ class JsCaseBuilder {
     if (kind === "bigint") return BigInt(this.value(items[0]));
     if (kind === "regexp") return new RegExp(tag[0], tag[1]);
     if (kind === "printed") return new (this.registry.classNamed(tag[0]))(tag[1]);
+    if (kind === "symbol" && tag[0].startsWith("Symbol.")) return this.registry.names.find(tag[0]);
     if (kind === "symbol") return tag[1] ? Symbol.for(tag[0]) : once(symbols, tag[0], Symbol);
     if (kind === "history") return this.byHistory(tag[1], items);
+    if (kind === "iter") return this.iterator(this.complete(items));
     if (kind === "function") return this.callback(tag[0], keys ?? [], at);
     if (kind === "list" && /\dArray$|ClampedArray$|ArrayBuffer$/.test(tag?.[1])) {
       const elements = items.map((item) => this.value(item));
@@ -126,12 +127,40 @@ class JsCaseBuilder {
         else made[key] = value;
       }
     }
-    if (extra) Object.assign(made, this.complete([extra])[0]);
+    if (extra && this.rows[extra[0]][0] === "unlisted") this.defineAll(made, this.rows[extra[0]]);
+    else if (extra) Object.assign(made, this.complete([extra])[0]);
+  }
+
+  /** @param {object} made @param {Row} row Properties that `Object.keys` leaves out. @returns {void} */
+  defineAll(made, [, enumerables, keys, items]) {
+    keys?.forEach((key, at) => {
+      const [value, enumerable] = [this.value(items[at]), enumerables[at]];
+      Object.defineProperty(made, this.value(key), {
+        value,
+        enumerable,
+        writable: true,
+        configurable: true,
+      });
+    });
+  }
+
+  /** @param {unknown[]} items @returns {Generator<unknown>} */
+  iterator(items) {
+    let read = 0;
+    const made = (function* () {
+      while (read < items.length) yield items[read++];
+    })();
+    this.iterators.set(made, () => items.length - read);
+    return made;
   }
 
   /** Builds an object by the calls that made it. @param {string} name @param {[number][]} parts @returns {any} */
   byHistory(name, [[first], [rest]]) {
-    const made = new (this.registry.classNamed(name))(...this.complete(this.rows[first][3]));
+    const [, [, positional], keys, given] = this.rows[first];
+    const { signatures } = this.registry.facts;
+    const names = Object.hasOwn(signatures, "constructor") ? signatures["constructor"] : [];
+    const options = inPosition(keys ?? [], this.complete(given), [0, positional], names);
+    const made = new (this.registry.classNamed(name))(...options);
     for (const [at] of this.rows[rest][3]) {
       const [, [method], , items] = this.rows[at];
       const args = this.complete(items);
@@ -166,6 +195,17 @@ class JsCaseBuilder {
       },
     });
   }
+}
+
+/**
+ * Lists a call's arguments, with each one after the positional ones at the place of its name.
+ * @param {string[]} keys @param {any[]} values @param {number[]} positional Their start and end.
+ * @param {string[]} parameters @returns {any[]}
+ */
+function inPosition(keys, values, [start, end], parameters) {
+  const args = values.slice(start, end);
+  for (let at = end; at < keys.length; at++) args[parameters.indexOf(keys[at])] = values[at];
+  return args;
 }
 
 /** @param {string} source @param {string[]} names @returns {Function} */

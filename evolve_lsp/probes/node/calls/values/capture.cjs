@@ -6,6 +6,8 @@ const { BARE, HOLE, classNameOf, numberAtom } = require("./table.cjs");
 
 const [FIRST_DATE, LAST_DATE] = [-62e12, 25e13];
 const OPAQUE_TAG = / (Iterator|Helper)$|Generator$|^(WeakRef|DataView|Intl\..*)$/;
+/** Node's own objects keep their workings under symbols that are named so. */
+const NODES_SYMBOL = /^k[A-Z]|^(nodejs|events|async|trigger|shapeMode|refed|handle|state|owner)/;
 const PRINTED = ["URL", "URLSearchParams"];
 
 class JsTooLarge extends Error {}
@@ -118,7 +120,12 @@ class JsCapture {
     if (types.isNativeError(value)) return this.error("error", value);
     if (hasHiddenContents(value)) return this.uncopyable(value, name);
     if (name !== "Object" && name !== BARE) return this.instance(value, name);
-    return this.keyed("dict", tag("Object"), value);
+    return this.record(value, tag("Object"));
+  }
+
+  /** @param {any} value A plain object. @param {string[] | null} tag @returns {Row} */
+  record(value, tag) {
+    return this.keyed("dict", tag, value);
   }
 
   /** Leaves out an error's fields that hold text, which are as free as its message. @param {string} kind @param {any} error @returns {Row} */
@@ -178,4 +185,22 @@ function namedProperties(array) {
   return Object.fromEntries(Object.entries(array).filter(([key]) => !/^\d+$/.test(key)));
 }
 
-module.exports = { JsCapture, JsTooLarge };
+/**
+ * Lists the data that `Object.keys` leaves out: under symbols, or not enumerable.
+ * @param {object} value @returns {{key: string | symbol, value: unknown, enumerable?: boolean}[]}
+ */
+function unlistedProperties(value) {
+  const keys = Reflect.ownKeys(value);
+  if (keys.length === Object.keys(value).length || types.isModuleNamespaceObject(value)) return [];
+  const isPlain = ["Object", BARE].includes(classNameOf(value));
+  return keys
+    .map((key) => ({ value: undefined, ...Object.getOwnPropertyDescriptor(value, key), key }))
+    .filter(({ key, enumerable }) =>
+      typeof key === "string"
+        ? !enumerable
+        : isPlain || !NODES_SYMBOL.test(String(key.description)),
+    )
+    .filter((each) => "writable" in each);
+}
+
+module.exports = { JsCapture, JsTooLarge, unlistedProperties };

@@ -17,8 +17,13 @@ const [MOST_OBJECTS, MOST_MEMBERS] = [3_000, 300_000];
 
 /** A copy of the module's state, against which changes are found and undone. */
 class JsStateSnapshot {
-  /** @param {import("../registry.cjs").Variable[]} variables */
-  constructor(variables) {
+  /**
+   * @param {import("../registry.cjs").Variable[]} variables @param {number} room How many members are watched.
+   * @param {(value: object) => boolean} isLeftOut
+   */
+  constructor(variables, room = MOST_MEMBERS, isLeftOut = () => false) {
+    /** @type {Map<RegExp, number>} Where each pattern goes on, which an aborted call leaves changed. */
+    this.patterns = new Map();
     /** @type {Part[]} */
     this.parts = [];
     /** @type {Map<unknown, string>} Every object that a result could share with the state. */
@@ -30,9 +35,10 @@ class JsStateSnapshot {
       const [now, hasChanged] = [() => attempt(get), () => !Object.is(attempt(get), before)];
       if (set) this.parts.push({ path: name, hasChanged, now, undo: () => set(before) });
     }
-    let room = MOST_MEMBERS;
     for (const [path, value] of pending) {
-      if (!isObject(value) || this.paths.has(value) || isOutside(value)) continue;
+      if (types.isRegExp(value)) this.patterns.set(value, value.lastIndex);
+      if (!isObject(value) || this.paths.has(value) || isOutside(value) || isLeftOut(value))
+        continue;
       if (this.paths.size === MOST_OBJECTS || room < 0) break;
       this.paths.set(value, path);
       const members = attempt(() => this.watch(path, value)) ?? [];
@@ -71,7 +77,8 @@ class JsStateSnapshot {
 
 /** @param {any} value @returns {boolean} */
 function isOutside(value) {
-  const isHost = value === globalThis || value === process || value === console;
+  const isHost =
+    value === globalThis || value === process || value === console || value === process.env;
   return isHost || types.isRegExp(value) || types.isModuleNamespaceObject(value);
 }
 

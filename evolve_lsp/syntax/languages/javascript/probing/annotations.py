@@ -1,155 +1,180 @@
-"""What TypeScript annotations tell: examples of arguments, and the few values that some allow."""
+"""What types and defaults tell: the values that parameters take, and the few that some allow."""
 
-import json
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 from tree_sitter import Node
 
+from evolve_lsp.probes.protocol.javascript import DeclaredSource
 from evolve_lsp.syntax.generic.document import Document
-from evolve_lsp.syntax.languages.javascript.probing.literals import literal
-from evolve_lsp.syntax.languages.javascript.probing.signatures import parameters
+from evolve_lsp.syntax.languages import named
+from evolve_lsp.syntax.languages.javascript.probing import jsdoc, signatures
+from evolve_lsp.syntax.languages.javascript.probing.literals import is_inert, literal
+from evolve_lsp.syntax.languages.javascript.probing.type_values import (
+    BoundType,
+    TypeTable,
+    UnwritableType,
+    ValueWriter,
+    enum_values,
+)
 from evolve_lsp.syntax.languages.javascript.probing.version import ProbedFile, child
-from evolve_lsp.syntax.nodes import body_field, code_in, field_text, text_of
+from evolve_lsp.syntax.nodes import code_in, field_text, text_of, with_wrappers
 
-_EXAMPLES, _DEEPEST = 4, 6
-_NUMBERS = (3, 1, 12, 3, 7, 2, 1, 25, 4)
-_WORDS = ("pear", "fig", "Plum tree", "fig", "apple", "kiwi", "pear")
-_TRANSPARENT = ("parenthesized_type", "readonly_type", "type_annotation")
-_DECLARATIONS = ("type_alias_declaration", "interface_declaration")
-_LONGEST_DETOUR = 60
+_EXAMPLES, _DRAWS, _DEEPEST_FIELD, _MOST_VALUES = 4, 6, 3, 300
 _PROPERTIES = ("property_signature", "public_field_definition")
 
 
-class _Unknown(Exception):
-    """A type of which no example can be written."""
+class _TypedParameter(NamedTuple):
+    written: signatures.Parameter
+    type: BoundType
+    free: list[str]
+    """The type variables that no other parameter depends on."""
 
 
-def examples(version: ProbedFile) -> list[str]:
-    """Arguments for a function that no test calls, as arrays. An unknown type yields none."""
-    taken = [each for each in parameters(version.entry.node) if not each.is_optional]
-    if version.owner or not taken or any(each.is_rest for each in taken):
-        return []
-    writer = _Writer(version)
-    try:
-        rows = [[writer.value(each.annotation, 0) for each in taken] for _ in range(_EXAMPLES)]
-    except _Unknown:
-        return []
-    return [f"[{', '.join(row)}]" for row in rows]
+class Annotations:
+    def __init__(self, version: ProbedFile, imported: Sequence[Document]) -> None:
+        """`imported` are the files that may declare the types which the version names."""
+        self._version = version
+        files = [*imported, version.file]
+        restated = _typescript("\n".join(map(jsdoc.typedefs, files)))
+        self._files = [restated, *files]
+        self._types = TypeTable(self._files)
+
+    def _parameters(self, function: Node | None) -> list[_TypedParameter]:
+        taken, dialect = signatures.parameters(function), self._version.dialect
+        comment = (
+            jsdoc.comment_before(with_wrappers(function, dialect.wrappers)) if function else ""
+        )
+        told = jsdoc.parameter_types(comment)
+        by_name = {each.path: each.type for each in told}
+        if len(told) == len(taken):  # A pattern has no name, so its tag goes by position.
+            by_name = {one.name: each.type for one, each in zip(taken, told, strict=True)} | by_name
+        types = [each.annotation or _parsed(by_name.get(each.name)) for each in taken]
+        own = code_in(child(function, "type_parameters"))
+        declared = [*code_in(child(self._version.owner, "type_parameters")), *own]
+        variables = dict.fromkeys(jsdoc.type_variables(comment), BoundType(None))
+        free = {*variables, *(field_text(each, "name") for each in own)}
+        variables |= {field_text(n, "name"): BoundType(child(n, "constraint")) for n in declared}
+        uses = Counter(word for each in types for word in set(re.findall(r"\w+", text_of(each))))
+        alone = [name for name in free if uses[name] == 1]
+        pairs = zip(taken, types, strict=True)
+        return [_TypedParameter(each, BoundType(kind, variables), alone) for each, kind in pairs]
+
+    def _callables(self) -> Iterator[tuple[str, Node | None]]:
+        """Yields the functions that a case calls, each with the start of its columns' names."""
+        version = self._version
+        constructor = signatures.constructor_of(version.owner)
+        if version.entry.kind != "class":
+            yield from (("", version.entry.node), ("__init__.", constructor))
+            return
+        yield "", constructor
+        public = {name for _, name, _ in signatures.public_methods(version)}
+        members = signatures.members(version.owner)
+        yield from (("", each) for each in members if signatures.member_name(each) in public)
+
+    def examples(self) -> list[str]:
+        """Arguments for a function that no test calls, as arrays. An unknown type yields none."""
+        every = self._parameters(self._version.entry.node)
+        taken = [each for each in every if not each.written.is_optional]
+        if self._version.owner or not taken or any(each.written.is_rest for each in taken):
+            return []
+        writer, rows = ValueWriter(self._types, guesses=True), []
+        for writer.draw in range(_EXAMPLES):
+            with suppress(UnwritableType):
+                rows.append([writer.value(each.type) for each in taken])
+        return [f"[{', '.join(row)}]" for row in rows]
+
+    def declared(self) -> list[DeclaredSource]:
+        found: dict[DeclaredSource, None] = {}
+        writer = ValueWriter(self._types)
+        for prefix, function in self._callables():
+            for written, kind, writer.free in self._parameters(function):
+                if written.is_rest:
+                    continue
+                column = prefix + written.name
+                found |= dict.fromkeys(_defaults(column, written))
+                for inner, part, is_varied in self._columns(column, kind, 0):
+                    for writer.draw in range(_DRAWS * is_varied):
+                        with suppress(UnwritableType):
+                            found[inner, "type", writer.value(part)] = None
+        return list(found)[:_MOST_VALUES]
+
+    def _columns(
+        self, column: str, kind: BoundType, depth: int
+    ) -> Iterator[tuple[str, BoundType, bool]]:
+        """Yields a column and those inside it, each with whether it needs values of its own."""
+        with suppress(UnwritableType):
+            options = self._types.alternatives(kind)
+            yield column, kind, depth == 0 or len(options) > 1
+            for option in options if depth < _DEEPEST_FIELD else ():
+                if element := self._types.element(option):
+                    yield from self._columns(f"{column}[]", element, depth + 1)
+                for name, field in (self._types.fields(option) or {}).items():
+                    yield from self._columns(f"{column}.{name}", field.type, depth + 1)
+
+    def field_names(self) -> list[str]:
+        """The properties of the records that the parameters' types name."""
+        typed = (each for _, function in self._callables() for each in self._parameters(function))
+        columns = (column for each in typed for column, _, _ in self._columns("", each.type, 0))
+        return sorted({name for column in columns for name in re.findall(r"\.([\w$]+)", column)})
+
+    def choices(self) -> dict[str, list[object]]:
+        """The allowed values by name, with `[]` for an array's items. Namesakes are merged."""
+        properties = (node for file in self._files for node in file.nodes(_PROPERTIES))
+        typed = [(field_text(node, "name"), BoundType(child(node, "type"))) for node in properties]
+        for function in (self._version.entry.node, *signatures.members(self._version.owner)):
+            for written, kind, _ in self._parameters(function):
+                typed.append((written.name, kind))
+                inner = list(self._columns("", kind, 0))[1:]
+                typed += [(c.rpartition(".")[2], t) for c, t, _ in inner if c[-1] != "]"]
+        found: dict[str, list[object] | None] = {}
+        for name, kind in typed:
+            column, values = self._few_values(name, kind)
+            known = found.get(column, [])
+            found[column] = None if None in (known, values) else [*(known or ()), *(values or ())]
+        return {column: list(dict.fromkeys(values)) for column, values in found.items() if values}
+
+    def _few_values(self, column: str, kind: BoundType) -> tuple[str, list[object] | None]:
+        values: list[object] = []
+        try:
+            while "[]" * 3 not in column and (
+                inner := self._types.element(self._types.resolved(kind))
+            ):
+                column, kind = f"{column}[]", inner
+            options = self._types.alternatives(kind)
+        except UnwritableType:
+            return column, None
+        for node in (each.node for each in options):
+            if node and node.type == "literal_type":
+                values += [each for each in [literal(code_in(node)[0])] if each is not None]
+            elif node and node.type == "enum_declaration" and (members := enum_values(node)):
+                values += members
+            else:
+                return column, None
+        return column, values
 
 
-class _Writer:
-    def __init__(self, version: ProbedFile) -> None:
-        declared = version.file.nodes(_DECLARATIONS)
-        self._types = {field_text(each, "name"): each for each in declared}
-        variables = code_in(child(version.entry.node, "type_parameters"))
-        self._variables = {field_text(each, "name"): each for each in variables}
-        self._turn = 0
-
-    def value(self, node: Node | None, depth: int) -> str:
-        if node is None or depth > 2 * _DEEPEST:
-            raise _Unknown
-        inner = code_in(node)
-        if node.type in (*_TRANSPARENT, "constraint"):
-            return self.value(inner[0], depth)
-        if node.type == "literal_type":
-            return text_of(node)
-        if node.type == "union_type":
-            self._turn += 1
-            takes_last = depth > _DEEPEST or self._turn % 3 == 0
-            return self.value(inner[-1 if takes_last else 0], depth + 1)
-        if node.type == "array_type":
-            return self._several(inner, depth)
-        if node.type == "tuple_type":
-            return f"[{', '.join(self.value(each, depth + 1) for each in inner)}]"
-        if node.type in ("object_type", "interface_body"):
-            return f"{{{', '.join(self._property(each, depth) for each in inner)}}}"
-        if node.type == "generic_type":
-            return self._generic(text_of(inner[0]), code_in(inner[1]), depth)
-        return self._named(text_of(node), depth)
-
-    def _property(self, node: Node, depth: int) -> str:
-        if node.type != "property_signature":
-            raise _Unknown
-        return f"{field_text(node, 'name')}: {self.value(child(node, 'type'), depth + 1)}"
-
-    def _several(self, types: list[Node], depth: int) -> str:
-        """The text of an array: of values for one type, and of pairs for two."""
-        count = 0 if depth > _DEEPEST else 5 if depth == 0 else 2
-        rows = [", ".join(self.value(each, depth + 2) for each in types) for _ in range(count)]
-        return f"[{', '.join(f'[{row}]' if types[1:] else row for row in rows)}]"
-
-    def _generic(self, name: str, arguments: list[Node], depth: int) -> str:
-        if name == "Readonly":
-            return self.value(arguments[0], depth)
-        name = name.removeprefix("Readonly")
-        makers = {"Array": "", "Iterable": "", "Set": "new Set", "Map": "new Map"}
-        if (maker := (makers | {"Record": "Object.fromEntries"}).get(name)) is None:
-            raise _Unknown
-        return f"{maker}({self._several(arguments, depth)})"
-
-    def _named(self, name: str, depth: int) -> str:
-        self._turn += 1
-        number = _NUMBERS[self._turn % len(_NUMBERS)]
-        if variable := self._variables.get(name):
-            bound = child(variable, "constraint")
-            return self.value(bound, depth + 1) if bound else str(number)
-        if declared := self._types.get(name):
-            if any(each.type == "extends_type_clause" for each in declared.children):
-                raise _Unknown
-            return self.value(child(declared, "value") or body_field(declared), depth + 1)
-        plain = {
-            "number": str(number),
-            "bigint": f"{number}n",
-            "string": json.dumps(_WORDS[self._turn % len(_WORDS)]),
-            "boolean": json.dumps(number % 2 == 0),
-            "Date": f"new Date(Date.UTC(2020, 0, {number}))",
-        }
-        if name not in plain:
-            raise _Unknown
-        return plain[name]
+def _typescript(text: str) -> Document:
+    return Document(named("typescript"), text.encode())
 
 
-def choices(version: ProbedFile, imported: Sequence[Document]) -> dict[str, list[Any]]:
-    """The allowed values by name, with `[]` after it for an array's items. Namesakes are merged."""
-    files = [*imported, version.file]
-    kinds = ("type_alias_declaration", "enum_declaration")
-    types = {field_text(n, "name"): n for file in files for n in file.nodes(kinds)}
-    properties = (node for file in files for node in file.nodes(_PROPERTIES))
-    typed = [(field_text(node, "name"), child(node, "type")) for node in properties]
-    functions = [version.entry.node, *code_in(body_field(version.owner))]
-    typed += [(each.name, each.annotation) for node in functions for each in parameters(node)]
-    found: dict[str, list[Any] | None] = {}
-    for name, annotation in typed:
-        node, column = annotation, name
-        while node and node.type in ("type_annotation", "readonly_type", "array_type"):
-            column += "[]" * (node.type == "array_type")
-            node = code_in(node)[0]
-        values = _values(node, types, 0)
-        known = found.get(column, [])
-        found[column] = None if None in (known, values) else [*(known or ()), *(values or ())]
-    return {column: list(dict.fromkeys(values)) for column, values in found.items() if values}
+def _parsed(written: str | None) -> Node | None:
+    root = _typescript(f"type T = {written};").root if written else None
+    return child(code_in(root)[0], "value") if root and not root.has_error else None
 
 
-def _values(node: Node | None, types: dict[str, Node], depth: int) -> list[Any] | None:
-    """The values that a type allows, if they are few."""
-    if node is None or depth > _LONGEST_DETOUR:
-        return None
-    if node.type == "literal_type":
-        return [each for each in [literal(code_in(node)[0])] if each is not None]
-    if node.type in ("union_type", "parenthesized_type"):
-        members = [_values(each, types, depth + 1) for each in code_in(node)]
-        return None if None in members else [value for each in members for value in each or ()]
-    declared = types.get(text_of(node))
-    if declared and declared.type == "enum_declaration":
-        return _members(declared)
-    return _values(child(declared, "value"), types, depth + 1)
-
-
-def _members(enum: Node) -> list[Any] | None:
-    values: list[Any] = []
-    for member in code_in(body_field(enum)):
-        following = values[-1] + 1 if values and type(values[-1]) is int else 0
-        values.append(literal(given) if (given := child(member, "value")) else following)
-    # Members that are worked out, such as `1 << 2`, are flags that callers combine.
-    return None if None in values or "<<" in text_of(enum) else values
+def _defaults(column: str, parameter: signatures.Parameter) -> Iterator[DeclaredSource]:
+    """Yields the parameter's default, and those that its pattern gives to its fields."""
+    if is_inert(parameter.default):
+        yield column, "default", text_of(parameter.default)
+    parts = code_in(parameter.pattern) if parameter.pattern.type == "object_pattern" else []
+    holders = ((child(n, "key") or child(n, "left"), child(n, "value") or n) for n in parts)
+    given = ((text_of(name), child(holder, "right")) for name, holder in holders)
+    defaults = {name: text_of(value) for name, value in given if is_inert(value)}
+    yield from ((f"{column}.{name}", "default", text) for name, text in defaults.items())
+    if defaults and (len(defaults) == len(parts) or text_of(parameter.default) == "{}"):
+        yield column, "type", f"{{ {', '.join(f'{k}: {v}' for k, v in defaults.items())} }}"
+        yield column, "type", "{}"

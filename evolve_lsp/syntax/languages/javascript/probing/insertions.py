@@ -3,6 +3,7 @@
 from tree_sitter import Node
 
 from evolve_lsp.core.text import Edit, apply_edits
+from evolve_lsp.syntax.nodes import code_end
 
 _CLOSING, _BETWEEN, _OPENING = range(3)
 
@@ -16,7 +17,7 @@ class Insertions:
 
     def round(self, node: Node, before: str, after: str = "") -> None:
         """Puts text round a node. The first call for a node gives the outermost text."""
-        start, end, turn = node.start_byte, node.end_byte, len(self._found)
+        start, end, turn = node.start_byte, code_end(node), len(self._found)
         self._found.append((start, _OPENING, -end, turn, before))
         self._found.append((end, _CLOSING, -start, -turn, after))
 

@@ -3,13 +3,14 @@
 import contextlib
 import json
 import operator
+import re
 from collections.abc import Callable
 from typing import Any
 
 from tree_sitter import Node
 
 from evolve_lsp.syntax.languages.javascript.probing.version import child
-from evolve_lsp.syntax.nodes import code_in, field_text, text_of
+from evolve_lsp.syntax.nodes import code_in, downwards, field_text, text_of
 
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -19,6 +20,10 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "<<": operator.lshift,
 }
 _STEEPEST = 64
+_PURE_NAMES = frozenset(
+    {"NaN", "Infinity", "Math", "Number", "String", "Boolean", "Date", "Map", "Set", "RegExp"}
+)
+_OUTSIDE = re.compile(r"\b(this|await|import|process|arguments|random|now)\b|new Date(?!\([^)])")
 
 
 def literal(node: Node | None) -> Any:
@@ -43,6 +48,24 @@ def literal(node: Node | None) -> Any:
             left = literal(child(node, "left"))
             return _OPERATORS[sign](left, right) if type(left) is int else None
     return None
+
+
+def is_literal(node: Node) -> bool:
+    """Whether the expression means the same anywhere, and does nothing."""
+    parts = list(downwards(node))
+    lists = (child(each, "parameter") or child(each, "parameters") for each in parts)
+    bound = {text_of(name) for each in filter(None, lists) for name in downwards(each)}
+    kinds = ("identifier", "shorthand_property_identifier")
+    names = {text_of(each) for each in parts if each.type in kinds}
+    return names <= _PURE_NAMES | bound and not _OUTSIDE.search(text_of(node))
+
+
+def is_inert(node: Node | None) -> bool:
+    """Whether the expression does nothing, though it may name the module's constants."""
+    if node is None or _OUTSIDE.search(text_of(node)):
+        return False
+    calls = ("call_expression", "new_expression", "assignment_expression", "update_expression")
+    return is_literal(node) or not any(each.type in calls for each in downwards(node))
 
 
 def _characters(piece: Node) -> str:

@@ -1,9 +1,12 @@
 """How the entry, and the methods of its class, are called."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from tree_sitter import Node
 
+from evolve_lsp.syntax.generic.document import Document
+from evolve_lsp.syntax.languages.javascript.probing import jsdoc
 from evolve_lsp.syntax.languages.javascript.probing.literals import literal
 from evolve_lsp.syntax.languages.javascript.probing.version import FIELDS, ProbedFile, child
 from evolve_lsp.syntax.nodes import ancestors, body_field, child_of, code_in, field_text, text_of
@@ -15,6 +18,7 @@ class Parameter(NamedTuple):
     is_optional: bool
     is_rest: bool
     annotation: Node | None
+    pattern: Node
 
 
 def parameters(function: Node | None) -> list[Parameter]:
@@ -30,7 +34,9 @@ def _parameter(node: Node, at: int) -> Parameter:
     name = text_of(pattern) if pattern.type == "identifier" else f"argument{at + 1}"
     is_optional = bool(default) or node.type == "optional_parameter"
     annotation = next(iter(code_in(child(node, "type"))), None)
-    return Parameter(name, default, is_optional, pattern.type == "rest_pattern", annotation)
+    return Parameter(
+        name, default, is_optional, pattern.type == "rest_pattern", annotation, pattern
+    )
 
 
 def names_of(function: Node | None) -> list[str]:
@@ -57,6 +63,8 @@ def entry_facts(version: ProbedFile) -> dict[str, Any]:
     accessor = next((word for word in ("get", "set") if child_of(node, word)), None)
     defaults = {each.name: literal(each.default) for each in taken if each.default}
     methods = [each for each in members(version.owner) if each.type == "method_definition"]
+    told = jsdoc.parameter_types(jsdoc.comment_before(version.entry.outer))
+    optional = {each.path for each in told if each.is_optional}
     return {
         "name": version.entry.name,
         "form": "new" if is_class else accessor or "call",
@@ -69,7 +77,7 @@ def entry_facts(version: ProbedFile) -> dict[str, Any]:
             for each in members(version.owner)
             if (value := child(each, "value")) and value.type in version.dialect.functions
         ],
-        "optional": [each.name for each in taken if each.is_optional],
+        "optional": [each.name for each in taken if each.is_optional or each.name in optional],
         "defaults": {name: value for name, value in defaults.items() if value is not None},
         "signatures": {member_name(each): names_of(each) for each in methods},
     }
@@ -108,6 +116,13 @@ def _is_public(member: Node, name: str) -> bool:
     words = {text_of(each) for each in member.children if each.type == "accessibility_modifier"}
     is_static = child_of(member, "static") or child_of(member, "static get")
     return name[0] not in "_#" and words <= {"public"} and not is_static
+
+
+def hidden_members(files: Iterable[Document]) -> list[str]:
+    """The methods that TypeScript keeps callers from, though they can be reached when it runs."""
+    methods = (each for file in files for each in file.nodes(("method_definition",)))
+    modified = ((member_name(each), child_of(each, "accessibility_modifier")) for each in methods)
+    return sorted({name for name, word in modified if text_of(word) not in ("", "public")})
 
 
 def attributes(version: ProbedFile) -> list[str]:

@@ -14,6 +14,11 @@ from evolve_lsp.syntax.nodes import ancestors, code_in, text_of, upwards
 FIELDS = ("field_definition", "public_field_definition")
 BLOCKS = ("program", "statement_block")
 NAMES = ("identifier", "shorthand_property_identifier")
+TYPES = (
+    *("type_annotation", "type_arguments", "type_parameters", "literal_type", "type_query"),
+    *("type_alias_declaration", "interface_declaration", "ambient_declaration"),
+)
+"""The parts of TypeScript that hold no code which runs."""
 _PROPERTIES = ("property_identifier", "private_property_identifier")
 
 
@@ -80,6 +85,18 @@ class ProbedFile:
 
     def words(self, within: Iterable[Node]) -> set[str]:
         return set(map(text_of, self.nodes((*NAMES, *_PROPERTIES), within)))
+
+    @cached_property
+    def imported(self) -> set[str]:
+        """The names that the module's imports bind."""
+        found: set[str] = set()
+        for statement in (each for block in self.blocks for each in code_in(block)):
+            if statement.type == "import_statement":
+                found |= self.words([statement])
+            for each in code_in(statement):
+                if text_of(child(each, "value")).startswith("require("):
+                    found.update(self.dialect.binds(each))
+        return found
 
     def is_in_function(self, node: Node) -> bool:
         """Whether a node is in a function that does not also wrap the entry."""
