@@ -52,9 +52,12 @@ class OutputFilter:
         return self.feedback(text)
 
     def counterexample(self, text: str, public: str) -> str:
-        """Filters a counterexample, whose results may hold a secret though its inputs do not."""
+        """Filters a counterexample, whose results may hold a secret though its inputs do not.
+
+        Its second line is the call.
+        """
         if gate.spans(text):
-            call = gate.masked(text.partition("\n")[0])
+            call = gate.masked("".join(text.split("\n")[1:2]))
             return self.words.only_public(text, also=f"{public} {call}")
         return self.feedback(text)
 

@@ -45,9 +45,8 @@ def test_a_wrong_rewrite_gets_its_smallest_counterexample(root):
     assert (result["verdict"], result["reason"]) == ("rejected", "behaviour")
     assert result["speedup"] is None
     assert result["counterexample"].split("\n") == [
+        "The original returns [0]. The rewrite returns [0, 0].",
         "unique([0, 0])",
-        "The original returns [0].",
-        "The rewrite returns [0, 0].",
     ]
 
 

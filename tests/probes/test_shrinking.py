@@ -2,19 +2,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evolve_lsp.probes.inputs.sequences import repeated
 from evolve_lsp.probes.inputs.shrinking import smaller
 from evolve_lsp.probes.values import nodes
+from evolve_lsp.probes.values.render import show_case
 from tests.probes.cases import built, case_of, domain_of, session_of
 
 seeded = settings(derandomize=True, max_examples=30, deadline=None, database=None)
 NUMBERS = st.lists(st.integers(-(10**6), 10**6), max_size=8)
 
 
-def shrunk(case, still_fails, **hints):
+def shrunk(case, still_fails, options=(), **hints):
     """Takes the first smaller case that still fails, as the examiner does, until none does."""
     domain = domain_of(case, **hints)
     for _ in range(500):
-        others = (each for each in smaller(case, domain) if nodes.pack(each) != nodes.pack(case))
+        packed = nodes.pack(case)
+        others = (each for each in smaller(case, domain, options) if nodes.pack(each) != packed)
         if not (better := next(filter(still_fails, others), None)):
             return case
         case = better
@@ -73,3 +76,19 @@ def test_steps_that_do_not_matter_go_and_the_constructor_stays():
     found = shrunk(case, lambda each: "drop" in calls(each))
     assert calls(found) == ["", "drop"]
     assert found.children[1].field("value") == 0
+
+
+def test_optional_arguments_and_earlier_calls_that_do_not_matter_go():
+    first, second = case_of(text="a", strict=False), case_of(text="b", strict=True, limit=3)
+    found = shrunk(
+        repeated(first, [second]),
+        lambda case: any(step.field("strict") for step in case.children),
+        ["strict", "limit"],
+    )
+    assert show_case(found, "parse") == "parse(text='', strict=True)"
+
+
+def test_a_long_input_is_halved_until_an_expression_can_stand_for_it():
+    case = case_of(rows=[{"id": n * n % 997} for n in range(1_000)])
+    found = shrunk(case, lambda each: len({row["id"] for row in built(each)["rows"]}) > 220)
+    assert show_case(found, "f").endswith(" for i in range(221)])")

@@ -300,7 +300,7 @@ class _TimingSession:
                 continue
             if not (after["outcome"] and self._varies_so(worker, timed, before, after["outcome"])):
                 call = show_case(case, self._backend.entry_name)
-                text = f"{call}\nThe rewrite gives another result while it is timed."
+                text = f"The rewrite gives another result while it is timed.\n{call}"
                 raise Rejected("behaviour", text, text)
 
     def _varies_so(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -10,18 +9,17 @@ from ..protocol.commands import RejectedReply, RejectionReason
 from ..protocol.table import PackedTable
 from ..protocol.worker import JobReport
 from ..values import compare, dialect, nodes
-from ..values.compare import Comparison, Difference
+from ..values.compare import Comparison, Difference, Origin, Trail
 from ..values.names import is_memo
 from ..values.nodes import Node, kind_of
-from ..values.render import admit, notation, show, show_step, type_name
+from ..values.render import admit
+from . import wording
 
 _MEMO = "It leaves a cache of the original's with other contents"
 _OVERLAP = "One awaits each call of a callback where the other has several under way"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
-_EXCERPT = 20
 _UNREAD = 100
-_PRIVATE = re.compile(r"\.([_#]\w+)")
 _LOSSES = {
     "timeout": "does not finish",
     "died": "ends the process",
@@ -32,7 +30,11 @@ _LOSSES = {
 
 class Rejected(Exception):
     def __init__(
-        self, reason: RejectionReason, note: str, counterexample: str | None = None
+        self,
+        reason: RejectionReason,
+        note: str,
+        counterexample: str | None = None,
+        test: str | None = None,
     ) -> None:
         super().__init__(note)
         self.reply = RejectedReply(
@@ -40,7 +42,7 @@ class Rejected(Exception):
             reason=reason,
             note=note,
             counterexample=counterexample,
-            test=None,
+            test=test,
             learned=[],
         )
 
@@ -48,10 +50,12 @@ class Rejected(Exception):
 class Mismatch(NamedTuple):
     reason: RejectionReason
     text: str
+    """What differs. Its first line stands alone."""
     is_alias: bool = False
     """Whether only sharing differs, which is harder to see than any other difference."""
     private: str = ""
     """The private attribute that holds the difference, if one does."""
+    difference: Difference | None = None
 
 
 class Judgement(NamedTuple):
@@ -80,6 +84,11 @@ class _OutcomeParts(NamedTuple):
 
 def _parts(report: JobReport) -> _OutcomeParts:
     return _OutcomeParts(*nodes.unpack(report["outcome"]).children)
+
+
+def results_of(report: JobReport) -> list[object]:
+    """Returns what each step returned or raised."""
+    return _parts(report).results.items
 
 
 def agree(first: JobReport, second: JobReport) -> bool:
@@ -117,7 +126,7 @@ def new_failure(before: JobReport, after: JobReport) -> str | None:
     if "outcome" not in after or after["error"] in (None, before["error"]):
         return None
     raised = (node for node in nodes.walk(_parts(after).results) if node.kind == "raised")
-    return next(map(_gives, raised), None)
+    return next(map(wording.gives, raised), None)
 
 
 def objects_in(report: JobReport) -> list[Node]:
@@ -196,10 +205,12 @@ class _OutcomeComparison:
         if self._case.tag is None or kind_of(self._old.results.items[0]) != "iter":
             return None
         first, second = (each.arguments.children[0] for each in (self._old, self._new))
-        for name, old, new in zip(first.names, first.items, second.items):
+        for at, (name, old, new) in enumerate(zip(first.names, first.items, second.items)):
             if _left_in(old) >= _UNREAD and _left_in(new) == 0:
                 text = f"The rewrite reads `{name}` to its end before it gives its first items."
-                return Mismatch("behaviour", f"{text}\nThe original reads only what it needs.")
+                found = Difference("value", Trail(old, new, Origin("argument", 0, at, name)))
+                text += "\nThe original reads only what it needs."
+                return Mismatch("behaviour", text, difference=found)
         return None
 
     def _new_state(self) -> Mismatch | None:
@@ -219,52 +230,50 @@ class _OutcomeComparison:
             return Mismatch("unsafe", f"The rewrite writes {what}. The original does not.")
         return None
 
+    def _differs(self, difference: Difference) -> Mismatch:
+        text, is_alias = wording.said(self._case, difference), difference.kind == "alias"
+        return Mismatch("behaviour", text, is_alias, difference.private, difference)
+
     def _results(self, results: list[tuple[object, object]]) -> Mismatch | None:
-        steps = self._case.children
         for at, (old, new) in enumerate(results):
-            if difference := self.comparison.difference(old, new):
-                where = f"At {show_step(steps[at % len(steps)], '')}: " if steps[1:] else ""
-                again = "Called a second time: " if steps and at >= len(steps) else ""
-                return _differs(difference, _gives(old), _gives(new), again or where)
+            if difference := self.comparison.difference(old, new, Origin("result", at)):
+                return self._differs(difference)
         return None
 
     def _arguments(self) -> Mismatch | None:
         steps = self._case.children
         pairs = zip(self._old.arguments.children, self._new.arguments.children)
-        for at, (first, second) in enumerate(pairs):
-            is_held = bool(steps) and steps[at % len(steps)].call.how == "hold"
-            for name, old, new in zip(first.names, first.items, second.items):
+        for step, (first, second) in enumerate(pairs):
+            is_held = bool(steps) and steps[step % len(steps)].call.how == "hold"
+            for at, (name, old, new) in enumerate(zip(first.names, first.items, second.items)):
                 # A held collection counts by its contents, and not by who else still has it.
                 comparison = self._new_comparison() if is_held else self.comparison
-                if difference := comparison.difference(old, new):
-                    if difference.kind == "attribute":
-                        return _keeps_state(f"a new attribute of `{name}{difference.path}`")
-                    if difference.kind == "alias":
-                        text = (
-                            "The values are equal, but only one version shares an object between "
-                            f"`{name}{difference.path}` and its result or another argument."
-                        )
-                        return Mismatch("behaviour", text, True, _private_in(difference.path))
-                    was, now = (f"leaves `{name}` as {show(each)}" for each in (old, new))
-                    return _differs(difference, was, now)
+                if found := comparison.difference(old, new, Origin("argument", step, at, name)):
+                    if found.kind == "attribute":
+                        place = wording.place(self._case, found.trail)
+                        return _keeps_state(f"a new attribute of {place}")
+                    return self._differs(found)
         return None
 
     def _state(self) -> Mismatch | None:
         old, new = self._old.state, self._new.state
         for path in dict.fromkeys([*old.names, *new.names]):
             values = old.field(path), new.field(path)
-            if path in old.names and path in new.names and not self.comparison.difference(*values):
+            is_in_both, origin = path in old.names and path in new.names, Origin("state", name=path)
+            found = self.comparison.difference(*values, origin) if is_in_both else None
+            if is_in_both and not found:
                 continue
             is_table = "dict" in map(kind_of, values) or path.startswith("the cache of")
             is_default = path.startswith("a default") and path not in new.names
             if is_table and (is_memo(path) or is_default):
                 self.comparison.remarks.add(_MEMO)
                 continue
-            was, now = (
-                f"leaves `{path}` " + (f"as {show(value)}" if path in state.names else "alone")
-                for state, value in zip((old, new), values)
+            if found:
+                return self._differs(found)._replace(is_alias=False, private="")
+            text = wording.changed_by_one(path, values, is_by_original=path in old.names)
+            return Mismatch(
+                "behaviour", text, difference=Difference("value", Trail(*values, origin))
             )
-            return _differs(None, was, now)
         return None
 
     def _effects(self) -> Mismatch | None:
@@ -273,9 +282,8 @@ class _OutcomeComparison:
             values = old.field(verb), new.field(verb)
             if verb == "overlaps":
                 self.comparison.remarks.update([] if all(values) else [_OVERLAP])
-            elif self.comparison.difference(*values):
-                was, now = (f"{verb} {show(value) if value else 'nothing'}" for value in values)
-                return _differs(None, was, now)
+            elif found := self.comparison.difference(*values, Origin("effect", name=verb)):
+                return self._differs(found)._replace(is_alias=False, private="")
         return None
 
 
@@ -293,49 +301,6 @@ def _raises_on_call(old: object, new: object) -> bool:
     return end.kind == new.kind == "raised" and bool(new.tag == end.tag)
 
 
-def _gives(result: object) -> str:
-    return f"{notation().raises if kind_of(result) == 'raised' else 'returns'} {show(result)}"
-
-
 def _keeps_state(where: str) -> Mismatch:
     text = f"The rewrite keeps state that outlives a call, in {where}."
     return Mismatch("unsafe", f"{text} Only `allow-cache` permits that.")
-
-
-def _differs(difference: Difference | None, was: str, now: str, lead: str = "") -> Mismatch:
-    lines = [f"{lead}The original {was}.", f"The rewrite {now}."]
-    if difference and (detail := _detail(difference, is_hidden="…" in was + now or was == now)):
-        lines.append(detail)
-    is_alias, path = (difference.kind == "alias", difference.path) if difference else (False, "")
-    return Mismatch("behaviour", "\n".join(lines), is_alias, _private_in(path))
-
-
-def _private_in(path: str) -> str:
-    return match[1] if (match := _PRIVATE.search(path)) else ""
-
-
-def _detail(difference: Difference, *, is_hidden: bool) -> str | None:
-    path, kind, old, new = difference
-    at = f" at {path}" if path else ""
-    if kind == "alias":
-        return f"One of them shares an object{at} where the other has a copy."
-    if kind == "order":
-        return f"The order differs{at}."
-    if kind == "type" and "raised" not in (kind_of(old), kind_of(new)):
-        return f"The type differs{at}: {type_name(new)} in place of {type_name(old)}."
-    if not is_hidden:
-        return None
-    if type(old) is Node and type(new) is Node and len(old.items) != len(new.items):
-        return f"It has {len(new.items):,} items{at}, in place of {len(old.items):,}."
-    is_cut = type(old) is type(new) and "…" in show(old) + show(new)
-    if is_cut and isinstance(old, (str, bytes)) and isinstance(new, (str, bytes)):
-        return _first_difference(old, new, at)
-    return f"It has {show(new, 80)}{at}, in place of {show(old, 80)}."
-
-
-def _first_difference(old: str | bytes, new: str | bytes, at: str) -> str:
-    """Words where two long texts first differ, since the ends that are shown may be the same."""
-    pairs = enumerate(zip(old, new))
-    start = next((n for n, (was, now) in pairs if was != now), min(len(old), len(new)))
-    was, now = (show(text[start : start + _EXCERPT]) for text in (old, new))
-    return f"From position {start:,}{at}, it has {now}, in place of {was}."

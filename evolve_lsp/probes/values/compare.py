@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 from . import dialect
 from .nodes import SETS, Node, kind_of, type_of
-from .render import show
 
 RELATIVE_TOLERANCE = 1e-9
 # The remarks on differences that reject nothing.
@@ -23,11 +22,59 @@ DifferenceKind = Literal["value", "type", "order", "alias", "attribute"]
 """An `attribute` difference is an attribute that only the rewrite sets."""
 
 
-class Difference(NamedTuple):
-    path: str
-    kind: DifferenceKind
+KEY, EXTRA = -1, -2
+"""The positions of a node's parts that are not among its items."""
+
+
+class Origin(NamedTuple):
+    """The part of an outcome that is compared."""
+
+    part: Literal["result", "argument", "state", "effect"] = "result"
+    step: int = 0
+    at: int = 0
+    """An argument's position in its step."""
+    name: str = ""
+
+
+class Trail(NamedTuple):
+    """Two values that are held against each other, and the way to them."""
+
     before: object
     after: object
+    origin: Origin
+    above: Trail | None = None
+    at: int = 0
+    """The position of both values in the nodes above."""
+
+    def below(self, before: object, after: object, at: int) -> Trail:
+        return Trail(before, after, self.origin, self, at)
+
+    def from_top(self) -> list[Trail]:
+        found = [self]
+        while above := found[-1].above:
+            found.append(above)
+        return found[::-1]
+
+
+class Difference(NamedTuple):
+    kind: DifferenceKind
+    trail: Trail
+    twin: Trail | None = None
+    """The other place at which one version has the same object, if that is the difference."""
+
+    @property
+    def private(self) -> str:
+        """The outermost private attribute that holds the difference, if one does."""
+        way = self.trail.from_top()
+        for holder, at in ((one.before, other.at) for one, other in zip(way, way[1:])):
+            is_named = type(holder) is Node and holder.kind not in ("dict", "frame") and at >= 0
+            name = str(holder.keys[at]) if type(holder) is Node and is_named and holder.keys else ""
+            if name[:1] in ("_", "#") and name[1:]:
+                return name
+        return ""
+
+
+_RESULT = Origin()
 
 
 class Comparison:
@@ -41,25 +88,44 @@ class Comparison:
         self.hidden: Collection[str] = ()
         """The private attributes that are not compared."""
         self.remarks: set[str] = set()
-        self._partners: dict[int, Node] = {}
+        self._firsts: dict[int, Trail] = {}
+        """The place at which each mutable node was first met."""
         self._met: set[tuple[int, int]] = set()
 
-    def difference(self, before: object, after: object) -> Difference | None:
-        pending = [(before, after, "")]
+    def difference(
+        self, before: object, after: object, origin: Origin = _RESULT
+    ) -> Difference | None:
+        return self._first([Trail(before, after, origin)])
+
+    def among_items(self, trail: Trail) -> Difference | None:
+        """Finds the first difference between two nodes' items, position by position."""
+        old, new = trail.before, trail.after
+        is_pair = type(old) is Node and type(new) is Node
+        return self._first(_children(trail)[::-1]) if is_pair else None
+
+    def _first(self, pending: list[Trail]) -> Difference | None:
         while pending:
-            old, new, path = pending.pop()
+            trail = pending.pop()
+            old, new = trail.before, trail.after
             if type(old) is not Node or type(new) is not Node:
                 kind = self._atoms(old, new)
             elif (id(old), id(new)) in self._met:
                 continue
             else:
                 self._met.add((id(old), id(new)))
-                kind = self._nodes(old, new)
-                if kind is None:
-                    pending += reversed(self._children(old, new, path))
+                kind = _of_another_kind(old, new)
+                if not kind and old.is_mutable and (twin := self._twin(trail)):
+                    return Difference("alias", trail, twin)
+                if not (kind := kind or self._nodes(old, new)):
+                    pending += reversed(_children(trail))
             if kind:
-                return Difference(path, kind, old, new)
+                return Difference(kind, trail)
         return None
+
+    def _twin(self, trail: Trail) -> Trail | None:
+        """Finds where one of the two nodes was paired with another."""
+        firsts = (self._firsts.setdefault(id(each), trail) for each in (trail.before, trail.after))
+        return next((each for each in firsts if each is not trail), None)
 
     def _atoms(self, old: object, new: object) -> DifferenceKind | None:
         is_mixed = {type(old), type(new)} == {int, float} and dialect.current().has_one_number_type
@@ -80,15 +146,6 @@ class Comparison:
         return None
 
     def _nodes(self, old: Node, new: Node) -> DifferenceKind | None:
-        if "shared" in (old.kind, new.kind) and (old.kind, old.tag) != (new.kind, new.tag):
-            return "alias"
-        if old.kind != new.kind or _class_of(old) != _class_of(new):
-            return "value" if old.kind == new.kind == "ref" else "type"
-        if old.is_mutable and (
-            self._partners.setdefault(id(old), new) is not new
-            or self._partners.setdefault(id(new), old) is not old
-        ):
-            return "alias"
         if old.kind == "object" and self.hidden:
             for node in (old, new):
                 node.select([at for at, name in enumerate(node.names) if name not in self.hidden])
@@ -127,16 +184,32 @@ class Comparison:
         self.remarks.add(SET_ORDER)
         return None
 
-    def _children(self, old: Node, new: Node, path: str) -> list[tuple[object, object, str]]:
-        if old.kind in ("rest", "raised"):
-            return [(old.extra, new.extra, path)]
-        pairs = []
-        for at, (first, second) in enumerate(zip(old.items, new.items)):
-            if old.kind in ("dict", "frame") and old.keys and new.keys:
-                pairs.append((old.keys[at], new.keys[at], path))
-            if type(first) is Node or type(first) is not type(second) or first != second:
-                pairs.append((first, second, path + _segment(old, at)))
-        return [*pairs, (old.extra, new.extra, path)]
+
+def _of_another_kind(old: Node, new: Node) -> DifferenceKind | None:
+    if "shared" in (old.kind, new.kind) and (old.kind, old.tag) != (new.kind, new.tag):
+        return "alias"
+    if old.kind != new.kind or _class_of(old) != _class_of(new):
+        return "value" if old.kind == new.kind == "ref" else "type"
+    return None
+
+
+def _children(trail: Trail) -> list[Trail]:
+    old, new, found = trail.before, trail.after, []
+    assert type(old) is Node and type(new) is Node
+    pairs = () if old.kind in ("rest", "raised") else zip(old.items, new.items)
+    for at, (first, second) in enumerate(pairs):
+        is_keyed = old.kind in ("dict", "frame")
+        if is_keyed and old.keys and new.keys and _may_differ(old.keys[at], new.keys[at]):
+            found.append(trail.below(old.keys[at], new.keys[at], KEY))
+        if _may_differ(first, second):
+            found.append(trail.below(first, second, at))
+    if _may_differ(old.extra, new.extra):
+        found.append(trail.below(old.extra, new.extra, EXTRA))
+    return found
+
+
+def _may_differ(first: object, second: object) -> bool:
+    return type(first) is Node or type(first) is not type(second) or first != second
 
 
 def _class_of(node: Node) -> object:
@@ -147,14 +220,6 @@ def _class_of(node: Node) -> object:
 
 def _raises_earlier(old: Node, new: Node) -> bool:
     return kind_of(old.extra) == kind_of(new.extra) == "raised" and len(new.items) < len(old.items)
-
-
-def _segment(node: Node, at: int) -> str:
-    if node.kind in ("dict", "frame") and node.keys:
-        return f"[{show(node.keys[at], 30)}]"
-    if node.keys:
-        return f".{node.keys[at]}"
-    return f"[{at}]" if node.kind in ("list", "tuple", "deque", "iter") else ""
 
 
 def key_of(value: object, depth: int = _KEY_DEPTH) -> str:

@@ -2,21 +2,36 @@
 
 from __future__ import annotations
 
+import builtins
+import keyword
 import math
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 
-from .nodes import COLLECTIONS, Node, needs, type_of, walk
+from . import repetition
+from .nodes import COLLECTIONS, Node, kind_of, needs, type_of, walk
+from .recipes import construction
 
 _BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
-_MOST_ITEMS = 12
-_MOST_STEPS = 12
-_LONGEST_ATOM = 70
+_MOST_ITEMS = repetition.LONG
+_MOST_STEPS, _MOST_VARIABLES = 12, 4
+_LONGEST_ATOM, _LONGEST_MESSAGE, _LONGEST_ARGUMENT = 70, 130, 200
+_WIDE = 8
+"""An object with more attributes shows only those that matter."""
+_DETAILS = ((8, 12, _WIDE), (5, 12, 5), (5, 4, 4), (3, 4, 4), (2, 3, 4), (2, 2, 2), (1, 2, 2))
+"""The levels, items and attributes to write. Each is tried until the text is short enough."""
 
 
 class Notation:
     """Writes values as Python does. Another language overrides what it writes differently."""
 
     raises = "raises"
+
+    def __init__(self, form: str = "call") -> None:
+        self._form = form
+        """How the entry is used: by a `call`, with `new`, or as a property to `get` or `set`."""
 
     def type_name(self, value: object) -> str:
         return type_of(value)
@@ -37,7 +52,49 @@ class Notation:
             return f"<a function that raises {node.tag}>"
         if node.kind == "shared":
             return f"<the global {node.tag}>"
+        if node.kind == "counter":
+            start, step, prefix = node.tag
+            number = "i" if abs(step) == 1 else f"{abs(step)} * i"
+            number = f"{start} {'+-'[step < 0]} {number}" if start or step < 0 else number
+            return number if prefix is None else self.numbered(prefix, number)
         return f"<{node.tag or node.kind}>" if node.kind in ("opaque", "lock", "rest") else None
+
+    def numbered(self, prefix: str, number: str) -> str:
+        return f"{self.atom(prefix)} + " * bool(prefix) + f"str({number})"
+
+    def repeated_text(self, unit: str | bytes, times: int) -> str:
+        return f"{self.atom(unit)} * {times}"
+
+    def repeated(self, node: Node, templates: list[object], parts: list[str]) -> str:
+        """Writes a long collection by the templates of its entries, whose text is `parts`."""
+        count, item = len(node.items), templates[-1]
+        loop = f"for {'i' if counts(templates) else '_'} in range({count})"
+        if node.keys:
+            text = f"{{{parts[0]}: {parts[1]} {loop}}}"
+        elif type(item) is not Node:
+            text = f"[{parts[0]}] * {count}"
+        elif item.kind == "counter" and item.tag[2] is None:
+            start, step, _ = item.tag
+            bounds = f"{start}, " * ((start, step) != (0, 1)) + str(start + step * count)
+            text = f"list(range({bounds}{f', {step}' * (step != 1)}))"
+        else:
+            text = f"[{parts[0]} {loop}]"
+        name = "iter" if node.kind == "iter" else type_of(node)
+        return text if name in ("list", "dict") else f"{name}({text})"
+
+    def cycled(self, unit: str, times: int) -> str:
+        return f"{unit} * {times}"
+
+    def concatenated(self, node: Node, parts: list[str]) -> str:
+        return (" | " if node.keys else " + ").join(parts)
+
+    def member(self, holder: Node, at: int) -> str:
+        """Writes the step from a value to one of its items, as in a path."""
+        if holder.kind in ("dict", "frame") and holder.keys:
+            return f"[{show(holder.keys[at], 30)}]"
+        if holder.keys:
+            return f".{holder.keys[at]}"
+        return f"[{at}]" if holder.kind in ("list", "tuple", "deque", "iter") else ""
 
     def entry(self, node: Node, key: str, part: str) -> str:
         return f"{key}: {part}" if node.kind in ("dict", "frame") else f"{key}={part}"
@@ -49,9 +106,7 @@ class Notation:
         if node.kind == "file":
             return f"<{node.tag[1]} holding {inner}>"
         if node.kind == "function":
-            return "<function>" if is_withheld(node) else f"<function {node.tag[0]}>"
-        if node.kind == "reduced":
-            return f"<{name} {parts[1]}>"
+            return "<function>" if is_withheld(node) else f"<function {node.tag[0].strip('<>')}>"
         if node.kind == "iter":
             return f"iter([{inner}])" + (f" and then {show(node.extra)}" if node.extra else "")
         if name in _BRACKETS and (parts or name != "set"):
@@ -66,14 +121,28 @@ class Notation:
     def constructed(self, name: str, arguments: str) -> str:
         return name + arguments
 
-    def arguments(self, step: Node) -> list[str]:
+    def arguments(self, step: Node, write: Callable[[object], str]) -> list[str]:
+        """Writes the arguments of a step, or of a call in a history."""
+        positional = step.call.positional if step.kind == "step" else step.tag[1]
         return [
-            show(value) if at < step.call.positional else f"{key}={show(value)}"
-            for at, (key, value) in enumerate(zip(step.names, step.items))
+            write(value) if at < positional else f"{key}={write(value)}"
+            for at, (key, value) in enumerate(zip(step.names or (), step.items))
         ]
 
     def entry_call(self, step: Node, entry: str, parts: list[str]) -> str:
+        if "." in entry and step.call.positional and step.names[0] in ("self", "cls"):
+            entry, parts = f"{parts[0]}.{entry.rpartition('.')[2]}", parts[1:]
+        if self._form in ("get", "set"):
+            return " = ".join([entry, *parts])
         return f"{entry}({', '.join(parts)})"
+
+    def method_call(self, owner: str, name: str, parts: list[str]) -> str:
+        return f"{owner}.{name}({', '.join(parts)})"
+
+
+def counts(templates: list[object]) -> bool:
+    """Whether the templates hold a counter."""
+    return any(node.kind == "counter" for each in templates for node in walk(each))
 
 
 _notation = Notation()
@@ -123,79 +192,221 @@ def type_name(value: object) -> str:
 
 
 def show(value: object, width: int = 240) -> str:
-    for depth in (8, 5, 3, 2):
-        text = _show(value, depth, ())
-        if len(text) <= width:
+    return _ValueWriter().write(value, width)
+
+
+class _TooLong(Exception):
+    """Ends an attempt at a text that has too many parts to fit."""
+
+
+class _ValueWriter:
+    def __init__(self, matters: Collection[str] = ()) -> None:
+        self._matters = matters
+        """The attributes that are the last to be left out."""
+        self.variables: dict[Node, str] = {}
+        self._room = self._most_items = self._most_attributes = 0
+        self._met: set[Node] = set()
+
+    def write(self, value: object, width: int = _LONGEST_ARGUMENT) -> str:
+        if type(value) is not Node:
+            return _atom(value, max(min(width, _LONGEST_ATOM), width // 2))
+        text = "…"
+        for depth, self._most_items, self._most_attributes in _DETAILS:
+            self._room, self._met = 2 * width, set()
+            with suppress(_TooLong):
+                if len(text := self._text(value, depth, ())) <= width:
+                    break
+        if "…" in text and (levels := len(repetition.spine(value))) > repetition.DEEP:
+            self._room, self._met = 2 * _LONGEST_ARGUMENT, set()
+            self._most_items = self._most_attributes = 3
+            return f"{self._text(value, 2, ())} (nested {levels:,} deep)"
+        return text if len(text) <= width else text[: width - 1] + "…"
+
+    def _text(self, value: object, depth: int, above: tuple[Node, ...]) -> str:
+        self._room -= 1
+        if self._room < 0:
+            raise _TooLong
+        if type(value) is not Node:
+            is_message = bool(above) and above[-1].kind == "raised"
+            return _atom(value, _LONGEST_MESSAGE if is_message else _LONGEST_ATOM)
+        if value in self.variables:
+            return self.variables[value]
+        if not value.items and (text := _notation.leaf(value)):
             return text
-    return text[: width - 1] + "…"
+        if value in above or (value.items and (depth <= 0 or value in self._met)):
+            return _notation.wrapped(value, ["…"]) if value.kind == "object" else "…"
+        if value.kind == "object" and len(value.items) > self._most_items // 3:
+            self._met.add(value)
+        return self._compound(value, depth, above)
+
+    def _compound(self, value: Node, depth: int, above: tuple[Node, ...]) -> str:
+        def inner(part: object) -> str:
+            return self._text(part, depth - 1, (*above, value))
+
+        if value.kind == "reduced":
+            return _recipe(value, lambda part: self._text(part, max(depth - 1, 1), (*above, value)))
+        if value.kind == "cycle":
+            return _notation.cycled(inner(value.items[0]), value.tag)
+        if value.kind == "history":
+            made, calls = _constructor(value, inner), value.children[1]
+            return f"<{made} after {inner(calls)[1:-1]}>" if calls.items else made
+        if not is_withheld(value) and (found := repetition.templates(value)):
+            return _notation.repeated(value, found, list(map(inner, found)))
+        if depth > 2 and not is_withheld(value) and (pieces := repetition.pieces(value)):
+            return _notation.concatenated(value, list(map(inner, pieces)))
+        return _notation.wrapped(value, self._entries(value, inner))
+
+    def _entries(self, node: Node, write: Callable[[object], str]) -> list[str]:
+        count, is_mapping = len(node.items), node.kind in ("dict", "frame")
+        kept = self._attributes(node) if node.kind == "object" else range(count)[: self._most_items]
+        parts = [write(node.items[at]) for at in kept]
+        if node.keys:
+            keys = (write(node.keys[at]) if is_mapping else str(node.keys[at]) for at in kept)
+            parts = [_notation.entry(node, key, part) for key, part in zip(keys, parts)]
+        if len(parts) < count:
+            parts.append("…" if node.kind == "object" else f"… {count:,} in all")
+        return parts
+
+    def _attributes(self, node: Node) -> list[int]:
+        names = node.names or []
+        wanted = [at for at, name in enumerate(names) if name.lstrip("#") in self._matters]
+        # Private attributes, flags and links to other objects say the least.
+        is_dull = [
+            each is None or type(each) is bool or kind_of(each) == "object" for each in node.items
+        ]
+        rest = (at for at in range(len(names)) if at not in wanted)
+        others = sorted(rest, key=lambda at: (names[at][:1] in "_#", is_dull[at]))
+        ranked = wanted if wanted and len(names) > _WIDE else wanted + others
+        return sorted(ranked[: self._most_attributes])
 
 
-def _show(value: object, depth: int, above: tuple[Node, ...]) -> str:
-    if type(value) is not Node:
-        return _atom(value)
-    if not value.items and (text := _notation.leaf(value)):
-        return text
-    if depth == 0 or value in above:
-        return "…"
-    if value.kind == "history":
-        made, calls = (_show(each, depth, (*above, value)) for each in value.items)
-        made = _notation.constructed(type_of(value), made.removeprefix("__init__"))
-        return f"<{made} after {calls[1:-1]}>" if value.children[1].items else made
-    count = _MOST_ITEMS if len(above) < 3 else 4
-    parts = [_show(item, depth - 1, (*above, value)) for item in value.items[:count]]
-    if value.keys:
-        is_mapping = value.kind in ("dict", "frame")
-        keys = (_show(key, depth - 1, above) if is_mapping else str(key) for key in value.keys)
-        parts = [_notation.entry(value, key, part) for key, part in zip(keys, parts)]
-    if len(value.items) > count:
-        parts.append(f"… {len(value.items):,} in all")
-    return _notation.wrapped(value, parts)
+def _recipe(node: Node, write: Callable[[object], str]) -> str:
+    if is_withheld(node):
+        return f"<masked {node.tag}>"
+    _, name, positional, named, is_whole = construction(node)
+    parts = [write(each) for each in positional if is_whole or not _holds_bytes(each)]
+    parts += [f"{key}={write(each)}" for key, each in named.items() if not _holds_bytes(each)]
+    parts += ["…"] * (len(parts) < len(positional) + len(named))
+    return f"{name}({', '.join(parts)})"
 
 
-def _atom(value: object) -> str:
+def _holds_bytes(value: object) -> bool:
+    """Whether the value holds bytes, which in a recipe are a packed form that nobody reads."""
+    parts = value.items if type(value) is Node and value.kind == "tuple" else [value]
+    return bytes in map(type, parts)
+
+
+def _constructor(history: Node, write: Callable[[object], str]) -> str:
+    parts = _notation.arguments(history.children[0], write)
+    return _notation.constructed(type_of(history), f"({', '.join(parts)})")
+
+
+def _atom(value: object, width: int) -> str:
     if is_withheld(value):
         return f"<masked {_atom_shape(value)}>"
     if type(value) is int and value.bit_length() > 1000:
         return f"<an int of {value.bit_length():,} bits>"
     text = _notation.atom(value)
-    if len(text) <= _LONGEST_ATOM:
+    if len(text) <= width:
+        return text
+    if isinstance(value, (str, bytes)) and len(unit := repetition.unit_of(value)) <= _MOST_ITEMS:
+        return _notation.repeated_text(unit, len(value) // len(unit))
+    if not isinstance(value, (str, bytes, int)) and len(text) <= _LONGEST_MESSAGE:
         return text
     length = len(value) if isinstance(value, (str, bytes)) else len(text)
-    return f"{text[:40]}…{text[-12:]} ({length:,} long)"
+    return f"{text[: max(width - 30, 20)]}…{text[-12:]} ({length:,} long)"
 
 
 def _variable(step: int) -> str:
     return f"x{step}" if step else "x"
 
 
-def show_case(case: Node, entry: str) -> str:
-    """Writes a case's calls as code. `entry` is the name by which the target is called."""
+def variable_for(value: Node, key: str, taken: Collection[str]) -> str:
+    """Names a variable after the parameter or the column `key`, or else after the value's class."""
+    words = re.findall(r"[A-Za-z]\w*", key, re.ASCII)
+    if words[-1:] in ([], ["self"], ["this"]):
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type_of(value)).lower()
+        is_instance = value.kind in ("object", "history") and "{" not in spaced
+        words = re.findall(r"[a-z]\w*", spaced, re.ASCII) if is_instance else []
+    name = words[-1] if words else "shared"
+    is_reserved = (
+        keyword.iskeyword(name) or hasattr(builtins, name) or re.fullmatch(r"i|x\d*", name)
+    )
+    name = f"my_{name}" if is_reserved else name
+    return next(new for n in range(1, 10**6) if (new := name + str(n) * (n > 1)) not in taken)
+
+
+def variables_of(case: Node) -> dict[Node, str]:
+    """Names the objects that a case uses twice or prepares by calls, the innermost first."""
+    given = [
+        (key, value, set(walk(value)))
+        for step in case.children[:_MOST_STEPS]
+        for key, value in zip(step.names or (), step.items)
+        if type(value) is Node and (value.is_mutable or value.kind in ("history", "iter", "tuple"))
+    ]
+    keys: dict[Node, str] = {}
+    for key, value, _ in given:
+        is_prepared = value.kind == "history" and value.children[1].items
+        if is_prepared or (value.kind != "tuple" and sum(value in each[2] for each in given) > 1):
+            keys.setdefault(value, key)
+    parts = list(walk(case))
+    # The sharing inside an object is its class's own business.
+    if not any(each.kind == "object" and "record" not in each.instance.traits for each in parts):
+        members = (item for each in parts if each.kind in COLLECTIONS for item in each.items)
+        uses = Counter(each for each in members if type(each) is Node and each.is_mutable)
+        keys = {**keys, **{each: "" for each, n in uses.items() if n > 1 and each not in keys}}
+    found: dict[Node, str] = {}
+    for value in sorted(list(keys)[:_MOST_VARIABLES], key=lambda each: len(list(walk(each)))):
+        found[value] = variable_for(value, keys[value], found.values())
+    return found
+
+
+def show_case(case: Node, entry: str, matters: Collection[str] = ()) -> str:
+    """Writes a case's calls as code. `entry` is the name by which the target is called.
+
+    An object that is too large to show whole keeps the attributes that `matters` names.
+    """
     admit(case)
+    writer, lines = _ValueWriter(matters), []
+    for value, name in variables_of(case).items():
+        lines += _definition(name, value, writer.write)
+        writer.variables[value] = name
     used = {number for step in case.children for number in needs(step)}
-    lines = []
     for step in case.children[:_MOST_STEPS]:
-        lines += [f"{name} = {show(value)}" for name, value in _globals(step)]
-        assigned = f"{_variable(step.call.number)} = " if step.call.number in used else ""
-        lines.append(assigned + show_step(step, entry))
+        lines += [f"{name} = {writer.write(value)}" for name, value in _globals(step)]
+        is_kept = step.call.number in used or (step.call.how == "get" and step is case.items[0])
+        if step.call.how != "hold":
+            assigned = f"{_variable(step.call.number)} = " * is_kept
+            lines.append(assigned + show_step(step, entry, writer.write))
     if len(case.items) > _MOST_STEPS:
         lines.append(f"… {len(case.items):,} calls in all")
     return "; ".join(lines)
 
 
-def show_step(step: Node, entry: str) -> str:
+def _definition(name: str, value: Node, write: Callable[[object], str]) -> list[str]:
+    if kind_of(value) != "history":
+        return [f"{name} = {write(value)}"]
+    calls = value.children[1].children
+    lines = [f"{name} = {_constructor(value, write)}"]
+    for call in calls[:_MOST_STEPS]:
+        lines.append(_notation.method_call(name, call.tag[0], _notation.arguments(call, write)))
+    return lines + [f"… {len(calls):,} calls of {name} in all"] * (len(calls) > _MOST_STEPS)
+
+
+def show_step(step: Node, entry: str, write: Callable[[object], str]) -> str:
     how, name = step.call.how, step.call.name
-    parts = _notation.arguments(step)
+    parts = _notation.arguments(step, write)
     if how == "entry" and not name:
         return _notation.entry_call(step, entry, parts)
     if how == "function":
-        return f"{name.partition(':')[2]}({', '.join(parts)})"
-    if how == "hold":
-        return f"the caller still holds {', '.join(parts)}"
-    if how == "get":
+        callee = name.partition(":")[2]
+        if "." in callee and step.call.positional and step.names[0] == "self":
+            callee = f"{parts.pop(0)}.{callee.rpartition('.')[2]}"
+    elif how == "get":
         return f"{parts[0]}.{name}"
-    if how == "set":
+    elif how == "set":
         return f"{parts[0]}.{name} = {parts[1]}"
-    if how in ("entry", "static"):
+    elif how in ("entry", "static"):
         callee = f"{entry}.{name}" if name else entry
     else:
         callee = parts.pop(0) + (name if name[:1] in ("", "[") else f".{name}")

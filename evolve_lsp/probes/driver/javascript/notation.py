@@ -5,10 +5,11 @@ from __future__ import annotations
 import datetime
 import json
 import re
+from collections.abc import Callable
 
 from ...protocol.javascript import EntryForm
 from ...values.nodes import Node, kind_of, type_of
-from ...values.render import Notation, is_withheld, show
+from ...values.render import Notation, counts, is_withheld, show
 from .json_lines import HOLE, UNDEFINED, number_text
 
 _NAME = re.compile(r'"(?!__proto__")([A-Za-z_$][\w$]*)"')
@@ -36,8 +37,8 @@ class JavaScriptNotation(Notation):
     raises = "throws"
 
     def __init__(self, parameters: list[str], form: EntryForm) -> None:
+        super().__init__(form)
         self._parameters = parameters
-        self._form = form
 
     def type_name(self, value: object) -> str:
         name = type_of(value)
@@ -65,6 +66,44 @@ class JavaScriptNotation(Notation):
         if node.kind == "printed":
             return f"new {node.tag[0]}({json.dumps(node.tag[1])})"
         return super().leaf(node)
+
+    def numbered(self, prefix: str, number: str) -> str:
+        return f"{self.atom(prefix)} + {number if number == 'i' else f'({number})'}"
+
+    def repeated_text(self, unit: str | bytes, times: int) -> str:
+        if isinstance(unit, bytes):
+            return f'Buffer.from("{unit.hex()}".repeat({times}), "hex")'
+        return f"{self.atom(unit)}.repeat({times})"
+
+    def repeated(self, node: Node, templates: list[object], parts: list[str]) -> str:
+        count, name = len(node.items), self.type_name(node)
+        item = f"[{', '.join(parts)}]" if node.keys else parts[0]
+        item = f"({item})" if item.startswith("{") else item
+        text = f"Array.from({{ length: {count} }}, ({'_, i' * counts(templates)}) => {item})"
+        if not node.keys and type(templates[0]) is not Node:
+            text = f"Array({count}).fill({item})"
+        if node.kind == "iter":
+            return f"<{node.tag or 'iterator'} of {text}>"
+        if node.keys and name != "Map":
+            return f"Object.fromEntries({text})"
+        return text if name == "array" else f"new {name}({text})"
+
+    def cycled(self, unit: str, times: int) -> str:
+        return f"Array({times}).fill({unit}).flat()"
+
+    def concatenated(self, node: Node, parts: list[str]) -> str:
+        inner = ", ".join(f"...{each}" for each in parts)
+        if not parts[1:]:
+            return parts[0]
+        return f"{{ {inner} }}" if node.keys else f"[{inner}]"
+
+    def member(self, holder: Node, at: int) -> str:
+        if holder.kind != "dict" or not holder.keys:
+            return super().member(holder, at)
+        key = show(holder.keys[at], 30)
+        if type_of(holder) == "Map":
+            return f".get({key})"
+        return f".{name[1]}" if (name := _NAME.fullmatch(key)) else f"[{key}]"
 
     def entry(self, node: Node, key: str, part: str) -> str:
         if node.kind == "call":
@@ -102,14 +141,21 @@ class JavaScriptNotation(Notation):
     def constructed(self, name: str, arguments: str) -> str:
         return f"new {name}{arguments}"
 
-    def arguments(self, step: Node) -> list[str]:
+    def method_call(self, owner: str, name: str, parts: list[str]) -> str:
+        if name.startswith("set "):
+            return f"{owner}.{name[4:]} = {parts[0]}"
+        return super().method_call(owner, name, parts)
+
+    def arguments(self, step: Node, write: Callable[[object], str]) -> list[str]:
         """Writes the step's arguments, with each named one moved to its position."""
+        if step.kind == "call":
+            return list(map(write, step.items))
         count, offset = step.call.positional, step.names[:1] == ["this"]
-        parts = [show(value) for value in step.items[:count]]
+        parts = [write(value) for value in step.items[:count]]
         for key, value in zip(step.names[count:], step.items[count:]):
             at = self._parameters.index(key) + offset
             parts += ["undefined"] * (at + 1 - len(parts))
-            parts[at] = show(value)
+            parts[at] = write(value)
         return parts
 
     def entry_call(self, step: Node, entry: str, parts: list[str]) -> str:

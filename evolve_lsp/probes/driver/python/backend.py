@@ -17,6 +17,7 @@ from ...protocol.commands import DriverRequest, PythonRuntime
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
 from ...protocol.worker import LoadMode, PythonConfig
+from ...values import render
 from ..backend import (
     UNCHANGED,
     Backend,
@@ -52,6 +53,7 @@ class PythonBackend(Backend):
         self._hooked: dict[tuple[VersionName, tuple[int, ...]], tuple[str, list[CodeSite]]] = {}
         self._trees: dict[str, ast.Module] | None = None
         self._set_default_mode("plain")
+        render.use(render.Notation(self._original.form))
 
     @cached_property
     def _rewrite(self) -> PythonSource:

@@ -30,6 +30,13 @@ class PythonSource:
         self.entry_name = ".".join(each.name for each in outer)
         self.is_nested = self.target is not self.entry
 
+    @property
+    def form(self) -> str:
+        """How the entry is used: by a `call`, or as a property to `get` or to `set`."""
+        names = [ast.unparse(each).rpartition(".")[2] for each in self.entry.decorator_list]
+        is_read = any(name.endswith("property") for name in names)
+        return "set" if "setter" in names else "get" if is_read else "call"
+
     def text_of(self, node: ast.stmt) -> str:
         return "\n".join(self.lines[first_line(node) - 1 : node.end_lineno])
 
