@@ -28,7 +28,7 @@ def printed_test(examiner: Examiner, finding: Finding, matters: Collection[str])
     # What a test would see of the module's state depends on the tests that run before it.
     if not difference or difference.trail.origin.part == "state" or is_withheld(trial.case):
         return None
-    if examiner.case_set.held_at:
+    if examiner.case_set.held_at or trial.before.get("uses_chance"):
         return None
     results = verdicts.results_of(trial.before)
     rounds = range(len(results) // len(trial.case.items))

@@ -122,6 +122,25 @@ def test_a_password_that_a_test_passes_is_shown_in_no_form(tmp_path):
     assert re.search(r"unique\(items=<list of [\d,]+>, tag=<str of [\d,]+>\)", description)
 
 
+SIGNS = """\
+import os
+
+def unique(items):
+    key = os.environ["DB_PASSWORD"]
+    return [key, key[::-1] if len(items) > 1 else "", *dict.fromkeys(items)]
+"""
+
+
+@pytest.mark.evidence
+def test_a_differing_part_that_is_made_of_a_password_beside_it_is_not_shown(tmp_path):
+    check = "from lib import unique\nassert unique([3])[2:] == [3]\n"
+    root = write(tmp_path / "app", {"lib.py": SIGNS, "check.py": check})
+    wrong = SIGNS.partition("\n\n")[2].replace("> 1", "> 2")
+    result, said = run(root, "lib.py::unique", [wrong], *TIMED, env={"DB_PASSWORD": PASSWORD})
+    assert "`result[1]` is" in result["iterations"][0]["note"]
+    assert not traces(["Jxqvz7", "7zvqxJ", "3yfpkW"], said + stored(root))
+
+
 READS_A_FIXTURE = """\
 import gzip, json
 from lib import unique
