@@ -71,6 +71,7 @@ class _Figures:
         self._small_size = "the tests' size" if is_tested else "a small size"
         self._inputs = report["inputs"]
         self._pairs = report["pairs"]
+        self._queries = report["queries"]
         self._timed = [pair for pair in self._pairs if pair["cold"]]
         self._scored = [at for at, each in enumerate(self._inputs) if each["is_scored"]]
         self._small = [at for at, each in enumerate(self._inputs) if each["is_small"]]
@@ -108,7 +109,7 @@ class _Figures:
         notes = [*self._slower_inputs(), *self._import_note(), *self._memory_note()]
         notes += self._set_up_note()
         evidence = [f"{self._times([at])} for {self._call(at)}." for at in self._scored]
-        evidence += self._averaging()
+        evidence += [*self._averaging(), *self._query_count()]
         if self._small:
             gain = wording.gain(Metric.TIME, self._speed(self._small))
             evidence.append(f"At {self._small_size}: {self._times(self._small)}, {gain}.")
@@ -126,6 +127,12 @@ class _Figures:
     def _averaging(self) -> list[str]:
         count = len(self._scored)
         return [f"The gain is the geometric mean over these {count} inputs."] * (count > 1)
+
+    def _query_count(self) -> list[str]:
+        if not self._queries:
+            return []
+        before, after = self._queries["original"], self._queries["rewrite"]
+        return [f"SQL queries: {after:,.0f} in place of {before:,.0f} for {self._call(0)}."]
 
     def _slower_inputs(self) -> list[str]:
         groups = [("on small inputs", self._small)] * bool(self._small)
@@ -170,7 +177,7 @@ class _Figures:
             f"A peak of {units.size(new)} in place of {units.size(old)} for {self._call(at)}."
             for at, (old, new) in zip(self._scored, first_peaks, strict=True)
         ]
-        evidence += self._averaging()
+        evidence += [*self._averaging(), *self._query_count()]
         speed = self._speed(self._scored)
         is_slower = speed.value < _SLOWER and speed.high < 1
         notes = [f"It is {wording.gain(Metric.TIME, speed)}."] * is_slower

@@ -8,7 +8,6 @@ from __future__ import annotations
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from ..inputs.domain import Domain
 from ..protocol.worker import JobReport, TrialJob
 from ..values import compare, nodes
 from ..values.nodes import Node
@@ -51,7 +50,7 @@ class Examiner:
         self.runner = TrialRunner(backend, findings, case_set, stack)
         usual = [seed.case() for seed in case_set.usual_seeds or case_set.seeds]
         callers = list(map(nodes.unpack, case_set.evidence.callers))
-        self.domain = Domain([*usual, *callers], case_set.hints, case_set.evidence.unfilled)
+        self.domain = case_set.domain_of([*usual, *callers], case_set.evidence.unfilled)
         """The domain, which grows as the search finds evidence."""
         self.compares = findings.is_steady and not backend.request["allow_change"]
         """Whether results count. If not, only new state and new effects reject a rewrite."""
@@ -207,8 +206,9 @@ class Examiner:
         """Whether both versions end alike on a case whose volatile parts are too many to find."""
         before, after = trial.before, trial.after
         is_alike = before["error"] == after["error"] and "outcome" in after
+        is_grown = len(trial.job["case"]) > 2 * max(len(each.data) for each in self.case_set.seeds)
         is_large = is_alike and min(len(before["outcome"]), len(after["outcome"])) > _LARGEST_SIFTED
-        if found := is_large and self._has_volatile_parts:
+        if found := is_large and is_grown and self._has_volatile_parts:
             self._remark(_UNSIFTED, trial.case)
         return found
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 import pickle
 import random
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..inputs.domain import Domain
 from ..inputs.hints import Hints
 from ..inputs.mutation import Mutator
+from ..inputs.rows import RowDomain, RowSchema
 from ..inputs.scaling import Growth, grown
 from ..protocol.recording import CallId
 from ..protocol.table import PackedTable
@@ -90,6 +92,8 @@ class CaseSet:
         self.hints = hints
         self.seeds: list[Seed] = []
         self.evidence = ProjectEvidence([], [], set(), {}, [])
+        self.schema: RowSchema | None = None
+        """The tables whose rows are part of each case, if the calls use the tests' database."""
         self.take = FINITE
         self.is_alone = False
         """Whether calls leave state that cannot be undone, so that each needs its own fork."""
@@ -127,14 +131,21 @@ class CaseSet:
         if self._domain is None:
             # A call that the tests make in order to see it refused shows no rule of the domain.
             cases = [seed.case() for seed in self.usual_seeds or self.seeds]
-            self._domain = Domain(cases, self.hints)
+            self._domain = self.domain_of(cases, ())
         return self._domain
+
+    def domain_of(self, cases: list[Node], unvaried: Iterable[str]) -> Domain:
+        if self.schema:
+            return RowDomain(self.schema, cases, self.hints, unvaried)
+        return Domain(cases, self.hints, unvaried)
 
     @property
     def set_up_allowance(self) -> float:
         return 3 * self.slow_set_up.seconds if self.slow_set_up else 0.0
 
     def job(self, case: Node, wants: Wanted, seconds: float, times: int = 1) -> TrialJob:
+        if self.schema:
+            self.schema.repair(case)  # The rows that are shown must be those that were loaded.
         return {
             "case": nodes.pack(case),
             "wants": wants,

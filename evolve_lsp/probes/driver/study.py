@@ -6,9 +6,10 @@ import math
 import os
 import time
 
+from ..inputs.rows import RowSchema
 from ..protocol.commands import GeneratorSource, ProfileLine, StudyCommand, StudyResult
 from ..protocol.recording import CallId
-from ..protocol.worker import TrialJob
+from ..protocol.worker import TableDescription, TrialJob
 from ..values import nodes
 from ..values.nodes import Node
 from ..values.render import atoms, outline, show_case, sketch
@@ -38,6 +39,8 @@ class _Study:
         self._findings = StudyFindings(backend.settings)
         self._hints = backend.hints()
         self._hash_seed = backend.hash_seed()
+        self._tables: list[TableDescription] = []
+        """The tables that the cases which were last admitted use."""
         self._obstacle = f"no test calls it, and its {backend.example_origin} give no call either"
         self._result: StudyResult = {
             "origin": _RECORDED,
@@ -62,7 +65,7 @@ class _Study:
         cases = self._recorded()
         unportable = [each for each in cases if not each.is_portable]
         self._study_cases(None, [each for each in cases if each.is_portable])
-        if findings.timed is None:
+        if findings.timed is None or findings.timed.schema:
             unportable = cases  # They may need what the tests had set up around them.
         is_recorded = self._result["origin"] == _RECORDED
         if backend.can_hold_tests and is_recorded and not backend.public_methods():
@@ -88,6 +91,9 @@ class _Study:
             given = (each["case"] for each in evidence.values if each["origin"] != "type")
             cases += map(nodes.unpack, (*given, *evidence.callers))
         found = [*(atom for case in cases for atom in atoms(case)), *self._hints.constants]
+        found += (
+            v for each in self._findings.case_sets if each.schema for v in each.schema.values()
+        )
         found += (n.tag[1] for case in cases for n in nodes.walk(case) if n.kind == "printed")
         return sorted({_as_text(each) for each in found if each is not None})
 
@@ -127,6 +133,7 @@ class _Study:
                 if not held_at:
                     cases = _with_histories(case_set, worker, cases, recorded)
                 self._admit(case_set, worker, cases)
+                _add_rows(case_set, worker, self._tables)
                 given = self._generated(case_set, worker, generator) if generator else []
                 if all(seed.status == "crashed" for seed in case_set.seeds):
                     return
@@ -173,6 +180,8 @@ class _Study:
     def _adopt(self, case_set: CaseSet, worker: WorkerProcess, workloads: list[Workload]) -> None:
         case_set.workloads = workloads
         self._findings.case_sets.append(case_set)
+        # Only the tests' process has their rows.
+        self._findings.case_sets.sort(key=lambda each: not (each.schema and each.held_at))
         if self._findings.timed is case_set:
             self._describe(case_set, worker)
 
@@ -180,7 +189,9 @@ class _Study:
         """Keeps, as seeds, the cases that the original can be put through again."""
         case_set.take = _take(case_set, worker, cases)
         jobs = [case_set.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
-        for job, report in zip(jobs, worker.trials(jobs, losses=2)):
+        reports = worker.trials([{**job, "lists_tables": True} for job in jobs], losses=2)
+        self._tables = [table for report in reports for table in report.get("tables", ())]
+        for job, report in zip(jobs, reports):
             if report["status"] in _USABLE:
                 seconds = report["seconds"] + report.get("waited", 0.0)
                 case_set.seeds.append(Seed(job["case"], seconds, report["status"]))
@@ -281,6 +292,19 @@ def _with_histories(
         if "outcome" in first and verdicts.agree(first, second)
     }
     return [same.get(id(case), case) for case in cases]
+
+
+def _add_rows(case_set: CaseSet, worker: WorkerProcess, tables: list[TableDescription]) -> None:
+    """Makes the tables' rows part of each seed, if the calls end just as they do without that."""
+    if not tables:
+        return
+    schema, seeds = RowSchema(tables), case_set.seeds
+    cases = [*(seed.case() for seed in seeds), *(schema.with_rows(seed.case()) for seed in seeds)]
+    jobs = [case_set.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
+    reports = worker.trials(jobs, losses=2)
+    if all(a["status"] == b["status"] for a, b in zip(reports, reports[len(seeds) :])):
+        case_set.schema = schema
+        case_set.seeds = [s._replace(data=j["case"]) for s, j in zip(seeds, jobs[len(seeds) :])]
 
 
 def _constructible(case_set: CaseSet, worker: WorkerProcess) -> set[str]:

@@ -57,7 +57,8 @@ class _WorkerPair(NamedTuple):
 def measure(backend: Backend, command: commands.MeasureCommand) -> commands.MeasureResult:
     session = _TimingSession(backend, command["is_thorough"])
     pairs = [session.measure_pair(number) for number in range(command["pairs"])]
-    return {"pairs": pairs, "inputs": [each.summary(backend.entry_name) for each in session.inputs]}
+    inputs = [each.summary(backend.entry_name) for each in session.inputs]
+    return {"pairs": pairs, "inputs": inputs, "queries": session.queries}
 
 
 def _both(original: float, rewrite: float) -> commands.BothVersions:
@@ -73,6 +74,7 @@ class _TimingSession:
         self._case_set: CaseSet = self._findings.timed
         self._is_memory = backend.request["metric"] == "memory"
         self.inputs: list[_TimedInput] = []
+        self.queries: commands.BothVersions | None = None
         self._quick_call: FirstCall | None = None
         self._checks_with_state = False
         """Whether state that may not stay for the timing is kept for one more check of results."""
@@ -116,6 +118,9 @@ class _TimingSession:
             self.inputs = choose(pair.original)
         # Before its set-up, as when it was compared, or it could be wrong from the second call on.
         expected = self._outcomes(pair.rewrite) if number == 0 and self._findings.is_steady else []
+        if expected and "queries" in expected[0]:
+            counts = self._outcomes(pair.original)[0].get("queries", 0), expected[0]["queries"]
+            self.queries = _both(*counts) if any(counts) else None
         if slow:
             second = pair.rewrite.make_first_call({"job": slow.job, "keeps_state": True})
             result["first_call_seconds"] = _both(first, second)

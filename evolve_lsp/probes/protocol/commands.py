@@ -205,6 +205,8 @@ class MeasureResult(TypedDict):
     inputs: list[MeasuredInput]
     """The measured inputs, with the scored ones first."""
     pairs: list[PairResult]
+    queries: BothVersions | None
+    """How many SQL statements a call on the first input runs, if either version runs any."""
 
 
 DriverCommand = Union[RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, MeasureCommand]

@@ -21,6 +21,8 @@ Table = list[Row]
 PackedTable = bytes
 """A table as `dumps` gives it. In JSON it is the list of its rows."""
 
+TABLE_MARK = "table "
+"""Starts the name under which a step's globals hold the rows of a database's table."""
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _RICH = {
     "datetime": ("date", "datetime", "time", "timedelta"),

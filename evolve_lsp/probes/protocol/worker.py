@@ -65,6 +65,7 @@ class TrialJob(_RequiredOfJob, total=False):
     shares_atoms: bool
     """Whether equal strings and numbers are built as one object."""
     shuffle: SetShuffle
+    lists_tables: bool
     conditions: int
     """Picks another instant, pace of the clock and random seed than the usual ones, which are 0."""
 
@@ -81,6 +82,30 @@ class LineCost(TypedDict):
     line: int
     hits: int
     seconds: float
+
+
+class ColumnDescription(TypedDict):
+    name: str
+    type: str
+    is_nullable: bool
+    compared_with: list[object]
+    """The values that the calls' queries hold the column against."""
+    choices: list[object]
+    """The only values that a model allows, if it lists any."""
+
+
+class TableDescription(TypedDict):
+    """A table of the tests' own database, as it is when they call the target."""
+
+    name: str
+    columns: list[ColumnDescription]
+    key: list[str]
+    unique: list[list[str]]
+    references: list[tuple[str, str, str]]
+    """Each foreign key's column, with the table and the column that it refers to."""
+    is_outer_joined: bool
+    """Whether a query provides for this table's having no matching row."""
+    rows: list[list[object]]
 
 
 class _RequiredOfReport(TypedDict):
@@ -103,6 +128,10 @@ class JobReport(_RequiredOfReport, total=False):
     waited: float
     """The seconds that the calls would have spent asleep."""
     unseen: list[UnseenWork]
+    queries: int
+    """How many SQL statements the calls ran, if the process has a database of the tests' own."""
+    tables: list[TableDescription]
+    """The tables that the calls use, if the job asks for them."""
     native_calls: list[str]
     """The compiled functions that this version calls and the other does not."""
     peak_bytes: int

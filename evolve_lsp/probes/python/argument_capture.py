@@ -12,6 +12,7 @@ from ..protocol.table import PLAIN, Link, Row, Table
 from ..values import classes, fixtures
 from ..values.capture import Capture
 from ..values.names import NameResolver
+from . import orms
 from .calling import Drained, settle
 
 TYPE_CHECKING = False
@@ -31,6 +32,8 @@ class ArgumentCapture(Capture):
         self._temporary = os.environ.get("TMPDIR") or "\0"
         self.live: list[object] = []
         """The values that have no copy, and so can be used only in this process."""
+        self.keeps_databases = False
+        """Whether a temporary database stays live, so that its rows count and not its bytes."""
         self.made: Mapping[int, tuple[object, int, int | None]] = {}
         """The results of earlier steps by id, each with its step's number and its index."""
 
@@ -44,6 +47,8 @@ class ArgumentCapture(Capture):
 
     def _file(self, path: object) -> Link | None:
         name = str(path)
+        if self.keeps_databases and name.startswith(self._temporary) and fixtures.is_database(name):
+            return self.append(self.uncopyable(path))
         contents = fixtures.file_contents(name)
         if contents is None and (os.path.exists(name) or not os.path.isdir(os.path.dirname(name))):
             return None
@@ -64,6 +69,8 @@ class ArgumentCapture(Capture):
             return self.row("mock", kind, settings, settings.values())
         if place := self.names.of_singleton(value):
             return self.row("ref", (*place, ()))
+        if orms.is_tied_to_database(value):
+            return self.uncopyable(value)
         if (contents := fixtures.stream_contents(value)) is not None and _is_at_start(value):
             return self.row("stream", None, None, [contents])
         if type(value) is AsyncGeneratorType and self._may_drain:

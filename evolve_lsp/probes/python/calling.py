@@ -13,6 +13,7 @@ from ..protocol.table import PLAIN
 from ..values.build import CallStep, EarlierResult
 from ..values.classes import is_iterator
 from ..values.names import resolve
+from .orms import role_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ def _loop(process: int) -> AbstractEventLoop:
 
 
 def settle(result: Any, take: int, keep: bool = True) -> object:
-    """Awaits a coroutine, and drains an iterator."""
+    """Awaits a coroutine, drains an iterator, and runs a lazy query."""
     kind = type(result)
     if kind in SETTLED:
         return result
@@ -97,6 +98,9 @@ def settle(result: Any, take: int, keep: bool = True) -> object:
         return settle(_loop(os.getpid()).run_until_complete(result), take, keep)
     if kind is AsyncGeneratorType:
         return _loop(os.getpid()).run_until_complete(_drain_async(result, take, keep))
+    if role_of(kind) == "query":
+        rows = list(result)  # A Django query keeps its rows. One of SQLAlchemy would run again.
+        return result if hasattr(result, "_result_cache") else Drained(rows)
     return drain(result, take, keep) if is_iterator(kind) else result
 
 

@@ -49,6 +49,8 @@ class EffectMonitor:
         self.blocked: str | None = None
         """What the call tried to do, also if it caught the exception."""
         self.starts_threads = False
+        self.compared_databases: set[str] = set()
+        """The files whose rows are compared and put back elsewhere."""
         sys.dont_write_bytecode = True
         sys.addaudithook(self._hear)
         warnings.simplefilter("always")
@@ -130,7 +132,8 @@ class EffectMonitor:
             name = os.fsdecode(arguments[0])
             name = name[5:].partition("?")[0] if name.startswith("file:") else name
             path = self._own(name, "opens a database outside the project")
-            for file in {path, f"{path}-wal"} - self._databases.keys():
+            files = set() if path in self.compared_databases else {path, f"{path}-wal"}
+            for file in files - self._databases.keys():
                 self._databases[file] = _read(file)
         elif event.startswith("_thread.start_"):
             self.starts_threads = True

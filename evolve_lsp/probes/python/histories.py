@@ -10,7 +10,7 @@ import inspect
 from collections.abc import Mapping, Sequence
 from time import perf_counter
 from types import FunctionType
-from typing import Callable
+from typing import Any, Callable
 
 from ..protocol import table
 from ..protocol.recording import ObjectHistory
@@ -20,6 +20,13 @@ from .argument_capture import ArgumentCapture
 
 _MOST_CALLS, _MOST_OBJECTS, _MOST_SECONDS = 100, 300, 1.5
 _CHANGERS = ("__init__", "__setitem__", "__delitem__", "__iadd__", "__call__")
+
+
+def disguised(wrapper: Callable[..., object], function: Any) -> Callable[..., object]:
+    """Gives a wrapper the function's name and its defaults, which some decorators pass on."""
+    for name in ("__defaults__", "__kwdefaults__"):
+        setattr(wrapper, name, getattr(function, name, None))
+    return functools.wraps(function)(wrapper)
 
 
 class HistoryRecorder:
@@ -49,7 +56,6 @@ class HistoryRecorder:
         return {"module": module, "name": name, "calls": list(calls)}
 
     def _watched(self, method: FunctionType, name: str) -> Callable[..., object]:
-        @functools.wraps(method)
         def watched(*args: object, **kwargs: object) -> object:
             if self._is_inside or not args or not self._follows(args[0], name):
                 return method(*args, **kwargs)
@@ -61,7 +67,7 @@ class HistoryRecorder:
                 self._is_inside = False
                 self._add(args[0], call)
 
-        return watched
+        return disguised(watched, method)
 
     def _follows(self, instance: object, name: str) -> bool:
         has_room = self._seconds < _MOST_SECONDS and len(self._histories) < _MOST_OBJECTS

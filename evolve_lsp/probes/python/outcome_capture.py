@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+from functools import cached_property
 from operator import length_hint
 from types import AsyncGeneratorType
 
@@ -12,6 +13,7 @@ from ..values import classes, fixtures
 from ..values.build import CallStep, CaseBuilder, EarlierResult
 from ..values.capture import Capture
 from ..values.names import attributes
+from . import orms
 from .calling import Drained, Raised, drain
 from .target import LoadedTarget
 
@@ -30,6 +32,7 @@ class OutcomeCapture(Capture):
     ) -> None:
         super().__init__(target.names, limit)
         self._target = target
+        self._builders = builders
         self._take = take
         self._parts: list[Link] = []
         self.closures: list[FunctionType] = []
@@ -93,6 +96,8 @@ class OutcomeCapture(Capture):
             return self.row("stream", None, None, [fixtures.stream_contents(value)])
         if kind.__module__ == "builtins" and kind.__base__ in (set, frozenset):
             return self._container(value, kind.__base__, None)  # A shuffled set.
+        if kind in (set, frozenset) and any(type(each) not in PLAIN for each in value):
+            return self.row(kind.__name__, None, None, sorted(value, key=self._position))
         if kind is AsyncGeneratorType:
             return self.row("opaque", "async iterator")
         if value is ...:
@@ -103,16 +108,37 @@ class OutcomeCapture(Capture):
             return self._public_view(value)
         if ref := self._named.get(id(value)):
             return self.row("ref", ref)
-        return super().describe(value)
+        return self._of_database(value) or super().describe(value)
+
+    @cached_property
+    def _positions(self) -> dict[int, int]:
+        return {key: at for one in self._builders for key, at in one.positions().items()}
+
+    def _position(self, member: object) -> float:
+        """Orders a set's members as the case does, since their addresses differ in each process."""
+        if (link := self._links.get(id(member))) and id(member) not in self._positions:
+            return -1 / link[0]
+        return self._positions.get(id(member), -2)
+
+    def _of_database(self, value: Any) -> Row | None:
+        """Describes an ORM's object by its data, and not by how that was loaded."""
+        kind = type(value)
+        role = orms.role_of(kind)
+        if role == "handle" or (role == "query" and id(value) in self._given):
+            return self.row("opaque", kind.__name__)
+        if role == "query":
+            return self.row("tuple", self.class_name(kind), None, value)
+        if role == "row":
+            return self._container(orms.row_contents(value), dict, self.class_name(kind))
+        if role != "record" or not orms.is_stored(value):
+            return None
+        view = _read(value, orms.public_names(value))
+        # Whether two rows' objects are one depends on how they were fetched.
+        return self.row("object", (*self.class_name(kind), "frozen"), view, view.values())
 
     def _public_view(self, instance: object) -> Row:
         """Describes an instance by what other code reads, since a rewrite may change the rest."""
-        view: dict[str, object] = {}
-        for name in self._target.config["watched"]:
-            try:
-                view[name] = repr(instance) if name == "__repr__" else getattr(instance, name)
-            except Exception as error:  # noqa: BLE001 - what it raises is its behaviour
-                view[name] = Raised(error)
+        view = _read(instance, self._target.config["watched"])
         return self.row("object", ("", type(instance).__name__, ""), view, view.values())
 
     def class_name(self, kind: type) -> tuple[str, str]:
@@ -136,11 +162,23 @@ class OutcomeCapture(Capture):
         return self.row("function", (value.__name__,), held, held.values())
 
     def uncopyable(self, value: Any) -> Row:
-        if type(value).__module__ == "sqlite3" and hasattr(value, "iterdump"):
+        databases = self._target.databases
+        is_connection = type(value).__module__ == "sqlite3" and hasattr(value, "iterdump")
+        if is_connection and not (databases and databases.holds(value)):
             contents = (list(value.iterdump()), {"is_uncommitted": value.in_transaction})
             return self.row("reduced", "database", None, [None, contents])
         kind = value if isinstance(value, type) else type(value)
         return self.row("opaque", kind.__name__)
+
+
+def _read(instance: object, names: list[str]) -> dict[str, object]:
+    view: dict[str, object] = {}
+    for name in names:
+        try:
+            view[name] = repr(instance) if name == "__repr__" else getattr(instance, name)
+        except Exception as error:  # noqa: BLE001 - what it raises is its behaviour
+            view[name] = Raised(error)
+    return view
 
 
 def _message(error: BaseException) -> str:

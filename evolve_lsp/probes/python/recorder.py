@@ -24,7 +24,7 @@ from .argument_capture import ArgumentCapture, is_drainable, names_used
 from .callers import CallerRecorder
 from .effects import Blocked, EffectMonitor
 from .forks import each_in_fork
-from .histories import HistoryRecorder
+from .histories import HistoryRecorder, disguised
 from .loaded_module import LoadedModule
 from .state import StateSnapshot
 
@@ -115,7 +115,7 @@ class CallRecorder:
             self._adopt(args[0] if name == "__init__" else result, number)
             return self._follow(result, number, None) if how == "entry" else result
 
-        return functools.wraps(function)(wrapper or plain)
+        return disguised(wrapper or plain, function)
 
     def _adopt(self, value: object, number: int) -> None:
         entry = self._module.entry
@@ -201,6 +201,7 @@ class CallRecorder:
     ) -> _Capturing:
         def into(capture: ArgumentCapture) -> bytes:
             capture.made = self._made
+            capture.keeps_databases = not isinstance(self._module.entry, type)
             return table.dumps(capture.call(tag, function, args, kwargs, self._changed_globals()))
 
         return into

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import marshal
 import pickle
+import sys
 from functools import cached_property
 from types import CodeType, FunctionType
 
@@ -19,7 +20,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..protocol.worker import TrialJob
     from .conditions import FixedConditions
+    from .databases import Databases
     from .loaded_module import Function, LoadedModule
+
+
+class RowsRefused(Exception):
+    """A case's rows break a constraint of the database, or lack the row of an argument."""
 
 
 class LoadedTarget:
@@ -37,6 +43,7 @@ class LoadedTarget:
         """The statements that each line of the target's file belongs to."""
         self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
         self._uses_hooks = False
+        self.databases = _own_databases(names, live)
         self.keep_state()
 
     def keep_state(self) -> None:
@@ -45,7 +52,10 @@ class LoadedTarget:
 
     @cached_property
     def effects(self) -> EffectMonitor:
-        return EffectMonitor(self.config["root"])
+        monitor = EffectMonitor(self.config["root"])
+        if self.databases:
+            monitor.compared_databases = {each.path for each in self.databases.own}
+        return monitor
 
     @cached_property
     def conditions(self) -> FixedConditions:
@@ -100,9 +110,30 @@ class LoadedTarget:
         return builder
 
     def enter(self, steps: list[CallStep]) -> None:
-        """Sets the globals that the tests had changed."""
-        for step in steps:
-            self.module.scope.update(vars(step.scope) if step.scope else {})
+        """Sets the globals that the tests had changed, and the rows of their database."""
+        rows = {}
+        for name, value in (
+            pair for step in steps if step.scope for pair in vars(step.scope).items()
+        ):
+            if name.startswith(table.TABLE_MARK):
+                rows[name.removeprefix(table.TABLE_MARK)] = value
+            else:
+                self.module.scope[name] = value
+        try:
+            if self.databases:
+                self.databases.load(rows)
+        except Exception as error:  # noqa: BLE001 - raised by the database or by an ORM
+            raise RowsRefused(repr(error)) from None
+
+
+def _own_databases(names: NameResolver, live: list[object]) -> Databases | None:
+    if "sqlite3" not in sys.modules:
+        return None
+    from .databases import Databases
+    from .sqlite_database import own_databases
+
+    own = own_databases()
+    return Databases(own, names, live) if own else None
 
 
 def _identity(code: CodeType) -> tuple[object, ...]:

@@ -13,7 +13,7 @@ from .calling import Drained, failures, perform
 from .effects import Blocked
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
-from .target import LoadedTarget
+from .target import LoadedTarget, RowsRefused
 from .tasks import TaskWatcher
 from .tracing import CallTracer, OutOfSteps
 
@@ -30,6 +30,8 @@ UNUSABLE: SetUpSurvey = {"status": "unusable", "cold_seconds": 0.0, "warm_second
 _LARGEST_OUTCOME = 4_000_000
 _HISTORY_SECONDS = 0.05
 _MOST_CLOSURES = 12
+_FIRST_SQL_SLOT = 1_000_000
+"""The slots of the operands of SQL conditions come after those of any hook."""
 _VARIADIC = 0x04 | 0x08
 
 
@@ -50,6 +52,8 @@ def run_trial(target: LoadedTarget, job: TrialJob) -> JobReport:
                 capture, effects = _observe(target, job, builders, report)
             else:
                 _call(target, job, builders, report, _Tracing(target, job, report))
+    except RowsRefused as error:
+        report = {"status": "unbuildable", "error": str(error)}
     except OutOfSteps:
         report = {"status": "timeout", "error": None}
     except (Blocked, TooLarge):
@@ -127,6 +131,9 @@ def _observe(
     }
     report["unseen"] = [kind for kind, is_done in unseen.items() if is_done]
     report["native_calls"] = target.native_calls if job.get("is_recorded") else []
+    if target.databases:
+        with conditions:
+            effects.update(target.databases.finish(report, job.get("lists_tables", False)))
     tracing.finish()
     return capture, effects
 
@@ -172,10 +179,12 @@ def _call(
 
 
 class _Tracing:
-    """Traces code or allocations into the report while the calls run."""
+    """Traces code, queries or allocations into the report while the calls run."""
 
     def __init__(self, target: LoadedTarget, job: TrialJob, report: JobReport) -> None:
         self._report = report
+        self._databases = target.databases if job["wants"] in COMPARED else None
+        self._logs_operands = job.get("logs_operands", False)
         self._calls = CallTracer(target, job) if job["wants"] == "trace" else None
         self._tracer: Tracer | None = self._calls.on_call if self._calls else None
         if job["wants"] == "profile":
@@ -189,10 +198,14 @@ class _Tracing:
         if self._allocations:
             self._allocations.stop()
             self._allocations.start()
+        if self._databases:
+            self._databases.__enter__()
         self._trace(self._tracer)
 
     def __exit__(self, *_: object) -> None:
         self._trace(None)
+        if self._databases:
+            self._databases.__exit__()
         if self._allocations:
             self._report["peak_bytes"] = self._allocations.get_traced_memory()[1]
             self._allocations.stop()
@@ -203,6 +216,10 @@ class _Tracing:
         sys.settrace(tracer)
 
     def finish(self) -> None:
+        if self._calls and self._databases and self._logs_operands:
+            for slot, (cell, value) in enumerate(self._databases.operands(), _FIRST_SQL_SLOT):
+                self._calls.first(slot, cell)
+                self._calls.second(slot, "compare", value)
         if self._calls:
             self._calls.fill(self._report)
 

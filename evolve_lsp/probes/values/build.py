@@ -72,6 +72,10 @@ class CaseBuilder:
             sys.setrecursionlimit(limit)
         return self.steps
 
+    def positions(self) -> dict[int, int]:
+        """Returns the row from which each object was built, by the object's id."""
+        return {id(made): index for index, made in self._built.items()}
+
     def _all(self, values: Sequence[object] | None) -> list[Any]:
         return [self._row(each[0]) if type(each) is tuple else each for each in values or ()]
 

@@ -64,6 +64,13 @@ def file_contents(path: str) -> str | bytes | None:
         return data
 
 
+def is_database(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return file.read(15) == b"SQLite format 3"
+
+
 def stream_contents(value: Any) -> str | bytes | None:
     """Returns all that a stream holds, if that can be had without moving it."""
     if type(value) in (io.StringIO, io.BytesIO) and not value.closed:

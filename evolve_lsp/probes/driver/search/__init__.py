@@ -19,6 +19,7 @@ from .guided import GuidedSearch
 from .holding import compare_held_values
 from .input_search import InputSearch
 from .provisions import Provisions
+from .rows import vary_rows
 
 _WIDENINGS = 3
 _SUGGESTED_SECONDS = 2.0
@@ -32,6 +33,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     is_thorough = search.effort.is_thorough
     search.start()
     add_declared(search)
+    vary_rows(search)
     _compare_suggested(search, suggested)
     guided = GuidedSearch(search)
     _explore(search, guided)
