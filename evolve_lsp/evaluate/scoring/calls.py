@@ -71,7 +71,7 @@ class _Figures:
         self._small_size = "the tests' size" if is_tested else "a small size"
         self._inputs = report["inputs"]
         self._pairs = report["pairs"]
-        self._queries = report["queries"]
+        self._queries = report.get("queries")
         self._timed = [pair for pair in self._pairs if pair["cold"]]
         self._scored = [at for at, each in enumerate(self._inputs) if each["is_scored"]]
         self._small = [at for at, each in enumerate(self._inputs) if each["is_small"]]

@@ -193,7 +193,6 @@ class Examiner:
             is_of_caller = trial.case.children[0].call.how == "function"
             again = runner.afresh("rewrite", [job] * is_of_caller)
             return trial if all(verdicts.agree(trial.after, each) for each in again) else None
-        self._has_volatile_parts = True
         if not self._without_volatile(trial, originals, [trial.after]):
             return None
         # A rare event may befall one version only, if they draw their numbers in another order.
@@ -219,6 +218,7 @@ class Examiner:
         steady = trial._replace(before=pair.before, after=pair.after)
         if self._mismatch(steady):
             return steady
+        self._has_volatile_parts = True
         for part in pair.left_out:
             if len(self._left_out) < _MOST_LEFT_OUT or part in self._left_out:
                 self._left_out.add(part)

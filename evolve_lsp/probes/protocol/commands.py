@@ -201,10 +201,13 @@ class PairResult(TypedDict):
     """The times on each scored input, with caches left filled."""
 
 
-class MeasureResult(TypedDict):
+class _RequiredOfMeasure(TypedDict):
     inputs: list[MeasuredInput]
     """The measured inputs, with the scored ones first."""
     pairs: list[PairResult]
+
+
+class MeasureResult(_RequiredOfMeasure, total=False):
     queries: BothVersions | None
     """How many SQL statements a call on the first input runs, if either version runs any."""
 

@@ -94,10 +94,8 @@ class OutcomeCapture(Capture):
             return self.row("mock", "Mock", ["calls"], [fixtures.commands_to(value)])
         if kind in (io.StringIO, io.BytesIO):
             return self.row("stream", None, None, [fixtures.stream_contents(value)])
-        if kind.__module__ == "builtins" and kind.__base__ in (set, frozenset):
-            return self._container(value, kind.__base__, None)  # A shuffled set.
-        if kind in (set, frozenset) and any(type(each) not in PLAIN for each in value):
-            return self.row(kind.__name__, None, None, sorted(value, key=self._position))
+        if kind.__module__ == "builtins" and isinstance(value, (set, frozenset)):
+            return self._set(value)
         if kind is AsyncGeneratorType:
             return self.row("opaque", "async iterator")
         if value is ...:
@@ -110,14 +108,21 @@ class OutcomeCapture(Capture):
             return self.row("ref", ref)
         return self._of_database(value) or super().describe(value)
 
+    def _set(self, value: Any) -> Row:
+        base: Any = set if isinstance(value, set) else frozenset  # It may be a shuffled set.
+        members = list(base.__iter__(value))
+        if not PLAIN.issuperset(map(type, members)):
+            members.sort(key=self._position)
+        return self.row(base.__name__, None, None, members)
+
     @cached_property
     def _positions(self) -> dict[int, int]:
         return {key: at for one in self._builders for key, at in one.positions().items()}
 
     def _position(self, member: object) -> float:
         """Orders a set's members as the case does, since their addresses differ in each process."""
-        if (link := self._links.get(id(member))) and id(member) not in self._positions:
-            return -1 / link[0]
+        if link := self._links.get(id(member)):
+            return self._positions.get(id(member), -1 / link[0])
         return self._positions.get(id(member), -2)
 
     def _of_database(self, value: Any) -> Row | None:

@@ -52,6 +52,7 @@ class SqliteDatabase:
         self.start = baseline
         """What it held when the latest call began."""
         self._loaded: object = None
+        self._was_written = False
 
     @property
     def _connection(self) -> sqlite3.Connection:
@@ -66,7 +67,7 @@ class SqliteDatabase:
         return _read(self._connection, self.baseline)
 
     def load(self, given: Mapping[str, Sequence[Mapping[str, object]]]) -> bool:
-        """Gives these tables these rows, and all others the tests'. Returns whether it wrote."""
+        """Gives these tables these rows, and all others the tests'. Returns if any is new."""
         tables = self.baseline.tables
         wanted = {name: table.rows for name, table in tables.items()}
         for name in given.keys() & tables.keys():
@@ -79,7 +80,7 @@ class SqliteDatabase:
             # Deleting rows may delete their children, which are among the given tables.
             self._write(now, {n: wanted[n] for n in tables if n in stale or n in given})
         self.start, self._loaded = self.read() if is_stale else now, (wanted, self._changes())
-        return is_stale
+        return is_stale or self._was_written
 
     def _changes(self) -> int:
         return sum(each.total_changes for each in self.connections)
@@ -134,7 +135,7 @@ class SqliteDatabase:
         found["changes the schema of"] = [
             name for name in names if start.schema.get(name) != now.schema.get(name)
         ]
-        self._loaded = None
+        self._loaded, self._was_written = None, bool(written)
         if written and self._connection.in_transaction:
             self.query("ROLLBACK")
             kept = self.read().tables

@@ -91,6 +91,6 @@ def _nulls_and_ties(schema: RowSchema, table: TableSchema, _: Records) -> Iterat
 def _other_values(schema: RowSchema, table: TableSchema, _: Records) -> Iterator[_Edit]:
     for column in _data_columns(schema, table):
         moved = [column.moved(column.usual, steps) for steps in (400, -400)]
-        blank = {"text": [""], "int": [0], "float": [0], "decimal": [0]}.get(column.kind, [])
-        for value in dict.fromkeys(column.choices[:6] or [*moved, *blank]):
+        blank = "" if column.kind == "text" else 0
+        for value in dict.fromkeys(column.choices[:6] or [*moved, blank]):
             yield _put(table, column.name, value, 0)
