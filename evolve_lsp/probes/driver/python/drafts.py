@@ -11,6 +11,7 @@ from collections.abc import Callable
 from importlib.machinery import PathFinder
 
 from ...values.compare import Trail
+from ...values.names import is_test_file
 from ...values.nodes import COLLECTIONS, Node, kind_of, type_of
 from ..drafts import FAILED, PASSED, Draft, Unwritable, mentions
 from .literals import PythonLiterals, dotted, identifier
@@ -231,6 +232,9 @@ class PythonDraftWriter(PythonLiterals):
         imports = self._imports(code)
         own = "\n".join([*(each for each in imports if each != "import pytest"), code])
         test = "\n".join([*imports, "", "", code] if imports else [code])
+        files = (f"{module.rpartition('.')[2]}.py" for module, _ in self.imports)
+        if helper := next(filter(is_test_file, files), None):
+            test = f"# Put this in the folder of {helper}, from which it imports.\n{test}"
         return Draft(test, _RUNNER % (own, name, FAILED, name, PASSED))
 
     def _imports(self, code: str) -> list[str]:
