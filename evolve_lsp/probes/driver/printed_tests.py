@@ -30,6 +30,10 @@ def printed_test(examiner: Examiner, finding: Finding, matters: Collection[str])
         return None
     if examiner.case_set.held_at or trial.before.get("uses_chance"):
         return None
+    # A hash may rest on an address, which the workers have in common and a test run does not.
+    names = (examiner.backend.entry_name, *(step.call.name for step in trial.case.children))
+    if any(name.endswith("__hash__") for name in names):
+        return None
     results = verdicts.results_of(trial.before)
     rounds = range(len(results) // len(trial.case.items))
     steps = [step for _ in rounds for step in nodes.copy(trial.case).children]
