@@ -24,6 +24,7 @@ _NAMED = ("object", "state", "effects", "arguments")
 _ORDERED = ("list", "tuple", "deque", "iter", "view", "dict")
 _EARLIEST_MOMENT, _NARROW, _MARGIN = 1e8, 1e-5, 3
 _ADDRESSES = range(2**44, 2**48, 8)
+_LONGEST_RECORD = 6
 _ABSENT = Node("opaque", "nothing")
 _Group = Sequence[Any]
 """One part of an outcome, followed by the same part of that version's further outcomes."""
@@ -172,6 +173,8 @@ def _path(node: Node, slot: str, at: Any, path: str) -> str:
         return f"{path}.{at}"
     if node.kind == "dict" and type(node.names[at]) is str and node.names[at].isidentifier():
         return f"{path}[{show(node.names[at], 30)}]"
+    if node.kind == "tuple" and len(node.items) <= _LONGEST_RECORD:
+        return f"{path}[{at}]"
     return f"{path}[…]" if node.kind in _ORDERED else path
 
 

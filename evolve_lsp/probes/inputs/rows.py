@@ -60,6 +60,12 @@ class Column:
         self._places = max(map(len, fractions), default=0)
         blank = "2024-01-15" if declared == "date" else _BLANKS.get(self.kind, 1)
         self.usual: Any = next(iter(self.seen or self.choices), blank)
+        numbers = (abs(n) for n in (*self.seen, *self.compared_with) if type(n) in (int, float))
+        digits = len(str(int(min(max(numbers, default=10), _LARGEST))))
+        # A model may limit a decimal's digits without the table's saying so.
+        self._bound = 10**digits if self.kind == "decimal" else _LARGEST
+        self.is_link = False
+        """Whether the column numbers rows or refers to them."""
         self._allowed = {(type(each), each) for each in self.seen}
 
     def _kind(self, declared: str) -> str:
@@ -90,9 +96,10 @@ class Column:
             return self.usual
         if self.kind == "flag":
             return int(bool(value))
-        value = value if abs(value) <= _LARGEST else value % _LARGEST
+        if abs(value) >= self._bound or (self.is_link and value <= 0):
+            value = value % (self._bound - 1) or self._bound - 1
         if self.kind == "decimal":
-            return round(value, self._places)
+            return max(1 - self._bound, min(round(value, self._places), self._bound - 1))
         return int(value) if self.kind == "int" else float(value)
 
     def _text(self, text: str) -> object:
@@ -149,21 +156,22 @@ class RowSchema:
             ready = min(waiting, key=lambda table: len(self._parents(table, tables)))
             self.tables[ready.name] = ready
         self._targets = {pair for each in tables.values() for pair in each.references.values()}
+        for table in tables.values():
+            for name, column in table.columns.items():
+                is_counter = table.key == [name] and column.kind == "int"
+                is_referred_to = (table.name, name) in self._targets
+                column.is_link = is_counter or is_referred_to or name in table.references
         self.sealed = {
             f"{TABLE_MARK}{table.name}[].{name}"
             for table in tables.values()
             for name, column in table.columns.items()
-            if self.is_link(table, name) or column.kind in _FORMS
+            if column.is_link or column.kind in _FORMS
         }
         """The columns that a change of one value, made without regard to its form, would break."""
 
     def _parents(self, table: TableSchema, tables: dict[str, TableSchema]) -> set[str]:
         named = {parent for parent, _ in table.references.values() if parent in tables}
         return named - {table.name, *self.tables}
-
-    def is_link(self, table: TableSchema, name: str) -> bool:
-        is_counter = table.key == [name] and table.columns[name].kind == "int"
-        return is_counter or name in table.references or (table.name, name) in self._targets
 
     def values(self) -> Iterator[object]:
         """Yields what rows may be made from, beyond the tests' own rows."""

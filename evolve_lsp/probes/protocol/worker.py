@@ -130,6 +130,7 @@ class JobReport(_RequiredOfReport, total=False):
     unseen: list[UnseenWork]
     queries: int
     """How many SQL statements the calls ran, if the process has a database of the tests' own."""
+    longest_query: int
     tables: list[TableDescription]
     """The tables that the calls use, if the job asks for them."""
     native_calls: list[str]

@@ -71,7 +71,7 @@ class Databases:
         with self:
             self._orms.flush()
         queries = [each for each in self._statements if not each.upper().startswith(_BOOKKEEPING)]
-        report["queries"] = len(queries)
+        report["queries"], report["longest_query"] = len(queries), max(map(len, queries), default=0)
         if lists_tables:
             report["tables"] = [t for each in self.own for t in self._described(each, queries)]
         found: dict[str, list[object]] = {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from time import perf_counter
+from time import perf_counter, process_time
 
 from ..isolation.boundary import REACHES_OUTSIDE
 from ..protocol import table
@@ -159,15 +159,17 @@ def _call(
     tracing: _Tracing,
 ) -> list[object]:
     results, times = [], []
+    # The search sizes its inputs by these seconds, which a busy machine must not lengthen.
+    clock = process_time if job["wants"] in COMPARED and "limit" in job else perf_counter
     for builder in builders:
         if job["wants"] in ("time", "memory"):
             target.state.restore()
         target.enter(builder.steps)
         limit_time(job["seconds"])
         with tracing:
-            started = perf_counter()
+            started = clock()
             results += perform(target.entry, builder.steps, job["take"], job["wants"] in COMPARED)
-            times.append(perf_counter() - started)
+            times.append(clock() - started)
         limit_time(HOUSEKEEPING_SECONDS)
     report["seconds"] = min(times)
     report["is_cut"] = any(type(each) is Drained and each.end is ... for each in results)
