@@ -60,7 +60,7 @@ class Column:
         self._places = max(map(len, fractions), default=0)
         blank = "2024-01-15" if declared == "date" else _BLANKS.get(self.kind, 1)
         self.usual: Any = next(iter(self.seen or self.choices), blank)
-        numbers = (abs(n) for n in (*self.seen, *self.compared_with) if type(n) in (int, float))
+        numbers = (abs(n) for n in (*self.seen, *self.compared_with) if isinstance(n, (int, float)))
         digits = len(str(int(min(max(numbers, default=10), _LARGEST))))
         # A model may limit a decimal's digits without the table's saying so.
         self._bound = 10**digits if self.kind == "decimal" else _LARGEST
