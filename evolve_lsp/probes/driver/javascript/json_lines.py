@@ -8,6 +8,7 @@ from __future__ import annotations
 import datetime
 import json
 import math
+from functools import lru_cache
 from typing import Any
 
 from ...protocol import table
@@ -42,6 +43,8 @@ def _as_declared(message: dict[str, Any]) -> dict[str, object]:
 
 def _packed(rows: table.Table) -> PackedTable:
     def read(values: list[object]) -> list[object]:
+        if list not in map(type, values):
+            return values
         return [_read(*each) if type(each) is list else each for each in values]
 
     converted: table.Table = [
@@ -71,8 +74,11 @@ def _as_list(value: PackedTable | set[object]) -> list[object] | table.Table:
     return list(value) if isinstance(value, set) else _json_rows(value)
 
 
+@lru_cache(maxsize=1)  # A large case is sent alone, to one version after the other.
 def _json_rows(data: PackedTable) -> table.Table:
     def written(values: list[object]) -> list[object]:
+        if _AS_THEY_ARE.issuperset(map(type, values)):
+            return values
         return [each if type(each) in _AS_THEY_ARE else _written(each) for each in values]
 
     return [

@@ -44,7 +44,9 @@ async function trial(version, job) {
  */
 function guardsFor({ config }, job) {
   if (job.wants === "time") return 1; // A guard after an await would be timed with the call.
-  if (job.wants !== "trace" || !job.steps || config.has_hung) return undefined;
+  // A job under other conditions repeats one that has come to its end.
+  const isBounded = job.wants === "trace" || job.conditions;
+  if (!isBounded || !job.steps || config.has_hung) return undefined;
   // The limit on steps ends a loop, but not what a built-in function does with a large number.
   /** @param {any} item @returns {boolean} */
   const isLarge = (item) =>
