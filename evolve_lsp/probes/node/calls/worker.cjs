@@ -51,6 +51,7 @@ async function loadInto(version) {
   const others = Object.fromEntries(
     texts.map(([path, text]) => [resolve(realpathSync(root), path), text]),
   );
+  version.conditions.startLoading(0);
   await load({ root, file, source, cache: transpile_cache, others });
   await importClasses(version, class_files);
   version.loaded();

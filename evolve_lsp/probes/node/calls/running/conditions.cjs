@@ -11,7 +11,7 @@ const timerPromises = require("node:timers/promises");
 const TICK = 2 ** -7;
 const PACES = [1, 3, 0.25, 9, 1.5];
 const SHIFTS = [0, 1250, -1250, 375, -625, 875, -125];
-const SEED = 20_011;
+const [SEED, FREE_READINGS] = [20_011, 100_000];
 const [MOST_LATE_TIMERS, MOST_LATE_TURNS] = [20, 200];
 const REAL_WORK = /^(FS|FileHandle|CloseReq|Immediate)/;
 const { setImmediate } = timers;
@@ -50,7 +50,7 @@ class JsFixedConditions {
   constructor({ clock, is_timed }) {
     this.wall = 1000 * clock[0];
     this.monotonic = 1000 * clock[1];
-    this.isOn = this.wereUsed = this.isTurning = this.hasOverlap = false;
+    this.isOn = this.isLoading = this.wereUsed = this.isTurning = this.hasOverlap = false;
     this.number = this.ticks = this.waited = 0;
     this.draw = seededRandom(SEED);
     /** @type {Map<unknown, {due: number, run: () => void}>} */
@@ -81,8 +81,21 @@ class JsFixedConditions {
     if (!this.keepsDate) useDate(this.Date);
   }
 
+  /**
+   * Makes what a module draws or reads as it loads, such as a token, the same in every process.
+   * Timers stay real, and the clock stands still, since a transpiler may read it in one process.
+   * @param {number} stage Tells the start of the target's file from that of the whole import.
+   * @returns {void}
+   */
+  startLoading(stage) {
+    this.start(0);
+    this.draw = seededRandom(SEED - 1 - stage);
+    [this.isLoading, this.ticks] = [true, -TICK * FREE_READINGS];
+  }
+
   /** @returns {void} */
   stop() {
+    this.isLoading = false;
     if (this.isOn && !this.keepsDate) useDate(RealDate);
     [this.isOn, this.ending] = [false, null];
     this.timers.clear();
@@ -100,7 +113,7 @@ class JsFixedConditions {
   /** @param {number} start @returns {number} */
   read(start) {
     this.wereUsed = true;
-    const elapsed = (this.ticks += TICK) + this.waited;
+    const elapsed = Math.max(0, (this.ticks += TICK)) + this.waited;
     return (
       start + SHIFTS[this.number % SHIFTS.length] + PACES[this.number % PACES.length] * elapsed
     );
@@ -157,9 +170,9 @@ class JsFixedConditions {
     for (const holder of [globalThis, timers]) {
       for (const kind of ["Timeout", "Interval"]) {
         this.patch(holder, `set${kind}`, (real, callback, delay, ...args) =>
-          typeof callback === "function"
+          typeof callback === "function" && !this.isLoading
             ? this.schedule(() => callback(...args), delay, kind === "Interval")
-            : real(callback),
+            : real(callback, delay, ...args),
         );
         this.patch(
           holder,
@@ -169,7 +182,7 @@ class JsFixedConditions {
       }
     }
     this.patch(timerPromises, "setTimeout", (real, delay, value, options) =>
-      options?.signal
+      options?.signal || this.isLoading
         ? real(delay, value, options)
         : new Promise((resolve) => this.schedule(() => resolve(value), delay, false)),
     );

@@ -1,6 +1,7 @@
 "use strict";
 // Lets a module load although it opens a file outside the copy, and stops a call that uses the file.
 
+const { randomUUID } = require("node:crypto");
 const fs = require("node:fs");
 const { syncBuiltinESMExports } = require("node:module");
 const { devNull, tmpdir } = require("node:os");
@@ -70,7 +71,7 @@ function realPath(file) {
 
 /** @returns {string} */
 function newFolder() {
-  return path.join(tmpdir(), require("node:crypto").randomUUID());
+  return path.join(tmpdir(), randomUUID());
 }
 
 /** @param {number} descriptor @returns {boolean} */

@@ -46,8 +46,15 @@ class JsLoadedTarget extends ModuleRegistry {
     this.imported.push(new ImportedState(file, variables));
   }
 
+  /** @param {Parameters<ModuleRegistry["scope"]>[0]} rows @returns {void} */
+  scope(rows) {
+    if (this.conditions.isLoading && !this.variables.length) this.conditions.startLoading(1);
+    super.scope(rows);
+  }
+
   /** @returns {void} */
   loaded() {
+    this.conditions.stop();
     super.loaded();
     this.globals = new Set(Object.keys(globalThis));
     this.trace.preloaded = this.config.added_sites.filter((site) => this.trace.hits[site]);
