@@ -156,6 +156,9 @@ class JavaScriptBackend(Backend):
         shapes.mark_links(cases)
         shapes.mark_number_keys(cases)
         shapes.mark_tuples(cases, self.hints(), self._facts["widths"])
+        # Such a constant holds the defaults, so copies of it with other values can occur.
+        for column, path in shapes.named_options(cases).items():
+            self._project["declared"].append((column, "default", path))
         entry = self._facts["entry"]
         omitted = shapes.omitted(cases, entry["parameters"])
         entry["optional"] = list(dict.fromkeys([*entry["optional"], *omitted]))

@@ -11,6 +11,7 @@ from ...values.nodes import Node, type_of, walk
 
 _LONGEST_TUPLE = 4
 _UNNAMED = re.compile(r"argument\d+")
+_OPTIONS = re.compile(r"(opts|options|config|settings)$", re.IGNORECASE)
 _WHOLE = re.compile("0|[1-9][0-9]{0,11}")
 
 
@@ -47,6 +48,14 @@ def omitted(cases: list[Node], parameters: list[str]) -> list[str]:
     given = [step.names for step in steps]
     named = (name for name in parameters[1:] if not _UNNAMED.fullmatch(name))
     return [name for name in named if any(name not in names for names in given)]
+
+
+def named_options(cases: list[Node]) -> dict[str, str]:
+    """Finds the parameters for options that are given a constant of the module, with its path."""
+    steps = (step for case in cases for step in case.children)
+    given = (pair for step in steps for pair in zip(step.names, step.items))
+    nodes = ((name, value) for name, value in given if type(value) is Node)
+    return {name: n.ref.path for name, n in nodes if n.kind == "ref" and _OPTIONS.search(name)}
 
 
 def mark_number_keys(cases: list[Node]) -> None:
