@@ -71,14 +71,15 @@ class Stopwatch:
     def outcome(self, request: SliceRequest) -> PackedTable:
         """Returns what one more call gives, in the process and the state in which it was timed.
 
-        The call has the real clock, like the timed ones, unless it depends on time or chance.
+        The call has the real clock, like the timed ones, unless it depends on time or chance, or
+        cannot be made twice to find that out.
         """
         job, target = self._jobs[request["index"]]["job"], self._target
         target.state.restore()
         target.conditions.start(0)
         with target.conditions:
             fixed = self._results(job, target.build(job).steps)
-        if target.conditions.were_used():
+        if request["is_alone"] or target.conditions.were_used():
             return fixed
         target.state.restore()
         return self._results(job, self._makers[request["index"]]())
