@@ -28,6 +28,9 @@ class OneFile:
     def verify(self, text):
         return self._evaluator.verify(self._changes(text))
 
+    def measure(self, text, checked):
+        return self._evaluator.measure(self._changes(text), checked)
+
     def play_off(self, texts):
         return self._evaluator.play_off({n: self._changes(text) for n, text in texts.items()})
 
