@@ -17,11 +17,14 @@ from evolve_lsp.app.runs.plan import Plan, make_plan
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard, EvolveError
 from evolve_lsp.core.events import Event, Warned
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.function import FunctionEvaluator
 from evolve_lsp.evaluate.private_data import OutputFilter
 from evolve_lsp.probes.protocol.commands import CoverageCounts, EvidenceGap
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.context import gather
+from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import verbatim
 
 Outcome = Literal["rejected", "inconclusive", "accepted", "uncompared", "refused", "crashed"]
@@ -79,9 +82,7 @@ async def _judge(subject: Subject, root: Path, seed: int) -> list[Row]:
         try:
             snapshot, path, name = targets.snapshot_for(subject.target, root)
             given = {"python": str(interpreter()), "test": command_for(subject), "seed": seed}
-            plan = make_plan(
-                snapshot, targets.find_target(snapshot, path, name), RawSettings(given)
-            )
+            plan = make_plan(snapshot, _target(snapshot, path, name, subject), RawSettings(given))
             private = OutputFilter(await survey_privacy(snapshot, path, plan.settings))
             opening = open_function(plan, gather(snapshot, plan.target), private, emit)
             evaluator = await stack.enter_async_context(opening)
@@ -96,6 +97,16 @@ async def _judge(subject: Subject, root: Path, seed: int) -> list[Row]:
             judgement = replace(judgement, inputs=evaluator.inputs_compared)
             rows.append(row(change, judgement, time.monotonic() - started, preparing))
     return rows
+
+
+def _target(snapshot: Snapshot, path: str, name: str | int, subject: Subject) -> Target:
+    """Finds the function by its code where several definitions have its name."""
+    text = snapshot.read(path).text
+    namesakes = Outline(path, text).named(str(name))
+    code = subject.code.encode().split()
+    lines = text.split(b"\n")
+    same = (t for t in namesakes if b" ".join(lines[t.lines[0] - 1 : t.lines[1]]).split() == code)
+    return next(same, None) or targets.find_target(snapshot, path, name)
 
 
 def _failed(error: Exception) -> Judgement:
