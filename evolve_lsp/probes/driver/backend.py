@@ -87,7 +87,7 @@ class Backend(ABC):
     most_calls_in_slice: int
     can_hold_tests = False
     """Whether a call that cannot be copied can be made inside the tests' own process."""
-    can_measure_memory = False
+    can_measure_memory = can_hook_callees = False
     can_time_first_call = False
     """Whether a first call's time shows its set-up, and not a compiler's warming."""
 
@@ -176,6 +176,9 @@ class Backend(ABC):
     @abstractmethod
     def thresholds(self, version: VersionName, unreached: Collection[int]) -> set[int]:
         """Finds large sizes at which the version changes course. A variant can lower them."""
+
+    def hook_callees(self, functions: dict[str, list[int]]) -> None:  # noqa: B027
+        """Has later workers log the operands of these functions, given by file and first line."""
 
     def family_of(self, growth: Growth) -> Hashable:
         """Returns a key shared by growths that cost the original alike, barring early exits."""

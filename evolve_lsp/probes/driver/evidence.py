@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import islice
 
+from ..inputs.domain import Domain
 from ..inputs.sequences import INSTANCES
+from ..inputs.shrinking import smaller
 from ..protocol.table import PackedTable
 from ..protocol.worker import DeclaredValue, EntryDescription, JobReport, TrialJob
 from ..values import nodes
@@ -14,7 +17,10 @@ from .findings import CaseSet, ProjectEvidence, StudyFindings
 from .worker_process import WorkerProcess
 
 _MOST_CLASSES, _MOST_CALLERS = 12, 20
-_CALLER_SECONDS, _CALLER_STEPS = 1.0, 60_000
+_MOST_FILES = 10
+_SECONDS, _MOST_STEPS, _CHEAP_STEPS = 2.0, 300_000, 5_000
+_CALLERS_STEPS = 2_000_000
+"""What checking and trimming all the calls of other functions may take."""
 
 
 def gather_evidence(
@@ -42,6 +48,8 @@ def gather_evidence(
         {name: each for (_, name), each in zip(classes, described)},
         [] if case_set.held_at else _working_callers(backend, case_set, worker),
     )
+    if not findings.case_sets and backend.can_hook_callees:
+        _hook_callees(backend, case_set, worker)
 
 
 def _classes_in(cases: list[Node]) -> list[tuple[str, str]]:
@@ -60,18 +68,55 @@ def _working_callers(
 ) -> list[PackedTable]:
     """Keeps the recorded calls of other functions that reach the target again, and repeatably."""
     calls = (call for process in backend.recorded() for call in process)
-    recorded = list(dict.fromkeys(call["caller"] for call in calls if "caller" in call))
-    cases = map(nodes.unpack, recorded[:_MOST_CALLERS])
-    plain = (case_set.job(case, "trace", _CALLER_SECONDS) for case in cases)
-    jobs: list[TrialJob] = [{**job, "steps": _CALLER_STEPS} for job in plain]
-    first, second = (
-        worker.trials(each, case_set.is_alone, losses=2) for each in (jobs, jobs[::-1])
-    )
-    return [
-        job["case"]
-        for job, one, other in zip(jobs, first, second[::-1])
-        if reaches_target(backend, one) and one["outcome"] == other.get("outcome")
-    ]
+    recorded = dict.fromkeys(call["caller"] for call in calls if "caller" in call)
+    found, room = [], _CALLERS_STEPS
+    for case in map(nodes.unpack, sorted(recorded, key=len)[:_MOST_CALLERS]):
+        jobs = [_traced(case_set, case)] * 2
+        first, second = worker.trials(jobs, case_set.is_alone, losses=1)
+        room -= 2 * first.get("steps", _MOST_STEPS)
+        if reaches_target(backend, first) and first["outcome"] == second.get("outcome"):
+            case, steps = _trimmed(backend, case_set, worker, case, first)
+            found.append(nodes.pack(case))
+            room -= steps
+        if room < 0:
+            break
+    return list(dict.fromkeys(found))
+
+
+def _traced(case_set: CaseSet, case: Node) -> TrialJob:
+    return {**case_set.job(case, "trace", _SECONDS), "steps": _MOST_STEPS}
+
+
+def _trimmed(
+    backend: Backend, case_set: CaseSet, worker: WorkerProcess, case: Node, report: JobReport
+) -> tuple[Node, int]:
+    """Shrinks a costly case while it runs most of the target's code. Also returns the steps spent."""
+    own = {at for at, site in enumerate(backend.sites("original")) if site["is_own"]}
+    least, spent = 0.7 * len(own & report["sites"]), 0
+    domain = Domain([case], case_set.hints)
+    options = smaller(case, domain)
+    while report["steps"] > _CHEAP_STEPS and spent < _CALLERS_STEPS / 3:
+        if not (batch := list(islice(options, 4))):
+            break
+        reports = worker.trials([_traced(case_set, each) for each in batch], case_set.is_alone)
+        spent += sum(_CHEAP_STEPS // 4 + each.get("steps", _MOST_STEPS) for each in reports)
+        for option, found in zip(batch, reports):
+            is_alike = found["status"] == report["status"] and len(own & found["sites"]) >= least
+            if is_alike and found["steps"] < 0.9 * report["steps"]:
+                case, report, options = option, found, smaller(option, domain)
+                break
+    return case, spent
+
+
+def _hook_callees(backend: Backend, case_set: CaseSet, worker: WorkerProcess) -> None:
+    packed = [*(seed.data for seed in case_set.seeds[:5]), *case_set.evidence.callers[:5]]
+    traced = (_traced(case_set, nodes.unpack(each)) for each in packed)
+    jobs: list[TrialJob] = [{**job, "logs_operands": True} for job in traced]
+    functions: dict[str, list[int]] = {}
+    for report in worker.trials(jobs, case_set.is_alone, losses=1):
+        for file, line in report.get("callees", ()):
+            functions.setdefault(file, []).append(line)
+    backend.hook_callees(dict(islice(functions.items(), _MOST_FILES)))
 
 
 def reaches_target(backend: Backend, report: JobReport) -> bool:

@@ -11,7 +11,7 @@ import pathlib
 import random
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..values import dialect
@@ -100,7 +100,7 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     parts = text.split(separator) if separator else list(text)
     how = rng.randrange(10)
     if how > 6:
-        return _with_word(text, rng.choice(words or _CHARACTERS), rng)
+        return _with_word(text, _early(words or _CHARACTERS, rng), rng)
     if how == 0 and parts:
         return separator.join(rng.choices(parts, k=rng.randint(1, min(40, 2 * len(parts) + 2))))
     if how == 1 and text:
@@ -108,6 +108,11 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     middle = text[start:end]
     options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
     return text[:start] + rng.choice(options) + text[end:]
+
+
+def _early(words: Sequence[str], rng: random.Random) -> str:
+    """Picks a word, most often an early one: those are the target's own, and the rest its callees'."""
+    return words[int(len(words) * rng.random() ** 2)]
 
 
 def _with_word(text: str, word: str, rng: random.Random) -> str:

@@ -16,6 +16,8 @@ SiteKind = Literal["statement", "arm", "true", "false", "number", "call", "filte
 """
 LOCAL_MARK = "§"
 """Stands before each local variable in a site's key, so that a renamed one can be recognised."""
+SLOTS_OF_A_FILE = 100_000
+"""How many numbers for pairs of operands each hooked file has, the target's first."""
 
 
 class CodeSite(TypedDict):

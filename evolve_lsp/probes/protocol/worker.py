@@ -146,6 +146,8 @@ class JobReport(_RequiredOfReport, total=False):
     """The classes that a test of type named and found."""
     operands: PackedTable
     """A table whose root lists rows of two operands, each tagged with its `OperandUse`."""
+    callees: list[tuple[str, int]]
+    """The file and first line of each function that ran elsewhere, if operands are logged."""
     profile: list[LineCost]
     slip: str
     """A phrase for how JavaScript went on with `undefined` or NaN, where Python would raise."""
@@ -356,6 +358,8 @@ class PythonConfig(WorkerConfig):
     """The lines that a call of the version's own code can run."""
     traced_code: str
     """The file that holds the functions with their hooks, and the sites of each line."""
+    callee_code: str
+    """The file that holds other files' functions with hooks, once the study has made it."""
     is_contained: bool
     traces_memory: bool
     memoizes: bool

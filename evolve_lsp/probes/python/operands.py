@@ -12,10 +12,12 @@ from types import BuiltinMethodType, CodeType, MappingProxyType
 from typing import Any
 
 from ..protocol import table
+from ..protocol.sites import SLOTS_OF_A_FILE
 from ..protocol.table import PLAIN, PackedTable, is_rich_atom
 from ..protocol.worker import OperandUse
 from ..values import classes
 from ..values.capture import TooLarge
+from ..values.names import is_test_file
 from .annotation_inputs import value_for
 from .argument_capture import ArgumentCapture
 from .effects import Blocked
@@ -26,6 +28,7 @@ _MOST_KEYS, _MOST_READ = 12, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
 _TEXTS = (str, bytes)
+_Operands = tuple[OperandUse, object, object]
 
 
 class OperandLog:
@@ -34,16 +37,25 @@ class OperandLog:
         self._target = target
         self._rng = random.Random(salt)
         self._counts: dict[int, int] = {}
-        self._rows: list[tuple[OperandUse, object, object]] = []
+        self._own_rows: list[_Operands] = []
+        self._other_rows: list[_Operands] = []
+        self._rows = self._own_rows
         self._types: dict[type, object] = {}
         self._functions: dict[CodeType, dict[str, object]] = {}
 
     def add_constants(self, code: CodeType, scope: dict[str, object]) -> None:
         self._functions[code] = scope
 
+    def callees(self) -> list[tuple[str, int]]:
+        """Lists the functions that ran in the project's other files."""
+        places = ((code.co_filename, code.co_firstlineno) for code in self._functions)
+        own = self._target.config["file"]
+        return [(file, line) for file, line in places if file != own and not is_test_file(file)]
+
     def add(self, slot: int, use: str, first: Any, second: Any) -> None:
         """Logs a pair of operands. `use` is the hook's word for the operation."""
         self._counts[slot] = count = self._counts.get(slot, 0) + 1
+        self._rows = self._own_rows if slot < SLOTS_OF_A_FILE else self._other_rows
         if count > _MOST_OF_A_SLOT or len(self._rows) > _MOST_OPERANDS:
             return
         if use == "compare":
@@ -72,9 +84,9 @@ class OperandLog:
     def _some(self, keys: Sequence[object]) -> tuple[object, ...]:
         return tuple(self._rng.sample(keys, min(len(keys), _MOST_KEYS)))
 
-    def _constants(self) -> list[tuple[OperandUse, object, object]]:
+    def _constants(self) -> list[_Operands]:
         """Lists the constants, tables and patterns that the functions which ran refer to."""
-        found: list[tuple[OperandUse, object, object]] = []
+        found: list[_Operands] = []
         for code, scope in self._functions.items():
             named = [scope[name] for name in code.co_names if name in scope]
             for value in (*code.co_consts, *named):
@@ -100,7 +112,7 @@ class OperandLog:
     def packed(self) -> PackedTable:
         self._target.use_hooks(False)
         blocked, rows = self._target.effects.blocked, []
-        for use, first, second in (*self._rows, *self._constants()):
+        for use, first, second in (*self._own_rows, *self._other_rows, *self._constants()):
             longest = _LONGEST_PATTERN if use == "pattern" else _LONGEST_TEXT
             rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest)))
         with contextlib.suppress(Blocked):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import marshal
+import os
 import pickle
 import sys
 from functools import cached_property
@@ -42,7 +43,7 @@ class LoadedTarget:
         self.line_sites: dict[int, list[int]] = {}
         """The statements that each line of the target's file belongs to."""
         self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
-        self._uses_hooks = False
+        self._uses_hooks = False, False
         self.databases = _own_databases(names, live)
         self.keep_state()
 
@@ -74,28 +75,32 @@ class LoadedTarget:
         _ = self.conditions
 
     def load_hooks(self) -> None:
-        """Finds, for each live function of the target's file, its code with hooks."""
+        """Finds, for each live function of the project that has hooks, its code with them."""
         if self._hooked is not None:
             return
         with open(self.config["traced_code"], "rb") as file:
             module, self.line_sites = marshal.load(file)
         hooked, pending = {}, [module]
+        if os.path.exists(self.config["callee_code"]):
+            with open(self.config["callee_code"], "rb") as file:
+                pending += marshal.load(file)
         for code in pending:
             hooked[_identity(code)] = code
             pending += [each for each in code.co_consts if type(each) is CodeType]
-        scope = self.module.scope
-        live = (f for f in gc.get_objects() if type(f) is FunctionType and f.__globals__ is scope)
-        # Two lambdas on one line could not be told apart.
-        named = (each for each in live if each.__code__.co_name != "<lambda>")
-        found = ((each, hooked.get(_identity(each.__code__))) for each in named)
+        names = {name for _, name, _, _ in hooked} - {"<lambda>"}  # A line may hold two of those.
+        live = (
+            f for f in gc.get_objects() if type(f) is FunctionType and f.__code__.co_name in names
+        )
+        found = ((each, hooked.get(_identity(each.__code__))) for each in live)
         self._hooked = [(each, each.__code__, code) for each, code in found if code]
 
-    def use_hooks(self, uses_hooks: bool) -> None:
+    def use_hooks(self, in_target_file: bool, in_callees: bool = False) -> None:
         """Swaps the functions' code in place, so that every reference to them follows."""
-        if uses_hooks != self._uses_hooks:
-            self._uses_hooks = uses_hooks
+        if (in_target_file, in_callees) != self._uses_hooks:
+            self._uses_hooks = in_target_file, in_callees
             for function, plain, hooked in self._hooked or ():
-                function.__code__ = hooked if uses_hooks else plain
+                is_used = in_target_file if plain.co_filename == self.config["file"] else in_callees
+                function.__code__ = hooked if is_used else plain
 
     def build(self, job: TrialJob) -> CaseBuilder:
         """Returns a builder whose `steps` hold new arguments."""
@@ -136,7 +141,7 @@ def _own_databases(names: NameResolver, live: list[object]) -> Databases | None:
     return Databases(own, names, live) if own else None
 
 
-def _identity(code: CodeType) -> tuple[object, ...]:
+def _identity(code: CodeType) -> tuple[str, str, int, tuple[str, ...]]:
     return code.co_filename, code.co_name, code.co_firstlineno, code.co_freevars
 
 

@@ -44,8 +44,8 @@ class CallTracer:
             from .operands import OperandLog
 
             self._log = OperandLog(target, salt=len(job["case"]))
-        target.module.scope["__trace__"] = self
-        target.use_hooks(True)
+        vars(sys.modules["builtins"])["__trace__"] = self
+        target.use_hooks(True, in_callees=bool(self._log))
 
     def on_call(self, frame: FrameType, event: str, _: object) -> Tracer | None:
         code = frame.f_code
@@ -89,12 +89,13 @@ class CallTracer:
         lines = {line for name, _, line in self._arcs if name == file}
         counted = ((arc, min(n.bit_length(), _MOST_BUCKETS)) for arc, n in self._arcs.items())
         report["steps"], report["library_calls"] = self._steps, self._calls
-        report["sites"] = self._sites.union(*(line_sites.get(line, ()) for line in lines))
-        report["features"] = {*self._sites, *map(hash, counted), *map(hash, self._nearness)}
+        hooked = {site for site in self._sites if site >= 0}
+        report["sites"] = hooked.union(*(line_sites.get(line, ()) for line in lines))
+        report["features"] = {*hooked, *map(hash, counted), *map(hash, self._nearness)}
         report["classes"] = self._classes
         if self._log:
             log, self._log = self._log, None
-            report["operands"] = log.packed()
+            report["operands"], report["callees"] = log.packed(), log.callees()
 
     def hit(self, site: int) -> None:
         self._sites.add(site)

@@ -7,7 +7,7 @@ import marshal
 import os
 import re
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from types import CodeType
 
@@ -30,7 +30,7 @@ from ..backend import (
 from ..worker_process import WorkerProcess
 from . import hints
 from .callers import caller_evidence, trees_of
-from .hooks import hooked
+from .hooks import hooked, hooked_callees
 from .ignored_parameters import ignored_parameters
 from .instrument import compiled
 from .process import PythonProcess
@@ -43,7 +43,7 @@ _LOCK = re.compile(r"(?<![a-z])(r?lock|mutex)(\.acquire)?$", re.IGNORECASE)
 class PythonBackend(Backend):
     example_origin = "doctests and annotations"
     most_calls_in_slice = 40
-    can_hold_tests = can_measure_memory = can_time_first_call = True
+    can_hold_tests = can_measure_memory = can_time_first_call = can_hook_callees = True
 
     def __init__(self, request: DriverRequest, runtime: PythonRuntime) -> None:
         super().__init__(request)
@@ -52,6 +52,7 @@ class PythonBackend(Backend):
         self._code: dict[tuple[VersionName, bool, tuple[int, ...]], str] = {}
         self._hooked: dict[tuple[VersionName, tuple[int, ...]], tuple[str, list[CodeSite]]] = {}
         self._trees: dict[str, ast.Module] | None = None
+        self._callee_code = os.path.join(request["folder"], "callees.hooked")
         self._set_default_mode("plain")
         render.use(render.Notation(self._original.form))
 
@@ -65,6 +66,9 @@ class PythonBackend(Backend):
 
     def sites(self, version: VersionName) -> list[CodeSite]:
         return self._with_hooks(version, ())[1]
+
+    def hook_callees(self, functions: dict[str, list[int]]) -> None:
+        _write(self._callee_code, hooked_callees(functions))
 
     def _with_hooks(
         self, version: VersionName, lowered: tuple[int, ...]
@@ -136,6 +140,7 @@ class PythonBackend(Backend):
             "code": self._code[key],
             "lines": [line for statement in source.statements for line in statement],
             "traced_code": self._with_hooks(version, variant.lowered)[0] if traces else "",
+            "callee_code": self._callee_code,
             "is_contained": request["is_contained"],
             "traces_memory": variant.traces_memory,
             "memoizes": variant.memoizes,
@@ -181,7 +186,7 @@ def _callees(source: PythonSource) -> set[str]:
     return {name for call in calls if re.fullmatch(r"[\w.]+", name := ast.unparse(call.func))}
 
 
-def _write(path: str, value: PythonConfig | CodeType | tuple[CodeType, object]) -> str:
+def _write(path: str, value: PythonConfig | CodeType | Sequence[object]) -> str:
     with open(path, "wb") as file:
         marshal.dump(value, file)  # type: ignore[arg-type]  # A TypedDict is a dict.
     return path

@@ -11,13 +11,16 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
-from ...protocol.sites import CodeSite, SiteKind
+from ...protocol.sites import SLOTS_OF_A_FILE, CodeSite, SiteKind
+from .callers import trees_of
 from .hints import callee_name, folded_number
 from .instrument import lower, placed
 from .site_keys import SiteKeys
-from .source import FUNCTIONS, Function, PythonSource, does_something, head_lines, holds_line
+from .source import FUNCTIONS, Function, PythonSource, does_something, first_line, head_lines
 
 _MOST_LINES = 1_500
+_NO_SITE = -3
+"""Stands for a site in another file. Neither it nor the next number is a site or a fault."""
 _HARMLESS_DECORATORS = "property setter staticmethod classmethod cache wraps contextmanager".split()
 _SKIPPABLE = (ast.Expr, ast.AugAssign, ast.Delete, ast.Raise, ast.Break, ast.Continue)
 _UNHOOKED = ("annotation", "returns", "decorator_list", "pattern", "type_params", "format_spec")
@@ -42,14 +45,31 @@ class HookedCode(NamedTuple):
 
 
 def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedCode:
-    chosen = _functions_run(source)
-    hooks = _Hooks(source)
+    hooks = _Hooks(source.own, source.lines, 0)
+    copies = {each: lower(source, copy.deepcopy(each), lowered) for each in _functions_run(source)}
+    return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites, hooks.line_sites)
+
+
+def hooked_callees(functions: dict[str, list[int]]) -> list[CodeType]:
+    """Hooks the operands of other files' functions, which are given by file and first line."""
+    found = []
+    for number, (file, tree) in enumerate(trees_of(functions), 1):
+        run = (f for f in _outer_functions(tree) if first_line(f) in functions[file])
+        chosen = {each: each for each in run if _bears_hooks(each)}
+        found.append(_compiled(tree, file, _Hooks([], [], number * SLOTS_OF_A_FILE), chosen))
+    return found
+
+
+def _compiled(
+    tree: ast.Module, file: str, hooks: _Hooks, chosen: dict[Function, Function]
+) -> CodeType:
+    """Compiles the chosen functions alone, each by the node that may be changed in its place."""
 
     def pruned(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
         for each in statements:
             if isinstance(each, FUNCTIONS):
                 if each in chosen:
-                    yield hooks.function(lower(source, copy.deepcopy(each), lowered))
+                    yield hooks.function(chosen[each])
             elif isinstance(each, ast.ClassDef):
                 shell = copy.copy(each)
                 shell.body = list(pruned(each.body))
@@ -59,9 +79,13 @@ def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedC
             else:
                 yield from pruned(_blocks(each))
 
-    module = ast.Module(list(pruned(source.tree.body)), [])
-    code = compile(module, file, "exec", dont_inherit=True)
-    return HookedCode(code, hooks.sites, hooks.line_sites)
+    return compile(ast.Module(list(pruned(tree.body)), []), file, "exec", dont_inherit=True)
+
+
+def _bears_hooks(function: Function) -> bool:
+    """Whether no decorator may compile the function, which hooks would prevent."""
+    names = map(ast.unparse, function.decorator_list)
+    return all(any(word in name for word in _HARMLESS_DECORATORS) for name in names)
 
 
 def _blocks(statement: ast.AST) -> list[ast.stmt]:
@@ -82,11 +106,8 @@ def _functions_run(source: PythonSource) -> list[Function]:
     """Lists the version's own functions, and those of its file that they name, directly or not."""
     found = [f for each in (source.entry, *source.additions) for f in _outer_functions(each)]
     by_name: dict[str, list[Function]] = {}
-    for each in _outer_functions(source.tree):
-        # Another decorator may compile the function, which hooks would prevent.
-        names = [ast.unparse(one) for one in each.decorator_list]
-        if all(any(word in name for word in _HARMLESS_DECORATORS) for name in names):
-            by_name.setdefault(each.name, []).append(each)
+    for each in filter(_bears_hooks, _outer_functions(source.tree)):
+        by_name.setdefault(each.name, []).append(each)
     room = _MOST_LINES
     for function in found:
         for node in ast.walk(function):
@@ -97,10 +118,12 @@ def _functions_run(source: PythonSource) -> list[Function]:
 
 
 class _Hooks:
-    def __init__(self, source: PythonSource) -> None:
-        self._source = source
+    def __init__(self, own: list[ast.stmt], lines: list[str], first_slot: int) -> None:
+        """Without `lines`, the code is another file's, and has operands but no sites."""
+        self._own = [range(first_line(each), (each.end_lineno or 0) + 1) for each in own]
+        self._lines = lines
         self._keys: SiteKeys
-        self._slots = 0
+        self._slots = first_slot
         self.sites: list[CodeSite] = []
         self.line_sites: dict[int, list[int]] = {}
 
@@ -110,7 +133,7 @@ class _Hooks:
         return node
 
     def _is_own(self, node: ast.AST) -> bool:
-        return any(holds_line(each, getattr(node, "lineno", 0)) for each in self._source.own)
+        return any(getattr(node, "lineno", 0) in lines for lines in self._own)
 
     def _site(
         self,
@@ -121,13 +144,15 @@ class _Hooks:
         tests_type: bool = False,
         fails: bool = True,
     ) -> int:
+        if not self._lines:
+            return _NO_SITE
         is_own = self._is_own(node)
         line = getattr(node, "lineno", 0)
         text = ast.unparse(node) if is_own and isinstance(node, ast.expr) else ""
         site: CodeSite = {
             "kind": kind,
             "line": line,
-            "text": text or self._source.lines[line - 1].strip(),
+            "text": text or self._lines[line - 1].strip(),
             "key": key,
             "is_own": is_own,
             "tests_type": tests_type,

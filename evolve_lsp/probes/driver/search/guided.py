@@ -14,6 +14,7 @@ from ...protocol.worker import TrialJob
 from ...values import nodes
 from ...values.compare import key_of
 from ...values.nodes import Node, kind_of
+from ...values.render import atoms
 from ..backend import VERSIONS
 from ..coverage import Spot
 from ..trial_runner import PairedTrial
@@ -22,7 +23,7 @@ from .input_search import BATCH, InputSearch
 from .strategies import STRATEGIES
 
 _ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
-_USES_OF_A_PAIR = 2
+_USES_OF_A_PAIR, _MOST_OPENINGS = 2, 24
 _LONGEST_LEARNED = 60
 _PATIENCE_WHILE_UNTESTED = 4
 
@@ -130,6 +131,7 @@ class GuidedSearch:
                 self._rng.shuffle(made)
                 changes += list(enumerate(made))
                 yield from self._with_options(case, use, *row.items)
+                yield from self._with_keyword(case, *row.items) if use == "key" else ()
         # Each pair of operands gets its first change before any gets its second.
         for _, (at, change) in sorted(changes, key=lambda each: each[0]):
             yield self._opened(domain.changed(case, at, change))
@@ -149,11 +151,27 @@ class GuidedSearch:
                     None, (with_value(case, search.domain, column, each, True) for each in alike)
                 )
 
+    def _with_keyword(self, case: Node, key: object, keys: object) -> Iterator[Node]:
+        """Gives a keyword that the code looks for among those that the call passes."""
+        search, step = self._search, case.children[0]
+        given = set(step.names[step.call.positional :])
+        asked = set(keys.items) if type(keys) is Node else {None}
+        is_name = type(key) is str and key.isidentifier() and key not in step.names
+        if not is_name or not (asked <= given or (given and given <= asked)):
+            return
+        if len(search.openings) < _MOST_OPENINGS and key not in atoms(case):
+            case = nodes.copy(case)
+            case.children[0].keys = [*step.names, key]
+            case.children[0].items.append(None)
+            yield self._opened(case)
+
     def _opened(self, case: Node) -> Node:
         """Notes a field that the case has gained, since nothing shows yet what it may hold."""
         domain = self._search.domain
         for place in domain.places(case):
-            is_field = place.holder.kind == "dict" and not place.column.endswith(("[]", "{}"))
+            is_field = place.holder.kind in ("dict", "step") and not place.column.endswith(
+                ("[]", "{}")
+            )
             if is_field and not domain.types.is_known(place.column):
                 domain.types.open(place.column)
                 self._search.openings[place.column] = case

@@ -53,7 +53,7 @@ class Provisions:
         """Yields cases to change, each with the one column for which it was made, if any."""
         search, domain = self._search, self._domain
         cases = search.best_cases(2 * _BASES)
-        yield from ((case, None) for case in cases)
+        yield from ((case, None) for case in (*cases, *search.callers[:1]))
         yield from ((case, column) for column, case in search.openings.items())
         for column in search.case_set.evidence.options:
             domain.types.open(column)
@@ -128,7 +128,9 @@ class Provisions:
         reached = trial.before.get("sites", ())
         new = (sites[at] for at in reached if ("original", at) not in corpus.usual_spots)
         is_named = not corpus.usual_classes.issuperset(trial.before.get("classes", ()))
-        return is_named or any(is_any_branch or site["tests_type"] for site in new)
+        is_of_caller = trial.case.children[0].call.how == "function"
+        is_news = is_any_branch and is_of_caller and corpus.has_new_features(trial)
+        return is_named or is_news or any(is_any_branch or site["tests_type"] for site in new)
 
     def _returns_alike(self, trial: PairedTrial, base: Node) -> bool:
         runner = self._search.runner
