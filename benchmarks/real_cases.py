@@ -132,7 +132,7 @@ def check(case: Case, root: Path, rewrite: Path, python: Path) -> dict[str, Any]
 
 def is_as_expected(case: Case, result: dict[str, Any]) -> bool:
     is_right = result.get("verdict") in case.expected.split(" or ")
-    return is_right and case.says in " ".join(result["notes"])
+    return is_right and case.says in " ".join([*result["notes"], *result["assumptions"]])
 
 
 def describe(case: Case, result: dict[str, Any], seconds: float) -> str:

@@ -20,6 +20,11 @@ from .worker_process import WorkerFailed
 _FEW_INPUTS, _MOST_ASSUMPTIONS = 20, 4
 _LARGEST_EXAMPLE, _LONGEST_EXAMPLE = 60, 200
 _MUTED = "What it prints, logs or writes varies by itself, so that text is not compared."
+_ASSUMES = "Assumes "
+_PREMISES = {
+    compare.CONSUMED: "No caller reads on from an iterator that it has passed",
+    verdicts._OVERLAP: "Awaited calls are independent of each other",
+}
 _UNTRACED = "Its calls are too slow to trace, so which of its lines ran is not known."
 
 
@@ -32,7 +37,7 @@ def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
         if is_thorough or not searches:
             searches.append(_search(backend, findings, case_set, command, result))
     result["inputs"] = sum(len(each.examiner.compared) for each in searches)
-    result["assumptions"] += _ignored_parameters(backend)
+    result["assumptions"] += _ignored_parameters(backend, " ".join(result["assumptions"]))
     if searches and is_thorough and searches[0].examiner.compares:
         _add_coverage(result, searches)
     result["notes"] += [_MUTED] * any(each.case_set.mutes for each in searches)
@@ -63,11 +68,20 @@ def _search(
                 "timeout" if failure.is_late else reason, f"The rewrite {failure}."
             ) from None
         for text, case in examiner.remarks.items():
-            said = result["assumptions" if text == compare.CONSUMED else "notes"]
+            assumed = _as_assumption(text)
+            said, text = (result["assumptions"], assumed) if assumed else (result["notes"], text)
             said += [f"{text}{_example(backend, case)}."] * all(text not in each for each in said)
         if command["is_thorough"]:
             result["assumptions"] += _assumptions(examiner, result["assumptions"])
     return found
+
+
+def _as_assumption(remark: str) -> str | None:
+    """Words a remark as what must hold, if it is about something that a caller could notice."""
+    if remark.startswith(_ASSUMES):
+        text = remark.removeprefix(_ASSUMES).removeprefix("that ")
+        return text[0].upper() + text[1:]
+    return f"{_PREMISES[remark]}. {remark}" if remark in _PREMISES else None
 
 
 def _assumptions(examiner: Examiner, said: list[str]) -> list[str]:
@@ -81,7 +95,7 @@ def _assumptions(examiner: Examiner, said: list[str]) -> list[str]:
     for excuse, finding in list(by_subject.values())[:_MOST_ASSUMPTIONS]:
         trial, _ = counterexamples.shrunk(examiner, finding, counterexamples.SHRINKING_COST // 10)
         failure = verdicts.new_failure(trial.before, trial.after)
-        text = f"It behaves differently when {excuse}{_example(examiner.backend, trial.case)}"
+        text = f"No call occurs in which {excuse}. It differs there{_example(examiner.backend, trial.case)}"
         found.append(f"{text}: it {failure}." if failure else f"{text}.")
     return found
 
@@ -91,7 +105,7 @@ def _example(backend: Backend, case: Node) -> str:
     return f", as in {text}" if 0 < len(text) < _LONGEST_EXAMPLE else ""
 
 
-def _ignored_parameters(backend: Backend) -> list[str]:
+def _ignored_parameters(backend: Backend, said: str) -> list[str]:
     """Rejects or words ignored parameters. It runs last, since a counterexample says more."""
     found = [] if backend.request["allow_change"] else backend.ignored_parameters()
     if name := next((each.name for each in found if each.is_certain), None):
@@ -99,8 +113,9 @@ def _ignored_parameters(backend: Backend) -> list[str]:
         note = f"The original calls `{name}`, and the rewrite never does. {risk}"
         raise Rejected("behaviour", note)
     return [
-        f"The rewrite ignores `{each.name}`, which the original reads. Check its other values."
-        for each in found
+        f"No caller changes `{name}`. The rewrite ignores `{name}`, which the original reads."
+        for name, _ in found
+        if f"`{name}` is given" not in said
     ]
 
 

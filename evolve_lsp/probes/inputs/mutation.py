@@ -10,7 +10,7 @@ from operator import concat, methodcaller
 from typing import Callable
 
 from ..values import dialect, nodes
-from ..values.nodes import Node, needs, type_of
+from ..values.nodes import Node, is_direct, needs, type_of
 from . import atoms
 from .domain import Domain
 from .places import CasePlace, labels_in
@@ -39,7 +39,9 @@ class Mutator:
         self._is_sealed = any(labels_in(domain.places(seed)) for seed in domain.seeds[:10])
         self._limits: dict[str, int] = {}
         """The number in each column above which the original was found to take too long."""
-        self.steps = [step for seed in domain.seeds for step in seed.children[1:]]
+        self.steps = [
+            step for seed in filter(is_direct, domain.seeds) for step in seed.children[1:]
+        ]
         """The steps with which a case of several steps can be extended."""
         self._known = {(type(each), each) for each in self.constants}
         self._effects: dict[str, list[int]] = {}
@@ -171,9 +173,10 @@ class Mutator:
 
     def variation(self, seed: Node) -> Node:
         rng, case = self.rng, nodes.copy(seed)
-        if self.steps and len(case.items) > 1 and rng.random() < 0.3:
+        has_steps = self.steps and len(case.items) > 1 and is_direct(case)
+        if has_steps and rng.random() < 0.3:
             return self._crowded(case)
-        if self.steps and len(case.items) > 1:
+        if has_steps:
             self._vary_steps(case)
         if self._is_sealed and (labels := labels_in(self.domain.places(case))):
             self.domain.without_labels(case, {each for each in labels if rng.random() < 0.2})

@@ -22,7 +22,7 @@ _TABLES = ("frame", "series")
 _STEP_DOWN = re.compile(r"[.\[{]")
 
 
-class Offer(NamedTuple):
+class OfferedValue(NamedTuple):
     value: object
     is_likely: bool
     """Whether a caller might give it, so that a difference on it is worth stating."""
@@ -43,7 +43,7 @@ def is_replaceable(place: CasePlace) -> bool:
     return not (place.is_sealed or is_plumbing or is_inner or is_subject)
 
 
-def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[str, Offer]:
+def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[str, OfferedValue]:
     """Lists values for the place, the likeliest first. The code has asked about `learned`."""
     is_entry = place.holder.kind != "step" and not place.is_label
     is_untyped = domain.types.is_untyped(place.column)
@@ -57,7 +57,7 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
         found += [(Node("list", None, None, [entry]), is_entry), (True, False), (1.5, False)]
         found += [(Node("dict", None, ["x"], [entry]), False)]
     return {
-        _name(value): Offer(value, is_likely, _is_foreseen(place, domain, value))
+        _name(value): OfferedValue(value, is_likely, _is_foreseen(place, domain, value))
         for value, is_likely in found
         if _is_news(place, domain, value)
     }

@@ -24,13 +24,13 @@ def examples(pattern: str | bytes, rng: random.Random, count: int) -> list[str |
             parsed = _PARSER.parse(_NAMED_GROUP.sub("(?P<", source))  # As JavaScript spells it.
     except (re.error, OverflowError):
         return []
-    texts = dict.fromkeys(_Writer(rng).text(parsed)[:_LONGEST] for _ in range(count))
+    texts = dict.fromkeys(_ExampleWriter(rng).text(parsed)[:_LONGEST] for _ in range(count))
     return [
         each.encode("latin-1", "replace") if isinstance(pattern, bytes) else each for each in texts
     ]
 
 
-class _Writer:
+class _ExampleWriter:
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng
         self._groups: dict[int, str] = {}

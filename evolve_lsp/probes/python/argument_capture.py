@@ -34,8 +34,8 @@ class ArgumentCapture(Capture):
         """The values that have no copy, and so can be used only in this process."""
         self.keeps_databases = False
         """Whether a temporary database stays live, so that its rows count and not its bytes."""
-        self.made: Mapping[int, tuple[object, int, int | None]] = {}
-        """The results of earlier steps by id, each with its step's number and its index."""
+        self.made: Mapping[int, tuple[object, int, object]] = {}
+        """The results of earlier steps by id, each with its step's number and its part."""
 
     def add(self, value: object) -> object:
         # The tests' temporary files are gone when they end.

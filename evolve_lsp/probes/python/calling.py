@@ -11,7 +11,7 @@ from types import AsyncGeneratorType, CoroutineType
 
 from ..protocol.table import PLAIN
 from ..values.build import CallStep, EarlierResult
-from ..values.classes import is_iterator
+from ..values.classes import instances_in, is_iterator
 from ..values.names import resolve
 from .orms import role_of
 
@@ -147,6 +147,9 @@ def _call(entry: Function, step: CallStep, made: dict[int, object]) -> object:
 def _resolved(value: object, made: dict[int, Any]) -> object:
     if type(value) is not EarlierResult:
         return value
+    if isinstance(value.part, tuple):
+        found = list(instances_in(made[value.step], value.part[0]))
+        return found[min(value.part[1], len(found) - 1)]
     return made[value.step] if value.part is None else made[value.step][value.part]
 
 

@@ -104,7 +104,7 @@ class _Declarations:
             if is_new and len(frames) < _MOST_EXAMPLES:
                 frames.append(frame)
                 with contextlib.suppress(*_FOREIGN):
-                    self._add_call("", "example", entry, *call_in(frame, entry))
+                    self._add_call("", "example", entry, *call_in(frame.f_locals, entry))
 
         owner = scope.get(function.__qualname__.partition(".")[0])
         for holder in (entry, *[owner] * isinstance(owner, type)):

@@ -6,9 +6,9 @@ import contextlib
 import os
 import random
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from types import BuiltinMethodType, CodeType, MappingProxyType
+from types import BuiltinMethodType, CodeType, FrameType, MappingProxyType
 from typing import Any
 
 from ..protocol import table
@@ -28,6 +28,7 @@ _MOST_KEYS, _MOST_READ = 12, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
 _TEXTS = (str, bytes)
+_TABLES = (tuple, list, set, frozenset)
 _Operands = tuple[OperandUse, object, object]
 
 
@@ -36,6 +37,7 @@ class OperandLog:
         """`salt` picks the keys that stand for a large table."""
         self._target = target
         self._rng = random.Random(salt)
+        self._lines = set(target.config["lines"])
         self._counts: dict[int, int] = {}
         self._own_rows: list[_Operands] = []
         self._other_rows: list[_Operands] = []
@@ -43,8 +45,18 @@ class OperandLog:
         self._types: dict[type, object] = {}
         self._functions: dict[CodeType, dict[str, object]] = {}
 
-    def add_constants(self, code: CodeType, scope: dict[str, object]) -> None:
-        self._functions[code] = scope
+    def add_call(self, frame: FrameType) -> None:
+        """Notes a function that runs, and the words that the version's own code hands to it."""
+        self._functions[frame.f_code] = frame.f_globals
+        caller, config = frame.f_back, self._target.config
+        if (
+            caller
+            and caller.f_code.co_filename == config["file"]
+            and caller.f_lineno in self._lines
+        ):
+            self._lines.remove(caller.f_lineno)
+            words = islice(_words_in(tuple(frame.f_locals.values())), 2 * _MOST_KEYS)
+            self._own_rows += [("constant", None, word) for word in words]
 
     def callees(self) -> list[tuple[str, int]]:
         """Lists the functions that ran in the project's other files."""
@@ -157,6 +169,13 @@ def _source_of(pattern: Any) -> object:
         return pattern
     is_verbose = pattern.flags & re.VERBOSE and isinstance(pattern.pattern, str)
     return "(?x)" + pattern.pattern if is_verbose else pattern.pattern
+
+
+def _words_in(value: object, depth: int = 3) -> Iterator[object]:
+    if type(value) in _TEXTS and _is_word(value):
+        yield value
+    for each in (_keys_of(value) or ()) if depth and type(value) in _TABLES else ():
+        yield from _words_in(each, depth - 1)
 
 
 def _is_word(text: Any) -> bool:

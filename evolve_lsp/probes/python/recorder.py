@@ -61,7 +61,7 @@ class CallRecorder:
         """The results that later steps may use, as `ArgumentCapture.made` takes them."""
         self._steps_on: dict[int, int] = {}
         self._histories = HistoryRecorder(self._names)
-        self._callers = CallerRecorder(self._names)
+        self._callers = CallerRecorder(self._names, config["root"])
         module.wrap = self._wrap
         if config["mode"] == "record":
             module.hold_owner = self._histories.watch
@@ -73,6 +73,8 @@ class CallRecorder:
 
     def module_is_loaded(self) -> None:
         self._state = StateSnapshot(self._module.scope, self._module.entry, self._names)
+        if self._config["mode"] == "record":
+            self._callers.start()
 
     def _wrap(self, entry: _Function) -> _Function:
         if not isinstance(entry, type):
@@ -178,7 +180,10 @@ class CallRecorder:
             return None
         self._recorded = number = self._recorded + 1
         history = self._histories.of(args[0]) if how == "entry" and args else None
-        self._write(call_id, history, self._capturing((how, name, number), function, args, kwargs))
+        is_early = how == "entry" and call_id["number"] < _FIRST_OF_EACH_TEST
+        caller = self._callers.leading_to(entry, args, kwargs) if is_early else None
+        capturing = self._capturing((how, name, number), function, args, kwargs)
+        self._write(call_id, history, caller, capturing)
         return number
 
     def _is_sampled(self, number_in_test: int) -> bool:
@@ -217,7 +222,13 @@ class CallRecorder:
         read = {name: scope[name] for name in names if not is_memo(name)}
         return {n: v for n, v in read.items() if n in paths or not self._names.of_definition(v)}
 
-    def _write(self, call_id: CallId, history: ObjectHistory | None, capturing: _Capturing) -> None:
+    def _write(
+        self,
+        call_id: CallId,
+        history: ObjectHistory | None,
+        caller: bytes | None,
+        capturing: _Capturing,
+    ) -> None:
         capture = ArgumentCapture(self._names)
         data, is_portable = capturing(capture), not capture.live
         # In a fork, an iterator can be read to its end without the tests noticing.
@@ -236,7 +247,7 @@ class CallRecorder:
             "import_path": list(map(os.path.abspath, sys.path)),
             "thread": threading.get_ident(),
         }
-        if call_id["number"] == 0 and (caller := self._callers.outermost(self._module.entry)):
+        if caller:
             call["caller"] = caller
         path = os.path.join(self._config["calls_folder"], f"{os.getpid()}-{id(self)}")
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | CHECKED, 0o600)

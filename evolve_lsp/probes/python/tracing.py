@@ -59,7 +59,7 @@ class CallTracer:
             self._calls += 1
             return None
         if self._log:
-            self._log.add_constants(code, frame.f_globals)
+            self._log.add_call(frame)
         return self._lines_of(code, frame.f_lineno)
 
     def _on_import(self, frame: FrameType, event: str, _: object) -> Tracer:

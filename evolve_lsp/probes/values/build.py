@@ -24,9 +24,12 @@ _BASES = {base.__name__: base for base in classes.CONTAINERS}
 
 
 class EarlierResult:
-    """Stands for what an earlier step of the same case returned, or for one part of that."""
+    """Stands for what an earlier step of the same case returned, or for one part of that.
 
-    def __init__(self, step: int, part: int | None) -> None:
+    A part is an index, or the name of a class and a position among its objects in the result.
+    """
+
+    def __init__(self, step: int, part: int | tuple[str, int] | None) -> None:
         self.step = step
         self.part = part
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import deque
 from types import MemberDescriptorType, MethodDescriptorType, WrapperDescriptorType
 
+from ..protocol.table import PLAIN
 from .names import attributes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypeVar
+    from collections.abc import Iterator
+    from typing import Any, TypeVar
 
     Function = TypeVar("Function")
 
@@ -19,6 +21,8 @@ else:
     from functools import cache
 
 CONTAINERS = (list, tuple, dict, set, frozenset, deque, bytearray)
+_MOST_PARTS = 3_000
+_TAKES_KEYWORDS = 0x08
 
 
 @cache
@@ -75,6 +79,22 @@ def state_of(value: object) -> dict[str, object]:
     return state
 
 
+def instances_in(root: object, name: str) -> Iterator[object]:
+    """Yields the objects of the class of that name which a value holds, the outermost first."""
+    pending, seen = [root], {id(root)}
+    for value in pending:
+        kind: type = type(value)
+        if kind.__qualname__ == name:
+            yield value
+        base: Any = container_of(kind)
+        parts = [] if base is None else dict.values(value) if base is dict else base.__iter__(value)  # type: ignore[arg-type]
+        is_open = kind not in CONTAINERS and (base or is_pure_python(kind))
+        for part in (*parts, *(state_of(value).values() if is_open else ())):
+            if type(part) not in PLAIN and id(part) not in seen and len(seen) < _MOST_PARTS:
+                seen.add(id(part))
+                pending.append(part)
+
+
 @cache
 def fields_of(kind: type) -> frozenset[str]:
     """Names the attributes that a caller sets freely, through the constructor."""
@@ -83,8 +103,13 @@ def fields_of(kind: type) -> frozenset[str]:
         return frozenset(name for name, field in fields if field.init)
     if isinstance(getattr(kind, "model_fields", None), dict):
         return frozenset(kind.model_fields)  # type: ignore[attr-defined]
-    code = getattr(getattr(kind, "__init__", None), "__code__", None)
-    names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount] if code else ()
+    names: set[str] = set()
+    for base in (each for each in kind.__mro__ if "__init__" in vars(each)):
+        if not (code := getattr(vars(base)["__init__"], "__code__", None)):
+            break
+        names.update(code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount])
+        if not code.co_flags & _TAKES_KEYWORDS:  # With `**kwargs`, the base's follow.
+            break
     return frozenset(names)
 
 

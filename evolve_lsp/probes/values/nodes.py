@@ -129,6 +129,11 @@ def needs(step: Node) -> set[int]:
     return {each.tag[0] for each in step.items if type(each) is Node and each.kind == "made"}
 
 
+def is_direct(case: Node) -> bool:
+    """Whether the case calls the target itself, and does not come to it through other functions."""
+    return case.children[0].call.how != "function"
+
+
 def walk(root: object) -> Iterator[Node]:
     """Yields each node once, breadth first."""
     queue, seen = [root] if type(root) is Node else [], {id(root)}

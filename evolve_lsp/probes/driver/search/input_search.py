@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...inputs.options import without_option
 from ...values import nodes
-from ...values.nodes import Node
+from ...values.nodes import Node, is_direct
 from .. import recordings
 from ..coverage import Coverage
 from ..examiner import Examiner
@@ -92,7 +92,7 @@ class InputSearch:
             return
         steps = _FEWEST_STEPS + 3 * max(trial.before["steps"] for trial in traced)
         self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
-        direct = [trial for trial in traced if trial.case.children[0].call.how != "function"]
+        direct = [trial for trial in traced if is_direct(trial.case)]
         self.callers = [trial.case for trial in traced if trial not in direct]
         usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced
         self.seeds = recordings.varied([trial.case for trial in usual])
@@ -198,7 +198,7 @@ class InputSearch:
         entries = [
             e for e in self.corpus.entries if e.is_inside and e.trial.before["status"] == "ok"
         ]
-        entries = [e for e in entries if e.case.children[0].call.how != "function"]
+        entries = [e for e in entries if is_direct(e.case)]
         entries = [e for e in entries if len(e.case.items) == 1] or entries
         changed = self.coverage.changed
         chosen: list[CorpusEntry] = []

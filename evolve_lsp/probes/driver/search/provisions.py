@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...inputs.options import with_value
-from ...inputs.other_types import Offer, is_replaceable, offers
-from ...values.nodes import Node, kind_of
+from ...inputs.other_types import OfferedValue, is_replaceable, offers
+from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
 from ..trial_runner import PairedTrial
 from .input_search import InputSearch
@@ -72,7 +72,7 @@ class Provisions:
         search, domain = self._search, self._domain
         is_untyped = domain.types.is_untyped(column)
         is_asked = is_untyped or self._has_open_questions()
-        groups: dict[str, tuple[Offer, list[tuple[Node, Node]]]] = {}
+        groups: dict[str, tuple[OfferedValue, list[tuple[Node, Node]]]] = {}
         for base, at in bases[: _BASES if is_asked else 1]:
             place = next(islice(domain.places(base), at, None))
             for name, offer in offers(place, domain, search.other_types.values()).items():
@@ -110,7 +110,11 @@ class Provisions:
         return any(untried) or bool(search.other_types) or bool(search.coverage.untested())
 
     def _is_evidence(
-        self, column: str, offer: Offer, ended: list[tuple[PairedTrial, Node]], was_untyped: bool
+        self,
+        column: str,
+        offer: OfferedValue,
+        ended: list[tuple[PairedTrial, Node]],
+        was_untyped: bool,
     ) -> bool:
         search, types = self._search, self._domain.types
         if kind_of(offer.value) == "iter" and not self._returns_alike(*ended[0]):
@@ -128,7 +132,7 @@ class Provisions:
         reached = trial.before.get("sites", ())
         new = (sites[at] for at in reached if ("original", at) not in corpus.usual_spots)
         is_named = not corpus.usual_classes.issuperset(trial.before.get("classes", ()))
-        is_of_caller = trial.case.children[0].call.how == "function"
+        is_of_caller = not is_direct(trial.case)
         is_news = is_any_branch and is_of_caller and corpus.has_new_features(trial)
         return is_named or is_news or any(is_any_branch or site["tests_type"] for site in new)
 
