@@ -23,7 +23,7 @@ _MUTED = "What it prints, logs or writes varies by itself, so that text is not c
 _ASSUMES = "Assumes "
 _PREMISES = {
     compare.CONSUMED: "No caller reads on from an iterator that it has passed",
-    verdicts._OVERLAP: "Awaited calls are independent of each other",
+    compare.OVERLAP: "Awaited calls are independent of each other",
 }
 _UNTRACED = "Its calls are too slow to trace, so which of its lines ran is not known."
 
@@ -95,7 +95,8 @@ def _assumptions(examiner: Examiner, said: list[str]) -> list[str]:
     for excuse, finding in list(by_subject.values())[:_MOST_ASSUMPTIONS]:
         trial, _ = counterexamples.shrunk(examiner, finding, counterexamples.SHRINKING_COST // 10)
         failure = verdicts.new_failure(trial.before, trial.after)
-        text = f"No call occurs in which {excuse}. It differs there{_example(examiner.backend, trial.case)}"
+        example = _example(examiner.backend, trial.case)
+        text = f"No call occurs in which {excuse}. It differs there{example}"
         found.append(f"{text}: it {failure}." if failure else f"{text}.")
     return found
 

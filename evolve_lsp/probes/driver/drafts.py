@@ -126,6 +126,8 @@ class DraftWriter(ABC):
             return self.variables[value]
         if value.kind == "made":
             number, part = value.tag
+            if isinstance(part, tuple):  # It is found by a search of the result.
+                raise Unwritable
             return self._results[number] + ("" if part is None else f"[{int(part)}]")
         if value.kind == "counter":
             return str(notation().leaf(value))

@@ -90,7 +90,7 @@ def _traced(case_set: CaseSet, case: Node) -> TrialJob:
 def _trimmed(
     backend: Backend, case_set: CaseSet, worker: WorkerProcess, case: Node, report: JobReport
 ) -> tuple[Node, int]:
-    """Shrinks a costly case while it runs most of the target's code. Also returns the steps spent."""
+    """Shrinks a costly case while it runs most of the target. Also returns the steps spent."""
     own = {at for at, site in enumerate(backend.sites("original")) if site["is_own"]}
     least, spent = 0.7 * len(own & report["sites"]), 0
     domain = Domain([case], case_set.hints)

@@ -16,7 +16,7 @@ from .backend import Backend
 from .blind_spots import blind_spots
 from .findings import CaseSet, StudyFindings
 from .private_state import PrivateState
-from .trial_runner import PairedTrial, TrialLimits, TrialRunner
+from .trial_runner import PairedTrial, PairRunner, TrialLimits
 from .verdicts import ComparisonRules, Mismatch
 from .volatility import steady_parts, under_other_conditions
 from .worker_process import WorkerProcess
@@ -47,7 +47,7 @@ class Examiner:
         self, backend: Backend, findings: StudyFindings, case_set: CaseSet, stack: ExitStack
     ) -> None:
         self.backend, self.findings, self.case_set = backend, findings, case_set
-        self.runner = TrialRunner(backend, findings, case_set, stack)
+        self.runner = PairRunner(backend, findings, case_set, stack)
         usual = [seed.case() for seed in case_set.usual_seeds or case_set.seeds]
         callers = list(map(nodes.unpack, case_set.evidence.callers))
         self.domain = case_set.domain_of([*usual, *callers], case_set.evidence.unfilled)

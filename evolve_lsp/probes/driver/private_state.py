@@ -20,7 +20,7 @@ from ..values.nodes import Node
 from . import verdicts
 from .backend import Backend
 from .findings import CaseSet, StudyFindings
-from .trial_runner import PairedTrial, TrialLimits, TrialRunner
+from .trial_runner import PairedTrial, PairRunner, TrialLimits
 from .verdicts import ComparisonRules, Mismatch
 
 _ENOUGH = 10
@@ -35,7 +35,7 @@ class PrivateState:
         backend: Backend,
         findings: StudyFindings,
         case_set: CaseSet,
-        runner: TrialRunner,
+        runner: PairRunner,
         domain: Domain,
     ) -> None:
         self._backend, self._findings = backend, findings

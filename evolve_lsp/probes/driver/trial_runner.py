@@ -13,7 +13,7 @@ from .worker_process import WorkerProcess
 
 _MOST_TIMEOUTS = 2
 _UNFINISHED = ("timeout", "skipped", "large")
-_TRIAL_COST, _FORK_COST, _TIMEOUT_COST = 300, 4_000, 50_000
+_TRIAL_COST, _FORK_COST, _TIMEOUT_COST = 500, 4_000, 50_000
 """What is charged besides a call's own steps. A step takes about a microsecond."""
 
 
@@ -58,7 +58,7 @@ def cost_of(job: TrialJob, report: JobReport) -> int:
     return _TRIAL_COST + work + (len(job["case"]) + len(report["outcome"])) // 3
 
 
-class TrialRunner:
+class PairRunner:
     def __init__(
         self, backend: Backend, findings: StudyFindings, case_set: CaseSet, stack: ExitStack
     ) -> None:
@@ -70,6 +70,7 @@ class TrialRunner:
         self._takes_turns = case_set.held_at is not None
         self.workers = {version: self.start(version, UNCHANGED) for version in VERSIONS}
         self.variants = dict.fromkeys(VERSIONS, UNCHANGED)
+        self._reset_cost = len(findings.state_paths) // 2
         self._twins: dict[Variant, WorkerProcess] = {}
         self.spent = 0
         """The cost of all trials so far. Unlike time, it is the same on a busy machine."""
@@ -140,7 +141,7 @@ class TrialRunner:
 
     def _fork_cost(self, count: int) -> int:
         is_alone = self._case_set.is_alone or self._case_set.held_at
-        return _FORK_COST * (count if is_alone else min(count, 1))
+        return _FORK_COST * (count if is_alone else min(count, 1)) + count * self._reset_cost
 
     def _on_both(
         self, originals: list[TrialJob], rewrites: list[TrialJob]

@@ -16,7 +16,6 @@ from ..values.render import admit
 from . import wording
 
 _MEMO = "It leaves a cache of the original's with other contents"
-_OVERLAP = "One awaits each call of a callback where the other has several under way"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
 _UNREAD = 100
@@ -281,7 +280,7 @@ class _OutcomeComparison:
         for verb in dict.fromkeys([*old.names, *new.names]):
             values = old.field(verb), new.field(verb)
             if verb == "overlaps":
-                self.comparison.remarks.update([] if all(values) else [_OVERLAP])
+                self.comparison.remarks.update([] if all(values) else [compare.OVERLAP])
             elif found := self.comparison.difference(*values, Origin("effect", name=verb)):
                 return self._differs(found)._replace(is_alias=False, private="")
         return None

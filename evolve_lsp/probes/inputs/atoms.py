@@ -111,7 +111,7 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
 
 
 def _early(words: Sequence[str], rng: random.Random) -> str:
-    """Picks a word, most often an early one: those are the target's own, and the rest its callees'."""
+    """Picks a word, most often an early one, since the target's own come before its callees'."""
     return words[int(len(words) * rng.random() ** 2)]
 
 

@@ -74,6 +74,8 @@ class PythonWorker(Interface):
             self._target.prepare_comparing()
         if "trace" in wanted:
             self._target.load_hooks()
+        if any(job.get("logs_operands") for job in batch["jobs"]):
+            from . import operands  # noqa: F401 - each fork would otherwise import it again
         return [
             {"status": each.why, "error": _error_of(each)} if isinstance(each, LostJob) else each
             for each in self._in_forks(run_trial, batch["jobs"], batch["is_alone"], batch["losses"])

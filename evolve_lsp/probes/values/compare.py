@@ -17,7 +17,8 @@ SET_ORDER = "What comes out of a set comes in another order"
 MESSAGE = "An exception's message differs"
 EARLIER = "It raises earlier than the original, which raises only when iterated"
 CONSUMED = "It consumes another amount of an iterator that it is given"
-_KEY_DEPTH = 6
+OVERLAP = "One awaits each call of a callback where the other has several under way"
+_KEY_DEPTH, _WIDEST_LEAF = 6, 16
 DifferenceKind = Literal["value", "type", "order", "alias", "attribute"]
 """An `attribute` difference is an attribute that only the rewrite sets."""
 
@@ -228,7 +229,8 @@ def key_of(value: object, depth: int = _KEY_DEPTH) -> str:
         if type(value) is float:
             return f"{value:.7g}f"
         return hex(value) if type(value) is int else repr(value)
-    if not depth:
+    # The children of a tree's node would each list all their siblings.
+    if not depth or (depth == 1 and len(value.items) > _WIDEST_LEAF):
         return type_of(value)
     # An object may lead back to its whole graph, so less of it is looked at.
     inner = min(depth - 1, 2) if value.kind == "object" else depth - 1

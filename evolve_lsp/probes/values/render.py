@@ -45,6 +45,10 @@ class Notation:
             return node.ref.path or node.ref.module
         if node.kind == "made":
             number, part = node.tag
+            if isinstance(part, tuple):
+                return (
+                    f"<{part[0]}{f' number {part[1] + 1}' * bool(part[1])} in {_variable(number)}>"
+                )
             return _variable(number) + ("" if part is None else f"[{part}]")
         if node.kind == "live":
             return f"<the tests' {node.tag[1]}>"

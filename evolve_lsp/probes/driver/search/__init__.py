@@ -21,7 +21,7 @@ from .input_search import InputSearch
 from .provisions import Provisions
 from .rows import vary_rows
 
-_WIDENINGS = 3
+_SHARES_AFTER_WIDENING = (0.5, 0.25, 0.1)
 _SUGGESTED_SECONDS = 2.0
 
 
@@ -38,10 +38,10 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     guided = GuidedSearch(search)
     _explore(search, guided)
     provisions = Provisions(search)
-    for _ in range(_WIDENINGS if is_thorough else 1):
+    for share in _SHARES_AFTER_WIDENING if is_thorough else _SHARES_AFTER_WIDENING[:1]:
         if not provisions.explore():
             break
-        guided.run(share=0.5)
+        guided.run(share)
     compare_held_values(search)
     sizes.every_small_number(search)
     if is_thorough and search.limits.steps:

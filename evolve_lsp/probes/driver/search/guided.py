@@ -25,7 +25,7 @@ from .strategies import STRATEGIES
 _ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
 _USES_OF_A_PAIR, _MOST_OPENINGS = 2, 24
 _LONGEST_LEARNED = 60
-_PATIENCE_WHILE_UNTESTED = 4
+_PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 2.5
 
 
 class GuidedSearch:
@@ -46,7 +46,7 @@ class GuidedSearch:
         while True:
             is_urgent = effort.is_thorough and bool(search.coverage.untested())
             patience = effort.patience * share * (_PATIENCE_WHILE_UNTESTED if is_urgent else 1)
-            budget = effort.cost * share * (1 if is_urgent or not effort.is_thorough else 0.5)
+            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1)
             is_stale = search.tried - search.last_news >= patience and not self._queue
             if is_stale or search.runner.spent - spent >= budget:
                 return

@@ -33,11 +33,11 @@ class Effort(NamedTuple):
     patience: int
     """How many inputs in a row may turn up nothing new before the search stops."""
     cost: int
-    """What the whole guided search may cost while changed code is still untested."""
+    """What the guided search may cost. It gets more while changed code is untested."""
 
 
 QUICK = Effort(False, 200, 150_000, 130, 400_000)
-THOROUGH = Effort(True, 700, 600_000, 900, 8_000_000)
+THOROUGH = Effort(True, 700, 600_000, 900, 3_000_000)
 
 
 class InputSearch:
