@@ -16,7 +16,7 @@ from functools import cached_property
 from ..inputs.domain import Domain
 from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeated
 from ..values import nodes
-from ..values.nodes import Node
+from ..values.nodes import Node, kind_of
 from . import verdicts
 from .backend import Backend
 from .findings import CaseSet, StudyFindings
@@ -127,8 +127,12 @@ class PrivateState:
         self._classes.update((name, each) for (_, name), each in zip(unknown, described))
         names = [name for _, name in places if name in self._classes]
         given = [n for n in nodes.walk(case) if n.kind in INSTANCES and n.class_name in names]
-        subjects = [(each, each.class_name) for each in given[:_MOST_OBJECTS]]
-        subjects += [(Node("made", (case.children[-1].call.number, None)), n) for n in names[:1]]
+        subjects: list[tuple[object, str]] = [
+            (each, each.class_name) for each in given[:_MOST_OBJECTS]
+        ]
+        made = Node("made", (case.children[-1].call.number, None))
+        earlier = [each for each in case.children[-1].items if kind_of(each) == "made"]
+        subjects += [(each, name) for each in (*earlier, made) for name in names[:1]]
         for subject, name in subjects:
             for how, method, parameters in self._classes[name]["methods"]:
                 for _ in range(_GUESSES if parameters else 1):

@@ -30,6 +30,7 @@ _UNIX_TIMES = {1: range(10**8, 5 * 10**9), 1000: range(10**11, 5 * 10**12)}
 _EPOCH = datetime.datetime(1970, 1, 1)
 _FRACTIONAL = (float, decimal.Decimal, fractions.Fraction)
 _NUMBERS = (int, *_FRACTIONAL)
+_SEPARATORS = (",", ", ", " ", ".", "\n", ";")
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 
 
@@ -119,7 +120,8 @@ def _with_word(text: str, word: str, rng: random.Random) -> str:
     """Puts a word at one end of the text, before one of its tokens, or in the place of one."""
     spans = [(0, 0), (len(text), len(text)), *(each.span() for each in _TOKEN.finditer(text))]
     start, end = rng.choice(spans[:2] if rng.random() < 0.3 else spans)
-    word = rng.choice((word, word, word, f"{word} ", f" {word} "))
+    again = text[start:end] + rng.choice(_SEPARATORS)  # One item becomes a list of two.
+    word = rng.choice((word, word, word, f"{word} ", f" {word} ", again))
     return text[:start] + word + text[rng.choice((start, end)) :]
 
 

@@ -12,7 +12,7 @@ from ..values.compare import key_of
 from ..values.nodes import SEQUENCES, Node
 from .arrays import ARRAY_KINDS, conform
 from .hints import Hints
-from .places import CasePlace, places, sealed_parts
+from .places import CasePlace, places, recursive_columns, sealed_parts
 from .value_types import ColumnTypes
 
 _POOL = 40
@@ -44,6 +44,9 @@ class Domain:
         self.types = ColumnTypes(unvaried)
         self.fields = hints.fields | {each for each in hints.constants if isinstance(each, str)}
         self._sealed = sealed_parts(seeds)
+        self._folds: dict[str, str] = {}
+        for seed in seeds[:_POOL]:
+            self._folds = {**recursive_columns(self.places(seed)), **self._folds}
         self.pools: dict[str, list[object]] = {}
         seen: dict[str, list[CasePlace]] = defaultdict(list)
         for seed in seeds:
@@ -63,7 +66,7 @@ class Domain:
             self._learn(column, found)
 
     def places(self, case: Node) -> Iterator[CasePlace]:
-        return places(case, self.fields, self._sealed)
+        return places(case, self.fields, self._sealed, self._folds)
 
     def admit(self, case: Node, is_pooled: bool = False) -> None:
         """Takes the case as evidence of its types. If pooled, others may take its new values."""

@@ -8,7 +8,7 @@ from itertools import cycle, islice
 from ..values import nodes
 from ..values.nodes import SEQUENCES, Node, kind_of
 from .domain import Domain
-from .places import CasePlace
+from .places import CasePlace, own_kind_below
 from .scaling import grown, growths
 
 _LARGEST_LAYER, _MOST_PARTS = 30, 200_000
@@ -100,22 +100,10 @@ def nest(node: Node, depth: int) -> bool:
     """Repeats the way from a node to one of its own kind below it."""
     if node.kind not in ("list", "tuple", "dict") or nodes.size(node) > _LARGEST_LAYER:
         return False
-    if not (spot := _own_kind_below(node)):
+    if not (spot := own_kind_below(node)):
         return False
     for layer in [nodes.copy(node) for _ in range(depth)]:
-        below = _own_kind_below(layer)
+        below = own_kind_below(layer)
         assert below is not None
         spot[0].items[spot[1]], spot = layer, below
     return True
-
-
-def _own_kind_below(node: Node) -> tuple[Node, int] | None:
-    """Finds a like record at any depth, or a like collection that stands beside plain values."""
-    is_mixed = any(item is not None and type(item) is not Node for item in node.items)
-    for holder in nodes.walk(node):
-        for at, item in enumerate(holder.items):
-            if type(item) is not Node or item.kind != node.kind or item is node:
-                continue
-            if (node.keys and item.keys == node.keys) or (holder is node and is_mixed):
-                return holder, at
-    return None

@@ -91,7 +91,7 @@ def _relatives(place: CasePlace, domain: Domain) -> Iterator[object]:
         yield arrays.filtered(place.node)
     elif type(value) is float or (type(value) is int and current.has_one_number_type):
         yield from (float("nan"), float("inf"), value + 0.125)
-    elif place.is_collection and kind in nodes.SEQUENCES:
+    elif place.is_collection and kind in nodes.SEQUENCES and place.holder.kind in ("step", "call"):
         yield from (Node(each, None, None, place.node.items) for each in current.sequences)
     elif (
         kind == "tuple" and not place.node.tag and len(set(map(type_class, place.node.items))) == 1

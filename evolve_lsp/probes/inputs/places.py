@@ -5,7 +5,7 @@ A column is such a name: `rows[]` for the items of `rows`, `Invoice.number` for 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple, cast
 
@@ -46,10 +46,13 @@ class CasePlace(NamedTuple):
         self.slots[self.at] = value
 
 
-def places(case: Node, fields: Collection[object], sealed: Collection[str]) -> Iterator[CasePlace]:
+def places(
+    case: Node, fields: Collection[object], sealed: Collection[str], folds: Mapping[str, str]
+) -> Iterator[CasePlace]:
     """Yields every place in the case, breadth first.
 
-    A dictionary with a key among `fields` is a record. `sealed` is what `sealed_parts` gives.
+    A dictionary with a key among `fields` is a record. `sealed` is what `sealed_parts` gives,
+    and `folds` what `recursive_columns` gives.
     """
     pending: list[tuple[Node, str, bool, bool]] = []
     for step in case.children:
@@ -68,7 +71,7 @@ def places(case: Node, fields: Collection[object], sealed: Collection[str]) -> I
             if node and id(node) not in seen:
                 seen.add(id(node))
                 is_closed = node.kind == "object" and type_of(node) in sealed
-                pending.append((node, inner, gathers, is_sealed or is_closed))
+                pending.append((node, folds.get(inner, inner), gathers, is_sealed or is_closed))
 
 
 def _slots(
@@ -120,6 +123,35 @@ def sealed_parts(seeds: list[Node]) -> frozenset[str]:
     classes = {name for name, found in by_class.items() if any(map(_is_redundant, found[:40]))}
     # An attribute that the constructor does not take is data only if it is public and varied.
     return frozenset(classes | {c for c, seen in values.items() if "._" in c or len(seen) == 1})
+
+
+def recursive_columns(found: Iterable[CasePlace]) -> dict[str, str]:
+    """Maps each column that holds more of an outer one's kind to that one, at whatever depth."""
+    listed = [place for place in islice(found, _MOST_NODES) if type(place.value) is Node]
+    columns = {id(place.value): place.column for place in listed[::-1]}
+    folds: dict[str, str] = {}
+    for place in listed:
+        if place.node.kind in ("list", "tuple", "dict") and (spot := own_kind_below(place.node)):
+            if not place.is_collection and place.node.keys != getattr(
+                spot[0].items[spot[1]], "keys", 0
+            ):
+                continue  # A record that holds another kind of record.
+            inner = columns.get(id(spot[0].items[spot[1]]), "")
+            if inner.startswith(place.column) and inner != place.column:
+                folds.setdefault(inner, folds.get(place.column, place.column))
+    return folds
+
+
+def own_kind_below(node: Node) -> tuple[Node, int] | None:
+    """Finds a like record at any depth, or a like collection that stands beside plain values."""
+    is_mixed = any(item is not None and type(item) is not Node for item in node.items)
+    for holder in islice(walk(node), _MOST_NODES // 10):
+        for at, item in enumerate(holder.items):
+            if type(item) is not Node or item.kind != node.kind or item is node:
+                continue
+            if (node.keys and item.keys == node.keys) or (holder is node and is_mixed):
+                return holder, at
+    return None
 
 
 def labels_in(found: Iterable[CasePlace]) -> list[object]:

@@ -96,7 +96,7 @@ class CallerRecorder:
         return self._on_return
 
     def leading_to(
-        self, entry: object, args: Sequence[object], kwargs: Mapping[str, object]
+        self, entry: object, args: Sequence[object], kwargs: Mapping[str, object], has_history: bool
     ) -> bytes | None:
         """Captures the outermost call under way, after those that made and changed its objects."""
         function, _ = plain_function(entry)
@@ -112,7 +112,8 @@ class CallerRecorder:
                     bound.apply_defaults()
                     calls.append(_OuterCall(function.__code__, "", bound.arguments))
                     calls[-1].is_entry = True
-                return _CallChain(self._names, entry, calls).packed()
+                chain = _CallChain(self._names, entry, calls)
+                return None if has_history and chain.is_history else chain.packed()
             return None
         finally:
             sys.settrace(tracer)
@@ -123,7 +124,7 @@ class _CallChain:
 
     def __init__(self, names: NameResolver, entry: object, calls: list[_OuterCall]) -> None:
         self._names, self._entry, self._calls = names, entry, calls
-        self._made: dict[int, tuple[object, int, tuple[str, int]]] = {}
+        self._made: dict[int, tuple[object, int, tuple[str, int] | None]] = {}
         self._needed = {len(calls) - 1}
         pending = [len(calls) - 1]
         for at in pending:
@@ -134,6 +135,12 @@ class _CallChain:
                 self._needed.update(new)
                 pending += new
 
+    @property
+    def is_history(self) -> bool:
+        """Whether all the calls are the target's object's own, and the last is the target's."""
+        last = self._calls[-1]
+        return last.is_entry and all(self._calls[at].subject is last.subject for at in self._needed)
+
     def _origins(self, value: object, before: int) -> list[int]:
         """Finds the call that made an object, and the later calls of its methods."""
         kind, names = type(value), self._names
@@ -143,7 +150,9 @@ class _CallChain:
         for at, call in sorted(earlier, key=lambda pair: pair[1].result is not value):
             alike = classes.instances_in(call.result, kind.__qualname__)
             if (position := next((n for n, each in enumerate(alike) if each is value), -1)) >= 0:
-                self._made.setdefault(id(value), (value, at, (kind.__qualname__, position)))
+                is_constructed = call.code.co_name == "__init__" and call.result is value
+                part = None if is_constructed else (kind.__qualname__, position)
+                self._made.setdefault(id(value), (value, at, part))
                 subjects = ((n, self._calls[n].subject) for n in range(at + 1, before))
                 return [at, *(n for n, each in subjects if each is value or each is call.result)]
         return []

@@ -181,7 +181,7 @@ class CallRecorder:
         self._recorded = number = self._recorded + 1
         history = self._histories.of(args[0]) if how == "entry" and args else None
         is_early = how == "entry" and call_id["number"] < _FIRST_OF_EACH_TEST
-        caller = self._callers.leading_to(entry, args, kwargs) if is_early else None
+        caller = self._callers.leading_to(entry, args, kwargs, bool(history)) if is_early else None
         capturing = self._capturing((how, name, number), function, args, kwargs)
         self._write(call_id, history, caller, capturing)
         return number

@@ -22,7 +22,7 @@ def mark_tuples(cases: list[Node], hints: Hints, widths: list[int]) -> None:
     """
     columns: dict[str, list[Node]] = defaultdict(list)
     for case in cases:
-        for place in places(case, hints.fields, ()):
+        for place in places(case, hints.fields, (), {}):
             value = place.value
             if type(value) is Node and value.kind == "list" and not value.tag:
                 columns[place.column] += [value] * (place.holder.kind != "history")
