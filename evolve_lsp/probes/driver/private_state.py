@@ -57,8 +57,10 @@ class PrivateState:
         holders = [
             each for each in verdicts.objects_in(trial.before) if set(each.names) & set(names)
         ]
-        if not any(self._may_be_read(name, holders) for name in names):
-            return None
+        unread = [name for name in names if not self._may_be_read(name, holders)]
+        self._unshown.update(unread * _ENOUGH)
+        if unread:
+            return self.shown(trial, rules)
         cases = list(self._followed(trial.case, holders))[:_MOST_CALLS]
         limits = TrialLimits(0.2 + 10 * trial.before["seconds"], traces_rewrite=False)
         later = self._runner.run(cases, [self._runner.job(each, limits) for each in cases], limits)
@@ -69,8 +71,10 @@ class PrivateState:
             differs, public, _ = self._split(each, rules)
             if public and self._is_steady(each):
                 return each, public
-            states = (trial.before, trial.after)
-            converges |= not differs and any(verdicts.leaves_alike(s, each.before) for s in states)
+            states, hidden = (trial.before, trial.after), self.rules(rules).hidden
+            converges |= not differs and any(
+                verdicts.leaves_alike(s, each.before, hidden) for s in states
+            )
         self._unshown.update(names * converges)
         return None if converges else (trial, first)
 

@@ -105,14 +105,16 @@ def repeats(once: JobReport, twice: JobReport) -> bool:
     return not any(Comparison().difference(old.items[0], new.items[1]) for old, new in pairs)
 
 
-def leaves_alike(first: JobReport, longer: JobReport) -> bool:
+def leaves_alike(first: JobReport, longer: JobReport, hidden: Collection[str]) -> bool:
     """Whether the further calls of a longer case leave all objects as the first report has them."""
     old, new = _parts(first), _parts(longer)
     pairs = (
         *zip(old.results.items, new.results.items),
         *zip(old.arguments.items, new.arguments.items),
     )
-    return not any(Comparison().difference(*pair) for pair in pairs)
+    comparison = Comparison()
+    comparison.hidden = hidden
+    return not any(comparison.difference(*pair) for pair in pairs)
 
 
 def first_argument(report: JobReport) -> object:

@@ -99,7 +99,7 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     end = min(len(text), start + rng.choice((0, 1, 1, 2, 5, 20)))
     separator = next((each for each in "\n, " if each in text), "")
     parts = text.split(separator) if separator else list(text)
-    how = rng.randrange(10)
+    how = rng.randrange(12)
     if how > 6:
         return _with_word(text, _early(words or _CHARACTERS, rng), rng)
     if how == 0 and parts:
@@ -120,6 +120,8 @@ def _with_word(text: str, word: str, rng: random.Random) -> str:
     """Puts a word at one end of the text, before one of its tokens, or in the place of one."""
     spans = [(0, 0), (len(text), len(text)), *(each.span() for each in _TOKEN.finditer(text))]
     start, end = rng.choice(spans[:2] if rng.random() < 0.3 else spans)
+    if rng.random() < 0.2:  # A grammar joins two phrases by a word.
+        return text[: rng.choice((end, len(text)))] + f" {word} " + text[rng.choice((0, start)) :]
     again = text[start:end] + rng.choice(_SEPARATORS)  # One item becomes a list of two.
     word = rng.choice((word, word, word, f"{word} ", f" {word} ", again))
     return text[:start] + word + text[rng.choice((start, end)) :]

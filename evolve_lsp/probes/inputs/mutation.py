@@ -16,10 +16,10 @@ from .domain import Domain
 from .places import CasePlace, labels_in
 
 _LENGTHS = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12, 20)
-_LONGEST = 60
+_LONGEST, _SHORT_TEXT = 60, 6
 _LARGEST_COPY = 200
 _LARGEST_OFFSET = 10**9
-_MOST_CONSTANTS = 800
+_MOST_CONSTANTS, _MOST_AIMED = 800, 60
 _PlaceChange = Callable[[CasePlace], object]
 
 
@@ -44,13 +44,16 @@ class Mutator:
         ]
         """The steps with which a case of several steps can be extended."""
         self._known = {(type(each), each) for each in self.constants}
+        self._aimed: list[object] = []
         self._effects: dict[str, list[int]] = {}
         """For each column, how many changes altered what the code did, and how many were made."""
         self.varied_columns: list[str] = []
         """The columns that the last variation changed."""
 
-    def learn(self, value: object) -> None:
-        """Adds a value that the code was seen to use to the constants."""
+    def learn(self, value: object, is_aimed: bool) -> None:
+        """Adds a value that the code was seen to use. One that changed code used is drawn more."""
+        if is_aimed and type(value) is str and value not in self._aimed[-_MOST_AIMED:]:
+            self._aimed.append(value)
         is_new = type(value) in (int, float, str, bytes) and (type(value), value) not in self._known
         if is_new and value == value and len(self._known) < _MOST_CONSTANTS:
             self._known.add((type(value), value))
@@ -254,14 +257,17 @@ class Mutator:
         rng, value = self.rng, place.value
         pool = self.domain.pools.get(place.column, [])
         is_character = _are_characters(pool) and "[" in place.column
+        words = self._aimed[-_MOST_AIMED:] if self._aimed and rng.random() < 0.5 else self.constants
         sources = [
             [each for each in pool if None in (each, value) or type_of(each) == type_of(value)],
             [each for each in others[:200] if type_of(each) == type_of(value)],
             self._edges(place),
             [] if is_character else self._constants_like(value),
-            [] if is_character else [atoms.nearby(value, self.constants, rng)],
+            [] if is_character else [atoms.nearby(value, words, rng)],
         ]
-        drawn = rng.choice(rng.choices(sources, (2, 2, 1.5, 1, 4))[0] or [value])
+        # A long text is most likely parsed, and so is better edited than replaced.
+        edits = 24 if isinstance(value, (str, bytes)) and len(value) > _SHORT_TEXT else 4
+        drawn = rng.choice(rng.choices(sources, (2, 2, 1.5, 1, edits))[0] or [value])
         return self._within_limit(place, nodes.copy(drawn))
 
     def _borrow(self, place: CasePlace, is_any_type: bool = False) -> None:

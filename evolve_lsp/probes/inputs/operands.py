@@ -135,6 +135,8 @@ def _around(text: Any, part: Any, rng: random.Random) -> list[Any]:
     at = rng.randint(0, len(text))
     inside = text[:at] + part + text[at:]
     ends = [part + text, text + part, part + text + part, inside + part]
+    space: Any = " " if isinstance(text, str) else b" "
+    ends += [space.join((text, part, text)), space.join((text, part))]
     return [*ends, inside, part, part + part, text.replace(part, part[:0])]
 
 

@@ -62,6 +62,8 @@ class TrialJob(_RequiredOfJob, total=False):
     fault: int
     """The site at which a fault is planted for a traced run."""
     logs_operands: bool
+    aims: list[int]
+    """The lines whose operands matter most, also those in the functions that they call."""
     shares_atoms: bool
     """Whether equal strings and numbers are built as one object."""
     shuffle: SetShuffle
@@ -145,7 +147,10 @@ class JobReport(_RequiredOfReport, total=False):
     classes: set[str]
     """The classes that a test of type named and found."""
     operands: PackedTable
-    """A table whose root lists rows of two operands, each tagged with its `OperandUse`."""
+    """A table whose root lists rows of two operands, each tagged with its `OperandUse`.
+
+    A row's extra is true if one of the job's `aims` led to it.
+    """
     callees: list[tuple[str, int]]
     """The file and first line of each function that ran elsewhere, if operands are logged."""
     profile: list[LineCost]

@@ -6,6 +6,7 @@ import contextlib
 import os
 import random
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from types import BuiltinMethodType, CodeType, FrameType, MappingProxyType
@@ -14,7 +15,7 @@ from typing import Any
 from ..protocol import table
 from ..protocol.sites import SLOTS_OF_A_FILE
 from ..protocol.table import PLAIN, PackedTable, is_rich_atom
-from ..protocol.worker import OperandUse
+from ..protocol.worker import OperandUse, TrialJob
 from ..values import classes
 from ..values.capture import TooLarge
 from ..values.names import is_test_file
@@ -27,18 +28,20 @@ _MOST_OF_A_SLOT, _MOST_OPERANDS, _MOST_CONSTANTS = 4, 200, 150
 _MOST_KEYS, _MOST_READ = 12, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
+_DEEPEST_CALL = 3
 _TEXTS = (str, bytes)
 _TABLES = (tuple, list, set, frozenset)
 _Operands = tuple[OperandUse, object, object]
 
 
 class OperandLog:
-    def __init__(self, target: LoadedTarget, salt: int) -> None:
-        """`salt` picks the keys that stand for a large table."""
+    def __init__(self, target: LoadedTarget, job: TrialJob) -> None:
         self._target = target
-        self._rng = random.Random(salt)
+        self._rng = random.Random(len(job["case"]))  # It picks the keys that stand for a table.
         self._lines = set(target.config["lines"])
-        self._counts: dict[int, int] = {}
+        self._aims = set(job.get("aims", ()))
+        self._counts: dict[tuple[int, int], int] = {}
+        self._aimed_rows: list[_Operands] = []
         self._own_rows: list[_Operands] = []
         self._other_rows: list[_Operands] = []
         self._rows = self._own_rows
@@ -56,7 +59,8 @@ class OperandLog:
         ):
             self._lines.remove(caller.f_lineno)
             words = islice(_words_in(tuple(frame.f_locals.values())), 2 * _MOST_KEYS)
-            self._own_rows += [("constant", None, word) for word in words]
+            rows = self._aimed_rows if caller.f_lineno in self._aims else self._own_rows
+            rows += [("constant", None, word) for word in words]
 
     def callees(self) -> list[tuple[str, int]]:
         """Lists the functions that ran in the project's other files."""
@@ -66,8 +70,10 @@ class OperandLog:
 
     def add(self, slot: int, use: str, first: Any, second: Any) -> None:
         """Logs a pair of operands. `use` is the hook's word for the operation."""
-        self._counts[slot] = count = self._counts.get(slot, 0) + 1
-        self._rows = self._own_rows if slot < SLOTS_OF_A_FILE else self._other_rows
+        aim = self._aim_under_way()
+        self._counts[slot, aim] = count = self._counts.get((slot, aim), 0) + 1
+        unaimed = self._own_rows if slot < SLOTS_OF_A_FILE else self._other_rows
+        self._rows = self._aimed_rows if aim else unaimed
         if count > _MOST_OF_A_SLOT or len(self._rows) > _MOST_OPERANDS:
             return
         if use == "compare":
@@ -81,6 +87,20 @@ class OperandLog:
             self._rows.append(("pattern", second, _source_of(first)))
         else:
             self._add_lookup(first, second)
+
+    def _aim_under_way(self) -> int:
+        """Returns the aimed line that is being run, or has made one of the last few calls, or 0."""
+        frame: FrameType | None = sys._getframe(3) if self._aims else None
+        for _ in range(_DEEPEST_CALL):
+            if frame is None:
+                break
+            if (
+                frame.f_code.co_filename == self._target.config["file"]
+                and frame.f_lineno in self._aims
+            ):
+                return frame.f_lineno
+            frame = frame.f_back
+        return 0
 
     def _add_lookup(self, holder: object, key: object) -> None:
         if isinstance(holder, _TEXTS):
@@ -124,7 +144,12 @@ class OperandLog:
     def packed(self) -> PackedTable:
         self._target.use_hooks(False)
         blocked, rows = self._target.effects.blocked, []
-        for use, first, second in (*self._own_rows, *self._other_rows, *self._constants()):
+        for use, first, second in (
+            *self._aimed_rows,
+            *self._own_rows,
+            *self._other_rows,
+            *self._constants(),
+        ):
             longest = _LONGEST_PATTERN if use == "pattern" else _LONGEST_TEXT
             rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest)))
         with contextlib.suppress(Blocked):
@@ -133,7 +158,11 @@ class OperandLog:
                 rows += [("type", None, each) for each in examples]
         self._target.effects.blocked = blocked  # What a constructor tried, the call did not.
         capture = ArgumentCapture(self._target.names, may_drain=True)
-        links = [capture.append(capture.row("operands", use, None, pair)) for use, *pair in rows]
+        aimed = len(self._aimed_rows)
+        links = [
+            capture.append(capture.row("operands", use, None, pair, at < aimed))
+            for at, (use, *pair) in enumerate(rows)
+        ]
         return table.dumps(capture.table(("list", None, None, [*links], None)))
 
     def _can_copy(self, value: object) -> bool:

@@ -43,7 +43,7 @@ class CallTracer:
         if job.get("logs_operands"):
             from .operands import OperandLog
 
-            self._log = OperandLog(target, salt=len(job["case"]))
+            self._log = OperandLog(target, job)
         vars(sys.modules["builtins"])["__trace__"] = self
         target.use_hooks(True, in_callees=bool(self._log))
 

@@ -213,17 +213,24 @@ class _Hooks:
             self._children(node, is_branch)
         return node
 
-    def _condition(self, node: ast.expr, hook: str = "test") -> ast.expr:
-        """Hooks each part of a condition by itself, so that one cannot hide behind another."""
+    def _condition(self, node: ast.expr, hook: str = "test", stops: bool | None = None) -> ast.expr:
+        """Hooks each part of a condition by itself, so that one cannot hide behind another.
+
+        `stops` is the value at which the rest is skipped. It is in the key, since it tells `and`
+        from `or` however the condition is negated.
+        """
         if isinstance(node, ast.BoolOp):
-            node.values = list(map(self._condition, node.values))
+            *firsts, last = node.values
+            hooked = [self._condition(each, stops=isinstance(node.op, ast.Or)) for each in firsts]
+            node.values = [*hooked, self._condition(last, stops=stops)]
             return node
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            node.operand = self._condition(node.operand)
+            node.operand = self._condition(node.operand, stops=None if stops is None else not stops)
             return node
         if isinstance(node, ast.Constant):
             return node
         key, is_negated = self._keys.of_condition(node) if self._is_own(node) else ("", False)
+        key += "" if stops is None else f" stops at {stops != is_negated}"
         tests_type = _tests_type(node)
         site = self._site("true", node, f"{key} {not is_negated}", tests_type=tests_type)
         self._site("false", node, f"{key} {is_negated}", tests_type=tests_type)

@@ -10,12 +10,12 @@ from ...inputs import patterns
 from ...inputs.operands import Substitutions
 from ...inputs.options import with_value
 from ...inputs.value_types import type_class
-from ...protocol.worker import TrialJob
+from ...protocol.worker import JobReport, TrialJob
 from ...values import nodes
 from ...values.compare import key_of
 from ...values.nodes import Node, kind_of
 from ...values.render import atoms
-from ..backend import VERSIONS
+from ..backend import VERSIONS, VersionName
 from ..coverage import Spot
 from ..trial_runner import PairedTrial
 from .corpus import CorpusEntry
@@ -25,6 +25,7 @@ from .strategies import STRATEGIES
 _ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
 _USES_OF_A_PAIR, _MOST_OPENINGS = 2, 24
 _LONGEST_LEARNED = 60
+_WEIGHT_OF_AN_AIM = 4
 _PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 2.5
 
 
@@ -65,7 +66,7 @@ class GuidedSearch:
         """Tries one batch of cases, most of them from entries that reach `aims`."""
         search = self._search
         spent, tried = search.runner.spent, search.tried
-        self._read_operands()
+        self._read_operands(aims)
         cases, self._queue = self._queue[: self._size // 2], self._queue[self._size // 2 :]
         origins: dict[int, tuple[CorpusEntry | None, int, list[str]]] = {}
         for parent in self._parents(self._size - len(cases), aims):
@@ -101,7 +102,7 @@ class GuidedSearch:
                 return number, child
             weights[number] = 0
 
-    def _read_operands(self) -> None:
+    def _read_operands(self, aims: set[Spot]) -> None:
         """Runs new entries again to see their operands, and queues the cases that those suggest."""
         search = self._search
         if len(self._queue) >= self._size or not search.unread:
@@ -110,8 +111,7 @@ class GuidedSearch:
         search.unread.sort(key=lambda entry: (changed.isdisjoint(entry.spots), not entry.is_inside))
         count = max(1, _ENTRIES_READ * self._size // BATCH)
         entries, search.unread = search.unread[:count], search.unread[count:]
-        jobs: list[TrialJob] = [{**entry.trial.job, "logs_operands": True} for entry in entries]
-        reports = zip(*(search.runner.alone(version, jobs) for version in VERSIONS))
+        reports = zip(*(self._operands(version, entries, aims) for version in VERSIONS))
         for entry, pair in zip(entries, reports):
             tables = (nodes.unpack(report["operands"]) for report in pair if "operands" in report)
             rows = [row for each in tables for row in each.children]
@@ -119,17 +119,30 @@ class GuidedSearch:
         self._rng.shuffle(self._queue)
         del self._queue[_MOST_QUEUED:]
 
+    def _operands(
+        self, version: VersionName, entries: list[CorpusEntry], aims: set[Spot]
+    ) -> list[JobReport]:
+        coverage = self._search.coverage
+        sites = coverage.changed[version] | {at for each, at in aims if each == version}
+        lines = sorted({coverage.sites[version][at]["line"] for at in sites})
+        jobs: list[TrialJob] = [
+            {**e.trial.job, "logs_operands": True, "aims": lines} for e in entries
+        ]
+        return self._search.runner.alone(version, jobs)
+
     def _suggested(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         domain = self._search.domain
         substitutions, changes = Substitutions(case, domain, self._rng), []
-        pairs = {(row.tag, *map(key_of, row.items)): row for row in rows if self._may_use(row)}
+        rows = sorted(filter(self._may_use, rows), key=lambda row: bool(row.extra))
+        pairs = {(row.tag, *map(key_of, row.items)): row for row in rows}
         for (use, first, second), row in pairs.items():
             self._uses[use, first, second] += 1
-            if self._uses[use, first, second] <= _USES_OF_A_PAIR:
-                self._learn(use, *row.items)
+            weight = _WEIGHT_OF_AN_AIM if row.extra else 1
+            if self._uses[use, first, second] <= _USES_OF_A_PAIR * weight:
+                self._learn(use, *row.items, is_aimed=bool(row.extra))
                 made = list(substitutions.changes(use, *row.items))
                 self._rng.shuffle(made)
-                changes += list(enumerate(made))
+                changes += [(turn / weight, change) for turn, change in enumerate(made)]
                 yield from self._with_options(case, use, *row.items)
                 yield from self._with_keyword(case, *row.items) if use == "key" else ()
         # Each pair of operands gets its first change before any gets its second.
@@ -186,7 +199,7 @@ class GuidedSearch:
         backend.learned.update(dict.fromkeys(texts))
         return True
 
-    def _learn(self, use: str, first: object, second: object) -> None:
+    def _learn(self, use: str, first: object, second: object, *, is_aimed: bool) -> None:
         search = self._search
         values: list[object] = [first, second] if use == "equal" else [second]
         if use == "pattern" and isinstance(second, (str, bytes)):
@@ -199,7 +212,7 @@ class GuidedSearch:
                     key_of(value) if kind_of(value) == "ref" else type_class(value), value
                 )
             elif len(_text(value)) <= _LONGEST_LEARNED and (_text(value) or use != "equal"):
-                search.mutator.learn(value)
+                search.mutator.learn(value, is_aimed)
 
 
 def _text(value: object) -> str:
