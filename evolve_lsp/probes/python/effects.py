@@ -63,6 +63,8 @@ class EffectMonitor:
         sys.stdout, sys.stderr = self._printed, self._complained = io.StringIO(), io.StringIO()
         self._logged, self._warned, self.blocked = [], set(), None
         self.starts_threads = False
+        if threading := sys.modules.get("threading"):  # Not every version audits a thread's start.
+            threading.setprofile(self._on_thread)
         self._is_listening = True
 
     def __exit__(self, *_: object) -> None:
@@ -111,6 +113,10 @@ class EffectMonitor:
         self._has_logging = True
         logging.Logger.callHandlers = handle
         logging.root.setLevel(1)
+
+    def _on_thread(self, *_: object) -> None:
+        sys.setprofile(None)
+        self.starts_threads = True
 
     def _warn(self, message: object, category: type, *_: object, **__: object) -> None:
         text = str(message)
