@@ -13,7 +13,7 @@ from . import counterexamples, search, verdicts
 from .backend import Backend
 from .examiner import Differs, Examiner, Finding
 from .findings import CaseSet, StudyFindings
-from .search.input_search import QUICK, THOROUGH, InputSearch
+from .search.input_search import FURTHER, QUICK, THOROUGH, InputSearch
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
 
@@ -35,7 +35,7 @@ def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
     for case_set in findings.case_sets:
         # A case set in the tests' process costs two runs of the tests.
         if is_thorough or not searches:
-            searches.append(_search(backend, findings, case_set, command, result))
+            searches.append(_search(backend, findings, case_set, command, result, searches[-1:]))
     result["inputs"] = sum(len(each.examiner.compared) for each in searches)
     result["assumptions"] += _ignored_parameters(backend, " ".join(result["assumptions"]))
     if searches and is_thorough and searches[0].examiner.compares:
@@ -50,12 +50,17 @@ def _search(
     case_set: CaseSet,
     command: ExamineCommand,
     result: ExamineResult,
+    earlier: list[InputSearch],
 ) -> InputSearch:
-    """Searches one case set, and adds its notes and assumptions to the result."""
+    """Searches one case set, and adds its notes and assumptions to the result.
+
+    It starts from the coverage of the search before, and so need only add to that.
+    """
+    effort = QUICK if not command["is_thorough"] else FURTHER if earlier else THOROUGH
     with ExitStack() as stack:
         examiner = Examiner(backend, findings, case_set, stack)
         try:
-            found = InputSearch(examiner, THOROUGH if command["is_thorough"] else QUICK)
+            found = InputSearch(examiner, effort, earlier[0].coverage if earlier else None)
             try:
                 search.run(found, command["suggested"])
             except Differs as differs:
@@ -121,9 +126,7 @@ def _ignored_parameters(backend: Backend, said: str) -> list[str]:
 
 
 def _add_coverage(result: ExamineResult, searches: list[InputSearch]) -> None:
-    coverage, *others = (each.coverage for each in searches)
-    for other in others:
-        coverage.merge(other)
+    coverage = searches[0].coverage
     if coverage.is_traced:
         result["coverage"], result["gap"] = coverage.counts(), coverage.gap()
         result["notes"] += coverage.notes()

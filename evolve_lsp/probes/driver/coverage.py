@@ -83,13 +83,6 @@ class Coverage:
     def _kind(self, version: VersionName, at: int) -> str:
         return self.sites[version][at]["kind"]
 
-    def merge(self, other: Coverage) -> None:
-        self.is_traced |= other.is_traced
-        for version in VERSIONS:
-            self.reached[version] |= other.reached[version]
-        for spot, is_exposed in other.faults.items():
-            self.faults[spot] = is_exposed or self.faults.get(spot, False)
-
     def counts(self) -> CoverageCounts:
         sites, reached = self.sites["rewrite"], self.reached["rewrite"]
         counted = self.new["rewrite"] | (self.changed["rewrite"] & reached)

@@ -97,6 +97,8 @@ class CaseSet:
         self.take = FINITE
         self.is_alone = False
         """Whether calls leave state that cannot be undone, so that each needs its own fork."""
+        self.forks_per_call = False
+        """Whether the worker forks for each call in any case, to spare the tests' own objects."""
         self.mutes = False
         """Whether what the original prints, logs or writes differs from call to call."""
         self.varies = False

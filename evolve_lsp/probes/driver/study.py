@@ -130,6 +130,7 @@ class _Study:
                 case_set, entry = CaseSet(held_at, self._hints), worker.describe(None)
                 self._findings.state_paths |= frozenset(entry["state_paths"])
                 self._findings.defaults = entry["defaults"]
+                case_set.forks_per_call = entry["forks_per_call"]
                 if not held_at:
                     cases = _with_histories(case_set, worker, cases, recorded)
                 self._admit(case_set, worker, cases)

@@ -13,7 +13,7 @@ from .worker_process import WorkerProcess
 
 _MOST_TIMEOUTS = 2
 _UNFINISHED = ("timeout", "skipped", "large")
-_TRIAL_COST, _FORK_COST, _TIMEOUT_COST = 500, 4_000, 50_000
+_TRIAL_COST, _FORK_COST, _TIMEOUT_COST = 500, 12_000, 50_000
 """What is charged besides a call's own steps. A step takes about a microsecond."""
 
 
@@ -53,7 +53,8 @@ class PairedTrial(NamedTuple):
 
 def cost_of(job: TrialJob, report: JobReport) -> int:
     if "outcome" not in report:
-        return _TRIAL_COST + _TIMEOUT_COST * (report["status"] == "timeout")
+        is_lost = report["status"] in ("died", "blocked")
+        return _TRIAL_COST + _FORK_COST * is_lost + _TIMEOUT_COST * (report["status"] == "timeout")
     work = report.get("steps", 0) + report.get("library_calls", 0)
     return _TRIAL_COST + work + (len(job["case"]) + len(report["outcome"])) // 3
 
@@ -67,7 +68,7 @@ class PairRunner:
         self._stack = stack
         self._hash_seed = backend.hash_seed()
         self._resets = sorted(findings.state_paths) if backend.request["allow_cache"] else None
-        self._takes_turns = case_set.held_at is not None
+        self._takes_turns = case_set.forks_per_call
         self.workers = {version: self.start(version, UNCHANGED) for version in VERSIONS}
         self.variants = dict.fromkeys(VERSIONS, UNCHANGED)
         self._reset_cost = len(findings.state_paths) // 2
@@ -140,7 +141,7 @@ class PairRunner:
         return reports
 
     def _fork_cost(self, count: int) -> int:
-        is_alone = self._case_set.is_alone or self._case_set.held_at
+        is_alone = self._case_set.is_alone or self._case_set.forks_per_call
         return _FORK_COST * (count if is_alone else min(count, 1)) + count * self._reset_cost
 
     def _on_both(

@@ -167,6 +167,7 @@ class EntryDescription(TypedDict):
     optional: list[str]
     defaults: dict[str, object]
     state_paths: list[str]
+    forks_per_call: bool
 
 
 class DeclarationQuery(TypedDict):

@@ -31,6 +31,7 @@ def describe(target: LoadedTarget) -> EntryDescription:
         "defaults": defaults,
         "optional": [each.name for each in parameters if each.default is not each.empty],
         "positional": [each.name for each in parameters if each.kind < each.VAR_POSITIONAL],
+        "forks_per_call": target.needs_fork_per_call,
         "state_paths": sorted(target.state.known_paths()),
     }
 

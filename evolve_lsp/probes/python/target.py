@@ -47,6 +47,12 @@ class LoadedTarget:
         self.databases = _own_databases(names, live)
         self.keep_state()
 
+    @property
+    def needs_fork_per_call(self) -> bool:
+        """Whether calls use objects that only the tests' process has, other than classes."""
+        has_only_classes = bool(self.live) and all(isinstance(each, type) for each in self.live)
+        return self.config["mode"] == "live" and not (has_only_classes and not self.databases)
+
     def keep_state(self) -> None:
         """Makes the present state the one that is restored after each call."""
         self.state = StateSnapshot(self.module.scope, self.entry, self.names)

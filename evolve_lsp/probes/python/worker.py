@@ -140,7 +140,7 @@ class PythonWorker(Interface):
             lambda job: work(self._target, job),
             jobs,
             HOUSEKEEPING_SECONDS,
-            is_alone=is_alone or self._target.config["mode"] == "live",
+            is_alone=is_alone or self._target.needs_fork_per_call,
             losses=losses,
             after_fork=self._rewind,
         )

@@ -112,6 +112,8 @@ class Capture:
             return self.uncopyable(value)
         if classes.is_iterator(kind) and (row := self.iterator(value)):
             return row
+        if hasattr(kind, "n_sequence_fields"):  # A tuple of C's, such as `struct_time`.
+            return self._reduced(value) if "__new__" in vars(kind) else self.uncopyable(value)
         base = classes.container_of(kind)
         is_ours = self.names.is_project(kind.__module__)
         is_plain = classes.is_pure_python(kind) and (is_ours or not classes.has_own_pickling(kind))

@@ -21,7 +21,7 @@ _ORDER = ("filter", "true", "false", "number", "call", "statement")
 
 def expose_faults(search: InputSearch, guided: GuidedSearch) -> None:
     coverage, runner = search.coverage, search.runner
-    coverage.faults = dict.fromkeys(_planted(search), False)
+    coverage.faults = {**dict.fromkeys(_planted(search), False), **coverage.faults}
     most = runner.spent + 3 * search.effort.stage_cost
     for count in (_FIRST_TRIES, _LATER_TRIES):
         _try_faults(search, {spot: _richest(search, spot)[:count] for spot in _survivors(search)})

@@ -38,10 +38,12 @@ class Effort(NamedTuple):
 
 QUICK = Effort(False, 200, 150_000, 130, 400_000)
 THOROUGH = Effort(True, 700, 600_000, 900, 3_000_000)
+FURTHER = Effort(True, 300, 300_000, 300, 1_000_000)
+"""The effort for each case set after the first."""
 
 
 class InputSearch:
-    def __init__(self, examiner: Examiner, effort: Effort) -> None:
+    def __init__(self, examiner: Examiner, effort: Effort, coverage: Coverage | None) -> None:
         self.examiner, self.effort = examiner, effort
         self.backend, self.case_set = backend, case_set = examiner.backend, examiner.case_set
         self.runner, self.domain = examiner.runner, examiner.domain
@@ -51,7 +53,7 @@ class InputSearch:
         """The constants that only the rewrite has."""
         constants = [*self.new_constants, *known]
         self.mutator = examiner.findings.mutator(backend, self.domain, constants, self.rng)
-        self.coverage = Coverage(backend)
+        self.coverage = coverage or Coverage(backend)
         self.corpus = Corpus(self.coverage, self.rng)
         self.limits = TrialLimits(1.0)
         """What the original may take on a small case."""
