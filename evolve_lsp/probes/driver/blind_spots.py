@@ -21,6 +21,11 @@ def blind_spots(trial: PairedTrial, is_threaded: bool) -> Iterator[str]:
         yield f"Assumes that no caller minds the tasks that only the {version} leaves running"
     if "closures" in new:
         yield "Assumes that the closures which it stores, and which no input calls, are right"
+    if ("indexes" in old) != ("indexes" in new):
+        version = "rewrite" if "indexes" in new else "original"
+        yield f"Assumes that no callback reads the further arguments that only the {version} passes"
+    if "caches" in new:
+        yield "Assumes that the cold time does not gain from a cache that cannot be emptied"
     if job["is_recorded"] and before.get("waited") and after.get("waited") == 0:
         yield "Assumes that nothing relies on the original's waiting where the rewrite does not"
     for version, report in (("original", before), ("rewrite", after)):

@@ -27,9 +27,10 @@ OperandUse = Literal["equal", "member", "key", "part", "pattern", "type", "const
 - `type`: it asked whether a value is of a type, of which the second is an example.
 - `constant`: the second is a constant of a function that ran.
 """
-UnseenWork = Literal["threads", "tasks", "closures"]
-"""What a call does that its outcome may not show: it starts `threads`, leaves `tasks` running, or
-hands out `closures` that need arguments."""
+UnseenWork = Literal["threads", "tasks", "closures", "indexes", "caches"]
+"""What a call does that its outcome may not show: it starts `threads`, leaves `tasks` running,
+hands out `closures` that need arguments, gives callbacks `indexes` or other arguments that they do
+not name, or keeps `caches` that cannot be emptied."""
 
 
 class SetShuffle(TypedDict):

@@ -90,7 +90,7 @@ class JsLoadedTarget extends ModuleRegistry {
   /** @param {TrialJob} job @returns {{builder: JsCaseBuilder, steps: Step[]}} */
   build(job) {
     const isWatched = job.wants === "outcome" || job.wants === "trace";
-    const builder = new JsCaseBuilder(job.case, this, isWatched);
+    const builder = new JsCaseBuilder(job.case, this, isWatched, job.is_recorded);
     return { builder, steps: builder.steps() };
   }
 

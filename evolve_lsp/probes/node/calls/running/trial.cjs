@@ -150,10 +150,14 @@ function* observe(version, job, runs) {
   if (trace.log) found.operands = trace.log.table();
   if (!job.is_recorded || trace.isSpent) return found;
   found.native_calls = nativeCalls(version);
-  const isRepeated = !job.resets && runs[0].work > 0 && runs[0].work < MOST_REPEATED_WORK;
+  if (builders.some((each) => each.passesExtras)) unseen.push("indexes");
+  const isRepeated = runs[0].work > 0 && runs[0].work < MOST_REPEATED_WORK;
   if (!isRepeated) return found;
-  const remembered = captured(effects, { "a closure's cache": {} });
-  if (yield* remembers(version, job, runs[0].work)) found.outcome = remembered;
+  const remembered = job.resets ? outcome : captured(effects, { "a closure's cache": {} });
+  if (yield* remembers(version, job, runs[0].work)) {
+    found.outcome = remembered;
+    if (job.resets) unseen.push("caches");
+  }
   return found;
 }
 

@@ -27,9 +27,13 @@ class JsCaseBuilder {
   /**
    * @param {Row[]} rows @param {ModuleRegistry} registry
    * @param {boolean} isWatched False for a call that is timed.
+   * @param {boolean} countsArguments Whether to set `passesExtras`, which slows every callback.
    */
-  constructor(rows, registry, isWatched) {
+  constructor(rows, registry, isWatched, countsArguments = false) {
     this.isWatched = isWatched;
+    this.countsArguments = countsArguments;
+    /** Whether a callback was given more arguments than it names, as `map` gives an index. */
+    this.passesExtras = false;
     /** @type {Map<unknown, () => number>} How many items each iterator has left. */
     this.iterators = new Map();
     /** Whether a callback was called while its earlier call was pending. */
@@ -174,7 +178,8 @@ class JsCaseBuilder {
   callback(source, names, at) {
     const make = once(callbackMakers, `${names} ${source}`, () => callbackMaker(source, names));
     const [plain, held, hold] = make();
-    const callback = this.isWatched && ASYNC.test(source) ? this.watched(plain) : plain;
+    const isWatched = this.countsArguments || (this.isWatched && ASYNC.test(source));
+    const callback = isWatched ? this.watched(plain) : plain;
     this.callbacks.set(callback, /** @type {any} */ ({ source, held, hold }));
     this.unfilled.push(at);
     return callback;
@@ -186,6 +191,7 @@ class JsCaseBuilder {
     const settled = () => pending--;
     return new Proxy(callback, {
       apply: (target, self, args) => {
+        this.passesExtras ||= args.length > Math.max(1, target.length);
         const result = Reflect.apply(target, self, args);
         if (types.isPromise(result)) {
           if (pending++) this.hasOverlap = true;
