@@ -190,8 +190,7 @@ class Examiner:
         is_steady = all(verdicts.agree(trial.before, each) for each in originals)
         if is_steady and not trial.before.get("uses_chance"):
             # Another function may keep state that is not undone, and that earlier trials have left.
-            is_of_caller = trial.case.children[0].call.how == "function"
-            again = runner.afresh("rewrite", [job] * is_of_caller)
+            again = runner.afresh("rewrite", [] if nodes.is_direct(trial.case) else [job])
             return trial if all(verdicts.agree(trial.after, each) for each in again) else None
         if not self._without_volatile(trial, originals, [trial.after]):
             return None
@@ -271,12 +270,15 @@ class Examiner:
         self.runner.spent += len(jobs) * trial.cost
         control, *others = self._shuffled[variant].trials([trial.patient_job, *jobs], losses=1)
         others = [each for each in others if each["status"] == "ok"]
+        pairs = [(control, each) for each in others]
         if self.case_set.varies and "outcome" in control:
-            pairs = (steady_parts([control, trial.before], [each]) for each in others)
-            return any(verdicts.judge(case, *pair[:2], self.rules).mismatch for pair in pairs)
-        if not verdicts.agree(trial.before, control):
+            pairs = [steady_parts([control, trial.before], [each])[:2] for each in others]
+        elif not verdicts.agree(trial.before, control):
             return False
-        return any(verdicts.judge(case, control, each, self.rules).mismatch for each in others)
+        # Sets that only reorder the arguments or the state do not excuse another result.
+        is_of_result = _is_of_result(self._mismatch(steady))
+        found = filter(None, (verdicts.judge(case, *pair, self.rules).mismatch for pair in pairs))
+        return any(_is_of_result(each) or not is_of_result for each in found)
 
     def _is_plainer(self, text: str, case: Node) -> bool:
         return text not in self.remarks or nodes.size(case) < nodes.size(self.remarks[text])
@@ -284,3 +286,9 @@ class Examiner:
     def _remark(self, text: str, case: Node) -> None:
         if self._is_plainer(text, case):
             self.remarks[text] = case
+
+
+def _is_of_result(mismatch: Mismatch | None) -> bool:
+    return bool(
+        mismatch and mismatch.difference and mismatch.difference.trail.origin.part == "result"
+    )

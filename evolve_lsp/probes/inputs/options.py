@@ -28,6 +28,8 @@ def with_value(
     everywhere: bool = False,
 ) -> Node | None:
     """Returns a copy with the value in the column's first place, or None if there is no place."""
+    if is_option and column.startswith(_CONSTRUCTOR) and not _call_taking(case, column):
+        return None
     case = nodes.copy(case)
     found = [each for each in domain.places(case) if each.column == column and not each.is_sealed]
     for place in found if everywhere else found[:1]:

@@ -12,7 +12,7 @@ from .domain import Domain
 
 INSTANCES = ("object", "history")
 MUTABLE = ("list", "dict", "set", "deque", "bytearray")
-_MOST_HELD = 8
+_MOST_HELD, _LARGEST_ARGUMENT = 8, 40
 _LONG_ITERATOR, _FEW_TAKEN = 200, 2
 
 
@@ -38,6 +38,28 @@ def repeated(case: Node, donors: list[Node]) -> Node:
         step.renumber(1 + max(each.call.number for each in longer.children))
         longer.items.append(step)
     return longer
+
+
+def constructed(case: Node) -> Iterator[Node]:
+    """Gives the call a new `self`, made from the attributes that its constructor takes by name."""
+    first = case.children[0]
+    subject = first.items[0] if first.names[:1] in (["self"], ["this"]) else None
+    if type(subject) is not Node or subject.kind != "object" or len(case.items) > 1:
+        return
+    module, name, traits, free = subject.instance
+    if "record" in traits:
+        return
+    given = [(key.lstrip("_"), subject.field(key)) for key in free]
+    plain = [(key, value) for key, value in given if value is not None and type(value) is not Node]
+    small = [(key, value) for key, value in given if nodes.size(value) < _LARGEST_ARGUMENT]
+    for arguments in (plain, small):
+        twin = nodes.copy(case)
+        call = Node(
+            "call", ("__init__", 0), [key for key, _ in arguments], [v for _, v in arguments]
+        )
+        parts = [nodes.copy(call), Node("list")]
+        twin.children[0].items[0] = Node("history", (module, name), ["made", "calls"], parts)
+        yield twin
 
 
 def method_arguments(

@@ -12,15 +12,19 @@ from ...values import nodes
 from ...values.nodes import Node
 from .input_search import InputSearch
 
-_MOST_SUBCLASSES, _BASES, _MOST_EDGES = 8, 3, 6
+_MOST_SUBCLASSES, _BASES, _MOST_EDGES, _MOST_SEEDS = 8, 3, 6, 10
 
 
 def add_declared(search: InputSearch) -> None:
     by_column: dict[str, list[Node]] = {}
+    columns = {seed: _declarable_columns(search, seed) for seed in search.seeds[:_MOST_SEEDS]}
     for declared in search.case_set.evidence.values:
         case, column = nodes.unpack(declared["case"]), declared["column"]
         if column:
-            cases = _with_declared(search, column, case.children[0].items[0], declared["origin"])
+            seeds = [seed for seed, found in columns.items() if column in found]
+            cases = _with_declared(
+                search, seeds, column, case.children[0].items[0], declared["origin"]
+            )
             by_column.setdefault(column, []).extend(cases)
         else:
             search.domain.types.unfilled -= set(case.children[0].names)
@@ -32,9 +36,10 @@ def add_declared(search: InputSearch) -> None:
     search.compare_some(in_turn)
 
 
-def _with_declared(search: InputSearch, column: str, value: object, origin: str) -> list[Node]:
+def _with_declared(
+    search: InputSearch, seeds: list[Node], column: str, value: object, origin: str
+) -> list[Node]:
     domain, is_option = search.domain, column in search.case_set.evidence.options
-    seeds = (seed for seed in search.seeds[:10] if not _is_derived(search, seed, column))
     made = (with_value(seed, domain, column, value, is_option, True) for seed in seeds)
     cases = list(islice(filter(None, made), 1 if origin == "type" else 2))
     if not cases and column.isidentifier() and not domain.types.is_known(column):
@@ -49,10 +54,13 @@ def _with_declared(search: InputSearch, column: str, value: object, origin: str)
     return cases
 
 
-def _is_derived(search: InputSearch, seed: Node, column: str) -> bool:
-    """Whether the column is an attribute that a constructor may make of its argument."""
-    holders = (place.holder for place in search.domain.places(seed) if place.column == column)
-    return any(each.kind == "object" and "record" not in each.instance.traits for each in holders)
+def _declarable_columns(search: InputSearch, seed: Node) -> set[str]:
+    """Lists the seed's columns, but not attributes that a constructor may make of its argument."""
+    found = (place for place in search.domain.places(seed) if not place.is_sealed)
+    given = {
+        p.column for p in found if p.holder.kind != "object" or "record" in p.holder.instance.traits
+    }
+    return given | set(search.case_set.evidence.options)
 
 
 def _of_subclasses(search: InputSearch) -> Iterator[Node]:

@@ -8,6 +8,7 @@ from .. import verdicts
 from .input_search import InputSearch
 
 _CASES, _MOST_ATTRIBUTES = 12, 4
+_SHARE = 0.25
 
 
 def compare_held_values(search: InputSearch) -> None:
@@ -15,16 +16,14 @@ def compare_held_values(search: InputSearch) -> None:
     chosen = [*entries[:_CASES], *search.rng.sample(entries, min(len(entries), _CASES))]
     cases = [entry.case for entry in chosen if entry.case.children[0].call.how == "entry"]
     is_class = bool(search.backend.public_methods())
-    search.compare(
-        (sequences.holding(case, search.domain) for case in cases if not is_class), keeps=False
-    )
+    held = (sequences.holding(case, search.domain) for case in cases if not is_class)
     lazy = (each for case in cases for each in sequences.read_in_part(case, search.domain))
-    search.compare(lazy, keeps=False)
+    for variants in (held, lazy):
+        search.compare_some(variants, _SHARE, keeps=False)
     for name in _public_collections(search):
-        owned = (case for case in cases if _has_subject(case))
+        taken = (sequences.reading_first(case, name) for case in cases if _has_subject(case))
         circumstance = f"a caller holds on to `{name}` across the call"
-        taken = (sequences.reading_first(case, name) for case in owned)
-        search.compare(taken, circumstance=circumstance, keeps=False)
+        search.compare_some(taken, _SHARE / 2, keeps=False, circumstance=circumstance)
 
 
 def _has_subject(case: Node) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from ...inputs import sequences
 from ...inputs.options import without_option
 from ...values import nodes
 from ...values.nodes import Node, is_direct
@@ -20,7 +21,7 @@ BATCH = 64
 _LARGEST_SEED, _SHORTENED = 400, 12
 _FEWEST_STEPS, _MOST_STEPS = 20_000, 1_000_000
 _STEP_SECONDS = 3e-6
-_FEWEST_OF_A_STAGE = 8
+_FEWEST_OF_A_STAGE, _MOST_CONSTRUCTED = 8, 4
 
 
 class Effort(NamedTuple):
@@ -98,6 +99,15 @@ class InputSearch:
         self.callers = [trial.case for trial in traced if trial not in direct]
         usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced
         self.seeds = recordings.varied([trial.case for trial in usual])
+        self.seeds[:0] = self._constructed(self.seeds)
+
+    def _constructed(self, seeds: list[Node]) -> list[Node]:
+        """Makes each `self` that was copied anew by its constructor, whose options can be varied."""
+        made = (case for seed in seeds[:_MOST_CONSTRUCTED] for case in sequences.constructed(seed))
+        cases = list(made)
+        for case in cases:
+            self.domain.admit(case, is_pooled=True)
+        return [trial.case for trial in self.compare(cases) if trial.before["status"] == "ok"]
 
     def _shortened(self, case: Node) -> Node:
         if nodes.size(case) > _LARGEST_SEED:
@@ -176,7 +186,15 @@ class InputSearch:
             if "sites" in trial.before:
                 self.keep(trial)
 
-    def compare_some(self, cases: Iterator[Node | None], share: float = 1.0) -> None:
+    def compare_some(
+        self,
+        cases: Iterator[Node | None],
+        share: float = 1.0,
+        *,
+        ends_when_slow: bool = False,
+        keeps: bool = True,
+        circumstance: str | None = None,
+    ) -> None:
         """Compares the cases of a systematic stage, as far as its share of the budget goes."""
         most, budget = self.effort.stage_inputs * share, self.effort.stage_cost * share
         tried, spent, size = self.tried, self.runner.spent, _FEWEST_OF_A_STAGE
@@ -184,7 +202,9 @@ class InputSearch:
         while self.tried - tried < most and self.runner.spent - spent < budget:
             if not (batch := list(islice(cases, size))):
                 break
-            self.compare(batch)
+            trials = self.compare(batch, keeps=keeps, circumstance=circumstance)
+            if ends_when_slow and any(trial.before["status"] == "timeout" for trial in trials):
+                break
             size = self.batch_size(self.runner.spent - spent, self.tried - tried)
 
     def batch_size(self, cost: int, count: int) -> int:

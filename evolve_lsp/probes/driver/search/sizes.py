@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from itertools import islice
 
 from ...inputs import extremes
@@ -19,10 +20,14 @@ from .input_search import InputSearch
 _BIG_SECONDS, _BIG_WEIGHT = 0.015, 20_000
 _MOST_THRESHOLDS = _MOST_DEEPENED = 4
 _MEMOIZED_SIZES = (40, 75, 100, 200)
-_LENGTHS = (24, 96, 1_500, 20_000, 300_000)
+_LENGTHS = (24, 96, 1_500, 20_000, 150_000)
 """The first two give the original's rate of growth. The last is past any limit on arguments."""
-_MOST_STEPS, _MOST_ITEMS, _MOST_COLUMNS = 2_500_000, 700_000, 4
-_LONG_SECONDS = 2.0
+_MOST_STEPS, _USUAL_ROOM, _MOST_COLUMNS = 2_500_000, 26_000, 4
+_HAS_A_LIMIT = re.compile(
+    r"\.\.\.|[(,] ?\*\w|apply\(|[Aa]rray\b|dtype|astype|struct|bytes|<<|\| ?0"
+)
+"""Finds code that has a limit of its own: spread arguments, or numbers of a fixed width."""
+_LONG_SECONDS = 3.0
 _DENSE, _SPARSE = 2_100, 40
 
 
@@ -157,19 +162,23 @@ def past_the_stack(search: InputSearch) -> None:
 
 def past_the_limits_on_length(search: InputSearch) -> None:
     """Lengthens one collection at a time, as far as the original's rate of growth allows."""
-    room = _MOST_ITEMS
+    if not search.limits.steps or search.case_set.schema:
+        return
+    sites, new = search.coverage.sites["rewrite"], search.coverage.new["rewrite"]
+    lines = search.backend.source("rewrite").lines
+    is_risky = any(_HAS_A_LIMIT.search(lines[sites[at]["line"] - 1]) for at in new)
+    room = 2 * _LENGTHS[-1] if is_risky or search.coverage.untested() else _USUAL_ROOM
     columns: set[str] = set()
-    for case in search.best_cases(2) if search.limits.steps else ():
+    for case in search.best_cases(2):
         for at, place in enumerate(islice(search.domain.places(case), 60)):
             is_new = place.column not in columns and len(columns) < _MOST_COLUMNS
             if is_new and extremes.can_lengthen(place) and len(case.items) == 1:
                 columns.add(place.column)
+                reached = _lengthen(search, case, at, True, room)
                 # Repeats are often cheap for the original where distinct values are not.
-                for is_distinct in (True, False):
-                    reached = _lengthen(search, case, at, is_distinct, room)
-                    room -= reached
-                    if reached == _LENGTHS[-1]:
-                        break
+                if reached < max((each for each in _LENGTHS if each <= room), default=0):
+                    reached = max(reached, _lengthen(search, case, at, False, room))
+                room -= reached
 
 
 def _lengthen(search: InputSearch, case: Node, at: int, is_distinct: bool, room: int) -> int:
@@ -187,7 +196,7 @@ def _lengthen(search: InputSearch, case: Node, at: int, is_distinct: bool, room:
     for length in _LENGTHS[2:]:
         steps = large * (length / _LENGTHS[1]) ** power
         # Work in C takes no steps, so the time of the length before must show it.
-        is_slow = seconds * length / reached > _LONG_SECONDS / 2
+        is_slow = seconds * length / reached > 0.75 * _LONG_SECONDS
         if max(steps, each * length / 8) > _MOST_STEPS or length > room or is_slow:
             break
         long = extremes.lengthened(case, search.domain, at, length, is_distinct)
@@ -208,16 +217,11 @@ def every_small_number(search: InputSearch) -> None:
     spots = [at for at, value in enumerate(arguments) if type(value) is int][:2]
     is_numeric = len(seed.items) == 1 and not any(type(value) is Node for value in arguments)
     is_dense = len(arguments) == 1 and is_numeric and search.effort.is_thorough
-    most = search.runner.spent + 4 * search.effort.stage_cost
-    limits = TrialLimits(search.limits.seconds, traces_rewrite=False)
     for at in spots:
         awkward = awkward_numbers(search.rng) if is_numeric else []
         for values in (range(_DENSE if is_dense else _SPARSE), awkward):
             cases = (_with_argument(seed, at, value) for value in values)
-            while search.runner.spent < most and (batch := list(islice(cases, 2 * _SPARSE))):
-                trials = search.compare(batch, search.limits if values is not awkward else limits)
-                if any(trial.before["status"] == "timeout" for trial in trials):
-                    break
+            search.compare_some(cases, 5 if is_dense else 0.5, ends_when_slow=True)
 
 
 def _with_argument(seed: Node, at: int, value: int) -> Node:
