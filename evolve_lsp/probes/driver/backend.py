@@ -77,6 +77,7 @@ class WorkerSettings:
         self.import_path: list[str] = []
         self.watched: list[str] = []
         self.class_files: list[str] = []
+        self.case_modules: list[str] = []
         self.clock = (0.0, 0.0)
         """The Unix time and the monotonic time at which compared calls start."""
 

@@ -363,6 +363,8 @@ class PythonConfig(WorkerConfig):
     """The file that holds the version, instrumented and compiled."""
     lines: list[int]
     """The lines that a call of the version's own code can run."""
+    case_modules: list[str]
+    """The modules that recorded arguments come from, which a worker imports before it forks."""
     traced_code: str
     """The file that holds the functions with their hooks, and the sites of each line."""
     callee_code: str

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib import import_module
 
 from ..isolation.boundary import REACHES_OUTSIDE, CannotIsolate, isolate
 from ..isolation.handles import Handles
@@ -53,6 +54,7 @@ def _work(
         sys.settrace(None)
         _drop_log_records()
         checks_paths = not isolate(handles, module.config["own_folders"])
+        _import_all(module.config["case_modules"])
         worker = PythonWorker(LoadedTarget(module, names, live, handles), checks_paths)
         cost: ImportCost = {"seconds": module.import_seconds, "kept_bytes": module.import_bytes}
         channel.send(replies, _answer(cost))
@@ -67,6 +69,14 @@ def _work(
         channel.send(replies, _failure(str(obstacle)))
     finally:
         os._exit(0)
+
+
+def _import_all(modules: list[str]) -> None:
+    for name in modules:
+        try:
+            import_module(name)
+        except BaseException:  # noqa: BLE001 - the cases that need it then cannot be built
+            continue
 
 
 def _answer(result: object) -> WorkerAnswer:

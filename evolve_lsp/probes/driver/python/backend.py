@@ -18,6 +18,7 @@ from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
 from ...protocol.worker import LoadMode, PythonConfig
 from ...values import render
+from ...values.nodes import Node, walk
 from ..backend import (
     UNCHANGED,
     Backend,
@@ -36,6 +37,7 @@ from .instrument import compiled
 from .process import PythonProcess
 from .source import PythonSource, walk_all
 
+_NAMED_KINDS = ("object", "ref", "history", "list", "dict", "set", "tuple")
 _WORKER = "import sys; sys.path[0] = %r; from evolve_probe.python.main import main; main()"
 _LOCK = re.compile(r"(?<![a-z])(r?lock|mutex)(\.acquire)?$", re.IGNORECASE)
 
@@ -83,6 +85,12 @@ class PythonBackend(Backend):
         if self._trees is None:
             self._trees = dict(trees_of(callers))
         return self._trees
+
+    def interpret(self, cases: list[Node]) -> None:
+        named = (node for case in cases for node in walk(case) if node.kind in _NAMED_KINDS)
+        modules = [node.tag[0] for node in named if node.tag and node.tag[0]]
+        is_async = isinstance(self._original.entry, ast.AsyncFunctionDef)
+        self.settings.case_modules = list(dict.fromkeys([*modules, *["asyncio"] * is_async]))
 
     def hints(self) -> Hints:
         return hints.hints_of(self._original)
@@ -140,6 +148,7 @@ class PythonBackend(Backend):
             "code": self._code[key],
             "lines": [line for statement in source.statements for line in statement],
             "traced_code": self._with_hooks(version, variant.lowered)[0] if traces else "",
+            "case_modules": self.settings.case_modules if mode == "serve" else [],
             "callee_code": self._callee_code,
             "is_contained": request["is_contained"],
             "traces_memory": variant.traces_memory,

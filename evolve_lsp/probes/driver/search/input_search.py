@@ -102,7 +102,7 @@ class InputSearch:
         self.seeds[:0] = self._constructed(self.seeds)
 
     def _constructed(self, seeds: list[Node]) -> list[Node]:
-        """Makes each `self` that was copied anew by its constructor, whose options can be varied."""
+        """Makes each copied `self` anew by its constructor, whose options can be varied."""
         made = (case for seed in seeds[:_MOST_CONSTRUCTED] for case in sequences.constructed(seed))
         cases = list(made)
         for case in cases:
