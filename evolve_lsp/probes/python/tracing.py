@@ -10,6 +10,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType, FrameType
     from typing import Any
 
@@ -18,9 +19,14 @@ if TYPE_CHECKING:
     from .profiling import Tracer
     from .target import LoadedTarget
 
+    _Hook = Callable[[Any, Any], object]
+
 _NUMBERS = (int, float)
 _MASKS = ("numpy", "pandas")
 _MOST_BUCKETS = 5
+_MOST_VALUES, _MOST_LOGGED_VALUES = 150, 30_000
+_PASS_ON: _Hook = dict[object, object]().get
+"""A hook that only returns its value. Being written in C, it is not traced itself."""
 
 
 class OutOfSteps(BaseException):
@@ -44,6 +50,14 @@ class CallTracer:
             from .operands import OperandLog
 
             self._log = OperandLog(target, job)
+        self._values_left = _MOST_LOGGED_VALUES if self._log else _MOST_VALUES
+        self.hit = self._sites.add
+        self.is_faulty: Callable[[int], object] = self._is_fault if self._fault >= 0 else self.hit
+        self.number: _Hook = self._number
+        self.first: _Hook = self._first
+        self.second: _Hook = self._second
+        self.holder: _Hook = self._first if self._log else _PASS_ON
+        self.key: _Hook = self._second if self._log else _PASS_ON
         vars(sys.modules["builtins"])["__trace__"] = self
         target.use_hooks(True, in_callees=bool(self._log))
 
@@ -97,43 +111,39 @@ class CallTracer:
             log, self._log = self._log, None
             report["operands"], report["callees"] = log.packed(), log.callees()
 
-    def hit(self, site: int) -> None:
-        self._sites.add(site)
-
-    def is_faulty(self, site: int) -> bool:
+    def _is_fault(self, site: int) -> bool:
         self._sites.add(site)
         return site == self._fault
-
-    def test(self, site: int, value: object) -> bool:
-        """Notes a condition. `site` is that of its being true, and the next of its being false."""
-        truth = bool(value)
-        self._sites.add(site := site + (not truth))
-        return truth != (site == self._fault)
 
     def result(self, site: int, value: Any) -> object:
         """Notes a comparison whose result is used as a value, and so may be a mask or a query."""
         if type(value) is bool:
-            return self.test(site, value)
+            return not self.is_faulty(site) if value else bool(self.is_faulty(site + 1))
         is_mask = type(value).__module__.startswith(_MASKS) and hasattr(value, "dtype")
         self._sites.update([site] * (not is_mask or bool(value.any())))
         self._sites.update([site + 1] * (not is_mask or not value.all()))
         return value
 
-    def number(self, site: int, step: int, value: Any) -> object:
+    def _number(self, key: tuple[int, int], value: Any) -> object:
+        """Notes a number. `key` is its site, and the step by which a fault there moves it."""
+        site, step = key
+        self._spend()
         if type(value) not in _NUMBERS:
             return value
         self._sites.add(site)
         self._nearness.add((site, _sign(value)))
         return value + step if site == self._fault else value
 
-    def first(self, slot: int, value: object) -> object:
+    def _first(self, slot: int, value: object) -> object:
         self._operands[slot] = value
         return value
 
-    def second(self, slot: int, use: str, value: Any) -> object:
+    def _second(self, key: tuple[int, str], value: Any) -> object:
         """Pairs an operand with the one before it. In `a < b < c` it then comes first itself."""
+        slot, use = key
         other: Any = self._operands.get(slot)
         self._operands[slot] = value
+        self._spend()
         if use == "compare" and type(value) in _NUMBERS and type(other) in _NUMBERS:
             is_alike = type(value) is type(other)  # A huge int cannot be taken from a float.
             self._nearness.add((~slot, _sign(other - value) if is_alike else other == value))
@@ -143,12 +153,19 @@ class CallTracer:
             self._log.add(slot, use, other, value)
         return value
 
+    def _spend(self) -> None:
+        """Switches the costly hooks off in a long call, whose later values add little."""
+        self._values_left -= 1
+        if self._values_left < 0:
+            self.first = self.second = self.holder = self.key = _PASS_ON
+            self.number = self.number if self._fault >= 0 else _PASS_ON
+
     def _note_classes(self, value: object, kinds: tuple[object, ...]) -> None:
         bases = type(value).__mro__
         self._classes.update(each.__name__ for each in bases if any(each is k for k in kinds))
 
 
-_THIS_FILE = CallTracer.hit.__code__.co_filename
+_THIS_FILE = CallTracer.fill.__code__.co_filename
 
 
 def _sign(number: float) -> int:

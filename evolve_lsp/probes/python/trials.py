@@ -221,7 +221,7 @@ class _Tracing:
         if self._calls and self._databases and self._logs_operands:
             for slot, (cell, value) in enumerate(self._databases.operands(), _FIRST_SQL_SLOT):
                 self._calls.first(slot, cell)
-                self._calls.second(slot, "compare", value)
+                self._calls.second((slot, "compare"), value)
         if self._calls:
             self._calls.fill(self._report)
 

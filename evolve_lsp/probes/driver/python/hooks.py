@@ -9,7 +9,7 @@ import ast
 import copy
 from collections.abc import Iterator
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...protocol.sites import SLOTS_OF_A_FILE, CodeSite, SiteKind
 from .callers import trees_of
@@ -213,7 +213,7 @@ class _Hooks:
             self._children(node, is_branch)
         return node
 
-    def _condition(self, node: ast.expr, hook: str = "test", stops: bool | None = None) -> ast.expr:
+    def _condition(self, node: ast.expr, stops: bool | None = None) -> ast.expr:
         """Hooks each part of a condition by itself, so that one cannot hide behind another.
 
         `stops` is the value at which the rest is skipped. It is in the key, since it tells `and`
@@ -229,17 +229,25 @@ class _Hooks:
             return node
         if isinstance(node, ast.Constant):
             return node
+        site = self._branches(node, stops)
+        inner = self._comparison(node) if isinstance(node, ast.Compare) else self._expression(node)
+        if_true = ast.UnaryOp(ast.Not(), _hook("is_faulty", site))
+        return placed(ast.IfExp(inner, if_true, _hook("is_faulty", site + 1)), node)
+
+    def _branches(self, node: ast.expr, stops: bool | None) -> int:
+        """Adds the site of a condition's being true, and after it that of its being false."""
         key, is_negated = self._keys.of_condition(node) if self._is_own(node) else ("", False)
         key += "" if stops is None else f" stops at {stops != is_negated}"
         tests_type = _tests_type(node)
         site = self._site("true", node, f"{key} {not is_negated}", tests_type=tests_type)
         self._site("false", node, f"{key} {is_negated}", tests_type=tests_type)
-        inner = self._comparison(node) if isinstance(node, ast.Compare) else self._expression(node)
-        return placed(_hook(hook, site, inner), node)
+        return site
 
     def _expression(self, node: ast.expr, is_branch: bool = True) -> ast.expr:
         if isinstance(node, ast.Compare):
-            return self._condition(node, "result") if is_branch else self._comparison(node)
+            if not is_branch:
+                return self._comparison(node)
+            return placed(_hook("result", self._branches(node, None), self._comparison(node)), node)
         if isinstance(node, ast.BoolOp) and is_branch:
             first, *rest = node.values
             node.values = [self._expression(first), *map(self._arm, rest)]
@@ -255,7 +263,7 @@ class _Hooks:
             self._children(node, is_branch)
         if isinstance(node, ast.Subscript) and _is_lookup(node):
             node.value, node.slice = self._paired("lookup", node.value, node.slice)
-        return node if site is None else placed(_hook("number", site, 1, node), node)
+        return node if site is None else placed(_hook("number", (site, 1), node), node)
 
     def _arm(self, node: ast.expr, tests_type: bool = True) -> ast.expr:
         site = self._site("arm", node, self._key(node), tests_type=tests_type, fails=False)
@@ -263,7 +271,8 @@ class _Hooks:
 
     def _paired(self, use: str, first: ast.expr, second: ast.expr) -> tuple[ast.expr, ast.expr]:
         self._slots += 1
-        hooks = _hook("first", self._slots, first), _hook("second", self._slots, use, second)
+        names = ("first", "second") if use == "type" else ("holder", "key")
+        hooks = _hook(names[0], self._slots, first), _hook(names[1], (self._slots, use), second)
         return placed(hooks[0], first), placed(hooks[1], second)
 
     def _comparison(self, node: ast.Compare) -> ast.expr:
@@ -274,11 +283,11 @@ class _Hooks:
             if type(operator) in _BOUNDS and self._is_own(node):
                 site = self._site("number", right, f"{key} {at}")
                 inner = self._expression(right) if folded_number(right) is None else right
-                right = placed(_hook("number", site, _BOUNDS[type(operator)], inner), right)
+                right = placed(_hook("number", (site, _BOUNDS[type(operator)]), inner), right)
             else:
                 right = self._expression(right)
             use = "in" if isinstance(operator, (ast.In, ast.NotIn)) else "compare"
-            node.comparators[at] = placed(_hook("second", slot, use, right), right)
+            node.comparators[at] = placed(_hook("second", (slot, use), right), right)
         return node
 
     def _call(self, node: ast.Call, is_branch: bool) -> ast.expr:
@@ -347,6 +356,6 @@ def _tests_type(node: ast.expr) -> bool:
     return isinstance(node, (ast.Name, ast.Attribute, ast.Subscript, ast.NamedExpr))
 
 
-def _hook(name: str, *arguments: ast.expr | int | str) -> ast.expr:
+def _hook(name: str, *arguments: Any) -> ast.expr:
     values = [each if isinstance(each, ast.expr) else ast.Constant(each) for each in arguments]
     return ast.Call(ast.Attribute(ast.Name("__trace__", ast.Load()), name, ast.Load()), values, [])

@@ -46,7 +46,9 @@ class GuidedSearch:
         spent, search.last_news = search.runner.spent, search.tried
         while True:
             is_urgent = effort.is_thorough and bool(search.coverage.untested())
-            patience = effort.patience * share * (_PATIENCE_WHILE_UNTESTED if is_urgent else 1)
+            # Code that has shown many paths has more to show.
+            patience = effort.patience * share * min(2, 0.5 + len(search.corpus.entries) / 80)
+            patience *= _PATIENCE_WHILE_UNTESTED if is_urgent else 1
             budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1)
             is_stale = search.tried - search.last_news >= patience and not self._queue
             if is_stale or search.runner.spent - spent >= budget:

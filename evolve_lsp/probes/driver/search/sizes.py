@@ -12,7 +12,7 @@ from ...inputs.scaling import length_of
 from ...values import dialect, nodes
 from ...values.nodes import Node
 from .. import verdicts
-from ..backend import UNCHANGED, Variant
+from ..backend import UNCHANGED, VERSIONS, Variant
 from ..findings import CaseRecipe, Workload
 from ..trial_runner import PairedTrial, TrialLimits
 from .input_search import InputSearch
@@ -27,6 +27,8 @@ _HAS_A_LIMIT = re.compile(
     r"\.\.\.|[(,] ?\*\w|apply\(|[Aa]rray\b|dtype|astype|struct|bytes|<<|\| ?0"
 )
 """Finds code that has a limit of its own: spread arguments, or numbers of a fixed width."""
+_MAY_RECURSE = r"\b(def|function|lambda|json|JSON|deepcopy|structuredClone|repr|str|hash|flat)\b|=>"
+"""Finds new functions, and those of the platform that call themselves."""
 _LONG_SECONDS = 3.0
 _DENSE, _SPARSE = 2_100, 40
 
@@ -151,9 +153,18 @@ def memoized_original(search: InputSearch) -> None:
     search.runner.use_variant("original", UNCHANGED)
 
 
+def _changed_text(search: InputSearch) -> str:
+    """Returns the rewrite's lines that the original lacks."""
+    old, new = (search.backend.source(version).lines for version in VERSIONS)
+    known = {line.strip() for line in old}
+    return "\n".join(line for line in new if line.strip() not in known)
+
+
 def past_the_stack(search: InputSearch) -> None:
     """Deepens the smallest recorded case that holds a chain, a tree or a graph."""
-    depth = dialect.current().depth
+    depth, name = dialect.current().depth, search.backend.entry_name.rpartition(".")[2]
+    if not re.search(rf"\b{re.escape(name)}\b|{_MAY_RECURSE}", _changed_text(search)):
+        return
     for case in sorted(search.seeds, key=nodes.size)[:_MOST_DEEPENED]:
         if deep := list(islice(extremes.deepened(case, search.domain, depth), _MOST_DEEPENED)):
             _compare(search, deep, _LONG_SECONDS)
@@ -164,17 +175,15 @@ def past_the_limits_on_length(search: InputSearch) -> None:
     """Lengthens one collection at a time, as far as the original's rate of growth allows."""
     if not search.limits.steps or search.case_set.schema:
         return
-    sites, new = search.coverage.sites["rewrite"], search.coverage.new["rewrite"]
-    lines = search.backend.source("rewrite").lines
-    is_risky = any(_HAS_A_LIMIT.search(lines[sites[at]["line"] - 1]) for at in new)
-    room = 2 * _LENGTHS[-1] if is_risky or search.coverage.untested() else _USUAL_ROOM
+    is_risky = _HAS_A_LIMIT.search(_changed_text(search)) or search.coverage.untested()
+    room = 2 * _LENGTHS[-1] if is_risky else _USUAL_ROOM
     columns: set[str] = set()
     for case in search.best_cases(2):
         for at, place in enumerate(islice(search.domain.places(case), 60)):
             is_new = place.column not in columns and len(columns) < _MOST_COLUMNS
             if is_new and extremes.can_lengthen(place) and len(case.items) == 1:
                 columns.add(place.column)
-                reached = _lengthen(search, case, at, True, room)
+                reached = _lengthen(search, case, at, True, room if is_risky else _LENGTHS[2])
                 # Repeats are often cheap for the original where distinct values are not.
                 if reached < max((each for each in _LENGTHS if each <= room), default=0):
                     reached = max(reached, _lengthen(search, case, at, False, room))
