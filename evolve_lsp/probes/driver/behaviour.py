@@ -25,7 +25,6 @@ _PREMISES = {
     compare.CONSUMED: "No caller reads on from an iterator that it has passed",
     compare.OVERLAP: "Awaited calls are independent of each other",
 }
-_UNTRACED = "Its calls are too slow to trace, so which of its lines ran is not known."
 
 
 def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
@@ -127,15 +126,8 @@ def _ignored_parameters(backend: Backend, said: str) -> list[str]:
 
 def _add_coverage(result: ExamineResult, searches: list[InputSearch]) -> None:
     coverage = searches[0].coverage
-    if coverage.is_traced:
-        result["coverage"], result["gap"] = coverage.counts(), coverage.gap()
-        result["notes"] += coverage.notes()
-    else:
-        name = searches[0].backend.entry_name
-        result["gap"] = {
-            "reason": _UNTRACED,
-            "next_step": f"Add a test that calls {name} on a small input.",
-        }
+    result["coverage"], result["gap"] = coverage.counts(), coverage.gap()
+    result["notes"] += coverage.notes()
     if result["inputs"] < _FEW_INPUTS:
         result["notes"].append(
             "Its arguments could hardly be varied, so the comparison says little."

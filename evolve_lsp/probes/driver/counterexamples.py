@@ -31,7 +31,7 @@ def shrunk(examiner: Examiner, finding: Finding, cost: int) -> Finding:
     """Shrinks within a cost. The case leaves the domain in no other way than it did."""
     runner, domain, columns = examiner.runner, examiner.domain, examiner.case_set.evidence.options
     left, excuses = cost, (None, domain.excuse(finding.trial.case))
-    limits = TrialLimits(finding.trial.job["seconds"], traces_rewrite=False)
+    limits = TrialLimits(finding.trial.job["seconds"], is_traced=False)
     options = smaller(finding.trial.case, domain, columns)
     while left > 0 and finding.mismatch.reason == "behaviour":
         packed, spent = finding.trial.job["case"], runner.spent

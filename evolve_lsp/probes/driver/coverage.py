@@ -32,7 +32,6 @@ class Coverage:
         self.reached: dict[VersionName, set[int]] = {version: set() for version in VERSIONS}
         self.faults: dict[Spot, bool] = {}
         """Whether an input has exposed each planted fault."""
-        self.is_traced = False
         self._align()
 
     def _align(self) -> None:
@@ -63,7 +62,6 @@ class Coverage:
     def add(self, trial: PairedTrial) -> None:
         """Counts the sites of a trial whose outcomes were compared."""
         for version in VERSIONS:
-            self.is_traced |= "sites" in trial.report(version)
             self.reached[version].update(trial.report(version).get("sites", ()))
 
     def unreached(self, version: VersionName) -> list[int]:

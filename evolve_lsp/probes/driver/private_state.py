@@ -62,7 +62,7 @@ class PrivateState:
         if unread:
             return self.shown(trial, rules)
         cases = list(self._followed(trial.case, holders))[:_MOST_CALLS]
-        limits = TrialLimits(0.2 + 10 * trial.before["seconds"], traces_rewrite=False)
+        limits = TrialLimits(0.2 + 10 * trial.before["seconds"], is_traced=False)
         later = self._runner.run(cases, [self._runner.job(each, limits) for each in cases], limits)
         converges = False
         for each in later:

@@ -21,8 +21,8 @@ class TrialLimits(NamedTuple):
     seconds: float
     """The processor time of the original. Where steps are counted, it only ends a hang in C."""
     steps: int = 0
-    """The steps of the original, which is traced only if they are limited."""
-    traces_rewrite: bool = True
+    """The steps of the original, or 0 if they are not counted."""
+    is_traced: bool = True
 
 
 class PairedTrial(NamedTuple):
@@ -48,7 +48,7 @@ class PairedTrial(NamedTuple):
 
     @property
     def is_cheap(self) -> bool:
-        return "steps" in self.before and self.cost < 20_000
+        return "steps" in self.job and self.cost < 20_000
 
 
 def cost_of(job: TrialJob, report: JobReport) -> int:
@@ -71,7 +71,8 @@ class PairRunner:
         self._takes_turns = case_set.forks_per_call
         self.workers = {version: self.start(version, UNCHANGED) for version in VERSIONS}
         self.variants = dict.fromkeys(VERSIONS, UNCHANGED)
-        self._reset_cost = len(findings.state_paths) // 2
+        self.call_cost = len(findings.state_paths) // 2
+        """What each call is charged for work that no step counts, such as resetting state."""
         self._twins: dict[Variant, WorkerProcess] = {}
         self.spent = 0
         """The cost of all trials so far. Unlike time, it is the same on a busy machine."""
@@ -88,7 +89,7 @@ class PairRunner:
         self.workers[version], self.variants[version] = self.start(version, variant), variant
 
     def job(self, case: Node, limits: TrialLimits, is_recorded: bool = False) -> TrialJob:
-        job = self._case_set.job(case, "trace" if limits.steps else "outcome", limits.seconds)
+        job = self._case_set.job(case, "trace" if limits.is_traced else "outcome", limits.seconds)
         job["is_recorded"] = is_recorded
         job["limit"] = 20_000 + 20 * len(job["case"]) + (limits.steps or int(limits.seconds * 1e6))
         if limits.steps:
@@ -105,8 +106,6 @@ class PairRunner:
         rewrites: list[TrialJob] = jobs
         if limits.steps:
             rewrites = [{**job, "steps": 4 * job["steps"]} for job in jobs]
-        elif limits.traces_rewrite:
-            rewrites = [{**job, "wants": "trace"} for job in jobs]
         trials = list(map(PairedTrial, cases, jobs, *self._on_both(jobs, rewrites)))
         # The rewrite had little more than the original's time. It gets more before that counts.
         late = [at for at, trial in enumerate(trials) if _is_late(trial)]
@@ -142,7 +141,7 @@ class PairRunner:
 
     def _fork_cost(self, count: int) -> int:
         is_alone = self._case_set.is_alone or self._case_set.forks_per_call
-        return _FORK_COST * (count if is_alone else min(count, 1)) + count * self._reset_cost
+        return _FORK_COST * (count if is_alone else min(count, 1)) + count * self.call_cost
 
     def _on_both(
         self, originals: list[TrialJob], rewrites: list[TrialJob]

@@ -8,6 +8,7 @@ from itertools import cycle, islice
 from ..values import nodes
 from ..values.nodes import SEQUENCES, Node, kind_of
 from .domain import Domain
+from .mutation import stands_alone
 from .places import CasePlace, own_kind_below
 from .scaling import grown, growths
 
@@ -22,8 +23,10 @@ def can_lengthen(place: CasePlace) -> bool:
     return place.is_collection and bool(place.node.items)
 
 
-def lengthened(case: Node, domain: Domain, at: int, length: int, is_distinct: bool) -> Node | None:
-    """Makes one collection or text long. Entries are not copied, so this is quick at any length."""
+def lengthened(
+    case: Node, domain: Domain, at: int, length: int, is_distinct: bool, is_shared: bool = False
+) -> Node | None:
+    """Makes one collection or text long. With `is_shared`, repeated entries are not copied."""
     case, place = domain.copy_at(case, at)
     if isinstance(place.value, (str, bytes)):
         place.put(place.value * (length // len(place.value) + 1))
@@ -32,7 +35,10 @@ def lengthened(case: Node, domain: Domain, at: int, length: int, is_distinct: bo
     values = _distinct(node.keys or node.items, length) if is_distinct else None
     if values is None and (is_distinct or node.keys is not None or node.kind in nodes.SETS):
         return None
+    can_copy = {id(each): stands_alone(each, node) for each in node.items}
     node.items = list(islice(cycle(node.items), len(values) if values else length))
+    if not is_shared and any(type(each) is Node for each in node.items[:_LARGEST_LAYER]):
+        node.items = [nodes.copy(each) if can_copy[id(each)] else each for each in node.items]
     if values and node.keys is not None:
         node.keys = values
     elif values:

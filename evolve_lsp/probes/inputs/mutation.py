@@ -165,7 +165,7 @@ class Mutator:
             old, new = place.value, nodes.copy(donors[place.column].value)
             if type(old) is str and type(new) is str:
                 place.put(old[: rng.randint(0, len(old))] + new[rng.randint(0, len(new)) :])
-            elif not _stands_alone(old, place.holder) or not _stands_alone(new, place.holder):
+            elif not stands_alone(old, place.holder) or not stands_alone(new, place.holder):
                 continue
             elif type(new) is Node and new.kind == nodes.kind_of(old) == "list":
                 place.node.items[rng.randint(0, len(place.node.items)) :] = new.items
@@ -274,7 +274,7 @@ class Mutator:
         pool = self.domain.pools.get(place.column, [])
         alike = [each for each in pool if each is None or type_of(each) == type_of(place.value)]
         donor = self.rng.choice((pool if is_any_type else alike) or [place.value])
-        if all(_stands_alone(each, place.holder) for each in (donor, place.value)):
+        if all(stands_alone(each, place.holder) for each in (donor, place.value)):
             place.put(nodes.copy(donor))
 
     def _vary_collection(self, place: CasePlace) -> None:
@@ -304,7 +304,7 @@ class Mutator:
         if not items or (node.keys is not None and not keys):
             return self._borrow(place)
         at, entry = rng.randint(0, len(node.items)), rng.choice(items)
-        if not _stands_alone(entry, node):
+        if not stands_alone(entry, node):
             return None
         if node.keys is not None and keys:
             key = rng.choice(keys)
@@ -395,11 +395,11 @@ def _select_copies(node: Node, positions: list[int]) -> None:
     seen: set[int] = set()
     for at, item in enumerate(node.items):
         if type(item) is Node and id(item) in seen:
-            node.items[at] = nodes.copy(item) if _stands_alone(item, node) else item
+            node.items[at] = nodes.copy(item) if stands_alone(item, node) else item
         seen.add(id(item))
 
 
-def _stands_alone(value: object, holder: Node) -> bool:
+def stands_alone(value: object, holder: Node) -> bool:
     """Whether a value can be copied or replaced with nothing left pointing at the wrong object."""
     below = list(islice(nodes.walk(value), _LARGEST_COPY))
     is_tied = any(node is holder or node.kind == "made" or value in node.items for node in below)

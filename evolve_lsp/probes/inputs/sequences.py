@@ -105,6 +105,7 @@ def read_in_part(case: Node, domain: Domain) -> Iterator[Node]:
     for at, place in enumerate(domain.places(case)):
         if kind_of(place.value) == "iter" and place.node.items and place.holder.kind == "step":
             twin, spot = domain.copy_at(case, at)
-            spot.node.items *= _LONG_ITERATOR // len(spot.node.items) + 1
+            repeats = _LONG_ITERATOR // len(spot.node.items) + 1
+            spot.node.items = list(map(nodes.copy, spot.node.items * repeats))
             twin.tag = _FEW_TAKEN
             yield twin

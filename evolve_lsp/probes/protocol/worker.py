@@ -59,7 +59,10 @@ class TrialJob(_RequiredOfJob, total=False):
     resets: list[str]
     """The only state that is undone afterwards, when a cache is allowed."""
     steps: int
-    """How many steps of the project's code a traced run may take before it is a `timeout`."""
+    """How many steps of the project's code a traced run may take before it is a `timeout`.
+
+    Without it, Python counts none, and only the hooks report.
+    """
     fault: int
     """The site at which a fault is planted for a traced run."""
     logs_operands: bool
@@ -366,7 +369,7 @@ class PythonConfig(WorkerConfig):
     case_modules: list[str]
     """The modules that recorded arguments come from, which a worker imports before it forks."""
     traced_code: str
-    """The file that holds the functions with their hooks, and the sites of each line."""
+    """The file that holds the functions with their hooks."""
     callee_code: str
     """The file that holds other files' functions with hooks, once the study has made it."""
     is_contained: bool

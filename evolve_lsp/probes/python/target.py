@@ -40,8 +40,6 @@ class LoadedTarget:
         self.live = live
         """The arguments that only this process has."""
         self.handles = handles
-        self.line_sites: dict[int, list[int]] = {}
-        """The statements that each line of the target's file belongs to."""
         self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
         self._uses_hooks = False, False
         self.databases = _own_databases(names, live)
@@ -85,7 +83,7 @@ class LoadedTarget:
         if self._hooked is not None:
             return
         with open(self.config["traced_code"], "rb") as file:
-            module, self.line_sites = marshal.load(file)
+            module = marshal.load(file)
         hooked, pending = {}, [module]
         if os.path.exists(self.config["callee_code"]):
             with open(self.config["callee_code"], "rb") as file:

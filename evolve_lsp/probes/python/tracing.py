@@ -1,7 +1,7 @@
 """Finds what a call runs, for the input search. Code with hooks knows it as `__trace__`.
 
-A trace function follows the lines of all the project's code. Hooks in the target's file add
-conditions and operands, and are where faults are planted. No hook changes a value otherwise.
+A trace function follows the lines of all the project's code. Hooks in the target's file
+report sites and operands, and are where faults are planted. No hook changes a value otherwise.
 """
 
 from __future__ import annotations
@@ -35,7 +35,6 @@ class OutOfSteps(BaseException):
 
 class CallTracer:
     def __init__(self, target: LoadedTarget, job: TrialJob) -> None:
-        self._target = target
         self._root = target.config["root"]
         self._most_steps = job.get("steps", sys.maxsize)
         self._fault = job.get("fault", -1)
@@ -99,12 +98,10 @@ class CallTracer:
     def fill(self, report: JobReport) -> None:
         if self._steps > self._most_steps:  # The project's code caught the exception.
             raise OutOfSteps
-        file, line_sites = self._target.config["file"], self._target.line_sites
-        lines = {line for name, _, line in self._arcs if name == file}
         counted = ((arc, min(n.bit_length(), _MOST_BUCKETS)) for arc, n in self._arcs.items())
         report["steps"], report["library_calls"] = self._steps, self._calls
         hooked = {site for site in self._sites if site >= 0}
-        report["sites"] = hooked.union(*(line_sites.get(line, ()) for line in lines))
+        report["sites"] = hooked
         report["features"] = {*hooked, *map(hash, counted), *map(hash, self._nearness)}
         report["classes"] = self._classes
         if self._log:

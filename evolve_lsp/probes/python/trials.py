@@ -188,7 +188,8 @@ class _Tracing:
         self._databases = target.databases if job["wants"] in COMPARED else None
         self._logs_operands = job.get("logs_operands", False)
         self._calls = CallTracer(target, job) if job["wants"] == "trace" else None
-        self._tracer: Tracer | None = self._calls.on_call if self._calls else None
+        counts_steps = "steps" in job or self._logs_operands
+        self._tracer: Tracer | None = self._calls.on_call if self._calls and counts_steps else None
         if job["wants"] == "profile":
             from .profiling import profiler
 

@@ -76,9 +76,9 @@ class PythonBackend(Backend):
         self, version: VersionName, lowered: tuple[int, ...]
     ) -> tuple[str, list[CodeSite]]:
         if (version, lowered) not in self._hooked:
-            code, sites, line_sites = hooked(self.source(version), self.request["file"], lowered)
+            code, sites = hooked(self.source(version), self.request["file"], lowered)
             path = os.path.join(self._scratch, f"{len(self._hooked)}.hooked")
-            self._hooked[version, lowered] = _write(path, (code, line_sites)), sites
+            self._hooked[version, lowered] = _write(path, code), sites
         return self._hooked[version, lowered]
 
     def _caller_trees(self, callers: list[str]) -> dict[str, ast.Module]:

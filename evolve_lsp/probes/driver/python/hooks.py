@@ -16,7 +16,7 @@ from .callers import trees_of
 from .hints import callee_name, folded_number
 from .instrument import lower, placed
 from .site_keys import SiteKeys
-from .source import FUNCTIONS, Function, PythonSource, does_something, first_line, head_lines
+from .source import FUNCTIONS, Function, PythonSource, does_something, first_line
 
 _MOST_LINES = 1_500
 _NO_SITE = -3
@@ -41,13 +41,12 @@ _TYPE_TESTS = "isinstance issubclass hasattr callable type isnan isinf isfinite 
 class HookedCode(NamedTuple):
     code: CodeType
     sites: list[CodeSite]
-    line_sites: dict[int, list[int]]
 
 
 def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedCode:
     hooks = _Hooks(source.own, source.lines, 0)
     copies = {each: lower(source, copy.deepcopy(each), lowered) for each in _functions_run(source)}
-    return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites, hooks.line_sites)
+    return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites)
 
 
 def hooked_callees(functions: dict[str, list[int]]) -> list[CodeType]:
@@ -125,7 +124,6 @@ class _Hooks:
         self._keys: SiteKeys
         self._slots = first_slot
         self.sites: list[CodeSite] = []
-        self.line_sites: dict[int, list[int]] = {}
 
     def function(self, node: Function) -> Function:
         self._keys = SiteKeys(node)
@@ -165,38 +163,36 @@ class _Hooks:
         return self._keys.of(node) if self._is_own(node) else ""
 
     def _block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
-        return list(map(self._statement, statements))
+        return [hooked for each in statements for hooked in self._statement(each)]
 
-    def _statement(self, node: ast.stmt) -> ast.stmt:
+    def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         stores = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
         is_jump = isinstance(node, (ast.Break, ast.Continue))
         is_skippable = (stores or isinstance(node, _SKIPPABLE)) and self._is_own(node)
-        if not (does_something(node) or (is_jump and is_skippable)):
+        if not (does_something(node) or is_jump):
             self._children(node)
-            return node
+            return [node]
         site = self._site("statement", node, self._key(node), fails=is_skippable)
-        for line in () if is_skippable else head_lines(node):
-            self.line_sites.setdefault(line, []).append(site)
         if isinstance(node, ast.Assert):  # Its failure is no branch that inputs should take.
             node.test = self._expression(node.test, is_branch=False)
-            return node
-        self._children(node)
+        else:
+            self._children(node)
         if not is_skippable:
-            return node
-        return placed(ast.If(ast.UnaryOp(ast.Not(), _hook("is_faulty", site)), [node], []), node)
+            return [placed(ast.Expr(_hook("hit", site)), node), node]
+        return [placed(ast.If(ast.UnaryOp(ast.Not(), _hook("is_faulty", site)), [node], []), node)]
 
     def _children(self, node: ast.AST, is_branch: bool = True) -> None:
         for field, value in ast.iter_fields(node):
             if field in _UNHOOKED:
                 continue
-            if isinstance(value, list):
+            if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+                setattr(node, field, self._block(value))
+            elif isinstance(value, list):
                 setattr(node, field, [self._child(field, each, is_branch) for each in value])
             else:
                 setattr(node, field, self._child(field, value, is_branch))
 
     def _child(self, field: str, node: object, is_branch: bool) -> object:
-        if isinstance(node, ast.stmt):
-            return self._statement(node)
         if isinstance(node, ast.expr) and field == "elt" and is_branch:
             return self._arm(node, tests_type=False)
         if isinstance(node, ast.expr):

@@ -74,7 +74,7 @@ class PythonSource:
         """The lines of each statement that a call of its own code can run, blocks left out."""
         functions = (n for n in walk_all(self.own) if isinstance(n, FUNCTIONS))
         inner = {id(s): s for f in functions for s in walk_all(f.body) if isinstance(s, ast.stmt)}
-        return [head_lines(each) for each in inner.values() if does_something(each)]
+        return [_head_lines(each) for each in inner.values() if does_something(each)]
 
 
 def walk_all(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -108,7 +108,7 @@ def _bound_names(statement: ast.stmt) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
-def head_lines(statement: ast.stmt) -> range:
+def _head_lines(statement: ast.stmt) -> range:
     """Returns the statement's lines, without those of its blocks."""
     patterns = [case.pattern for case in getattr(statement, "cases", ())]
     blocks = getattr(statement, "body", None) or patterns

@@ -20,6 +20,7 @@ from .holding import compare_held_values
 from .input_search import InputSearch
 from .provisions import Provisions
 from .rows import vary_rows
+from .strategies import called_thrice
 
 _SHARES_AFTER_WIDENING = (0.5, 0.25, 0.1)
 _SUGGESTED_SECONDS = 2.0
@@ -44,9 +45,8 @@ def run(search: InputSearch, suggested: list[str]) -> None:
         guided.run(share)
     compare_held_values(search)
     sizes.every_small_number(search)
-    if is_thorough and search.limits.steps:
-        expose_faults(search, guided)
     if is_thorough:
+        expose_faults(search, guided)
         sizes.past_the_stack(search)
         sizes.past_the_limits_on_length(search)
         sizes.above_the_timed_size(search)
@@ -60,7 +60,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
 def _compare_known(search: InputSearch) -> None:
     """Compares the cases that rejected earlier candidates, and then the tests' own."""
     examiner, runner, seeds = search.examiner, search.runner, search.case_set.seeds
-    limits = TrialLimits(2 + 10 * max(seed.seconds for seed in seeds), traces_rewrite=False)
+    limits = TrialLimits(2 + 10 * max(seed.seconds for seed in seeds), is_traced=False)
     known = (counterexamples.earlier(examiner), [seed.case() for seed in seeds])
     for cases, is_recorded in zip(known, (False, True)):
         jobs = [runner.job(case, limits, is_recorded) for case in cases]
@@ -81,6 +81,7 @@ def _compare_suggested(search: InputSearch, sources: list[str]) -> None:
 def _explore(search: InputSearch, guided: GuidedSearch, share: float = 1.0) -> None:
     mutator = search.mutator
     search.compare_some(iter(mutator.relabellings()), share / 4)
+    search.compare_some((called_thrice(search, seed) for seed in search.seeds[:3]), share / 4)
     search.compare_some(mutator.edge_cases([*search.seeds, *search.callers]), share)
     search.compare_some(mutator.boundaries(search.seeds[:6]), share / 4)
     guided.run(share)

@@ -61,11 +61,16 @@ def _reaching(trials: list[PairedTrial], spot: Spot) -> list[PairedTrial]:
 def _try_faults(search: InputSearch, trials: dict[Spot, list[PairedTrial]]) -> None:
     for version in VERSIONS:
         pairs = [(spot, trial) for spot in trials if spot[0] == version for trial in trials[spot]]
-        jobs: list[TrialJob] = [
-            {**trial.job, "fault": at, "steps": 1_000 + 10 * trial.report(version).get("steps", 0)}
-            for (_, at), trial in pairs
-        ]
+        jobs = [_faulty(trial, spot) for spot, trial in pairs]
         # A faulty call may leave state that is not undone, but its fork ends with the batch.
         for (spot, trial), faulty in zip(pairs, search.runner.alone(version, jobs, losses=3)):
             if faulty["status"] != "skipped" and not search.coverage.faults[spot]:
                 search.coverage.faults[spot] = not verdicts.agree(trial.report(version), faulty)
+
+
+def _faulty(trial: PairedTrial, spot: Spot) -> TrialJob:
+    version, at = spot
+    job: TrialJob = {**trial.job, "fault": at}
+    if "steps" in job:
+        job["steps"] = 1_000 + 10 * trial.report(version).get("steps", 0)
+    return job

@@ -38,7 +38,7 @@ class GuidedSearch:
         self._uses: Counter[tuple[str, str, str]] = Counter()
         self._yields = [[1, 10] for _ in STRATEGIES]
         """How many of each strategy's cases joined the corpus, and how many it made."""
-        self._size = BATCH // 4
+        self._size = min(BATCH // 4, search.batch_size(search.runner.call_cost, 1))
 
     def run(self, share: float = 1.0) -> None:
         """Searches until nothing new turns up, and for longer while changed code is untested."""
@@ -86,8 +86,6 @@ class GuidedSearch:
             if parent and len(columns) == 1:
                 has_effect = trial.before.get("features") != parent.trial.before["features"]
                 search.mutator.credit(columns, has_effect and search.examiner.is_inside(trial))
-        if not search.limits.steps:
-            search.runner.spent += int(1e6 * search.limits.seconds / 20) * len(trials)
         self._size = search.batch_size(search.runner.spent - spent, search.tried - tried)
         return trials
 

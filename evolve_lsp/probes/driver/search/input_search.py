@@ -19,7 +19,7 @@ from .corpus import Corpus, CorpusEntry
 
 BATCH = 64
 _LARGEST_SEED, _SHORTENED = 400, 12
-_FEWEST_STEPS, _MOST_STEPS = 20_000, 1_000_000
+_FEWEST_STEPS, _MOST_STEPS = 20_000, 50_000
 _STEP_SECONDS = 3e-6
 _FEWEST_OF_A_STAGE, _MOST_CONSTRUCTED = 8, 4
 
@@ -84,17 +84,17 @@ class InputSearch:
         recorded = [self._shortened(seed.case()) for seed in case_set.seeds]
         cases = [*recorded, *map(nodes.unpack, case_set.evidence.callers)]
         slack = 0.1 + 20 * quickest
-        for steps in (2 * _FEWEST_STEPS, _MOST_STEPS):
-            self._seen.clear()
-            limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
-            trials = self.compare(cases if steps < _MOST_STEPS else cases[:4], limits)
-            if traced := [trial for trial in trials if "steps" in trial.before]:
-                break
-        else:  # Too slow to trace, so the search is blind.
-            self.limits, self.seeds = TrialLimits(slack, traces_rewrite=False), recorded
-            return
-        steps = _FEWEST_STEPS + 3 * max(trial.before["steps"] for trial in traced)
-        self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
+        limits = TrialLimits(slack + _MOST_STEPS * _STEP_SECONDS, _MOST_STEPS)
+        traced = [trial for trial in self.compare(cases, limits) if "sites" in trial.before]
+        if traced:
+            steps = _FEWEST_STEPS + 2 * max(trial.before["steps"] for trial in traced)
+            self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
+        else:
+            # Counting would slow these calls too much, so each is charged as the quickest took.
+            self.runner.call_cost += 2 ** max(_MOST_STEPS, int(quickest * 1e6)).bit_length() // 2
+            self.limits = TrialLimits(slack)
+            self.forget_inputs()
+            traced = self.compare(cases[:_FEWEST_OF_A_STAGE])
         direct = [trial for trial in traced if is_direct(trial.case)]
         self.callers = [trial.case for trial in traced if trial not in direct]
         usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced
@@ -197,7 +197,8 @@ class InputSearch:
     ) -> None:
         """Compares the cases of a systematic stage, as far as its share of the budget goes."""
         most, budget = self.effort.stage_inputs * share, self.effort.stage_cost * share
-        tried, spent, size = self.tried, self.runner.spent, _FEWEST_OF_A_STAGE
+        tried, spent = self.tried, self.runner.spent
+        size = min(_FEWEST_OF_A_STAGE, self.batch_size(self.runner.call_cost, 1))
         cases = filter(None, cases)
         while self.tried - tried < most and self.runner.spent - spent < budget:
             if not (batch := list(islice(cases, size))):
@@ -209,7 +210,7 @@ class InputSearch:
 
     def batch_size(self, cost: int, count: int) -> int:
         """Returns a number of inputs that will not overrun a stage's budget by much."""
-        return max(_FEWEST_OF_A_STAGE, min(BATCH, self.effort.stage_cost * count // (3 * cost + 1)))
+        return max(2, min(BATCH, self.effort.stage_cost * count // (3 * cost + 1)))
 
     def forget_inputs(self) -> None:
         """Lets every input be tried again, on workers that have been replaced."""

@@ -37,7 +37,7 @@ def vary_rows(search: InputSearch) -> None:
 
 def _past_the_limit_on_variables(search: InputSearch, seed: Node) -> None:
     """Lengthens each argument with which only the rewrite's queries grow, whatever that costs."""
-    runner, limits = search.runner, TrialLimits(_LONG_SECONDS, traces_rewrite=False)
+    runner, limits = search.runner, TrialLimits(_LONG_SECONDS, is_traced=False)
     places = enumerate(islice(search.domain.places(seed), _MOST_PLACES))
     given = (pair for pair in places if not pair[1].column.startswith(TABLE_MARK))
     found = [(at, p.column) for at, p in given if p.is_collection and extremes.can_lengthen(p)]

@@ -34,18 +34,10 @@ _DENSE, _SPARSE = 2_100, 40
 
 
 def _compare(search: InputSearch, cases: list[Node], seconds: float) -> list[PairedTrial]:
-    """Compares cases untraced, but for the rewrite while it has code to reach."""
-    coverage = search.coverage
-    traces = search.limits.steps > 0 and not coverage.new["rewrite"].isdisjoint(
-        coverage.unreached("rewrite")
-    )
-    limits = TrialLimits(seconds + search.case_set.set_up_allowance, traces_rewrite=traces)
-    trials = search.compare(cases, limits, keeps=False)
-    if search.limits.steps and any(version == "original" for version, _ in coverage.untested()):
-        for trial in filter(search.examiner.is_inside, trials):
-            job = search.runner.job(trial.case, TrialLimits(10 * seconds, 4 * _MOST_STEPS))
-            coverage.add(trial._replace(before=search.runner.alone("original", [job])[0]))
-    return trials
+    """Compares cases without counting steps, and with hooks only while changed code is untested."""
+    seconds += search.case_set.set_up_allowance
+    is_traced = search.examiner.compares and bool(search.coverage.untested())
+    return search.compare(cases, TrialLimits(seconds * (1 + is_traced), 0, is_traced), keeps=False)
 
 
 def _compare_grown(
@@ -208,15 +200,31 @@ def _lengthen(search: InputSearch, case: Node, at: int, is_distinct: bool, room:
         is_slow = seconds * length / reached > 0.75 * _LONG_SECONDS
         if max(steps, each * length / 8) > _MOST_STEPS or length > room or is_slow:
             break
-        long = extremes.lengthened(case, search.domain, at, length, is_distinct)
-        found = _compare(
-            search, [long] if long else [], _LONG_SECONDS * (length / _LENGTHS[-1]) ** 0.5
-        )
+        found = _compare_long(search, case, at, length, is_distinct)
         if not found or found[0].before["status"] != "ok":
             break
         growth = found[0].before["seconds"] / max(seconds, 1e-3) / (length / reached)
         reached, seconds = length, found[0].before["seconds"] * max(1.0, growth)
     return reached
+
+
+def _compare_long(
+    search: InputSearch, case: Node, at: int, length: int, is_distinct: bool
+) -> list[PairedTrial]:
+    """Copying every entry is slow, so it is done only if shared ones make the rewrite fail."""
+    seconds = _LONG_SECONDS * (length / _LENGTHS[-1]) ** 0.5
+    _, place = search.domain.copy_at(case, at)
+    entries = place.node.items if place.is_collection else []
+    has_parts = any(node.is_mutable for entry in entries for node in nodes.walk(entry))
+    if has_parts and length > _LENGTHS[2]:
+        shared = extremes.lengthened(case, search.domain, at, length, is_distinct, is_shared=True)
+        limits = TrialLimits(seconds, is_traced=False)
+        cases = [shared] if shared else []
+        trials = search.runner.run(cases, [search.runner.job(c, limits) for c in cases], limits)
+        if all(each.after["error"] in (None, each.before["error"]) for each in trials):
+            return trials
+    long = extremes.lengthened(case, search.domain, at, length, is_distinct)
+    return _compare(search, [long] if long else [], seconds)
 
 
 def every_small_number(search: InputSearch) -> None:

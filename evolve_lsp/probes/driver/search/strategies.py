@@ -55,6 +55,11 @@ def _is_single_call(search: InputSearch, case: Node) -> bool:
     return not is_class and calls[0] == "entry" and len(calls) < _MOST_STEPS
 
 
+def called_thrice(search: InputSearch, case: Node) -> Node | None:
+    is_single = _is_single_call(search, case)
+    return sequences.repeated(case, [nodes.copy(case)] * 2) if is_single else None
+
+
 def _called_again(search: InputSearch, case: Node) -> Node | None:
     """Makes a second and a third call, on the same object and in the same state of the module."""
     if not _is_single_call(search, case):
