@@ -91,7 +91,7 @@ class InputSearch:
             self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
         else:
             # Counting would slow these calls too much, so each is charged as the quickest took.
-            self.runner.call_cost += 2 ** max(_MOST_STEPS, int(quickest * 1e6)).bit_length() // 2
+            self.runner.call_cost += 2 ** max(_MOST_STEPS, int(quickest * 1e6)).bit_length()
             self.limits = TrialLimits(slack)
             self.forget_inputs()
             traced = self.compare(cases[:_FEWEST_OF_A_STAGE])
