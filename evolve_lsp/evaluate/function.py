@@ -309,7 +309,7 @@ class FunctionEvaluator(Evaluator):
 
     def _check_source(self, changes: ChangeSet, target: Target) -> None:
         original, text = self.scope.original(target.path), self.scope.text(changes, target.path)
-        guard(original, target, text, self.allowances.cache)
+        guard(original, target, text, self.allowances.cache, is_probed=self.probe is not None)
         for package in sorted(new_imports(original, target, text)):
             if not is_standard(target, package) and package not in self._project_imports(target):
                 raise Discard(

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from evolve_lsp.app import targets
 from evolve_lsp.app.runs.plan import make_plan
+from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.splice import verbatim
@@ -79,9 +80,11 @@ async def evaluating(project, root, events=None):
     async with function_evaluator(plan, emit) as evaluator:
         await evaluator.prepare()
 
-        async def judge(code, *, is_measured=True):
+        async def judge(code, *, is_measured=True, is_only_timed=False):
             try:
                 text = verbatim(plan.source.text, target, code.encode())
+                if is_only_timed:  # The comparison would find the fault before the timing could.
+                    await evaluator.scorer.measure(ChangeSet({target.path: text}), thorough=True)
                 checked = await evaluator.verify(text)
                 found = await evaluator.measure(text, checked) if is_measured else checked
             except Discard as discard:
@@ -99,8 +102,10 @@ async def mistakes(project, root):
     found = []
     async with evaluating(project, root) as judge:
         for rewrite in project.rewrites:
-            is_measured = rewrite.verdict in ("better", "no-gain") or _TIMED in rewrite.says
-            verdict, said = await judge(rewrite.code, is_measured=is_measured)
+            is_measured, is_timed = rewrite.verdict in ("better", "no-gain"), _TIMED in rewrite.says
+            verdict, said = await judge(
+                rewrite.code, is_measured=is_measured, is_only_timed=is_timed
+            )
             print(f"{project.name}, {rewrite.about}: {verdict}\n{said}\n")
             is_said = all(
                 each[1:] not in said if each[0] == "!" else each in said for each in rewrite.says
