@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evaluate.verdict_cases import mistakes, read
+from tests.evaluate.verdict_cases import evaluating, mistakes, read
 
 pytestmark = pytest.mark.evidence
 
@@ -42,3 +42,13 @@ async def test_a_one_time_set_up_hides_no_gain_and_a_memo_makes_none(project, tm
 @each_project("search.txt")
 async def test_feedback_and_the_projects_evidence_lead_to_the_fault(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
+
+
+async def test_a_seed_gives_the_same_counterexample(tmp_path):
+    [project] = (each for each in read("search.txt") if each.name == "learned")
+    found = []
+    for folder in ("first", "second"):
+        async with evaluating(project, tmp_path / folder) as judge:
+            found.append(await judge(project.rewrites[1].code, is_measured=False))
+    assert found[0] == found[1]
+    assert found[0][0] == "behaviour"

@@ -25,7 +25,7 @@ _LONGEST_CALL, _LONGEST_LINE = 45, 76
 _INSTANCES = ("object", "history", "function", "mock", "opaque", "shared", "rest")
 
 
-class Unwritable(Exception):
+class NotWritableAsCode(Exception):
     """Something has no form as code."""
 
 
@@ -98,7 +98,7 @@ class DraftWriter(ABC):
 
     @abstractmethod
     def claims(self, text: str, before: object, after: object) -> list[Callable[[], list[str]]]:
-        """Lists ways to assert that an expression is as `before`. Any may raise `Unwritable`."""
+        """Lists ways to assert that an expression is as `before`. Any may raise `NotWritableAsCode`."""
 
     @abstractmethod
     def raising(self, text: str, before: Node, after: object) -> list[str]: ...
@@ -119,7 +119,7 @@ class DraftWriter(ABC):
     def value(self, value: object, key: str = "") -> str:
         self._room -= 1
         if self._room < 0 or value in self.unfinished:
-            raise Unwritable
+            raise NotWritableAsCode
         if type(value) is not Node:
             return self.atom(value)
         if value in self.variables:
@@ -127,7 +127,7 @@ class DraftWriter(ABC):
         if value.kind == "made":
             number, part = value.tag
             if isinstance(part, tuple):  # It is found by a search of the result.
-                raise Unwritable
+                raise NotWritableAsCode
             return self._results[number] + ("" if part is None else f"[{int(part)}]")
         if value.kind == "counter":
             return str(notation().leaf(value))
@@ -192,7 +192,7 @@ class DraftWriter(ABC):
         text = self.value(value, name)
         if text != name:
             if name in self.taken:
-                raise Unwritable
+                raise NotWritableAsCode
             self.taken.add(name)
             self.lines.append(self.assignment(name, text))
 
@@ -200,11 +200,11 @@ class DraftWriter(ABC):
         """Writes a value that can be compared as a whole."""
         count = len(self.lines)
         if any(node.kind in _INSTANCES for node in nodes.walk(value)):
-            raise Unwritable
+            raise NotWritableAsCode
         self._room = _MOST_VALUES
         text = self.value(value)
         if len(text) > _LONGEST_EXPECTED or len(self.lines) > count:
-            raise Unwritable
+            raise NotWritableAsCode
         return text
 
     def drafts(self) -> Iterator[Draft]:
@@ -216,7 +216,7 @@ class DraftWriter(ABC):
             yield self.draft(self.lines + self.hearing(calls, difference.trail.from_top()[0]))
             return
         for check in self._checks(last):
-            with suppress(Unwritable):
+            with suppress(NotWritableAsCode):
                 lines = check()
                 yield self.draft([*self.lines, *calls, *lines])
 
@@ -292,7 +292,7 @@ class DraftWriter(ABC):
     def _claims_at(self, way: list[Trail], last: str) -> list[Callable[[], list[str]]]:
         try:
             text = self._path(way, last)
-        except Unwritable:
+        except NotWritableAsCode:
             return []
         old, new = _settled(way[-1])[:2]
         if type(old) is not Node or type(new) is not Node or not old.kind == new.kind == "iter":
@@ -320,10 +320,10 @@ class DraftWriter(ABC):
     def _path(self, way: list[Trail], last: str) -> str:
         text = self._start(way[0], last)
         if len(way) > _LONGEST_PATH:
-            raise Unwritable
+            raise NotWritableAsCode
         for holder, at in ((one.before, other.at) for one, other in zip(way, way[1:])):
             if type(holder) is not Node or at < 0:
-                raise Unwritable
+                raise NotWritableAsCode
             if holder.kind == "iter":
                 text = f"{self.listed(text, holder)}[{at}]"
             elif holder.kind == "function":

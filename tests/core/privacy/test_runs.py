@@ -141,6 +141,31 @@ def test_a_differing_part_that_is_made_of_a_password_beside_it_is_not_shown(tmp_
     assert not traces(["Jxqvz7", "7zvqxJ", "3yfpkW"], said + stored(root))
 
 
+COMPARES = """\
+import os
+from keys import is_admin
+
+def unique(items, token):
+    if is_admin(token) or token == os.environ["DB_PASSWORD"]:
+        return items
+    return list(dict.fromkeys(items))
+"""
+
+
+@pytest.mark.evidence
+def test_a_secret_that_the_search_learns_from_the_running_code_is_not_shown(tmp_path):
+    check = "from lib import unique\nassert unique([3, 3], 'guest') == [3]\n"
+    keys = (
+        f"ADMIN_PASSWORD = 'Qwvzkx-madeup'\nAPI_KEY = {KEY!r}\n"
+        "def is_admin(token):\n    return token in (API_KEY[::-1], ADMIN_PASSWORD)\n"
+    )
+    root = write(tmp_path / "app", {"lib.py": COMPARES, "keys.py": keys, "check.py": check})
+    wrong = COMPARES.partition("\n\n")[2].replace("return items", "return items[:1]")
+    result, said = run(root, "lib.py::unique", [wrong], *TIMED, env={"DB_PASSWORD": PASSWORD})
+    assert result["iterations"][0]["reason"] == "behaviour"
+    assert not traces(["MadeUp0000", "0000pUedaM", "Jxqvz7", "Qwvzkx"], said + stored(root))
+
+
 READS_A_FIXTURE = """\
 import gzip, json
 from lib import unique

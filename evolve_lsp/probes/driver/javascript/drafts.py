@@ -14,7 +14,16 @@ from ...values.compare import Trail
 from ...values.nodes import Node, kind_of, type_of
 from ...values.render import notation, type_name
 from ..backend import Backend
-from ..drafts import FAILED, PASSED, Draft, DraftWriter, Situation, Style, Unwritable, mentions
+from ..drafts import (
+    FAILED,
+    PASSED,
+    Draft,
+    DraftWriter,
+    Situation,
+    Style,
+    NotWritableAsCode,
+    mentions,
+)
 from .backend import JavaScriptSource
 from .exports import export_of, import_lines, is_module
 from .json_lines import HOLE, UNDEFINED
@@ -46,13 +55,13 @@ async function make_inputs() {
 
 def _identifier(name: object) -> str:
     if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise Unwritable
+        raise NotWritableAsCode
     return name
 
 
 def _property(text: str, key: object) -> str:
     if str(key).startswith("#"):
-        raise Unwritable
+        raise NotWritableAsCode
     return f"{text}.{key}" if _NAME.fullmatch(str(key)) else f"{text}[{notation().atom(key)}]"
 
 
@@ -88,7 +97,7 @@ class JavaScriptDraftWriter(DraftWriter):
             self._imports.setdefault(file, {})[name] = export
             self.taken.add(name)
         elif not _GLOBALS.fullmatch(name):
-            raise Unwritable
+            raise NotWritableAsCode
         return ".".join([name, *rest])
 
     def atom(self, value: object) -> str:
@@ -127,7 +136,7 @@ class JavaScriptDraftWriter(DraftWriter):
         if node.kind in ("printed", "error"):
             argument = texts[1] if node.kind == "printed" else self.value(node.items[0])
             return f"new {self.global_named(node.tag[0])}({argument})"
-        raise Unwritable
+        raise NotWritableAsCode
 
     def _array(self, node: Node) -> str:
         parts, name = list(map(self.value, node.items)), type_name(node)
@@ -213,7 +222,7 @@ class JavaScriptDraftWriter(DraftWriter):
         if type(result) is Node and result.kind == "iter":
             text, result = self.listed(text, Node("iter", result.tag)), result.extra
             if kind_of(result) == "opaque":
-                raise Unwritable
+                raise NotWritableAsCode
         if type(result) is Node and result.kind == "raised":
             return self.raising(text, result, None)
         return [f"{text};"]
@@ -265,7 +274,7 @@ class JavaScriptDraftWriter(DraftWriter):
         name = _identifier(before.tag[0])
         kind = f"(error) => error.constructor.name === {self.atom(name)}"
         if kind_of(after) != "raised":  # Otherwise the rewrite may throw a subclass.
-            with suppress(Unwritable):
+            with suppress(NotWritableAsCode):
                 kind = self.global_named(name)
         if "await " in text:
             return [f"await assert.rejects(async () => {text}, {kind});"]
@@ -275,7 +284,7 @@ class JavaScriptDraftWriter(DraftWriter):
         return f"assert.{'strictEqual' if is_same else 'notStrictEqual'}({one}, {other});"
 
     def hearing(self, calls: list[str], effect: Trail) -> list[str]:
-        raise Unwritable  # Each test runner takes over the output in its own way.
+        raise NotWritableAsCode  # Each test runner takes over the output in its own way.
 
     def draft(self, body: list[str]) -> Draft:
         code = "\n".join([*self.indented(body), ""])

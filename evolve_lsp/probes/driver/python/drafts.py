@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from ...values.compare import Trail
 from ...values.names import is_test_file
 from ...values.nodes import COLLECTIONS, Node, kind_of, type_of
-from ..drafts import FAILED, PASSED, Draft, Unwritable, mentions
+from ..drafts import FAILED, PASSED, Draft, NotWritableAsCode, mentions
 from .literals import PythonLiterals, dotted, identifier
 from .source import PythonSource
 
@@ -115,7 +115,7 @@ class PythonDraftWriter(PythonLiterals):
         if holder.kind == "mock":
             return f"[tuple(call) for call in {text}.mock_calls]"
         if holder.kind not in ("list", "tuple", "deque"):
-            raise Unwritable
+            raise NotWritableAsCode
         return f"{text}[{at}]"
 
     def claims(self, text: str, before: object, after: object) -> list[Callable[[], list[str]]]:
@@ -208,7 +208,7 @@ class PythonDraftWriter(PythonLiterals):
                 f"assert output.getvalue() == {self.expected(effect.before or '')}",
             ]
         if verb != "warns":
-            raise Unwritable
+            raise NotWritableAsCode
         warnings, heard = self.imported("warnings"), "(w.category.__name__, str(w.message))"
         expected = self.expected(effect.before or Node("list"))
         return [

@@ -15,7 +15,7 @@ from ...values.nodes import Node
 from ...values.recipes import construction
 from ...values.render import notation
 from ..backend import Backend
-from ..drafts import DraftWriter, Situation, Style, Unwritable
+from ..drafts import DraftWriter, Situation, Style, NotWritableAsCode
 from .callbacks import definition_of
 
 _LONGEST_TEXT, _MOST_BITS = 60, 4_000
@@ -31,7 +31,7 @@ def restored(cls, /, **attributes):
 
 def identifier(name: object) -> str:
     if not isinstance(name, str) or not name.isidentifier() or keyword.iskeyword(name):
-        raise Unwritable
+        raise NotWritableAsCode
     return name
 
 
@@ -53,7 +53,7 @@ class PythonLiterals(DraftWriter, ABC):
         if module == "builtins" and hasattr(builtins, path.partition(".")[0]):
             return dotted(path)
         if module in ("builtins", "__main__"):
-            raise Unwritable
+            raise NotWritableAsCode
         first, dot, rest = (path and dotted(path)).partition(".")
         if not first and "." in module:
             module, _, first = module.rpartition(".")
@@ -70,7 +70,7 @@ class PythonLiterals(DraftWriter, ABC):
         if type(value) is float and not math.isfinite(value):
             return f"float('{value}')"
         if type(value) is int and value.bit_length() > _MOST_BITS:
-            raise Unwritable
+            raise NotWritableAsCode
         if isinstance(value, (str, bytes)) and len(value) > _LONGEST_TEXT:
             unit = repetition.unit_of(value)
             return repr(value) if unit == value else f"({unit!r} * {len(value) // len(unit)})"
@@ -78,7 +78,7 @@ class PythonLiterals(DraftWriter, ABC):
             return repr(value)
         if module == "datetime":
             if self.imported(module) != module:
-                raise Unwritable
+                raise NotWritableAsCode
             return repr(value)
         return self.imported(module, name) + repr(value).removeprefix(name)
 
@@ -192,7 +192,7 @@ class PythonLiterals(DraftWriter, ABC):
             return f"{self.imported('unittest.mock', 'Mock')}(side_effect={identifier(node.tag)})"
         if node.kind == "lock":
             return f"{self.imported('threading', 'RLock' if node.tag == 'RLock' else 'Lock')}()"
-        raise Unwritable
+        raise NotWritableAsCode
 
     def _view(self, node: Node) -> str:
         as_list = Node("list", None, None, node.items)
@@ -248,7 +248,7 @@ class PythonLiterals(DraftWriter, ABC):
     def _function(self, node: Node, _: str) -> str:
         code = marshal.loads(node.tag[2]) if node.tag[2:] else None
         if not code or not (found := definition_of(code, self.backend.request["root"])):
-            raise Unwritable
+            raise NotWritableAsCode
         cells = node.extra.items[2] if type(node.extra) is Node else None
         contents = [each.items for each in cells.children] if type(cells) is Node else []
         enclosed = ((name, each[0]) for name, each in zip(code.co_freevars, contents) if each)
@@ -258,7 +258,7 @@ class PythonLiterals(DraftWriter, ABC):
         if isinstance(found, ast.Lambda):
             return ast.unparse(found)
         if found.name in self.taken:
-            raise Unwritable
+            raise NotWritableAsCode
         self.taken.add(found.name)
         self.lines += ast.unparse(found).split("\n")
         self.variables[node] = found.name

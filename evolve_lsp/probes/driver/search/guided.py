@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -26,6 +27,8 @@ _ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
 _USES_OF_A_PAIR, _MOST_OPENINGS = 2, 24
 _LONGEST_LEARNED = 60
 _WEIGHT_OF_AN_AIM = 4
+_KEY_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
+"""Finds what may be a key in a form that no mask knows, such as a decoded one."""
 _PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 2.5
 
 
@@ -193,6 +196,8 @@ class GuidedSearch:
     def _may_use(self, row: Node) -> bool:
         """Notes the row's texts as learned, unless inputs are shown while other data is private."""
         backend = self._search.backend
+        for node in nodes.walk(row):
+            node.items = [None if _KEY_LIKE.fullmatch(_text(each)) else each for each in node.items]
         texts = [_text(item) for node in nodes.walk(row) for item in node.items if _text(item)]
         if (masking := backend.request["masking"]) and masking["are_inputs_public"]:
             return set(texts) <= {*masking["public"], *map(_text, self._search.mutator.constants)}

@@ -1,0 +1,71 @@
+"""Which of Python's sites count as changed, and what a gap says of them."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from evolve_lsp.probes.driver.coverage import Coverage
+from evolve_lsp.probes.driver.python.hooks import hooked
+from evolve_lsp.probes.driver.python.source import PythonSource
+
+ORIGINAL = """\
+def f(items, limit):
+    seen = []
+    for item in items:
+        if item > limit or item in seen:
+            continue
+        seen.append(item)
+    return len(seen)
+"""
+
+
+def coverage_of(tmp_path, *edits):
+    rewrite = ORIGINAL
+    for old, new in edits:
+        rewrite = rewrite.replace(old, new)
+    sites, original = {}, None
+    for version, text in (("original", ORIGINAL), ("rewrite", rewrite)):
+        (path := tmp_path / version).write_text(text)
+        source = PythonSource(str(path), 1, original)
+        sites[version], original = hooked(source, "lib.py", ()).sites, original or source
+    return Coverage(SimpleNamespace(entry_name="f", sites=sites.get))
+
+
+def new_in(coverage, version, kind):
+    sites = (coverage.sites[version][at] for at in sorted(coverage.new[version]))
+    return [site["text"] for site in sites if site["kind"] == kind]
+
+
+def test_renamed_variables_change_nothing(tmp_path):
+    assert coverage_of(tmp_path, ("seen", "kept")).new == {"original": set(), "rewrite": set()}
+
+
+def test_a_negated_condition_has_the_same_branches(tmp_path):
+    edit = ("item > limit or item in seen", "not (limit >= item and item not in seen)")
+    assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind", "text"),
+    [
+        ((" or ", " and "), "true", "item > limit"),
+        (("item > limit", "item >= limit"), "true", "item >= limit"),
+        (("seen = []", "seen = set()"), "statement", "seen.append(item)"),
+    ],
+)
+def test_a_change_of_meaning_makes_a_site_new(tmp_path, edit, kind, text):
+    assert text in new_in(coverage_of(tmp_path, edit), "rewrite", kind)
+
+
+def test_a_gap_names_the_dropped_condition_and_the_test_to_add(tmp_path):
+    coverage = coverage_of(tmp_path, ("item > limit or ", ""))
+    for version, sites in coverage.sites.items():
+        never = ("true", "item > limit")
+        coverage.reached[version] = {
+            n for n, s in enumerate(sites) if (s["kind"], s["text"]) != never
+        }
+    assert coverage.gap() == {
+        "reason": "The rewrite drops the original's `item > limit` (line 4), which never "
+        "mattered: no input made it true.",
+        "next_step": "Add a test of f in which `item > limit` is true.",
+    }
