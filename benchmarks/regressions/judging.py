@@ -15,7 +15,7 @@ from evolve_lsp.app.evaluators.function import open_function
 from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import Plan, make_plan
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import Discard, EvolveError
+from evolve_lsp.core.errors import Discard, EvolveError, Reason
 from evolve_lsp.core.events import Event, Warned
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -119,7 +119,9 @@ async def _verify(evaluator: FunctionEvaluator, plan: Plan, change: Change) -> J
         text = verbatim(plan.source.text, plan.target, change.code.encode())
         checked = await evaluator.verify(ChangeSet({plan.target.path: text}))
     except Discard as discard:
-        return Judgement("rejected", discard.reason.value, discard.note)
+        # Nothing is timed here, so a discard for the score means that the probe itself failed.
+        outcome: Outcome = "crashed" if discard.reason is Reason.SCORE else "rejected"
+        return Judgement(outcome, discard.reason.value, discard.note)
     except Exception as error:  # noqa: BLE001 - one change's failure is a result.
         return _failed(error)
     passed: Outcome = "accepted" if evaluator.inputs_compared else "uncompared"

@@ -187,7 +187,7 @@ def _keeps(node: Node, order: SortOrder) -> bool:
     try:
         keys = [order.key(item) for item in node.items]
         return all(b <= a if order.is_descending else a <= b for a, b in zip(keys, keys[1:]))
-    except (TypeError, AttributeError, IndexError):
+    except (TypeError, AttributeError, IndexError, ArithmeticError):
         return False
 
 
@@ -212,7 +212,7 @@ def sort(node: object, order: SortOrder) -> bool:
         return False
     try:
         node.items = sorted(node.items, key=order.key, reverse=order.is_descending)
-    except (TypeError, AttributeError, IndexError):
+    except (TypeError, AttributeError, IndexError, ArithmeticError):
         return False
     return True
 

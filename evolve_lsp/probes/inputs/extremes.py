@@ -75,7 +75,9 @@ def deepened(case: Node, domain: Domain, depth: int) -> Iterator[Node]:
 
 def _chain(node: Node, depth: int) -> bool:
     """Lengthens a table in which entries name their parents, by a line below one of them."""
-    keys = node.keys if node.kind == "dict" else None
+    if node.kind not in ("dict", "list", "tuple") or not node.items:
+        return False
+    keys = node.keys
     rows = (row for row in node.items if type(row) is Node and row.kind in SEQUENCES)
     pairs = [row.items for row in rows if len(row.items) == 2]
     names = keys or [pair[0] for pair in pairs]
@@ -98,7 +100,8 @@ def _chain(node: Node, depth: int) -> bool:
 def _chain_backwards(node: Node, depth: int) -> bool:
     """Lists the deepest entry first, so that no remembered answer shortens a recursion."""
     is_chained = _chain(node, depth)
-    node.select(list(range(len(node.items)))[::-1])
+    if is_chained:
+        node.select(list(range(len(node.items)))[::-1])
     return is_chained
 
 

@@ -99,7 +99,7 @@ class Provisions:
             elif (
                 ended and kind_of(offer.value) == "ref" and domain.types.holds(column, offer.value)
             ):
-                domain.pools[column].append(offer.value)
+                domain.pools.setdefault(column, []).append(offer.value)
         return has_grown
 
     def _has_open_questions(self) -> bool:
