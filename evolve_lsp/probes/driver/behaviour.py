@@ -13,6 +13,7 @@ from . import counterexamples, search, verdicts
 from .backend import Backend
 from .examiner import Differs, Examiner, Finding
 from .findings import CaseSet, StudyFindings
+from .frozen_state import frozen_state
 from .search.input_search import FURTHER, QUICK, THOROUGH, InputSearch
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
@@ -39,6 +40,7 @@ def examine(backend: Backend, command: ExamineCommand) -> ExamineResult:
     result["assumptions"] += _ignored_parameters(backend, " ".join(result["assumptions"]))
     if searches and is_thorough and searches[0].examiner.compares:
         _add_coverage(result, searches)
+        result["gap"] = frozen_state(backend, findings.callers) or result["gap"]
     result["notes"] += [_MUTED] * any(each.case_set.mutes for each in searches)
     return result
 

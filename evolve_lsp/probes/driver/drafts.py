@@ -98,7 +98,7 @@ class DraftWriter(ABC):
 
     @abstractmethod
     def claims(self, text: str, before: object, after: object) -> list[Callable[[], list[str]]]:
-        """Lists ways to assert that an expression is as `before`. Any may raise `NotWritableAsCode`."""
+        """Lists ways to assert that an expression is as `before`. Any may prove unwritable."""
 
     @abstractmethod
     def raising(self, text: str, before: Node, after: object) -> list[str]: ...

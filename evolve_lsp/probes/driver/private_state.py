@@ -6,7 +6,6 @@ and one of them brings both objects to the state that one version had left, as w
 
 from __future__ import annotations
 
-import os
 import random
 import re
 from collections import Counter
@@ -18,8 +17,9 @@ from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeated
 from ..values import nodes
 from ..values.nodes import Node, kind_of
 from . import verdicts
-from .backend import Backend
+from .backend import VERSIONS, Backend
 from .findings import CaseSet, StudyFindings
+from .frozen_state import project_texts
 from .trial_runner import PairedTrial, PairRunner, TrialLimits
 from .verdicts import ComparisonRules, Mismatch
 
@@ -99,14 +99,8 @@ class PrivateState:
 
     @cached_property
     def _code(self) -> str:
-        texts = [
-            "\n".join(self._backend.source("rewrite").lines),
-            *self._backend.source("original").lines,
-        ]
-        for path in filter(os.path.isfile, self._findings.callers):
-            with open(path, encoding="utf-8", errors="replace") as file:
-                texts.append(file.read())
-        return "\n".join(texts)
+        lines = (line for version in VERSIONS for line in self._backend.source(version).lines)
+        return "\n".join([*lines, *project_texts(self._findings.callers)])
 
     def _may_be_read(self, name: str, holders: list[Node]) -> bool:
         """Whether code may read the attribute. Only the users of the target's class are known."""

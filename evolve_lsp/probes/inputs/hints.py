@@ -10,6 +10,8 @@ MOST_CONSTANTS = 300
 IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
 SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
 _QUOTED = re.compile(r"""(?<![\w'"])(['"])([^'"\s]{1,20})\1""")
+INTERRUPTION = "InterruptedError"
+"""What a callback raises to test a `finally`. No code raises it by accident."""
 SMALLEST_THRESHOLD, LOWERED_THRESHOLD = 1_000, 3
 """The least size in the code that inputs may not reach, and the size that replaces it."""
 

@@ -262,7 +262,7 @@ class Mutator:
             [each for each in pool if None in (each, value) or type_of(each) == type_of(value)],
             [each for each in others[:200] if type_of(each) == type_of(value)],
             self._edges(place),
-            [] if is_character else self._constants_like(value),
+            [c for c in self._constants_like(value) if not is_character or _are_characters([c])],
             [] if is_character else [atoms.nearby(value, words, rng)],
         ]
         # A long text is most likely parsed, and so is better edited than replaced.

@@ -11,6 +11,7 @@ from ..values.compare import key_of
 from ..values.nodes import Node, kind_of
 from . import arrays
 from .domain import Domain
+from .hints import INTERRUPTION
 from .places import CasePlace
 from .value_types import type_class
 
@@ -108,6 +109,8 @@ def _is_foreseen(place: CasePlace, domain: Domain, value: object) -> bool:
     about = " ".join(re.findall(rf"\b{re.escape(parameter)}\b[^.]{{0,80}}", hints.docstring))
     if value is _ABSENT:
         return place.holder.names[place.at] in hints.gets
+    if type(value) is Node and value.kind == "failing":
+        return bool(value.tag == INTERRUPTION)
     if name == "iterator":
         return column in hints.iterables or (
             column == parameter and bool(_LAZY.search(column + about))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
@@ -18,7 +19,7 @@ MESSAGE = "An exception's message differs"
 EARLIER = "It raises earlier than the original, which raises only when iterated"
 CONSUMED = "It consumes another amount of an iterator that it is given"
 OVERLAP = "One awaits each call of a callback where the other has several under way"
-_KEY_DEPTH, _WIDEST_LEAF = 6, 16
+_KEY_DEPTH, _LONGEST_KEY = 6, 300
 DifferenceKind = Literal["value", "type", "order", "alias", "attribute"]
 """An `attribute` difference is an attribute that only the rewrite sets."""
 
@@ -175,7 +176,8 @@ class Comparison:
         if old.kind not in ("dict", "list", "tuple", "deque", "iter", "view", *SETS):
             return None
         before, after = (old.keys, new.keys) if old.kind == "dict" else (old.items, new.items)
-        first, second = ([key_of(each) for each in side or ()] for side in (before, after))
+        known: dict[tuple[int, int], str] = {}
+        first, second = ([key_of(e, known=known) for e in side or ()] for side in (before, after))
         if first == second:
             return None
         if not is_free:
@@ -223,19 +225,32 @@ def _raises_earlier(old: Node, new: Node) -> bool:
     return kind_of(old.extra) == kind_of(new.extra) == "raised" and len(new.items) < len(old.items)
 
 
-def key_of(value: object, depth: int = _KEY_DEPTH) -> str:
-    """Returns a text that is the same for equal values, and nearly always differs for others."""
+def key_of(
+    value: object, depth: int = _KEY_DEPTH, known: dict[tuple[int, int], str] | None = None
+) -> str:
+    """Returns a text that is the same for equal values, and nearly always differs for others.
+
+    `known` keeps the keys of nodes, since each of a tree's children leads back to all the others.
+    """
     if type(value) is not Node:
         if type(value) is float:
             return f"{value:.7g}f"
         return hex(value) if type(value) is int else repr(value)
-    # The children of a tree's node would each list all their siblings.
-    if not depth or (depth == 1 and len(value.items) > _WIDEST_LEAF):
+    if not depth:
         return type_of(value)
+    known = {} if known is None else known
+    if (id(value), depth) not in known:
+        known[id(value), depth] = _key_of_node(value, depth, known)
+    return known[id(value), depth]
+
+
+def _key_of_node(node: Node, depth: int, known: dict[tuple[int, int], str]) -> str:
     # An object may lead back to its whole graph, so less of it is looked at.
-    inner = min(depth - 1, 2) if value.kind == "object" else depth - 1
-    parts = [key_of(item, inner) for item in value.items]
-    if value.keys:
-        parts = [f"{key_of(key, inner)}:{part}" for key, part in zip(value.keys, parts)]
-    is_unordered = value.kind in SETS or value.kind == "object"
-    return f"{value.kind}{_class_of(value)}({','.join(sorted(parts) if is_unordered else parts)})"
+    inner = min(depth - 1, 2) if node.kind == "object" else depth - 1
+    parts = [key_of(item, inner, known) for item in node.items]
+    if node.keys:
+        parts = [f"{key_of(key, inner, known)}:{part}" for key, part in zip(node.keys, parts)]
+    text = ",".join(sorted(parts) if node.kind in SETS or node.kind == "object" else parts)
+    if len(text) > _LONGEST_KEY:
+        text = f"{len(text)} {zlib.crc32(text.encode(errors='replace'))}"
+    return f"{node.kind}{_class_of(node)}({text})"

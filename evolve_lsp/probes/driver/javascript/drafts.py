@@ -19,9 +19,9 @@ from ..drafts import (
     PASSED,
     Draft,
     DraftWriter,
+    NotWritableAsCode,
     Situation,
     Style,
-    NotWritableAsCode,
     mentions,
 )
 from .backend import JavaScriptSource

@@ -35,6 +35,7 @@ def hints_of(source: PythonSource) -> hints.Hints:
     has_fixed_index = any(type(folded(node.slice)) is int for node in subscripts)
     parameters = (node for node in ast.walk(source.entry) if isinstance(node, ast.arg))
     annotated = ((each.arg, ast.unparse(each.annotation)) for each in parameters if each.annotation)
+    cleans_up = [hints.INTERRUPTION] * any(getattr(node, "finalbody", None) for node in nodes)
     owners = source.chain[: source.chain.index(source.entry) + 1]
     docstring = "\n\n".join(filter(None, map(ast.get_docstring, owners[::-1])))
     return hints.Hints(
@@ -46,11 +47,11 @@ def hints_of(source: PythonSource) -> hints.Hints:
         indexes_grid=any(folded(node.slice) is None for node in nested),
         makes_sets=bool(called & {"set", "frozenset", "keys"})
         or any(isinstance(node, (ast.Set, ast.SetComp)) for node in nodes),
-        caught=_caught(nodes),
+        caught=(*_caught(nodes), *cleans_up),
         gets=frozenset(str(folded(call.args[0])) for call in gets),
         iterables=frozenset(name for name, hint in annotated if _ITERABLE.match(hint))
         | _given_to(source.entry, ("iter", "list", "tuple")),
-        documented_errors=frozenset(re.findall(r"\w+Error", docstring)),
+        documented_errors=frozenset([*re.findall(r"\w+Error", docstring), *cleans_up]),
         docstring=docstring,
         deep_copied=_given_to(source.entry, ("deepcopy",)),
         widens=bool(called & {"int", "float", "astype", "item", "tolist", "int64", "float64"}),

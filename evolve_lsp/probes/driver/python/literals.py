@@ -15,7 +15,7 @@ from ...values.nodes import Node
 from ...values.recipes import construction
 from ...values.render import notation
 from ..backend import Backend
-from ..drafts import DraftWriter, Situation, Style, NotWritableAsCode
+from ..drafts import DraftWriter, NotWritableAsCode, Situation, Style
 from .callbacks import definition_of
 
 _LONGEST_TEXT, _MOST_BITS = 60, 4_000

@@ -10,6 +10,7 @@ from ...inputs.options import with_value
 from ...inputs.sequences import INSTANCES
 from ...values import nodes
 from ...values.nodes import Node
+from ..frozen_state import is_changed_from_outside, project_texts
 from .input_search import InputSearch
 
 _MOST_SUBCLASSES, _BASES, _MOST_EDGES, _MOST_SEEDS = 8, 3, 6, 10
@@ -32,7 +33,8 @@ def add_declared(search: InputSearch) -> None:
             by_column.setdefault("", []).insert(0, case)
     in_turn = (case for turn in zip_longest(*by_column.values()) for case in turn)
     search.compare(by_column.pop("", []))
-    search.compare(_of_subclasses(search))
+    _add_subclasses(search)
+    _add_assignments(search)
     search.compare_some(in_turn)
 
 
@@ -63,20 +65,35 @@ def _declarable_columns(search: InputSearch, seed: Node) -> set[str]:
     return given | set(search.case_set.evidence.options)
 
 
-def _of_subclasses(search: InputSearch) -> Iterator[Node]:
+def _add_subclasses(search: InputSearch) -> None:
+    """Searches on from each subclass, whose overrides may take no new branch on a test's input."""
+    made = (case for seed in search.seeds[:_BASES] for case in of_subclasses(search, seed))
+    cases = list(islice(made, _BASES * _MOST_SUBCLASSES))
+    for case in cases:
+        search.domain.admit(case, is_pooled=True)
+    for trial in search.compare(cases, keeps=False):
+        if "sites" in trial.before:
+            search.keep(trial)
+
+
+def of_subclasses(search: InputSearch, seed: Node) -> Iterator[Node]:
+    """Yields the case with one of its objects made an instance of a subclass."""
     classes = search.case_set.evidence.classes
-    for seed in search.seeds[:_BASES]:
-        for at, value in enumerate(seed.children[0].items):
-            if (
-                type(value) is not Node
-                or value.kind not in INSTANCES
-                or value.class_name not in classes
-            ):
-                continue
+    for at, value in enumerate(seed.children[0].items):
+        if type(value) is Node and value.kind in INSTANCES and value.class_name in classes:
             described = classes[value.class_name]
             places = described["subclasses" if value.kind == "history" else "inheriting"]
             for place in places[:_MOST_SUBCLASSES]:
                 case = nodes.copy(seed)
                 case.children[0].children[at].tag = (*place, *value.tag[2:])
-                search.domain.admit(case, is_pooled=True)
                 yield case
+
+
+def _add_assignments(search: InputSearch) -> None:
+    """Lets sequences of calls on a class assign each attribute that the project's code changes."""
+    pools, watched = search.domain.pools, search.backend.settings.watched
+    texts = project_texts(search.examiner.findings.callers) if watched else []
+    for name in watched:
+        if pools.get(name) and is_changed_from_outside(name, texts):
+            values = [Node("made", (0, None)), pools[name][0]]
+            search.mutator.steps.append(Node("step", ("set", name, 2, 0), ["self", name], values))

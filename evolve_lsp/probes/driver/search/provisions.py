@@ -89,7 +89,7 @@ class Provisions:
         has_grown = False
         for offer, pairs in groups.values():
             found = [(trials[id(case)], base) for case, base in pairs if id(case) in trials]
-            ended = [pair for pair in found if pair[0].before["status"] in ("ok", "raised")]
+            ended = [pair for pair in found if self._ends_well(pair[0], offer)]
             is_handled = 2 * len(ended) > len(found) or (offer.is_foreseen and ended)
             if is_handled and self._is_evidence(column, offer, ended, is_untyped):
                 search.admit(column, [trial for trial, _ in ended])
@@ -101,6 +101,10 @@ class Provisions:
             ):
                 domain.pools.setdefault(column, []).append(offer.value)
         return has_grown
+
+    def _ends_well(self, trial: PairedTrial, offer: OfferedValue) -> bool:
+        is_passed_on = kind_of(offer.value) == "failing" and self._search.examiner.is_inside(trial)
+        return is_passed_on or trial.before["status"] in ("ok", "raised")
 
     def _has_open_questions(self) -> bool:
         """Whether another type might reach code that the domain's inputs have not."""

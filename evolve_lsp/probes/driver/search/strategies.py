@@ -13,6 +13,7 @@ from ...inputs.options import with_value, without_option
 from ...inputs.scaling import grown, growths
 from ...values import nodes
 from ...values.nodes import Node, kind_of
+from .declared import of_subclasses
 from .input_search import InputSearch
 
 Strategy = Callable[[InputSearch, Node], Optional[Node]]
@@ -39,6 +40,11 @@ def _option(search: InputSearch, case: Node) -> Node | None:
     if value is not None and type(value) is not Node and rng.random() < 0.6:
         value = atoms.nearby(value, search.mutator.constants, rng)
     return with_value(case, search.domain, column, value, is_option=True)
+
+
+def _as_subclass(search: InputSearch, case: Node) -> Node | None:
+    found = list(of_subclasses(search, case))
+    return search.mutator.neighbour(search.rng.choice(found)) if found else None
 
 
 def _grown(search: InputSearch, case: Node) -> Node | None:
@@ -99,6 +105,7 @@ STRATEGIES: tuple[tuple[Strategy, float], ...] = (
     (lambda search, case: awkward_cases.respelled(case, search.domain, search.rng), 2),
     (lambda s, case: awkward_cases.collided(case, s.domain, s.new_constants, s.rng), 1.5),
     (lambda search, case: awkward_cases.nested(case, search.domain, search.rng), 0.5),
+    (_as_subclass, 3),
     (_grown, 0.5),
     (_called_again, 1),
     (_after_another_method, 1),
