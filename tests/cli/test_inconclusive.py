@@ -103,6 +103,7 @@ def test_no_secret_gets_out_in_a_test_a_gap_or_an_assumption(root, comparison):
     assert command_json(root, *CHECK, env=secret, status=1)["test"] is None
 
 
+@pytest.mark.evidence
 def test_a_run_never_applies_its_unconfirmed_leader_until_the_gap_is_closed(root, comparison):
     with StandIn(fenced(GAPPED)) as api:
         done = command(root, *RUN, "--iterations", 1, "--apply", env=api.env)
@@ -167,6 +168,7 @@ def test_a_kept_iteration_states_its_assumptions_when_it_is_applied(root, compar
     assert ASSUMPTION in command(root, "apply", "--iteration", 2).stderr
 
 
+@pytest.mark.evidence
 def test_a_branch_that_no_input_reaches_is_inconclusive(root):
     result = evolve_json(root, *CHECK, status=1)
     assert (result["verdict"], "hash(tuple(items))" in result["reason"]) == ("inconclusive", True)

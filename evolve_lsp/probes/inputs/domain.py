@@ -75,6 +75,12 @@ class Domain:
                 self.pools.setdefault(place.column, []).append(place.value)
         self._has_arrays |= any(node.kind in ARRAY_KINDS for node in nodes.walk(case))
 
+    def seal_like(self, subclass: str, base: str) -> None:
+        """Keeps the parts of a subclass's objects together wherever the base class's are."""
+        old, new = (name.rpartition(".")[2] for name in (base, subclass))
+        parts = (each.partition(".") for each in self._sealed)
+        self._sealed |= {new + dot + field for owner, dot, field in parts if owner == old}
+
     def _learn(self, column: str, found: list[CasePlace]) -> None:
         values = [place.value for place in found]
         lists = [each for each in values if type(each) is Node and each.kind in SEQUENCES]

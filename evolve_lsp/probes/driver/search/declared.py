@@ -9,7 +9,7 @@ from ...inputs import atoms
 from ...inputs.options import with_value
 from ...inputs.sequences import INSTANCES
 from ...values import nodes
-from ...values.nodes import Node
+from ...values.nodes import Node, kind_of
 from ..frozen_state import is_changed_from_outside, project_texts
 from .input_search import InputSearch
 
@@ -42,6 +42,10 @@ def _with_declared(
     search: InputSearch, seeds: list[Node], column: str, value: object, origin: str
 ) -> list[Node]:
     domain, is_option = search.domain, column in search.case_set.evidence.options
+    pool = domain.pools.get(column, ())
+    is_of_sets = bool(pool) and all(kind_of(each) in nodes.SETS for each in pool)
+    if origin == "type" and is_of_sets and kind_of(value) in nodes.SEQUENCES:
+        return []  # Where every caller gives a set, the code may rely on distinct items.
     made = (with_value(seed, domain, column, value, is_option, True) for seed in seeds)
     cases = list(islice(filter(None, made), 1 if origin == "type" else 2))
     if not cases and column.isidentifier() and not domain.types.is_known(column):
@@ -83,7 +87,11 @@ def of_subclasses(search: InputSearch, seed: Node) -> Iterator[Node]:
         if type(value) is Node and value.kind in INSTANCES and value.class_name in classes:
             described = classes[value.class_name]
             places = described["subclasses" if value.kind == "history" else "inheriting"]
-            for place in places[:_MOST_SUBCLASSES]:
+            # A private class shows nothing of what a function elsewhere is given.
+            is_subject = seed.children[0].names[at] in ("self", "this")
+            public = [each for each in places if is_subject or each[1][0] != "_"]
+            for place in public[:_MOST_SUBCLASSES]:
+                search.domain.seal_like(place[1], value.class_name)
                 case = nodes.copy(seed)
                 case.children[0].children[at].tag = (*place, *value.tag[2:])
                 yield case

@@ -140,6 +140,9 @@ class InputSearch:
         for trial in trials:
             if self.examiner.is_inside(trial):
                 self.coverage.add(trial)
+            elif (trial.before["status"], trial.after["status"]) == ("crashed", "raised"):
+                # A new `raise` needs no other test than an input on which the original fails too.
+                self.coverage.reached["rewrite"].update(trial.after.get("sites", ()))
             if keeps and "sites" in trial.before and self.corpus.has_new_features(trial):
                 self.keep(trial)
         if limits is self.limits:
