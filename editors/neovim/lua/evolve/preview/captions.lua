@@ -23,7 +23,7 @@ local function outcome(run, shown)
   local is_sound = shown.outcome == 'kept' and not shown.is_unconfirmed
   local group = is_sound and 'EvolveKept' or 'EvolveDiscarded'
   local label = coloured(group, shown.label)
-  return (' %%<Iteration %d/%d  %s'):format(shown.iteration, #run.iterations, label)
+  return (' Iteration %d/%d  %s%%<'):format(shown.iteration, #run.iterations, label)
 end
 
 ---@param words string

@@ -217,7 +217,12 @@ class JsFixedConditions {
     if (ending && !isBusy && (!this.timers.size || ending.timers-- < 0)) return ending.end();
     this.turnSoon();
     if (isBusy) return;
-    const [timer, { due, run }] = [...this.timers].reduce((a, b) => (b[1].due < a[1].due ? b : a));
+    let [next] = this.timers;
+    for (const each of this.timers) {
+      if (next[1].due <= this.waited) break; // None can be due earlier.
+      if (each[1].due < next[1].due) next = each;
+    }
+    const [timer, { due, run }] = next;
     this.timers.delete(timer);
     this.waited = due;
     try {
