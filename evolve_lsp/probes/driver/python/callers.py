@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ..backend import CallerEvidence
 from .hints import callee_name
-from .source import FUNCTIONS, PythonSource, walk_all
+from .source import FUNCTIONS, PythonSource, has_plain_decorators, walk_all
 
 _MOST_LITERALS = 12
 _CONSTANT_PARTS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.BinOp)
@@ -30,7 +30,9 @@ def caller_evidence(
     name, every = source.entry.name, list(walk_all([source.tree, *trees.values()]))
     calls = [node for node in every if isinstance(node, ast.Call)]
     is_bound = positions[:1] in (["self"], ["cls"])
-    literals = _literals(calls, name, positions[is_bound:], "")
+    # The target is called inside its decorators, which may convert what its callers pass.
+    is_direct = isinstance(source.entry, ast.ClassDef) or has_plain_decorators(source.entry)
+    literals = _literals(calls, name, positions[is_bound:], "") if is_direct else {}
     owner = next((each for each in source.chain[::-1] if isinstance(each, ast.ClassDef)), None)
     for each in owner.body if owner else ():
         if owner and isinstance(each, FUNCTIONS) and each.name == "__init__":

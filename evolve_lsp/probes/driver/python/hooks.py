@@ -16,12 +16,18 @@ from .callers import trees_of
 from .hints import callee_name, folded_number
 from .instrument import lower, placed
 from .site_keys import SiteKeys
-from .source import FUNCTIONS, Function, PythonSource, does_something, first_line
+from .source import (
+    FUNCTIONS,
+    Function,
+    PythonSource,
+    does_something,
+    first_line,
+    has_plain_decorators,
+)
 
 _MOST_LINES = 1_500
 _NO_SITE = -3
 """Stands for a site in another file. Neither it nor the next number is a site or a fault."""
-_HARMLESS_DECORATORS = "property setter staticmethod classmethod cache wraps contextmanager".split()
 _SKIPPABLE = (ast.Expr, ast.AugAssign, ast.Delete, ast.Raise, ast.Break, ast.Continue)
 _UNHOOKED = ("annotation", "returns", "decorator_list", "pattern", "type_params", "format_spec")
 _BOUNDS = {ast.Lt: 1, ast.GtE: 1, ast.LtE: -1, ast.Gt: -1}
@@ -54,7 +60,7 @@ def hooked_callees(functions: dict[str, list[int]]) -> list[CodeType]:
     found = []
     for number, (file, tree) in enumerate(trees_of(functions), 1):
         run = (f for f in _outer_functions(tree) if first_line(f) in functions[file])
-        chosen = {each: each for each in run if _bears_hooks(each)}
+        chosen = {each: each for each in run if has_plain_decorators(each)}
         found.append(_compiled(tree, file, _Hooks([], [], number * SLOTS_OF_A_FILE), chosen))
     return found
 
@@ -81,12 +87,6 @@ def _compiled(
     return compile(ast.Module(list(pruned(tree.body)), []), file, "exec", dont_inherit=True)
 
 
-def _bears_hooks(function: Function) -> bool:
-    """Whether no decorator may compile the function, which hooks would prevent."""
-    names = map(ast.unparse, function.decorator_list)
-    return all(any(word in name for word in _HARMLESS_DECORATORS) for name in names)
-
-
 def _blocks(statement: ast.AST) -> list[ast.stmt]:
     parts = list(ast.iter_child_nodes(statement))
     handled = (s for each in parts if isinstance(each, ast.ExceptHandler) for s in each.body)
@@ -105,7 +105,7 @@ def _functions_run(source: PythonSource) -> list[Function]:
     """Lists the version's own functions, and those of its file that they name, directly or not."""
     found = [f for each in (source.entry, *source.additions) for f in _outer_functions(each)]
     by_name: dict[str, list[Function]] = {}
-    for each in filter(_bears_hooks, _outer_functions(source.tree)):
+    for each in filter(has_plain_decorators, _outer_functions(source.tree)):
         by_name.setdefault(each.name, []).append(each)
     room = _MOST_LINES
     for function in found:

@@ -11,6 +11,7 @@ from typing import Union
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 Definition = Union[Function, ast.ClassDef]
+_PLAIN_DECORATORS = "property setter staticmethod classmethod cache wraps contextmanager".split()
 
 
 class PythonSource:
@@ -125,3 +126,9 @@ def does_something(statement: ast.stmt) -> bool:
         return not isinstance(statement.test, ast.Constant)
     silent = (ast.Global, ast.Nonlocal, ast.Pass, ast.Try, ast.Continue, ast.Break)
     return not isinstance(statement, silent)
+
+
+def has_plain_decorators(definition: Definition) -> bool:
+    """Whether no decorator may compile the function or change its arguments."""
+    names = map(ast.unparse, definition.decorator_list)
+    return all(any(word in name for word in _PLAIN_DECORATORS) for name in names)
