@@ -25,6 +25,8 @@ class Provisions:
         self._search = search
         self._domain = search.domain
         self._tried: set[tuple[str, str]] = set()
+        self._refusals: set[int] = set()
+        """The branches by which the original refuses a type. They count for every such type."""
 
     def explore(self) -> bool:
         """Tries what has not been tried, and returns whether the domain has grown."""
@@ -111,7 +113,8 @@ class Provisions:
         search = self._search
         sites, usual = enumerate(search.coverage.sites["original"]), search.corpus.usual_spots
         untried = (site["tests_type"] and ("original", at) not in usual for at, site in sites)
-        return any(untried) or bool(search.other_types) or bool(search.coverage.untested())
+        is_asking = bool(search.other_types or self._refusals)
+        return is_asking or any(untried) or bool(search.coverage.untested())
 
     def _is_evidence(
         self,
@@ -134,11 +137,15 @@ class Provisions:
     def _takes_new_branch(self, trial: PairedTrial, is_any_branch: bool) -> bool:
         corpus, sites = self._search.corpus, self._search.coverage.sites["original"]
         reached = trial.before.get("sites", ())
-        new = (sites[at] for at in reached if ("original", at) not in corpus.usual_spots)
+        new = [at for at in reached if ("original", at) not in corpus.usual_spots]
+        if trial.before["status"] == "raised":
+            self._refusals.update(at for at in new if sites[at]["tests_type"])
+            if not self._refusals.isdisjoint(reached):
+                return True
         is_named = not corpus.usual_classes.issuperset(trial.before.get("classes", ()))
         is_of_caller = not is_direct(trial.case)
         is_news = is_any_branch and is_of_caller and corpus.has_new_features(trial)
-        return is_named or is_news or any(is_any_branch or site["tests_type"] for site in new)
+        return is_named or is_news or any(is_any_branch or sites[at]["tests_type"] for at in new)
 
     def _returns_alike(self, trial: PairedTrial, base: Node) -> bool:
         runner = self._search.runner
