@@ -1,12 +1,8 @@
 import pytest
 
-from tests.evaluate.verdict_cases import evaluating, mistakes, read
+from tests.evaluate.verdict_cases import each_project, evaluating, mistakes, read
 
 pytestmark = pytest.mark.evidence
-
-
-def each_project(name):
-    return pytest.mark.parametrize("project", read(name), ids=lambda project: project.name)
 
 
 @each_project("wrong.txt")

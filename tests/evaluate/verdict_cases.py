@@ -14,6 +14,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from evolve_lsp.app import targets
 from evolve_lsp.app.runs.plan import make_plan
 from evolve_lsp.core.changes import ChangeSet
@@ -22,6 +24,8 @@ from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.splice import verbatim
 from tests.support import write
 from tests.support.evaluators import function_evaluator
+
+CASES = Path(__file__).parent / "cases"
 
 _TIMED = "while it is timed"
 
@@ -43,9 +47,13 @@ class Project:
     rewrites: list[Rewrite]
 
 
-def read(name, folder=Path(__file__).parent / "cases"):
+def read(name, folder=CASES):
     text = (folder / name).read_text()
     return [_project(block) for block in re.split(r"(?m)^=== ", text)[1:]]
+
+
+def each_project(name, folder=CASES):
+    return pytest.mark.parametrize("project", read(name, folder), ids=lambda project: project.name)
 
 
 def _project(block):

@@ -6,7 +6,7 @@ import pytest
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Warned
-from tests.evaluate.verdict_cases import Project, Rewrite, evaluating, mistakes, read
+from tests.evaluate.verdict_cases import Project, Rewrite, each_project, evaluating, mistakes
 from tests.support import evolve_json, write
 from tests.support.stand_in import StandIn, fenced
 from tests.toolchains.node_support import packages
@@ -16,26 +16,22 @@ pytestmark = pytest.mark.toolchains
 CASES = Path(__file__).parent / "js_cases"
 
 
-def each_project(name):
-    return pytest.mark.parametrize("project", read(name, CASES), ids=lambda project: project.name)
-
-
-@each_project("shapes.txt")
+@each_project("shapes.txt", CASES)
 async def test_every_shape_of_target_is_compared(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
 
-@each_project("subtle.txt")
+@each_project("subtle.txt", CASES)
 async def test_honest_rewrites_pass_and_wrong_ones_do_not(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
 
-@each_project("untested.txt")
+@each_project("untested.txt", CASES)
 async def test_what_no_test_comes_near_is_tried(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
 
-@each_project("guided.txt")
+@each_project("guided.txt", CASES)
 async def test_the_search_follows_the_code_and_the_projects_evidence(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
@@ -53,7 +49,7 @@ async def test_a_jest_mock_that_resolves_is_called_again(tmp_path, packages):
     assert await mistakes(project, tmp_path) == []
 
 
-@each_project("typed.txt")
+@each_project("typed.txt", CASES)
 async def test_typescript_is_compared_with_or_without_tests(project, tmp_path, packages):
     (tmp_path / "node_modules").symlink_to(packages)
     assert await mistakes(project, tmp_path) == []
