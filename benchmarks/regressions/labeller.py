@@ -27,7 +27,6 @@ from benchmarks.regressions.suite import Lines, Suite, forked, too_slow
 _SEED = 1
 _GIVEN_TESTS = 3
 _LEAST_STATEMENTS = 4
-_WRONG_PER_PACKAGE = 24
 _PER_FUNCTION = 3
 _TRIES_PER_FUNCTION = 24
 _MOST_WITNESSES = 40
@@ -126,9 +125,9 @@ class _Labeller:
         self._labels: Counter[Label] = Counter()
         self._honest_kinds: Counter[str] = Counter()
 
-    def subjects(self) -> Iterator[Subject]:
+    def subjects(self, wrong: int) -> Iterator[Subject]:
         for target, file, definition in _shuffled(self._targets(), "", lambda each: each[0]):
-            if self._labels["wrong"] >= _WRONG_PER_PACKAGE:
+            if self._labels["wrong"] >= wrong:
                 return
             trials = self._trials(target, file, definition)
             if trials and (changes := self._changes(target, trials)):
@@ -197,6 +196,7 @@ class _Labeller:
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--label-package")
     parser.addoption("--label-file", type=Path)
+    parser.addoption("--label-wrong", type=int, help="how many wrong changes are enough")
 
 
 def pytest_configure() -> None:
@@ -205,5 +205,6 @@ def pytest_configure() -> None:
 
 def pytest_runtestloop(session: pytest.Session) -> bool:
     labeller = _Labeller(session.config.getoption("--label-package"), session.items)
-    write_subjects(session.config.getoption("--label-file"), list(labeller.subjects()))
+    subjects = list(labeller.subjects(session.config.getoption("--label-wrong")))
+    write_subjects(session.config.getoption("--label-file"), subjects)
     return True

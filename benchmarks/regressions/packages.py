@@ -18,7 +18,10 @@ from benchmarks.sdists import pip, unpack
 
 _CACHE = (TOOLS / "regressions").resolve()
 # pytest 9 reports a subtest's failure apart from its test, and refuses boltons' conftest.
-_NEEDS = ("pytest==8.4.2", "pretend", "pyyaml", "simplejson", "tzdata")
+_NEEDS = (
+    "pytest==8.4.2 pytest-lazy-fixtures coverage freezegun markupsafe pretend pyyaml simplejson "
+    "tzdata wcwidth whatever"
+).split()
 _PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
 
 
@@ -38,15 +41,26 @@ HALVES = {
         Package("sqlparse", "0.5.3", left_out=("test_cli.py",)),
         Package("packaging", "24.2", left_out=("test_musllinux.py",)),
         Package("marshmallow", "3.23.1"),
-    ),
-    "held-out": (
         Package("boltons", "24.1.0", left_out=("test_socketutils.py", "test_ecoutils.py")),
         Package("tomlkit", "0.13.2"),
         Package("cachetools", "5.5.0"),
         Package("parso", "0.8.4", "test"),
         Package("tabulate", "0.9.0", "test", ("test_cli.py",)),
     ),
+    "held-out": (
+        Package("semver", "3.0.2"),
+        Package("pathspec", "0.12.1"),
+        Package("isodate", "0.7.2"),
+        Package("humanize", "4.11.0"),
+        Package("h11", "0.14.0", "h11/tests", ("test_against_stdlib_http.py",)),
+        Package("voluptuous", "0.15.2", "voluptuous/tests/tests.py"),
+        Package("funcy", "2.0"),
+        Package("prettytable", "3.12.0"),
+        Package("click", "8.1.7", left_out=("test_imports.py", "test_termui.py")),
+        Package("jinja2", "3.1.4", left_out=("test_async.py", "test_async_filters.py")),
+    ),
 }
+_WRONG_PER_PACKAGE = {"development": 24, "held-out": 12}
 PACKAGES = {package.name: package for half in HALVES.values() for package in half}
 
 
@@ -84,6 +98,7 @@ def _label(package: Package, scratch: Path, file: Path) -> None:
         *(f"--ignore={package.tests}/{name}" for name in package.left_out),
         *("-p", "benchmarks.regressions.labeller"),
         *(f"--label-package={package.name}", f"--label-file={file}"),
+        *(f"--label-wrong={n}" for half, n in _WRONG_PER_PACKAGE.items() if package in HALVES[half]),
     ]
     root = _unpacked(package, scratch)
     done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
@@ -100,12 +115,12 @@ def lay_out(subject: Subject, folder: Path) -> Path:
     package = PACKAGES[subject.package]
     root = _unpacked(package, folder)
     texts = {}
-    for file in {*(root / package.tests).glob("*.py"), *root.rglob("test_*.py")}:
+    given = {root / test.partition("::")[0] for test in subject.tests}
+    for file in {*given, *(root / package.tests).glob("*.py"), *root.rglob("test_*.py")}:
         prefix = f"{file.relative_to(root).as_posix()}::"
         kept = [each.removeprefix(prefix) for each in subject.test_definitions]
         texts[file] = without_other_tests(file.read_text(), kept)
-    needed = {root / test.partition("::")[0] for test in subject.tests}
-    needed |= {file for file in texts if not file.name.startswith("test_")}
+    needed = given | {file for file in texts if not file.name.startswith("test_")}
     while imported := {
         file
         for file in texts.keys() - needed

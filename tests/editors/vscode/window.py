@@ -141,7 +141,9 @@ class Window:
         self.page.locator('.activitybar .action-item:has([aria-label^="Evolve"])').click()
 
     def row(self, text):
-        return self.view.locator(".monaco-list-row", has_text=text)
+        """The rows that start with the text. A note or a call that only quotes it is left out."""
+        start = re.compile(rf"^\s*{re.escape(text)}(?!\()") if isinstance(text, str) else text
+        return self.view.locator(".monaco-list-row", has_text=start)
 
     def row_action(self, text, name):
         action = self.row(text).first.locator(f'.action-label[aria-label^="{name}"]')
