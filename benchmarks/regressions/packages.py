@@ -19,9 +19,9 @@ from benchmarks.sdists import pip, unpack
 _CACHE = (TOOLS / "regressions").resolve()
 # pytest 9 reports a subtest's failure apart from its test, and refuses boltons' conftest.
 _NEEDS = (
-    "pytest==8.4.2 pytest-lazy-fixtures coverage freezegun markupsafe pretend pyyaml simplejson "
-    "tzdata wcwidth whatever"
-).split()
+    *("pytest==8.4.2", "pytest-lazy-fixtures", "coverage", "freezegun", "markupsafe", "pretend"),
+    *("pyyaml", "simplejson", "tzdata", "wcwidth", "whatever"),
+)
 _PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
 
 
@@ -91,6 +91,7 @@ def labelled(package: Package) -> list[Subject]:
 
 
 def _label(package: Package, scratch: Path, file: Path) -> None:
+    [half] = (name for name, packages in HALVES.items() if package in packages)
     env = clean_environment(scratch)
     env |= {"PYTHONPATH": os.fspath(Path(__file__).parents[2]), "PYTHONHASHSEED": "0"}
     argv = [
@@ -98,7 +99,7 @@ def _label(package: Package, scratch: Path, file: Path) -> None:
         *(f"--ignore={package.tests}/{name}" for name in package.left_out),
         *("-p", "benchmarks.regressions.labeller"),
         *(f"--label-package={package.name}", f"--label-file={file}"),
-        *(f"--label-wrong={n}" for half, n in _WRONG_PER_PACKAGE.items() if package in HALVES[half]),
+        f"--label-wrong={_WRONG_PER_PACKAGE[half]}",
     ]
     root = _unpacked(package, scratch)
     done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)

@@ -13,3 +13,8 @@ async def test_only_what_varies_with_time_chance_or_the_process_is_left_out(proj
 @each_project("concurrency.txt")
 async def test_what_an_outcome_cannot_show_is_compared_or_assumed(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
+
+
+@each_project("environment.txt")
+async def test_environment_variables_and_the_date_are_varied(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []

@@ -146,10 +146,14 @@ class Backend(ABC):
     @abstractmethod
     def record_examples(self, hash_seed: int) -> None: ...
 
-    def recorded(self) -> list[list[RecordedCall]]:
+    def recorded(self, folder: str = "") -> list[list[RecordedCall]]:
         """Returns the calls, in one list for each process that made some."""
-        names = sorted(os.listdir(self.calls_folder))
-        return [self._read_calls(os.path.join(self.calls_folder, name)) for name in names]
+        folder = folder or self.calls_folder
+        return [self._read_calls(os.path.join(folder, name)) for name in sorted(os.listdir(folder))]
+
+    def documented(self, callers: list[str], hash_seed: int) -> list[list[RecordedCall]]:
+        """Returns the calls that the examples in the project's documentation make."""
+        return []
 
     @abstractmethod
     def _read_calls(self, path: str) -> list[RecordedCall]: ...

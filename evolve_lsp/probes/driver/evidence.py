@@ -8,16 +8,17 @@ from itertools import islice
 from ..inputs.domain import Domain
 from ..inputs.sequences import INSTANCES
 from ..inputs.shrinking import smaller
-from ..protocol.table import PackedTable
 from ..protocol.worker import DeclaredValue, EntryDescription, JobReport, TrialJob
 from ..values import nodes
-from ..values.nodes import Node
+from ..values.nodes import Node, is_direct
 from .backend import Backend
 from .findings import CaseSet, ProjectEvidence, StudyFindings
+from .recordings import callers_in, varied
 from .worker_process import WorkerProcess
 
 _MOST_CLASSES, _MOST_CALLERS = 12, 20
 _MOST_FILES = 10
+_MOST_TRIED, _LARGEST_FURTHER, _FURTHER_STEPS = 100, 2_000, 30_000
 _SECONDS, _MOST_STEPS, _CHEAP_STEPS = 2.0, 300_000, 5_000
 _CALLERS_STEPS = 2_000_000
 """What checking and trimming all the calls of other functions may take."""
@@ -29,8 +30,13 @@ def gather_evidence(
     case_set: CaseSet,
     worker: WorkerProcess,
     entry: EntryDescription,
+    further: list[Node],
 ) -> None:
-    cases = [seed.case() for seed in case_set.seeds]
+    """`further` are calls that no test makes just so, such as the documentation's."""
+    recorded = [] if case_set.held_at else callers_in(backend.recorded())
+    others = [*recorded[:_MOST_CALLERS], *_telling(backend, case_set, worker, further)]
+    working = _working(backend, case_set, worker, others)
+    cases = [*(seed.case() for seed in case_set.seeds), *filter(is_direct, working)]
     callers = backend.caller_evidence(entry["positional"], findings.callers)
     findings.expected_errors |= callers.caught
     classes = _classes_in(cases)
@@ -46,7 +52,7 @@ def gather_evidence(
         options,
         set(options) - filled - _spoken_of(options, values, case_set.hints.docstring),
         {name: each for (_, name), each in zip(classes, described)},
-        [] if case_set.held_at else _working_callers(backend, case_set, worker),
+        list(dict.fromkeys(map(nodes.pack, working))),
     )
     if not findings.case_sets and backend.can_hook_callees:
         _hook_callees(backend, case_set, worker)
@@ -63,24 +69,37 @@ def _spoken_of(options: list[str], values: list[DeclaredValue], docstring: str) 
     return {each for each in options if each in declared or each.rpartition(".")[2] in words}
 
 
-def _working_callers(
-    backend: Backend, case_set: CaseSet, worker: WorkerProcess
-) -> list[PackedTable]:
-    """Keeps the recorded calls of other functions that reach the target again, and repeatably."""
-    calls = (call for process in backend.recorded() for call in process)
-    recorded = dict.fromkeys(call["caller"] for call in calls if "caller" in call)
+def _telling(
+    backend: Backend, case_set: CaseSet, worker: WorkerProcess, cases: list[Node]
+) -> list[Node]:
+    """Picks a few cases, and then those that run code which the ones before do not."""
+    cases = varied([each for each in cases if nodes.size(each) < _LARGEST_FURTHER], _MOST_TRIED)
+    jobs: list[TrialJob] = [{**_traced(case_set, each), "steps": _FURTHER_STEPS} for each in cases]
+    found: list[Node] = []
+    reached: set[int] = set()
+    for case, report in zip(cases, worker.trials(jobs, case_set.is_alone)):
+        if report["status"] == "ok" and reaches_target(backend, report):
+            found += [case] * (len(found) < _MOST_CALLERS // 2 or not report["sites"] <= reached)
+            reached |= report["sites"]
+    return found[:_MOST_CALLERS]
+
+
+def _working(
+    backend: Backend, case_set: CaseSet, worker: WorkerProcess, cases: list[Node]
+) -> list[Node]:
+    """Keeps the cases that reach the target again, and repeatably."""
     found, room = [], _CALLERS_STEPS
-    for case in map(nodes.unpack, sorted(recorded, key=len)[:_MOST_CALLERS]):
+    for case in cases:
         jobs = [_traced(case_set, case)] * 2
         first, second = worker.trials(jobs, case_set.is_alone, losses=1)
         room -= 2 * first.get("steps", _MOST_STEPS)
         if reaches_target(backend, first) and first["outcome"] == second.get("outcome"):
             case, steps = _trimmed(backend, case_set, worker, case, first)
-            found.append(nodes.pack(case))
+            found.append(case)
             room -= steps
         if room < 0:
             break
-    return list(dict.fromkeys(found))
+    return found
 
 
 def _traced(case_set: CaseSet, case: Node) -> TrialJob:

@@ -25,6 +25,7 @@ _REPEATS, _DRAWS, _SHUFFLES = 8, 16, 16
 _MOST_OUTSIDERS, _MOST_LEFT_OUT = 5, 3
 _LARGEST_SIFTED = 100_000
 _UNSIFTED = "Parts of its outcome vary, so on the largest inputs only its exceptions are compared"
+_REARRANGED = "Assumes that only its class's methods read `{}`, which is arranged in another way"
 _VOLATILE = "The comparison leaves out what varies with time, chance or the process in"
 
 
@@ -170,6 +171,8 @@ class Examiner:
         if not mismatch.private:
             return Finding(steady, mismatch)
         shown = self._private.shown(steady, self.rules)
+        for name, case in self._private.rearranged.items():
+            self._remark(_REARRANGED.format(name), case)
         return Finding(*shown) if shown else None
 
     def _mismatch(self, trial: PairedTrial) -> Mismatch | None:

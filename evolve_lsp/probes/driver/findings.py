@@ -82,7 +82,7 @@ class ProjectEvidence(NamedTuple):
     """The options that no test, caller, annotation or document speaks of."""
     classes: dict[str, ClassDescription]
     callers: list[PackedTable]
-    """The calls of other functions through which the tests come to the target."""
+    """Further calls that come to the target: of other functions, and in the documentation."""
 
 
 class CaseSet:

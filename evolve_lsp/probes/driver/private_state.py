@@ -1,7 +1,8 @@
 """Decides whether a difference in a private attribute is one that a later call can show.
 
-It is none if nothing reads the attribute, or if the object's public methods give the same answers
-and one of them brings both objects to the state that one version had left, as with a lazy flag.
+It is none if nothing reads the attribute. Else the object's public methods must give the same
+answers, and either bring both objects to the state that one version had left, as with a lazy flag,
+or the attribute must hold the same data in another arrangement, as a heap does.
 """
 
 from __future__ import annotations
@@ -13,9 +14,12 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..inputs.domain import Domain
-from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeated
+from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeat_step
+from ..protocol.worker import JobReport
 from ..values import nodes
+from ..values.compare import key_of
 from ..values.nodes import Node, kind_of
+from ..values.render import atoms
 from . import verdicts
 from .backend import VERSIONS, Backend
 from .findings import CaseSet, StudyFindings
@@ -27,6 +31,7 @@ _ENOUGH = 10
 """An attribute that this many cases could not show is no longer compared."""
 _STORE = r"\s*(?:[-+|*]?=(?!=)|\+\+|:[^=\n]+=)"
 _MOST_OBJECTS, _MOST_CALLS, _GUESSES = 3, 80, 3
+_MIXES, _LONGEST_SEQUENCE = 40, 8
 
 
 class PrivateState:
@@ -43,6 +48,8 @@ class PrivateState:
         self._classes = dict(case_set.evidence.classes)
         self._unshown: Counter[str] = Counter()
         self._rng = random.Random(0)
+        self.rearranged: dict[str, Node] = {}
+        """The attributes that differ in their arrangement alone, each with a case that shows it."""
 
     def rules(self, rules: ComparisonRules) -> ComparisonRules:
         return rules._replace(hidden=[name for name, n in self._unshown.items() if n >= _ENOUGH])
@@ -61,22 +68,69 @@ class PrivateState:
         self._unshown.update(unread * _ENOUGH)
         if unread:
             return self.shown(trial, rules)
-        cases = list(self._followed(trial.case, holders))[:_MOST_CALLS]
+        later = self._run(trial, list(self._followed(trial.case, holders))[:_MOST_CALLS])
+        if shown := self._first_public(later, rules):
+            return shown
+        if not self._converges(trial, later, rules):
+            sequences = self._run(trial, list(self._sequences(trial.case, later)))
+            if shown := self._first_public(sequences, rules):
+                return shown
+            if not (sequences and all(self._is_rearranged(trial, name) for name in names)):
+                return trial, first
+            self.rearranged = {**dict.fromkeys(names, trial.case), **self.rearranged}
+        self._unshown.update(names)
+        return None
+
+    def _run(self, trial: PairedTrial, cases: list[Node]) -> list[PairedTrial]:
+        """Runs cases that go on from the trial's, and keeps those that end as they are meant to."""
         limits = TrialLimits(0.2 + 10 * trial.before["seconds"], is_traced=False)
         later = self._runner.run(cases, [self._runner.job(each, limits) for each in cases], limits)
-        converges = False
-        for each in later:
-            if each.before["status"] not in ("ok", "raised") or "outcome" not in each.after:
-                continue
-            differs, public, _ = self._split(each, rules)
-            if public and self._is_steady(each):
+        return [t for t in later if t.before["status"] in ("ok", "raised") and "outcome" in t.after]
+
+    def _first_public(
+        self, trials: list[PairedTrial], rules: ComparisonRules
+    ) -> tuple[PairedTrial, Mismatch] | None:
+        for each in trials:
+            if (public := self._split(each, rules)[1]) and self._is_steady(each):
                 return each, public
-            states, hidden = (trial.before, trial.after), self.rules(rules).hidden
-            converges |= not differs and any(
-                verdicts.leaves_alike(s, each.before, hidden) for s in states
-            )
-        self._unshown.update(names * converges)
-        return None if converges else (trial, first)
+        return None
+
+    def _converges(
+        self, trial: PairedTrial, later: list[PairedTrial], rules: ComparisonRules
+    ) -> bool:
+        states, hidden = (trial.before, trial.after), self.rules(rules).hidden
+        alike = (each.before for each in later if not self._split(each, rules)[0])
+        return any(verdicts.leaves_alike(s, report, hidden) for report in alike for s in states)
+
+    def _sequences(self, case: Node, later: list[PairedTrial]) -> Iterator[Node]:
+        """Yields the case with many of the calls that went well: one again and again, or a mix."""
+        calls = [each.case.children[-1] for each in later]
+        repeats = ([call] * _LONGEST_SEQUENCE for call in calls if len(call.items) == 1)
+        counts = (self._rng.randint(2, _LONGEST_SEQUENCE) for _ in range(_MIXES if calls else 0))
+        for chosen in (*repeats, *(self._rng.choices(calls, k=count) for count in counts)):
+            longer = Node("case", case.tag, None, case.items)
+            for call in chosen:
+                repeat_step(longer, call)
+            yield longer
+
+    def _is_rearranged(self, trial: PairedTrial, name: str) -> bool:
+        """Whether the rewrite has put the original's data in another order or shape.
+
+        Dropping an update is not that. Nor is sorting what the original only reads, since the
+        order in which it was given is then lost.
+        """
+        idle = nodes.copy(trial.case)
+        for step in (each for each in idle.children if each.call.how == "entry"):
+            step.tag = ("hold", "", len(step.items), step.call.number)
+        reports = [trial.before, trial.after, *(each.before for each in self._run(trial, [idle]))]
+        if len(reports) < 3:
+            return False
+        old, new, given = (_attribute(each, name) for each in reports)
+        parts = set(atoms(old)) | set(range(nodes.size(old)))
+        is_same_data = nodes.size(old) == nodes.size(new) and set(atoms(new)) <= parts
+        is_only_sorted = key_of(old) == key_of(given) and Counter(atoms(old)) == Counter(atoms(new))
+        is_held = all(type(each) is Node for each in (*old.items, *new.items))
+        return is_held and is_same_data and not is_only_sorted and key_of(new) != key_of(given)
 
     def _is_steady(self, trial: PairedTrial) -> bool:
         """Whether the later call repeats, which one that shows an address or a time does not."""
@@ -116,7 +170,7 @@ class PrivateState:
     def _followed(self, case: Node, holders: list[Node]) -> Iterator[Node]:
         """Yields the case with one more call: of the target, or of an object's public member."""
         if case.children[-1].call.how == "entry" and len(case.items) == 1:
-            yield repeated(case, [case])
+            yield repeat_step(Node("case", case.tag, None, case.items), case.children[0])
         places = list(dict.fromkeys((each.tag[0], each.class_name) for each in holders))
         unknown = [each for each in places if each[1] not in self._classes]
         described = self._runner.workers["original"].describe_classes(
@@ -134,9 +188,13 @@ class PrivateState:
         for subject, name in subjects:
             for how, method, parameters in self._classes[name]["methods"]:
                 for _ in range(_GUESSES if parameters else 1):
-                    twin, twin_subject = nodes.copy(
-                        Node("pair", None, None, [case, subject])
-                    ).children
+                    longer = Node("case", case.tag, None, case.items)
                     values = method_arguments(parameters, case, self._domain, self._rng)
-                    add_step(twin, how, method, ["self", *parameters], [twin_subject, *values])
-                    yield twin
+                    add_step(longer, how, method, ["self", *parameters], [subject, *values])
+                    yield longer
+
+
+def _attribute(report: JobReport, name: str) -> Node:
+    """Lists what the report's objects hold under that name."""
+    holders = (each for each in verdicts.objects_in(report) if name in each.names)
+    return Node("list", None, None, (each.field(name) for each in holders))

@@ -28,6 +28,12 @@ def gather(processes: list[list[RecordedCall]]) -> list[RecordedCase]:
     return list(distinct.values())[::-1]
 
 
+def callers_in(processes: list[list[RecordedCall]]) -> list[Node]:
+    """Lists the calls of other functions that came to the target, the smallest first."""
+    found = (call["caller"] for calls in processes for call in calls if "caller" in call)
+    return list(map(nodes.unpack, sorted(dict.fromkeys(found), key=len)))
+
+
 def _joined(calls: list[RecordedCall]) -> list[RecordedCase]:
     """Steps that use each other's results become one case, in the order in which they ran."""
     group_of: dict[int, list[Node]] = {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
+from functools import cached_property
 
 from ..inputs.rows import RowSchema
 from ..protocol.commands import GeneratorSource, ProfileLine, StudyCommand, StudyResult
@@ -82,6 +83,13 @@ class _Study:
             "values": self._values(),
         }
 
+    @cached_property
+    def _documented(self) -> list[Node]:
+        processes = self._backend.documented(self._command["callers"], self._hash_seed)
+        portable = (each for each in recordings.gather(processes) if each.is_portable)
+        direct = [each.by_history or each.case for each in portable]
+        return sorted([*direct, *recordings.callers_in(processes)], key=nodes.pack)
+
     def _start_worker(self, held_at: CallId | None) -> WorkerProcess:
         return self._backend.start_worker("original", held_at, self._hash_seed, UNCHANGED)
 
@@ -133,6 +141,8 @@ class _Study:
                 case_set.forks_per_call = entry["forks_per_call"]
                 if not held_at:
                     cases = _with_histories(case_set, worker, cases, recorded)
+                histories = (each.by_history for each in recorded if each.by_history)
+                further = [*(each for each in histories if each not in cases), *self._documented]
                 self._admit(case_set, worker, cases)
                 _add_rows(case_set, worker, self._tables)
                 given = self._generated(case_set, worker, generator) if generator else []
@@ -141,7 +151,7 @@ class _Study:
                 case_set.constructible = _constructible(case_set, worker)
                 with self._start_worker(held_at) as twin:
                     self._findings.is_steady &= check_steadiness(case_set, worker, twin)
-                gather_evidence(self._backend, self._findings, case_set, worker, entry)
+                gather_evidence(self._backend, self._findings, case_set, worker, entry, further)
                 if not self._sized_after_set_up(case_set, worker, given):
                     self._adopt(case_set, worker, self._workloads(case_set, worker, given))
         except WorkerFailed as failure:

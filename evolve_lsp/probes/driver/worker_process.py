@@ -36,6 +36,7 @@ class WorkerProcess(PythonWorkerInterface, ABC):
     declared_values = _sent(PythonWorkerInterface.declared_values)
     describe_classes = _sent(PythonWorkerInterface.describe_classes)
     record_examples = _sent(PythonWorkerInterface.record_examples)
+    record_documents = _sent(PythonWorkerInterface.record_documents)
     generate_case = _sent(PythonWorkerInterface.generate_case)
     survey_set_up = _sent(PythonWorkerInterface.survey_set_up)
     make_first_call = _sent(PythonWorkerInterface.make_first_call)

@@ -9,18 +9,16 @@ import fractions
 import operator
 import pathlib
 import random
-import re
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from ..values import dialect
 from ..values.nodes import Node
+from .texts import FOREIGN, edited
 
 _SMALL = (0, 1, -1, 2, -2, 3, -7, 10)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.5, 0.1, -3.75, 1e-6, 1e6)
-FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
-_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
 _SPACED = ("a b", " a  b ", "a\nb\n", "a\r\nb\rc")
 _STRINGS = ("", " ", "a", "A", "aa", "ab", *_SPACED, "0", "-1", "Straße é日😀")
 _MOMENTS = (1711846800, 1729990800, 1710054000, 1730613600, 1709164800, 1735689600)
@@ -30,8 +28,6 @@ _UNIX_TIMES = {1: range(10**8, 5 * 10**9), 1000: range(10**11, 5 * 10**12)}
 _EPOCH = datetime.datetime(1970, 1, 1)
 _FRACTIONAL = (float, decimal.Decimal, fractions.Fraction)
 _NUMBERS = (int, *_FRACTIONAL)
-_SEPARATORS = (",", ", ", " ", ".", "\n", ";")
-_TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 
 
 def edges(value: object) -> list[object]:
@@ -92,39 +88,6 @@ def _other_date(value: datetime.date, rng: random.Random) -> datetime.date:
         now = int((naive - (_EPOCH if is_exact else _EPOCH.date())).total_seconds())
         return value + datetime.timedelta(seconds=_other_time(now, rng) - now)
     return value
-
-
-def edited(text: str, words: list[str], rng: random.Random) -> str:
-    start = rng.randint(0, len(text))
-    end = min(len(text), start + rng.choice((0, 1, 1, 2, 5, 20)))
-    separator = next((each for each in "\n, " if each in text), "")
-    parts = text.split(separator) if separator else list(text)
-    how = rng.randrange(12)
-    if how > 6:
-        return _with_word(text, _early(words or _CHARACTERS, rng), rng)
-    if how == 0 and parts:
-        return separator.join(rng.choices(parts, k=rng.randint(1, min(40, 2 * len(parts) + 2))))
-    if how == 1 and text:
-        return "".join(rng.choices(rng.choices(text, k=3), k=rng.randint(1, 12)))
-    middle = text[start:end]
-    options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
-    return text[:start] + rng.choice(options) + text[end:]
-
-
-def _early(words: Sequence[str], rng: random.Random) -> str:
-    """Picks a word, most often an early one, since the target's own come before its callees'."""
-    return words[int(len(words) * rng.random() ** 2)]
-
-
-def _with_word(text: str, word: str, rng: random.Random) -> str:
-    """Puts a word at one end of the text, before one of its tokens, or in the place of one."""
-    spans = [(0, 0), (len(text), len(text)), *(each.span() for each in _TOKEN.finditer(text))]
-    start, end = rng.choice(spans[:2] if rng.random() < 0.3 else spans)
-    if rng.random() < 0.2:  # A grammar joins two phrases by a word.
-        return text[: rng.choice((end, len(text)))] + f" {word} " + text[rng.choice((0, start)) :]
-    again = text[start:end] + rng.choice(_SEPARATORS)  # One item becomes a list of two.
-    word = rng.choice((word, word, word, f"{word} ", f" {word} ", again))
-    return text[:start] + word + text[rng.choice((start, end)) :]
 
 
 def awkward_numbers(rng: random.Random) -> list[int]:

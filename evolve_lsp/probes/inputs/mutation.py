@@ -14,6 +14,7 @@ from ..values.nodes import Node, is_direct, needs, type_of
 from . import atoms
 from .domain import Domain
 from .places import CasePlace, labels_in
+from .texts import FOREIGN, edited
 
 _LENGTHS = (1, 2, 2, 3, 3, 4, 5, 6, 8, 12, 20)
 _LONGEST, _SHORT_TEXT = 60, 6
@@ -138,7 +139,7 @@ class Mutator:
         found = atoms.edges(place.value)
         pool = self.domain.pools.get(place.column, ())
         if place.column.endswith(("[]", "{}")) and _are_characters(pool):
-            texts = (each for each in (*found, *atoms.FOREIGN) if type(each) is str)
+            texts = (each for each in (*found, *FOREIGN) if type(each) is str)
             return [text for text in texts if len(text) == 1]
         return found
 
@@ -189,7 +190,7 @@ class Mutator:
             self._vary(case)
         if rng.random() < 0.2:
             shift = rng.choice((1000, 1000, -3, -1000, *dialect.current().far_shifts))
-            mark = rng.choice(("··", *atoms.FOREIGN))
+            mark = rng.choice(("··", *FOREIGN))
             self._relabelled(case, shift, mark, follows=rng.random() < 0.6)
         if rng.random() < 0.9:
             self.domain.repair(case)
@@ -206,7 +207,7 @@ class Mutator:
             place.put(rng.choice([e for e in self._edges(place) if e not in huge] or [None]))
         for place in values:
             if isinstance(place.value, str) and place.value[50:] and "[]" not in place.column:
-                place.put(atoms.edited(place.value, [], rng) + rng.choice(atoms.FOREIGN))
+                place.put(edited(place.value, [], rng) + rng.choice(FOREIGN))
         for node in (place.node for place in found if place.is_collection):
             if (count := len(node.items)) > _LENGTHS[-1]:
                 positions = [*range(count), *rng.choices(range(count), k=count // 8)]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..protocol.table import ENVIRONMENT_MARKS
 from ..values import dialect, nodes
 from ..values.compare import key_of
 from ..values.nodes import Node, kind_of
@@ -13,6 +14,7 @@ from . import arrays
 from .domain import Domain
 from .hints import INTERRUPTION
 from .places import CasePlace
+from .sequences import INSTANCES
 from .value_types import type_class
 
 _ABSENT = Node("absent")
@@ -41,7 +43,8 @@ def is_replaceable(place: CasePlace) -> bool:
     is_plumbing = kind_of(place.value) in ("made", "history", "call", "live")
     is_inner = place.holder.kind in ("history", "file", "stream", "bigint", *arrays.ARRAY_KINDS)
     is_subject = place.column in ("self", "cls", "this")
-    return not (place.is_sealed or is_plumbing or is_inner or is_subject)
+    is_text_only = place.column.startswith(ENVIRONMENT_MARKS)
+    return not (place.is_sealed or is_plumbing or is_inner or is_subject or is_text_only)
 
 
 def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[str, OfferedValue]:
@@ -57,11 +60,33 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
         found += [(each, is_untyped) for each in (2, *callbacks, "x")]
         found += [(Node("list", None, None, [entry]), is_entry), (True, False), (1.5, False)]
         found += [(Node("dict", None, ["x"], [entry]), False)]
+    named = [(_name(value), value, is_likely) for value, is_likely in found]
+    if dialect.current().has_conversions:
+        named += [(f"its {_name(each)}", each, False) for each in _conversions(place)]
     return {
-        _name(value): OfferedValue(value, is_likely, _is_foreseen(place, domain, value))
-        for value, is_likely in found
+        name: OfferedValue(value, is_likely, _is_foreseen(place, domain, value))
+        for name, value, is_likely in named
         if _is_news(place, domain, value)
     }
+
+
+def _conversions(place: CasePlace) -> Iterator[object]:
+    """Yields the same data in the other forms that functions often take as well."""
+    value, kinds = place.value, ("list", "tuple")
+    if place.holder.kind not in ("step", "call"):
+        return
+    if type(value) is Node and value.kind == "dict":
+        pairs = (Node(kinds[-1], None, None, pair) for pair in zip(value.names, value.items))
+        yield Node("list", None, None, pairs)
+    elif type(value) is Node and value.kind in nodes.SEQUENCES:
+        yield from value.items[:1]
+        rows = [each.items for each in value.items if type(each) is Node and each.kind in kinds]
+        if rows and all(len(row) == 2 and type(row[0]) is not Node for row in rows):
+            yield Node("dict", None, [row[0] for row in rows], [row[1] for row in rows])
+    elif type(value) is not Node and value is not None:
+        yield from (Node(kind, None, None, [value, value]) for kind in kinds)
+        yield value.encode(errors="replace") if type(value) is str else str(value)
+    yield from (each for each in place.holder.items[:1] if kind_of(each) in INSTANCES)
 
 
 def _callbacks() -> Iterator[Node]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..protocol.table import TABLE_MARK
 from ..protocol.worker import ColumnDescription, TableDescription
-from ..values import nodes
+from ..values import dialect, nodes
 from ..values.nodes import Node, kind_of
 from .domain import Domain
 from .hints import Hints
@@ -183,8 +183,7 @@ class RowSchema:
         case = nodes.copy(case)
         step = _step_with_rows(case) or case.children[0]
         kept = _without_rows(step.extra)
-        tag = ("types", "SimpleNamespace", "record", ())
-        step.extra = scope = kept or Node("object", tag, [], [])
+        step.extra = scope = kept or Node("object", dialect.current().namespace, [], [])
         for name, table in self.tables.items():
             scope.names.append(TABLE_MARK + name)
             scope.items.append(_listed(table.rows if records is None else records[name]))

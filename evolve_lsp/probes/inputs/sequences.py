@@ -23,6 +23,13 @@ def add_step(case: Node, how: str, name: str, names: list[str], values: list[obj
     return step
 
 
+def repeat_step(case: Node, step: Node) -> Node:
+    """Appends the step's call again, with the very same arguments, and returns the case."""
+    case.items.append(again := Node("step", step.tag, list(step.names), step.items))
+    again.renumber(1 + max(each.call.number for each in case.children))
+    return case
+
+
 def repeated(case: Node, donors: list[Node]) -> Node:
     """Calls the target again with each donor's arguments, and on the same object if it has one.
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 
 from ..values import dialect
-from ..values.nodes import Node, type_of
+from ..values.nodes import Node, kind_of, type_of
 from ..values.render import show, type_name
 from .places import CasePlace
 
@@ -20,7 +20,8 @@ def type_class(value: object) -> str:
         return "NaN" if value != value else "infinite"
     if type(value) is Node and value.kind == "tuple" and not value.tag:
         return f"tuple of {len(value.items)}"
-    name = type_of(value)
+    # A history may hold a call of any method.
+    name = "call" if kind_of(value) == "call" else type_of(value)
     return "callable" if name in _CALLBACKS else name
 
 

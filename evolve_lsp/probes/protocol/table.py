@@ -23,6 +23,10 @@ PackedTable = bytes
 
 TABLE_MARK = "table "
 """Starts the name under which a step's globals hold the rows of a database's table."""
+ENVIRONMENT_MARKS = ("os.environ[", "process.env.")
+"""Start the names under which a step's globals hold an environment variable."""
+DAYS_LATER = "days_since_import"
+"""The name under which a step's globals say how far the clock is moved on."""
 PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 _RICH = {
     "datetime": ("date", "datetime", "time", "timedelta"),

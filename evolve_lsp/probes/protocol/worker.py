@@ -185,7 +185,7 @@ class DeclarationQuery(TypedDict):
 
 class DeclaredValue(TypedDict):
     column: str
-    """The parameter or field that may hold the value. If empty, the case is a documented call."""
+    """The parameter or field that may hold the value."""
     case: PackedTable
     """A case of one step, whose first argument is the value."""
     origin: Literal["default", "type", "example"]
@@ -212,6 +212,12 @@ class ExampleSource(TypedDict):
     entry_name: str
     arguments: list[str]
     """The text of an array of arguments for each call. Python's worker makes up its own."""
+
+
+class ExampleDocument(TypedDict):
+    file: str
+    """The file whose docstring it is, or nothing for a manual."""
+    examples: list[str]
 
 
 class GeneratorCall(TypedDict):
@@ -306,6 +312,9 @@ class PythonWorkerInterface(WorkerInterface, Protocol):
 
     def find_invalid_classes(self, jobs: list[TrialJob], /) -> list[list[str] | None]:
         """Lists, for each job, the classes whose constructor refuses or changes an object in it."""
+
+    def record_documents(self, documents: list[ExampleDocument], /) -> None:
+        """Runs the examples, which leave calls in the `calls` folder as tests do."""
 
     def survives_pickle(self, job: TrialJob, /) -> bool: ...
 

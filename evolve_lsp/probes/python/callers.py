@@ -27,7 +27,7 @@ _LARGEST = 30_000
 _LAZY = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
-def call_in(values: Mapping[str, Any], callee: object) -> tuple[list[object], dict[str, object]]:
+def _call_in(values: Mapping[str, Any], callee: object) -> tuple[list[object], dict[str, object]]:
     """Reads a call's arguments from its frame's variables, without those at their defaults."""
     function, filled = plain_function(callee)
     assert function is not None
@@ -167,7 +167,7 @@ class _CallChain:
             earlier = (each for each in self._made.values() if each[1] < at)
             made = {id(value): (value, numbers[n], part) for value, n, part in earlier}
             name, callee = ("", self._entry) if call.is_entry else self._callee(call)
-            args, kwargs = call_in(call.values, callee)
+            args, kwargs = _call_in(call.values, callee)
             # Only a whole argument can stand for an earlier result.
             capture.made = {id(v): made[id(v)] for v in (*args, *kwargs.values()) if id(v) in made}
             rows = capture.call(

@@ -41,7 +41,7 @@ class VirtualClock:
     def start(self, number: int) -> None:
         self._pace, self._shift = _PACES[number % len(_PACES)], _SHIFTS[number % len(_SHIFTS)]
         self._thread, self._threads = _thread.get_ident(), _thread._count()
-        self._ticks = 0.0
+        self._ticks = self.days_later = 0.0
         self._waits = {self._thread: 0.0}
         self.was_read = False
 
@@ -61,7 +61,7 @@ class VirtualClock:
 
     def _read(self, start: float) -> float:
         self.was_read = True
-        return start + self._shift + self._pace * self._elapsed()
+        return start + 86_400 * self.days_later + self._shift + self._pace * self._elapsed()
 
     def time(self) -> float:
         return self._read(self._starts[0])

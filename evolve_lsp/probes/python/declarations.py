@@ -1,4 +1,4 @@
-"""What the project declares about inputs: defaults, annotations, doctests and subclasses."""
+"""What the project declares about inputs: defaults, annotations and subclasses."""
 
 from __future__ import annotations
 
@@ -6,26 +6,23 @@ import contextlib
 import inspect
 import os
 import random
-import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
-from types import FrameType
 from typing import Any, Callable, Literal
 
 from ..protocol import table
 from ..protocol.worker import ClassDescription, ClassQuery, DeclarationQuery, DeclaredValue
-from ..values.names import resolve
+from ..values.names import module_name, resolve
 from .annotation_inputs import scope_of, value_for
 from .argument_capture import ArgumentCapture, plain_function
-from .callers import call_in
 from .effects import Blocked
-from .examples import run_doctests
 from .forks import limit_time
 from .target import LoadedTarget
 
 _SECONDS = 5.0
-_DRAWS, _MOST_EXAMPLES, _LARGEST = 12, 30, 20_000
-_PROTOCOL = "len iter contains getitem bool str repr call next hash".split()
+_DRAWS, _DRAWS_FOR_A_METHOD, _LARGEST = 12, 3, 20_000
+_PROTOCOL = "len iter contains getitem setitem delitem bool str repr call next hash".split()
 _FOREIGN = (Exception, SystemExit, Blocked)
 """What the project's code may raise on a made-up value, which then is left out."""
 _Origin = Literal["default", "type", "example"]
@@ -45,7 +42,9 @@ def declared_values(target: LoadedTarget, query: DeclarationQuery) -> list[Decla
         for column, texts in query["expressions"].items():
             for text in texts:
                 found.add(column, "example", lambda text=text: eval(text, {}))  # type: ignore[misc]
-        found.add_doctests()
+        for kind in _classes(query["classes"][:1]):
+            if target.names.is_project(kind.__module__):
+                found.add_methods(kind)
     return found.values
 
 
@@ -57,21 +56,11 @@ class _Declarations:
 
     def add(self, column: str, origin: _Origin, make: Callable[[], object]) -> None:
         with contextlib.suppress(*_FOREIGN):
-            self._add_call(column, origin, None, [make()], {})
-
-    def _add_call(
-        self,
-        column: str,
-        origin: _Origin,
-        callee: object,
-        args: list[object],
-        named: dict[str, Any],
-    ) -> None:
-        capture = ArgumentCapture(self._target.names, may_drain=True)
-        case = table.dumps(capture.call(("entry", "", 0), callee, args, named))
-        value = DeclaredValue(column=column, case=case, origin=origin)
-        if not capture.live and len(case) < _LARGEST and value not in self.values:
-            self.values.append(value)
+            capture = ArgumentCapture(self._target.names, may_drain=True)
+            case = table.dumps(capture.call(("entry", "", 0), None, [make()], {}))
+            value = DeclaredValue(column=column, case=case, origin=origin)
+            if not capture.live and len(case) < _LARGEST and value not in self.values:
+                self.values.append(value)
 
     def add_parameters(self, prefixes: list[str], callee: Any) -> None:
         try:
@@ -92,26 +81,14 @@ class _Declarations:
         for _ in range(_DRAWS * (each.annotation is not each.empty)):
             self.add(column, "type", lambda: value_for(each.annotation, self._rng, scope, 0, True))
 
-    def add_doctests(self) -> None:
-        entry, scope = self._target.entry, self._target.module.scope
-        function, _ = plain_function(entry)
-        if function is None or isinstance(entry, type):
-            return
-        frames: list[FrameType] = []
-
-        def on_call(frame: FrameType, event: str, _: object) -> None:
-            is_new = frame.f_code is function.__code__ and frame not in frames
-            if is_new and len(frames) < _MOST_EXAMPLES:
-                frames.append(frame)
-                with contextlib.suppress(*_FOREIGN):
-                    self._add_call("", "example", entry, *call_in(frame.f_locals, entry))
-
-        owner = scope.get(function.__qualname__.partition(".")[0])
-        for holder in (entry, *[owner] * isinstance(owner, type)):
-            sys.settrace(on_call)
-            with contextlib.suppress(*_FOREIGN):
-                run_doctests(holder, scope)
-            sys.settrace(None)
+    def add_methods(self, kind: type) -> None:
+        """Adds values for what each public method needs, so that the search can call it."""
+        for how, name, needed in _methods(kind):
+            method = getattr(kind, name) if how == "method" else None
+            hints = getattr(method, "__annotations__", {})
+            for parameter in [each for each in needed if each in hints] * _DRAWS_FOR_A_METHOD:
+                made = partial(value_for, hints[parameter], self._rng, scope_of(method), 0, True)
+                self.add(f"{name}.{parameter}", "type", made)
 
 
 def _classes(places: list[tuple[str, str]]) -> Iterator[type]:
@@ -125,16 +102,9 @@ def describe_classes(target: LoadedTarget, query: ClassQuery) -> list[ClassDescr
     with target.effects:
         for file in query["files"]:
             with contextlib.suppress(*_FOREIGN):
-                import_module(_module_name(os.path.join(target.config["root"], file)))
+                import_module(module_name(os.path.join(target.config["root"], file)))
     kinds = (next(_classes([place]), object) for place in query["classes"])
     return [_description(target, kind) for kind in kinds]
-
-
-def _module_name(file: str) -> str:
-    """Names a file by the innermost folder that imports start from."""
-    roots = [each for each in map(os.path.abspath, sys.path) if file.startswith(each + os.sep)]
-    path = os.path.splitext(os.path.relpath(file, max(roots, key=len)))[0]
-    return path.replace(os.sep, ".").removesuffix(".__init__")
 
 
 def _description(target: LoadedTarget, kind: type) -> ClassDescription:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import contextlib
 import doctest
 import inspect
+import os
 import random
 import sys
 import types
+from importlib import import_module
 from typing import Any, Callable
 
 from ..protocol import table
-from ..protocol.worker import EntryDescription, GeneratedCase, GeneratorCall
+from ..protocol.worker import EntryDescription, ExampleDocument, GeneratedCase, GeneratorCall
+from ..values.names import module_name
 from .annotation_inputs import arguments_for
 from .argument_capture import ArgumentCapture, plain_function
 from .effects import Blocked
@@ -19,6 +22,7 @@ from .forks import limit_time
 from .target import LoadedTarget
 
 _EXAMPLES = 12
+_DOCUMENT_SECONDS = 1.0
 _PROTOCOL = ("__len__", "__iter__", "__contains__", "__getitem__", "__setitem__", "__call__")
 
 
@@ -77,7 +81,7 @@ def call_examples(target: LoadedTarget, name: str) -> None:
     with target.effects:
         for holder in (_lookup(scope, owner), entry) if owner else (entry,):
             with contextlib.suppress(Exception, Blocked):
-                run_doctests(holder, scope)
+                _run_doctests(holder, scope)
         rng = random.Random(0)
         for _ in range(_EXAMPLES):
             with contextlib.suppress(Exception, Blocked):
@@ -91,7 +95,23 @@ def _lookup(scope: dict[str, object], name: str) -> object:
     return found
 
 
-def run_doctests(holder: object, scope: dict[str, object]) -> None:
+def run_document(target: LoadedTarget, document: ExampleDocument) -> None:
+    """Runs a docstring's or a manual's examples, in a process that records the target's calls."""
+    limit_time(_DOCUMENT_SECONDS)
+    own, names = target.module.scope["__name__"], {}
+    file = document["file"] and os.path.join(target.config["root"], document["file"])
+    with target.effects, contextlib.suppress(Exception, Blocked):
+        # A manual often leaves out its imports.
+        for module in (own.partition(".")[0], module_name(file) if file else own):
+            names.update(vars(import_module(module)))
+    target.module.watch_callers()
+    for number, source in enumerate(document["examples"]):
+        os.environ["PYTEST_CURRENT_TEST"] = str(number)  # Each example's first calls are recorded.
+        with target.effects, contextlib.suppress(Exception, SystemExit, Blocked):
+            exec(compile(source, "doctest", "exec"), names)
+
+
+def _run_doctests(holder: object, scope: dict[str, object]) -> None:
     holder = getattr(holder, "__func__", holder)
     documented = [holder, *vars(holder).values()] if isinstance(holder, type) else [holder]
     for each in documented:

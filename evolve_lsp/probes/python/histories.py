@@ -42,7 +42,10 @@ class HistoryRecorder:
 
     def watch(self, owner: type) -> type:
         self._owner = owner
-        for name, member in list(vars(owner).items()):
+        bases = [each for each in owner.__mro__[:0:-1] if self._names.is_project(each.__module__)]
+        inherited = {name: each for base in bases for name, each in vars(base).items()}
+        found = {n: each for n, each in inherited.items() if getattr(owner, n, None) is each}
+        for name, member in {**found, **vars(owner)}.items():
             is_lazy = inspect.isgeneratorfunction(member) or inspect.iscoroutinefunction(member)
             if inspect.isfunction(member) and not is_lazy and (name[0] != "_" or name in _CHANGERS):
                 type.__setattr__(owner, name, self._watched(member, name))
@@ -71,7 +74,8 @@ class HistoryRecorder:
 
     def _follows(self, instance: object, name: str) -> bool:
         has_room = self._seconds < _MOST_SECONDS and len(self._histories) < _MOST_OBJECTS
-        if name == "__init__" and type(instance) is self._owner and has_room:
+        # What a subclass does with the class's own methods is a history of the class too.
+        if name == "__init__" and self._owner in type(instance).__mro__ and has_room:
             self._histories[id(instance)], self._instances[id(instance)] = [], instance
         return id(instance) in self._histories
 

@@ -29,6 +29,8 @@ class LoadedModule:
         self.wrap: Callable[[Function], Function] = lambda entry: entry
         self.hold_owner: Callable[[type], type] = lambda owner: owner
         """Decorates the class of which the entry is a method."""
+        self.watch_callers: Callable[[], None] = lambda: None
+        """Starts to note the calls by which other code comes to the target."""
         self.as_set: Callable[[object], object] = lambda members: members
         self.import_seconds = 0.0
         """The time spent in the target's definition and in what the rewrite adds."""

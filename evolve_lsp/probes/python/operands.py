@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from types import BuiltinMethodType, CodeType, FrameType, MappingProxyType
+from types import BuiltinMethodType, CodeType, FrameType, FunctionType, MappingProxyType
 from typing import Any
 
 from ..protocol import table
@@ -20,7 +20,7 @@ from ..values import classes
 from ..values.capture import TooLarge
 from ..values.names import is_test_file
 from .annotation_inputs import value_for
-from .argument_capture import ArgumentCapture
+from .argument_capture import ArgumentCapture, names_used
 from .effects import Blocked
 from .target import LoadedTarget
 
@@ -119,9 +119,11 @@ class OperandLog:
     def _constants(self) -> list[_Operands]:
         """Lists the constants, tables and patterns that the functions which ran refer to."""
         found: list[_Operands] = []
-        for code, scope in self._functions.items():
-            named = [scope[name] for name in code.co_names if name in scope]
-            for value in (*code.co_consts, *named):
+        for ran, scope in self._functions.items():
+            if not (code := self._target.unhooked(ran)):
+                continue
+            named = [scope[name] for name in sorted(names_used(code)) if name in scope]
+            for value in (*_constants_of(code), *named):
                 value = value.__self__ if isinstance(value, BuiltinMethodType) else value
                 if isinstance(value, re.Pattern):
                     found.append(("pattern", None, _source_of(value)))
@@ -134,7 +136,8 @@ class OperandLog:
     def _examples(self, kind: type, value: object) -> list[object]:
         """Makes objects of a type that the code asked about, from the value that it was given."""
         makers: list[Callable[[], object]] = [lambda: value_for(kind, self._rng, {}, 1), kind]
-        if type(value) in (*PLAIN, list, tuple, dict) and not isinstance(value, int):
+        is_data = type(value) in (*PLAIN, list, tuple, dict) and not isinstance(value, int)
+        if is_data or type(value) is FunctionType:
             makers.insert(0, lambda: kind(value))
         for make in makers:
             with contextlib.suppress(Exception):
@@ -184,6 +187,11 @@ class OperandLog:
             return None if kind is bytes and len(value) > longest else value
         is_member = hasattr(kind, "_member_map_") and names.of_definition(kind)
         return value if is_member or names.of_singleton(value) else None
+
+
+def _constants_of(code: CodeType) -> Iterator[object]:
+    for each in code.co_consts:
+        yield from _constants_of(each) if type(each) is CodeType else [each]
 
 
 def _keys_of(holder: Any) -> list[object] | None:

@@ -37,6 +37,8 @@ class OutcomeCapture(Capture):
         self._parts: list[Link] = []
         self.closures: list[FunctionType] = []
         """The functions that the calls made, and left where a caller can reach them."""
+        self._attached: set[int] = set()
+        """The ids of those functions' public attributes, such as a decorator's `cache_info`."""
         self._given = {id(each) for one in builders for each in (*one.iterators, *one.functions)}
         self._given.update(map(id, target.live))
         self._named = {key: tag for one in builders for key, tag in one.ref_tags.items()}
@@ -158,9 +160,11 @@ class OutcomeCapture(Capture):
 
     def function(self, value: FunctionType) -> Row:
         if id(value) not in self._given:
-            is_ours = value.__globals__ is self._target.module.scope
+            is_ours = value.__globals__ is self._target.module.scope or id(value) in self._attached
             self.closures += [value] * bool(is_ours and value.__code__.co_flags & _NESTED)
-            return self.row("opaque", "function")
+            public = {name: each for name, each in sorted(vars(value).items()) if name[0] != "_"}
+            self._attached.update(map(id, public.values()))
+            return self.row("opaque", "function", public or None, public.values())
         # A callback's effects show in the variables that it holds.
         held = {name: each for name, each in value.__globals__.items() if name[:2] != "__"}
         held.update(zip(value.__code__.co_freevars, value.__closure__ or ()))

@@ -19,7 +19,7 @@ from ..isolation.handles import Handles
 from ..protocol import channel, table
 from ..protocol.recording import CallId, ObjectHistory, RecordedCall
 from ..values.capture import TooLarge
-from ..values.names import NameResolver, is_memo
+from ..values.names import NameResolver, is_memo, is_test_file
 from .argument_capture import ArgumentCapture, is_drainable, names_used
 from .callers import CallerRecorder
 from .effects import Blocked, EffectMonitor
@@ -64,7 +64,7 @@ class CallRecorder:
         self._callers = CallerRecorder(self._names, config["root"])
         module.wrap = self._wrap
         if config["mode"] == "record":
-            module.hold_owner = self._histories.watch
+            module.hold_owner, module.watch_callers = self._histories.watch, self._callers.start
         # With the wrapper, each level of a recursion takes two frames.
         sys.setrecursionlimit(sys.getrecursionlimit() * 2)
         with tokenize.open(config["source"]) as source:
@@ -73,8 +73,7 @@ class CallRecorder:
 
     def module_is_loaded(self) -> None:
         self._state = StateSnapshot(self._module.scope, self._module.entry, self._names)
-        if self._config["mode"] == "record":
-            self._callers.start()
+        self._module.watch_callers()
 
     def _wrap(self, entry: _Function) -> _Function:
         if not isinstance(entry, type):
@@ -135,9 +134,10 @@ class CallRecorder:
         return watched
 
     def _is_closure(self, value: object) -> bool:
-        if type(value) is not FunctionType or value.__globals__ is not self._module.scope:
+        if type(value) is not FunctionType or not value.__code__.co_flags & inspect.CO_NESTED:
             return False
-        return bool(value.__code__.co_flags & inspect.CO_NESTED)
+        file = value.__code__.co_filename
+        return self._names.is_project(value.__globals__.get("__name__")) and not is_test_file(file)
 
     def _note(self, function: Any, how: str, name: str, args: _Args, kwargs: _Kwargs) -> int | None:
         """Notes a call, and returns its step's number if it was recorded."""
@@ -181,7 +181,8 @@ class CallRecorder:
         self._recorded = number = self._recorded + 1
         history = self._histories.of(args[0]) if how == "entry" and args else None
         is_early = how == "entry" and call_id["number"] < _FIRST_OF_EACH_TEST
-        caller = self._callers.leading_to(entry, args, kwargs, bool(history)) if is_early else None
+        is_whole = history is not None and history["name"] == type(args[0]).__qualname__
+        caller = self._callers.leading_to(entry, args, kwargs, is_whole) if is_early else None
         capturing = self._capturing((how, name, number), function, args, kwargs)
         self._write(call_id, history, caller, capturing)
         return number

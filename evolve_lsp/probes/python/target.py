@@ -42,6 +42,8 @@ class LoadedTarget:
         self.handles = handles
         self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
         self._uses_hooks = False, False
+        self._environment: dict[str, str | None] = {}
+        """What the variables that a case has set held before."""
         self.databases = _own_databases(names, live)
         self.keep_state()
 
@@ -106,6 +108,12 @@ class LoadedTarget:
                 is_used = in_target_file if plain.co_filename == self.config["file"] else in_callees
                 function.__code__ = hooked if is_used else plain
 
+    def unhooked(self, code: CodeType) -> CodeType | None:
+        """Returns the code as the project wrote it, or None for a hooked inner function."""
+        if "__trace__" not in code.co_names:
+            return code
+        return next((plain for _, plain, hooked in self._hooked or () if hooked is code), None)
+
     def build(self, job: TrialJob) -> CaseBuilder:
         """Returns a builder whose `steps` hold new arguments."""
         rows = table.loads(job["case"])
@@ -119,13 +127,19 @@ class LoadedTarget:
         return builder
 
     def enter(self, steps: list[CallStep]) -> None:
-        """Sets the globals that the tests had changed, and the rows of their database."""
+        """Sets the steps' globals, database rows, environment variables and date."""
         rows = {}
         for name, value in (
             pair for step in steps if step.scope for pair in vars(step.scope).items()
         ):
             if name.startswith(table.TABLE_MARK):
                 rows[name.removeprefix(table.TABLE_MARK)] = value
+            elif name.startswith(table.ENVIRONMENT_MARKS):
+                variable = name.split("'")[1]
+                self._environment.setdefault(variable, os.environ.get(variable))
+                _set_variable(variable, str(value).replace("\0", ""))
+            elif name == table.DAYS_LATER:
+                self.conditions.clock.days_later = value
             else:
                 self.module.scope[name] = value
         try:
@@ -133,6 +147,19 @@ class LoadedTarget:
                 self.databases.load(rows)
         except Exception as error:  # noqa: BLE001 - raised by the database or by an ORM
             raise RowsRefused(repr(error)) from None
+
+    def restore_environment(self) -> None:
+        while self._environment:
+            _set_variable(*self._environment.popitem())
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    EffectMonitor.is_paused = True  # A call may not do this itself.
+    try:
+        os.environ.pop(name, None)
+        os.environ.update({} if value is None else {name: value})
+    finally:
+        EffectMonitor.is_paused = False
 
 
 def _own_databases(names: NameResolver, live: list[object]) -> Databases | None:

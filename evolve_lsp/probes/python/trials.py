@@ -74,6 +74,7 @@ def run_trial(target: LoadedTarget, job: TrialJob) -> JobReport:
 
 
 def _reset(target: LoadedTarget, job: TrialJob) -> None:
+    target.restore_environment()
     # A cache that is allowed stays filled, so that a stale answer shows.
     target.state.restore(job["resets"].__contains__ if "resets" in job else bool)
 

@@ -62,6 +62,11 @@ class PythonWorker(Interface):
 
         self._in_forks(call_examples, [source["entry_name"]])
 
+    def record_documents(self, documents: list[protocol.ExampleDocument], /) -> None:
+        from .examples import run_document
+
+        self._in_forks(run_document, documents, is_alone=True)
+
     def generate_case(self, call: protocol.GeneratorCall, /) -> protocol.GeneratedCase:
         from .examples import generate_case
 

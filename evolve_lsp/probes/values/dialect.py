@@ -25,8 +25,14 @@ class ValueDialect(NamedTuple):
     """The kinds of sequence that callers use in each other's place."""
     callbacks: tuple[tuple[str, object, list[object] | None], ...] = _BUILT_INS
     """The kind, tag and keys of some plain functions."""
+    variable: str = "os.environ['{}']"
+    """How an environment variable is written."""
+    namespace: tuple[object, ...] = ("types", "SimpleNamespace", "record", ())
+    """The tag of a plain object."""
     has_characters: bool = True
     """Whether items that are one character long in every test must stay so."""
+    has_conversions: bool = True
+    """Whether a value is also tried as bytes, as a tuple and in other forms."""
     has_one_number_type: bool = False
     """Whether an int stands for a number that happens to be whole."""
     has_distinct_atoms: bool = True

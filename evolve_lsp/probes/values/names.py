@@ -30,6 +30,13 @@ def resolve(module: str, path: str) -> Any:
     return found
 
 
+def module_name(file: str) -> str:
+    """Names a file by the innermost folder that imports start from."""
+    roots = [each for each in map(os.path.abspath, sys.path) if file.startswith(each + os.sep)]
+    path = os.path.splitext(os.path.relpath(file, max(roots, key=len)))[0]
+    return path.replace(os.sep, ".").removesuffix(".__init__")
+
+
 def is_memo(path: str) -> bool:
     """Whether the name of some state says that it is a cache."""
     return any(word in path.lower() for word in ("cache", "memo"))

@@ -34,6 +34,9 @@ _DIALECT = dialect.ValueDialect(
     absent=(None, json_lines.UNDEFINED),
     depth=15_000,
     sequences=("iter",),
+    variable="process.env.{}",
+    namespace=("", "{}", "record", ()),
+    has_conversions=False,
     has_one_number_type=True,
     has_distinct_atoms=False,
 )

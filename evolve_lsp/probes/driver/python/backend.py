@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cached_property
 from types import CodeType
 
@@ -28,9 +29,10 @@ from ..backend import (
     Variant,
     VersionName,
 )
-from ..worker_process import WorkerProcess
+from ..worker_process import WorkerFailed, WorkerProcess
 from . import hints
 from .callers import caller_evidence, trees_of
+from .documents import documents
 from .hooks import hooked, hooked_callees
 from .ignored_parameters import ignored_parameters
 from .instrument import compiled
@@ -128,6 +130,16 @@ class PythonBackend(Backend):
     def record_examples(self, hash_seed: int) -> None:
         with self._start(self._config("original", "record", UNCHANGED), hash_seed) as worker:
             worker.record_examples({"entry_name": self.entry_name, "arguments": []})
+
+    def documented(self, callers: list[str], hash_seed: int) -> list[list[RecordedCall]]:
+        trees = {self.request["file"]: self._original.tree, **self._caller_trees(callers)}
+        if not (found := documents(self.request["root"], trees, self.entry_name.split(".")[::-1])):
+            return []
+        config = self._config("original", "record", UNCHANGED)
+        config["calls_folder"] = self._new_folder()
+        with suppress(WorkerFailed), self._start(config, hash_seed) as worker:
+            worker.record_documents(found)
+        return self.recorded(config["calls_folder"])
 
     def _read_calls(self, path: str) -> list[RecordedCall]:
         with open(path, "rb", buffering=0) as file:

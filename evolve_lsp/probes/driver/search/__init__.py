@@ -21,6 +21,7 @@ from .input_search import InputSearch
 from .provisions import Provisions
 from .rows import vary_rows
 from .strategies import called_thrice
+from .surroundings import on_later_days, vary_environment
 
 _SHARES_AFTER_WIDENING = (0.5, 0.25, 0.1)
 _SUGGESTED_SECONDS = 2.0
@@ -35,6 +36,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     search.start()
     add_declared(search)
     vary_rows(search)
+    vary_environment(search)
     _compare_suggested(search, suggested)
     guided = GuidedSearch(search)
     _explore(search, guided)
@@ -44,6 +46,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
             break
         guided.run(share)
     compare_held_values(search)
+    on_later_days(search)
     sizes.every_small_number(search)
     if is_thorough:
         expose_faults(search, guided)

@@ -17,9 +17,12 @@ _USUAL_COST = 2_000
 class CorpusEntry:
     def __init__(self, trial: PairedTrial, coverage: Coverage) -> None:
         self.trial = trial
-        self.spots: set[Spot] = {
+        self.spots: frozenset[Spot] = frozenset(
             (v, at) for v in VERSIONS for at in trial.report(v).get("sites", ())
-        }
+        )
+        own = (spot for spot in self.spots if coverage.sites[spot[0]][spot[1]]["is_own"])
+        self.path = frozenset(own)
+        """The sites that it reaches in the target itself."""
         self.divergence = divergence(trial, coverage)
         self.is_inside = True
         """Whether the case is in the domain, and the original ends on it as it is meant to."""
@@ -57,6 +60,7 @@ class Corpus:
         self.entries: list[CorpusEntry] = []
         self._features: set[object] = set()
         self._spots: Counter[Spot] = Counter()
+        self._paths: dict[frozenset[Spot], list[CorpusEntry]] = {}
         self.usual_spots: set[Spot] = set()
         """The sites that inputs in the domain have reached."""
         self.usual_classes: set[str] = set()
@@ -76,8 +80,13 @@ class Corpus:
         if not has_room and all(spot in self._spots for spot in entry.spots):
             return None
         self._spots.update(entry.spots)
+        self._paths.setdefault(entry.path, []).append(entry)
         self.entries.append(entry)
         return entry
+
+    def rank(self, entry: CorpusEntry) -> int:
+        """Says roughly how many earlier entries take the same path through the target."""
+        return self._paths[entry.path].index(entry).bit_length() + 8 * (not entry.path)
 
     def reaching(self, spot: Spot) -> list[CorpusEntry]:
         return [entry for entry in self.entries if entry.is_inside and spot in entry.spots]
@@ -92,9 +101,11 @@ class Corpus:
         return chosen
 
     def _weight(self, entry: CorpusEntry, changed: set[Spot], aims: set[Spot]) -> float:
-        rarest = min((self._spots[spot] for spot in entry.spots), default=1)
-        rarest_change = min((self._spots[spot] for spot in entry.spots & changed), default=0)
+        rarest = min(map(self._spots.__getitem__, entry.spots), default=_MOST_ENTRIES)
+        rarest_change = min(map(self._spots.__getitem__, entry.spots & changed), default=0)
         weight = 1 + 4 / rarest + (4 + 16 / rarest_change if rarest_change else 0)
+        # Most entries are new only in other code, such as a lexer's, and would crowd out the rest.
+        weight *= (1 if entry.path else 0.2) / len(self._paths[entry.path]) ** 0.5
         weight *= 1 + 3 * bool(entry.spots & aims) + 2 * bool(entry.divergence)
         weight *= 1 if entry.is_inside and entry.trial.before["status"] == "ok" else 0.25
         return float(weight / (1 + entry.picks / 8) ** 0.5 / (1 + entry.trial.cost / _USUAL_COST))

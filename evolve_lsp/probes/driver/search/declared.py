@@ -1,4 +1,4 @@
-"""Widens the domain by the project's defaults, types, literals, doctests and subclasses."""
+"""Widens the domain by the project's defaults, types, literals and subclasses."""
 
 from __future__ import annotations
 
@@ -21,18 +21,10 @@ def add_declared(search: InputSearch) -> None:
     columns = {seed: _declarable_columns(search, seed) for seed in search.seeds[:_MOST_SEEDS]}
     for declared in search.case_set.evidence.values:
         case, column = nodes.unpack(declared["case"]), declared["column"]
-        if column:
-            seeds = [seed for seed, found in columns.items() if column in found]
-            cases = _with_declared(
-                search, seeds, column, case.children[0].items[0], declared["origin"]
-            )
-            by_column.setdefault(column, []).extend(cases)
-        else:
-            search.domain.types.unfilled -= set(case.children[0].names)
-            search.domain.admit(case, is_pooled=True)
-            by_column.setdefault("", []).insert(0, case)
+        seeds = [seed for seed, found in columns.items() if column in found]
+        cases = _with_declared(search, seeds, column, case.children[0].items[0], declared["origin"])
+        by_column.setdefault(column, []).extend(cases)
     in_turn = (case for turn in zip_longest(*by_column.values()) for case in turn)
-    search.compare(by_column.pop("", []))
     _add_subclasses(search)
     _add_assignments(search)
     search.compare_some(in_turn)
@@ -48,7 +40,8 @@ def _with_declared(
         return []  # Where every caller gives a set, the code may rely on distinct items.
     made = (with_value(seed, domain, column, value, is_option, True) for seed in seeds)
     cases = list(islice(filter(None, made), 1 if origin == "type" else 2))
-    if not cases and column.isidentifier() and not domain.types.is_known(column):
+    is_of_method = column.isidentifier() or column.partition(".")[0] in _method_names(search)
+    if not cases and is_of_method and not domain.types.is_known(column):
         domain.pools.setdefault(column, []).append(value)  # A method that no test calls takes it.
     for case in cases[:1]:
         domain.admit(case, is_pooled=True)
@@ -58,6 +51,11 @@ def _with_declared(
         edges = atoms.edges(value)[:_MOST_EDGES]
         cases += filter(None, (with_value(cases[0], domain, column, e, is_option) for e in edges))
     return cases
+
+
+def _method_names(search: InputSearch) -> set[str]:
+    described = search.case_set.evidence.classes.values()
+    return {name for each in described for _, name, _ in each["methods"]}
 
 
 def _declarable_columns(search: InputSearch, seed: Node) -> set[str]:

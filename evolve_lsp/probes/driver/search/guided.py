@@ -29,7 +29,7 @@ _LONGEST_LEARNED = 60
 _WEIGHT_OF_AN_AIM = 4
 _KEY_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 """Finds what may be a key in a form that no mask knows, such as a decoded one."""
-_PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 2.5
+_PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 4
 
 
 class GuidedSearch:
@@ -111,7 +111,8 @@ class GuidedSearch:
         if len(self._queue) >= self._size or not search.unread:
             return
         changed = {(version, at) for version in VERSIONS for at in search.coverage.changed[version]}
-        search.unread.sort(key=lambda entry: (changed.isdisjoint(entry.spots), not entry.is_inside))
+        rank = search.corpus.rank
+        search.unread.sort(key=lambda e: (rank(e), changed.isdisjoint(e.spots), not e.is_inside))
         count = max(1, _ENTRIES_READ * self._size // BATCH)
         entries, search.unread = search.unread[:count], search.unread[count:]
         reports = zip(*(self._operands(version, entries, aims) for version in VERSIONS))

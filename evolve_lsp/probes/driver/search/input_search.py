@@ -10,10 +10,11 @@ from typing import NamedTuple
 from ...inputs import sequences
 from ...inputs.options import without_option
 from ...values import nodes
-from ...values.nodes import Node, is_direct
-from .. import recordings
+from ...values.nodes import Node, is_direct, kind_of
+from .. import recordings, verdicts
 from ..coverage import Coverage
 from ..examiner import Examiner
+from ..findings import ENDLESS
 from ..trial_runner import PairedTrial, TrialLimits
 from .corpus import Corpus, CorpusEntry
 
@@ -73,7 +74,10 @@ class InputSearch:
         """An example of each type that the code has asked about."""
         self.openings: dict[str, Node] = {}
         """For each field that the code asks for and no test has, a case that has it."""
+        self.guessed: set[str] = set()
+        """The parameters of other methods for which the project shows no value."""
         self.tried = self.last_news = 0
+        self._is_lazy = False
         self._seen: set[bytes] = set()
 
     def start(self) -> None:
@@ -95,6 +99,9 @@ class InputSearch:
             self.limits = TrialLimits(slack)
             self.forget_inputs()
             traced = self.compare(cases[:_FEWEST_OF_A_STAGE])
+        ended = [trial.before for trial in traced if "outcome" in trial.before]
+        results = (verdicts.results_of(report)[0] for report in ended[:_FEWEST_OF_A_STAGE])
+        self._is_lazy = "iter" in map(kind_of, results)
         direct = [trial for trial in traced if is_direct(trial.case)]
         self.callers = [trial.case for trial in traced if trial not in direct]
         usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced
@@ -137,6 +144,8 @@ class InputSearch:
                 fresh.append(case)
                 jobs.append(job)
         trials = self.examiner.examine(fresh, jobs, limits, circumstance=circumstance)
+        if self._is_lazy and limits is self.limits and not circumstance:
+            trials = self._read_in_part_if_endless(trials)
         for trial in trials:
             if self.examiner.is_inside(trial):
                 self.coverage.add(trial)
@@ -150,6 +159,14 @@ class InputSearch:
                 [t.case for t in trials if t.before["status"] in ("timeout", "large")]
             )
         return trials
+
+    def _read_in_part_if_endless(self, trials: list[PairedTrial]) -> list[PairedTrial]:
+        cases = [t.case for t in trials if t.before["status"] == "timeout" and not t.case.tag]
+        for case in cases:
+            case.tag = ENDLESS
+        jobs = [self.runner.job(case, self.limits) for case in cases]
+        again = {id(t.case): t for t in self.examiner.examine(cases, jobs, self.limits)}
+        return [again.get(id(trial.case), trial) for trial in trials]
 
     def keep(self, trial: PairedTrial) -> None:
         is_inside = self.examiner.is_inside(trial)
@@ -173,11 +190,16 @@ class InputSearch:
         }
         given = (p for p in self.domain.places(trial.case) if new and p.column in types.unfilled)
         for column in [place.column for place in given if types.holds(place.column, place.value)]:
-            if plain := without_option(trial.case, column):
+            if column in self.guessed:
+                is_heeded = any(self.coverage.sites["original"][at]["is_own"] for at in new)
+            elif plain := without_option(trial.case, column):
                 [report] = self.runner.alone("original", [self.runner.job(plain, self.limits)])
-                if new - report.get("sites", new):
-                    types.unfilled.discard(column)
-                    self.examiner.reconsider(column)
+                is_heeded = bool(new - report.get("sites", new))
+            else:
+                continue
+            if is_heeded:
+                types.unfilled.discard(column)
+                self.examiner.reconsider(column)
 
     def admit(self, column: str, trials: list[PairedTrial]) -> None:
         """Takes the trials' values in that column as evidence, and searches on from them."""

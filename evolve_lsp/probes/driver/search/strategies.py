@@ -12,9 +12,10 @@ from ...inputs import atoms, awkward_cases, sequences
 from ...inputs.options import with_value, without_option
 from ...inputs.scaling import grown, growths
 from ...values import nodes
-from ...values.nodes import Node, kind_of
+from ...values.nodes import Node
 from .declared import of_subclasses
 from .input_search import InputSearch
+from .methods import on_another_part, with_more_calls
 
 Strategy = Callable[[InputSearch, Node], Optional[Node]]
 _FACTORS = (2, 2, 3, 3, 5, 9, 17, 33)
@@ -75,28 +76,6 @@ def _called_again(search: InputSearch, case: Node) -> Node | None:
     return sequences.repeated(case, search.rng.choices(donors, k=search.rng.randint(1, 2)))
 
 
-def _after_another_method(search: InputSearch, case: Node) -> Node | None:
-    """Lets a public method change the object before the target is called on it."""
-    subject = next(iter(case.children[0].items), None)
-    if type(subject) is not Node or kind_of(subject) not in sequences.INSTANCES:
-        return None
-    described = search.case_set.evidence.classes.get(subject.class_name)
-    methods = [each for each in described["methods"] if each[0] == "method"] if described else []
-    if not methods or not _is_single_call(search, case):
-        return None
-    _, name, parameters = search.rng.choice(methods)
-    # A guessed argument could leave the object in a state that the project never produces.
-    if not all(parameter in search.domain.pools for parameter in parameters):
-        return None
-    values = sequences.method_arguments(parameters, case, search.domain, search.rng)
-    longer = sequences.repeated(case, [case])
-    sequences.add_step(
-        longer, "method", name, ["self", *parameters], [longer.children[0].items[0], *values]
-    )
-    longer.items[-2:] = longer.items[:-3:-1]
-    return longer
-
-
 STRATEGIES: tuple[tuple[Strategy, float], ...] = (
     (lambda search, case: search.mutator.neighbour(case), 10),
     (lambda search, case: search.mutator.variation(case), 8),
@@ -108,6 +87,7 @@ STRATEGIES: tuple[tuple[Strategy, float], ...] = (
     (_as_subclass, 3),
     (_grown, 0.5),
     (_called_again, 1),
-    (_after_another_method, 1),
+    (with_more_calls, 4),
+    (on_another_part, 1),
 )
 """Each strategy with its share of the inputs. One that turns up something new gets more."""

@@ -51,7 +51,7 @@ class JsFixedConditions {
     this.wall = 1000 * clock[0];
     this.monotonic = 1000 * clock[1];
     this.isOn = this.isLoading = this.wereUsed = this.isTurning = this.hasOverlap = false;
-    this.number = this.ticks = this.waited = 0;
+    this.number = this.ticks = this.waited = this.daysLater = 0;
     this.draw = seededRandom(SEED);
     /** @type {Map<unknown, {due: number, run: () => void}>} */
     this.timers = new Map();
@@ -77,6 +77,7 @@ class JsFixedConditions {
   start(number) {
     [this.isOn, this.wereUsed, this.hasOverlap] = [true, false, false];
     [this.number, this.ticks, this.waited, this.errors] = [number, 0, 0, []];
+    this.daysLater = 0;
     this.draw = seededRandom(SEED + 7919 * number);
     if (!this.keepsDate) useDate(this.Date);
   }
@@ -114,9 +115,8 @@ class JsFixedConditions {
   read(start) {
     this.wereUsed = true;
     const elapsed = Math.max(0, (this.ticks += TICK)) + this.waited;
-    return (
-      start + SHIFTS[this.number % SHIFTS.length] + PACES[this.number % PACES.length] * elapsed
-    );
+    const shift = 86_400_000 * this.daysLater + SHIFTS[this.number % SHIFTS.length];
+    return start + shift + PACES[this.number % PACES.length] * elapsed;
   }
 
   /** @returns {number} */

@@ -12,6 +12,8 @@ const { JsEffectMonitor } = require("./effects.cjs");
 const { standInForOutside } = require("./outside_files.cjs");
 const { Tracer } = require("./tracer.cjs");
 
+const ENVIRONMENT = "process.env.";
+
 class JsLoadedTarget extends ModuleRegistry {
   /** @param {NodeConfig} config */
   constructor(config) {
@@ -26,6 +28,8 @@ class JsLoadedTarget extends ModuleRegistry {
     this.importSeconds = 0;
     /** @type {Set<string>} */
     this.globals = new Set();
+    /** @type {Map<string, string | undefined>} What the variables that a case has set held before. */
+    this.environment = new Map();
   }
 
   /**
@@ -94,9 +98,15 @@ class JsLoadedTarget extends ModuleRegistry {
     return { builder, steps: builder.steps() };
   }
 
-  /** Sets the variables that the tests had changed. @param {Step[]} steps @returns {void} */
+  /** Sets the variables that the tests had changed, and the surroundings. @param {Step[]} steps @returns {void} */
   enter([{ scope }]) {
     if (!scope) return;
+    this.conditions.daysLater = scope.days_since_import ?? 0;
+    for (const key of Object.keys(scope).filter((each) => each.startsWith(ENVIRONMENT))) {
+      const name = key.slice(ENVIRONMENT.length);
+      if (!this.environment.has(name)) this.environment.set(name, process.env[name]);
+      process.env[name] = scope[key];
+    }
     for (const { name, get, set } of this.variables) {
       if (!Object.hasOwn(scope, name)) continue;
       if (set) set(scope[name]);
@@ -106,6 +116,11 @@ class JsLoadedTarget extends ModuleRegistry {
 
   /** Undoes changes to these parts of the state, or to all. @param {string[]} [paths] @returns {void} */
   reset(paths) {
+    for (const [name, value] of this.environment) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+    this.environment.clear();
     this.state.restore(paths && ((path) => paths.includes(path)));
     for (const part of this.imported.flatMap((each) => each.changes())) attempt(part.undo);
     for (const name of paths ? [] : Object.keys(globalThis)) {

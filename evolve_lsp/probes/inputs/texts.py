@@ -1,0 +1,85 @@
+"""Edits of a text that is most likely parsed: by characters, by words, and by its structure."""
+
+from __future__ import annotations
+
+import random
+import re
+from collections.abc import Sequence
+
+FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
+_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
+_SEPARATORS = (",", ",", ", ", " ", ".", "\n", "\n", ";")
+_TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
+_PHRASE = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'""")
+_PAIRS = tuple(zip("([{<\"'", ")]}>\"'"))
+_LONGEST_STRUCTURED = 2_000
+_Span = tuple[int, int]
+
+
+def edited(text: str, words: list[str], rng: random.Random) -> str:
+    how = rng.randrange(16)
+    if how > 11 and 0 < len(text) < _LONGEST_STRUCTURED:
+        return _restructured(text, _early(words or _CHARACTERS, rng), rng)
+    if how > 6:
+        return _with_word(text, _early(words or _CHARACTERS, rng), rng)
+    separator = next((each for each in "\n, " if each in text), "")
+    parts = text.split(separator) if separator else list(text)
+    if how == 0 and parts:
+        return separator.join(rng.choices(parts, k=rng.randint(1, min(40, 2 * len(parts) + 2))))
+    if how == 1 and text:
+        return "".join(rng.choices(rng.choices(text, k=3), k=rng.randint(1, 12)))
+    start = rng.randint(0, len(text))
+    end = min(len(text), start + rng.choice((0, 1, 1, 2, 5, 20)))
+    middle = text[start:end]
+    options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
+    return text[:start] + rng.choice(options) + text[end:]
+
+
+def _early(words: Sequence[str], rng: random.Random) -> str:
+    """Picks a word, most often an early one, since the target's own come before its callees'."""
+    return words[int(len(words) * rng.random() ** 2)]
+
+
+def _with_word(text: str, word: str, rng: random.Random) -> str:
+    """Puts a word at one end of the text, before one of its tokens, or in the place of one."""
+    spans = [(0, 0), (len(text), len(text)), *(each.span() for each in _TOKEN.finditer(text))]
+    start, end = rng.choice(spans[:2] if rng.random() < 0.3 else spans)
+    if rng.random() < 0.2:  # A grammar joins two phrases by a word.
+        return text[: rng.choice((end, len(text)))] + f" {word} " + text[rng.choice((0, start)) :]
+    word = rng.choice((word, word, word, f"{word} ", f" {word} "))
+    return text[:start] + word + text[rng.choice((start, end)) :]
+
+
+def _restructured(text: str, word: str, rng: random.Random) -> str:
+    """Repeats, drops, nests or encloses a phrase, which most grammars allow."""
+    phrases = _phrases(text)
+    (start, end), donor = rng.choice(phrases), text[slice(*rng.choice(phrases))]
+    phrase = text[start:end]
+    opening, closing = rng.choice([each for each in _PAIRS if each[0] in text] or _PAIRS)
+    joint = rng.choice((*_SEPARATORS, word, f" {word} "))
+    inner = rng.randint(0, len(phrase))
+    options = [
+        phrase + joint + phrase,
+        phrase + joint + phrase,
+        phrase + joint + donor,
+        donor,
+        "",
+        opening + phrase + closing,
+        opening * 2 + phrase + closing * 2,
+        phrase[:inner] + rng.choice(("\n", "\\", "\\\n", word)) + phrase[inner:],
+    ]
+    return text[:start] + rng.choice(options) + text[end:]
+
+
+def _phrases(text: str) -> list[_Span]:
+    """Finds the words, quotations and lines, and what stands in brackets, with and without them."""
+    spans = [(0, len(text)), *(each.span() for each in _PHRASE.finditer(text))]
+    spans += (each.span() for each in re.finditer(r".+\n?", text))
+    opened = []
+    for at, character in enumerate(text):
+        if character in "([{":
+            opened.append(at)
+        elif character in ")]}" and opened:
+            start = opened.pop()
+            spans += [(start, at + 1), (start + 1, at)]
+    return spans
