@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from evolve_lsp.probes.inputs.sequences import repeated
 from evolve_lsp.probes.inputs.shrinking import smaller
 from evolve_lsp.probes.values import nodes
-from evolve_lsp.probes.values.render import show_case
+from evolve_lsp.probes.values.case_text import show_case
 from tests.probes.cases import built, case_of, domain_of, session_of
 
 seeded = settings(derandomize=True, max_examples=30, deadline=None, database=None)

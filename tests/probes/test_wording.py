@@ -9,7 +9,7 @@ import pytest
 
 from evolve_lsp.probes.driver import wording
 from evolve_lsp.probes.inputs import sequences
-from evolve_lsp.probes.values import render
+from evolve_lsp.probes.values import case_text, render
 from evolve_lsp.probes.values.compare import Comparison, Origin
 from tests.probes.cases import case_of, domain_of
 
@@ -110,16 +110,16 @@ def test_a_deep_value_is_described():
 
 def test_an_object_that_calls_share_is_named_once():
     case = positional(self=Basket([0]), limit=1)
-    assert render.show_case(case, "Basket.load") == "Basket(rows=[0]).load(1)"
-    assert render.show_case(sequences.repeated(case, [case]), "Basket.load") == (
+    assert case_text.show_case(case, "Basket.load") == "Basket(rows=[0]).load(1)"
+    assert case_text.show_case(sequences.repeated(case, [case]), "Basket.load") == (
         "basket = Basket(rows=[0]); basket.load(1); basket.load(1)"
     )
     held = sequences.holding(case, domain_of(case))
-    assert render.show_case(held, "Basket.load") == "rows = [0]; Basket(rows=rows).load(1)"
+    assert case_text.show_case(held, "Basket.load") == "rows = [0]; Basket(rows=rows).load(1)"
 
 
 def test_a_wide_object_keeps_the_attributes_that_matter():
-    shown = render.show_case(positional(item=wide(strict=True)), "load", {"strict"})
+    shown = case_text.show_case(positional(item=wide(strict=True)), "load", {"strict"})
     assert shown == "load(SimpleNamespace(strict=True, …))"
 
 
@@ -127,7 +127,7 @@ def test_masked_values_show_in_no_expression_recipe_or_path(monkeypatch):
     monkeypatch.setattr(render, "_shown", set())
     moment = datetime.datetime(2021, 6, 1, tzinfo=ZoneInfo("Europe/Oslo"))
     values = [moment, re.compile("Oslo"), list(range(2021, 2099)), "Oslo" * 99, {"Oslo": 1}]
-    texts = [render.show_case(case_of(value=each), "f") for each in values]
+    texts = [case_text.show_case(case_of(value=each), "f") for each in values]
     texts += said({"Oslo": moment}, {"Oslo": moment.replace(day=2)})
     texts += said({"Oslo": 1, **dict.fromkeys(LONG)}, dict.fromkeys(LONG))
     assert not re.search("Oslo|2021", "\n".join(texts))

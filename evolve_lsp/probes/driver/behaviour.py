@@ -7,8 +7,8 @@ from contextlib import ExitStack
 
 from ..protocol.commands import ExamineCommand, ExamineResult, RejectionReason
 from ..values import compare, nodes
+from ..values.case_text import show_case
 from ..values.nodes import Node
-from ..values.render import show_case
 from . import counterexamples, search, verdicts
 from .backend import Backend
 from .examiner import Differs, Examiner, Finding

@@ -11,8 +11,9 @@ from itertools import islice
 from ..inputs.shrinking import smaller
 from ..protocol.table import PackedTable
 from ..values import dialect, nodes
-from ..values.nodes import Node
-from ..values.render import atoms, show, show_case
+from ..values.case_text import show_case
+from ..values.nodes import Node, atoms
+from ..values.render import show
 from . import verdicts
 from .backend import UNCHANGED, VERSIONS
 from .examiner import Examiner, Finding

@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from ..values import nodes, repetition
+from ..values.case_text import variable_for
 from ..values.compare import Comparison, Difference, Trail
 from ..values.nodes import Node, kind_of, needs
-from ..values.render import notation, variable_for
+from ..values.render import notation
 from .backend import Backend
 from .wording import focus
 

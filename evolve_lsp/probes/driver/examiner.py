@@ -23,6 +23,7 @@ from .worker_process import WorkerProcess
 
 _REPEATS, _DRAWS, _SHUFFLES = 8, 16, 16
 _MOST_OUTSIDERS, _MOST_LEFT_OUT = 5, 3
+_IDENTIFIED = ("object", "history", "made", "function", "ref", "reduced", "mock", "file")
 _LARGEST_SIFTED = 100_000
 _UNSIFTED = "Parts of its outcome vary, so on the largest inputs only its exceptions are compared"
 _REARRANGED = "Assumes that only its class's methods read `{}`, which is arranged in another way"
@@ -189,6 +190,8 @@ class Examiner:
         if not any("outcome" in each for each in others):
             self._remark("The original disagrees with itself, so this was left out", trial.case)
             return None
+        # The tests' calls may show no address or path, and a made-up call still can.
+        runner.may_vary_by_process |= not self.case_set.held_at and _has_identities(trial)
         originals = [trial.before, *others, *runner.in_another_process([job])]
         is_steady = all(verdicts.agree(trial.before, each) for each in originals)
         if is_steady and not trial.before.get("uses_chance"):
@@ -289,6 +292,12 @@ class Examiner:
     def _remark(self, text: str, case: Node) -> None:
         if self._is_plainer(text, case):
             self.remarks[text] = case
+
+
+def _has_identities(trial: PairedTrial) -> bool:
+    """Whether a made-up case holds what a process knows by an address or a path of its own."""
+    has_any = any(node.kind in _IDENTIFIED for node in nodes.walk(trial.case))
+    return not trial.job["is_recorded"] and (has_any or not nodes.is_direct(trial.case))
 
 
 def _is_of_result(mismatch: Mismatch | None) -> bool:

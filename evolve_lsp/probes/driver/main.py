@@ -6,7 +6,7 @@ import json
 import sys
 
 from ..protocol.commands import DriverCommand, DriverReply, DriverRequest, DriverResult
-from ..values import render
+from ..values import withholding
 from ..values.build import DEEPEST
 from . import behaviour, imports, study, timing
 from .backend import Backend
@@ -20,7 +20,7 @@ def main() -> None:
         request: DriverRequest = json.load(file)
     backend = _backend_for(request)
     if masking := request["masking"]:
-        render.withhold(masking["public"], masking["are_inputs_public"])
+        withholding.withhold(masking["public"], masking["are_inputs_public"])
     reply: DriverReply
     try:
         result = _carry_out(backend, request["command"])

@@ -11,7 +11,7 @@ from itertools import islice
 
 from ..protocol.worker import GeneratorCall
 from ..values import nodes
-from ..values.render import is_withheld
+from ..values.withholding import is_withheld
 from . import verdicts
 from .backend import Backend, VersionName
 from .drafts import FAILED, PASSED, STYLES, Draft, DraftWriter, Situation

@@ -18,8 +18,7 @@ from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeat_ste
 from ..protocol.worker import JobReport
 from ..values import nodes
 from ..values.compare import key_of
-from ..values.nodes import Node, kind_of
-from ..values.render import atoms
+from ..values.nodes import Node, atoms, kind_of
 from . import verdicts
 from .backend import VERSIONS, Backend
 from .findings import CaseSet, StudyFindings

@@ -12,8 +12,8 @@ from ..protocol.commands import GeneratorSource, ProfileLine, StudyCommand, Stud
 from ..protocol.recording import CallId
 from ..protocol.worker import TableDescription, TrialJob
 from ..values import nodes
-from ..values.nodes import Node
-from ..values.render import atoms, outline, show_case, sketch
+from ..values.case_text import outline, show_case, sketch
+from ..values.nodes import Node, atoms
 from . import recordings, set_up, verdicts
 from .backend import UNCHANGED, Backend
 from .evidence import gather_evidence, reaches_target

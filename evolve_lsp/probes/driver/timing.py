@@ -14,8 +14,8 @@ from ..protocol import commands
 from ..protocol.table import PackedTable
 from ..protocol.worker import FirstCall, JobReport, TimedJob, TrialJob
 from ..values import nodes
+from ..values.case_text import show_case, sketch
 from ..values.nodes import Node
-from ..values.render import show_case, sketch
 from . import set_up, verdicts
 from .backend import UNCHANGED, VERSIONS, Backend, Variant, VersionName
 from .findings import CaseSet, StudyFindings, Workload

@@ -73,6 +73,7 @@ class PairRunner:
         self.variants = dict.fromkeys(VERSIONS, UNCHANGED)
         self.call_cost = len(findings.state_paths) // 2
         """What each call is charged for work that no step counts, such as resetting state."""
+        self.may_vary_by_process = case_set.varies
         self._twins: dict[Variant, WorkerProcess] = {}
         self.spent = 0
         """The cost of all trials so far. Unlike time, it is the same on a busy machine."""
@@ -129,8 +130,8 @@ class PairRunner:
         return self.workers[version].trials(jobs, is_alone=True)
 
     def in_another_process(self, jobs: list[TrialJob]) -> list[JobReport]:
-        """Runs jobs on a second original, if the study found that its process matters."""
-        if not (jobs and self._case_set.varies):
+        """Runs jobs on a second original, if its process may matter."""
+        if not (jobs and self.may_vary_by_process):
             return []
         variant = self.variants["original"]
         if variant not in self._twins:

@@ -12,7 +12,7 @@ from ..values import compare, dialect, nodes
 from ..values.compare import Comparison, Difference, Origin, Trail
 from ..values.names import is_memo
 from ..values.nodes import Node, kind_of
-from ..values.render import admit
+from ..values.withholding import admit
 from . import wording
 
 _MEMO = "It leaves a cache of the original's with other contents"

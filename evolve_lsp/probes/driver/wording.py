@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..values.case_text import variables_of
 from ..values.compare import EXTRA, Difference, Trail, key_of
 from ..values.nodes import SEQUENCES, SETS, Node, kind_of
-from ..values.render import notation, show, type_name, variables_of
+from ..values.render import notation, show, type_name
 
 _SHORT, _EXCERPT = 80, 20
 _LONGEST_PATH = 10

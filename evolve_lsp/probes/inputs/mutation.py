@@ -208,7 +208,7 @@ class Mutator:
         for place in values:
             if isinstance(place.value, str) and place.value[50:] and "[]" not in place.column:
                 place.put(edited(place.value, [], rng) + rng.choice(FOREIGN))
-        for node in (place.node for place in found if place.is_collection):
+        for node in dict.fromkeys(place.node for place in found if place.is_collection):
             if (count := len(node.items)) > _LENGTHS[-1]:
                 positions = [*range(count), *rng.choices(range(count), k=count // 8)]
                 _select_copies(node, rng.sample(positions, len(positions)))

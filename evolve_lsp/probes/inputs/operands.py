@@ -82,7 +82,7 @@ class Substitutions:
 
     def _derived(self, old: float, values: list[Any], is_found: bool) -> Iterator[Change]:
         """Takes the number for a length, for digits in a text, or for a sum of the input's."""
-        sized = self._spots(lambda place: _size(place) == old)
+        sized = self._spots(lambda place: length_at(place) == old)
         sizes = [each for each in values if type(each) is int and 0 <= each <= _LONGEST]
         yield from ((at, partial(_resize, size)) for at, _ in sized for size in sizes)
         if is_found:
@@ -140,7 +140,7 @@ def _around(text: Any, part: Any, rng: random.Random) -> list[Any]:
     return [*ends, inside, part, part + part, text.replace(part, part[:0])]
 
 
-def _size(place: CasePlace) -> int | None:
+def length_at(place: CasePlace) -> int | None:
     if isinstance(place.value, (str, bytes)):
         return len(place.value)
     return len(place.node.items) if place.is_collection else None

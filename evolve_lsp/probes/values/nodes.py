@@ -145,6 +145,13 @@ def walk(root: object) -> Iterator[Node]:
                 queue.append(child)
 
 
+def atoms(root: Node) -> Iterator[object]:
+    """Yields the plain values that a node holds at any depth, with the keys of its mappings."""
+    for node in walk(root):
+        keys = (node.keys or ()) if node.kind in ("dict", "frame") else ()
+        yield from (each for each in (*keys, *node.items) if type(each) is not Node)
+
+
 def size(root: object) -> int:
     return sum(len(node.items) for node in walk(root))
 

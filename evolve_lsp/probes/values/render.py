@@ -1,22 +1,18 @@
-"""Writes values and cases as code, cut to a length that a person reads."""
+"""Writes values as code, cut to a length that a person reads."""
 
 from __future__ import annotations
 
-import builtins
-import keyword
 import math
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from . import repetition
-from .nodes import COLLECTIONS, Node, kind_of, needs, type_of, walk
+from .nodes import Node, kind_of, type_of, walk
 from .recipes import construction
+from .withholding import is_withheld
 
 _BRACKETS = {"list": "[]", "tuple": "()", "set": "{}", "dict": "{}"}
 _MOST_ITEMS = repetition.LONG
-_MOST_STEPS, _MOST_VARIABLES = 12, 4
 _LONGEST_ATOM, _LONGEST_MESSAGE, _LONGEST_ARGUMENT = 70, 130, 200
 _WIDE = 8
 """An object with more attributes shows only those that matter."""
@@ -46,10 +42,8 @@ class Notation:
         if node.kind == "made":
             number, part = node.tag
             if isinstance(part, tuple):
-                return (
-                    f"<{part[0]}{f' number {part[1] + 1}' * bool(part[1])} in {_variable(number)}>"
-                )
-            return _variable(number) + ("" if part is None else f"[{part}]")
+                return f"<{part[0]}{f' number {part[1] + 1}' * bool(part[1])} in {result_name(number)}>"
+            return result_name(number) + ("" if part is None else f"[{part}]")
         if node.kind == "live":
             return f"<the tests' {node.tag[1]}>"
         if node.kind == "failing":
@@ -162,48 +156,19 @@ def use(chosen: Notation) -> None:
     _notation = chosen
 
 
-_shown: set[object] | None = None
-"""The only values that may be written out, if the data is private."""
-_are_inputs_public = False
-
-
-def withhold(public: list[str], are_inputs_public: bool) -> None:
-    """Has all values but the public ones written by their types and sizes."""
-    global _shown, _are_inputs_public
-    _shown, _are_inputs_public = {*public, None, True, False, -1, ""}, are_inputs_public
-
-
-def admit(case: Node) -> None:
-    """Lets a case's own values be written out, unless the inputs are private."""
-    if _shown is not None and _are_inputs_public:
-        _shown.update(each for each in atoms(case) if isinstance(each, (str, bytes, int, float)))
-
-
-def is_withheld(value: object) -> bool:
-    if _shown is None or value is Ellipsis or value is NotImplemented:
-        return False
-    return not (value is None or isinstance(value, (str, bytes, int, float))) or value not in _shown
-
-
-def atoms(root: Node) -> Iterator[object]:
-    for node in walk(root):
-        keys = (node.keys or ()) if node.kind in ("dict", "frame") else ()
-        yield from (each for each in (*keys, *node.items) if type(each) is not Node)
-
-
 def type_name(value: object) -> str:
     return _notation.type_name(value)
 
 
 def show(value: object, width: int = 240) -> str:
-    return _ValueWriter().write(value, width)
+    return ValueWriter().write(value, width)
 
 
 class _TooLong(Exception):
     """Ends an attempt at a text that has too many parts to fit."""
 
 
-class _ValueWriter:
+class ValueWriter:
     def __init__(self, matters: Collection[str] = ()) -> None:
         self._matters = matters
         """The attributes that are the last to be left out."""
@@ -252,7 +217,7 @@ class _ValueWriter:
         if value.kind == "cycle":
             return _notation.cycled(inner(value.items[0]), value.tag)
         if value.kind == "history":
-            made, calls = _constructor(value, inner), value.children[1]
+            made, calls = constructor_call(value, inner), value.children[1]
             return f"<{made} after {inner(calls)[1:-1]}>" if calls.items else made
         if not is_withheld(value) and (found := repetition.templates(value)):
             return _notation.repeated(value, found, list(map(inner, found)))
@@ -300,14 +265,14 @@ def _holds_bytes(value: object) -> bool:
     return bytes in map(type, parts)
 
 
-def _constructor(history: Node, write: Callable[[object], str]) -> str:
+def constructor_call(history: Node, write: Callable[[object], str]) -> str:
     parts = _notation.arguments(history.children[0], write)
     return _notation.constructed(type_of(history), f"({', '.join(parts)})")
 
 
 def _atom(value: object, width: int) -> str:
     if is_withheld(value):
-        return f"<masked {_atom_shape(value)}>"
+        return f"<masked {atom_shape(value)}>"
     if type(value) is int and value.bit_length() > 1000:
         return f"<an int of {value.bit_length():,} bits>"
     text = _notation.atom(value)
@@ -321,150 +286,13 @@ def _atom(value: object, width: int) -> str:
     return f"{text[: max(width - 30, 20)]}…{text[-12:]} ({length:,} long)"
 
 
-def _variable(step: int) -> str:
+def result_name(step: int) -> str:
     return f"x{step}" if step else "x"
 
 
-def variable_for(value: Node, key: str, taken: Collection[str]) -> str:
-    """Names a variable after the parameter or the column `key`, or else after the value's class."""
-    words = re.findall(r"[A-Za-z]\w*", key, re.ASCII)
-    if words[-1:] in ([], ["self"], ["this"]):
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type_of(value)).lower()
-        is_instance = value.kind in ("object", "history") and "{" not in spaced
-        words = re.findall(r"[a-z]\w*", spaced, re.ASCII) if is_instance else []
-    name = words[-1] if words else "shared"
-    is_reserved = (
-        keyword.iskeyword(name) or hasattr(builtins, name) or re.fullmatch(r"i|x\d*", name)
-    )
-    name = f"my_{name}" if is_reserved else name
-    return next(new for n in range(1, 10**6) if (new := name + str(n) * (n > 1)) not in taken)
-
-
-def variables_of(case: Node) -> dict[Node, str]:
-    """Names the objects that a case uses twice or prepares by calls, the innermost first."""
-    given = [
-        (key, value, set(walk(value)))
-        for step in case.children[:_MOST_STEPS]
-        for key, value in zip(step.names or (), step.items)
-        if type(value) is Node and (value.is_mutable or value.kind in ("history", "iter", "tuple"))
-    ]
-    keys: dict[Node, str] = {}
-    for key, value, _ in given:
-        is_prepared = value.kind == "history" and value.children[1].items
-        if is_prepared or (value.kind != "tuple" and sum(value in each[2] for each in given) > 1):
-            keys.setdefault(value, key)
-    parts = list(walk(case))
-    # The sharing inside an object is its class's own business.
-    if not any(each.kind == "object" and "record" not in each.instance.traits for each in parts):
-        members = (item for each in parts if each.kind in COLLECTIONS for item in each.items)
-        uses = Counter(each for each in members if type(each) is Node and each.is_mutable)
-        keys = {**keys, **{each: "" for each, n in uses.items() if n > 1 and each not in keys}}
-    found: dict[Node, str] = {}
-    for value in sorted(list(keys)[:_MOST_VARIABLES], key=lambda each: len(list(walk(each)))):
-        found[value] = variable_for(value, keys[value], found.values())
-    return found
-
-
-def show_case(case: Node, entry: str, matters: Collection[str] = ()) -> str:
-    """Writes a case's calls as code. `entry` is the name by which the target is called.
-
-    An object that is too large to show whole keeps the attributes that `matters` names.
-    """
-    admit(case)
-    writer, lines = _ValueWriter(matters), []
-    for value, name in variables_of(case).items():
-        lines += _definition(name, value, writer.write)
-        writer.variables[value] = name
-    used = {number for step in case.children for number in needs(step)}
-    for step in case.children[:_MOST_STEPS]:
-        lines += [f"{name} = {writer.write(value)}" for name, value in _globals(step)]
-        is_kept = step.call.number in used or (step.call.how == "get" and step is case.items[0])
-        if step.call.how != "hold":
-            assigned = f"{_variable(step.call.number)} = " * is_kept
-            lines.append(assigned + show_step(step, entry, writer.write))
-    if len(case.items) > _MOST_STEPS:
-        lines.append(f"… {len(case.items):,} calls in all")
-    return "; ".join(lines)
-
-
-def _definition(name: str, value: Node, write: Callable[[object], str]) -> list[str]:
-    if kind_of(value) != "history":
-        return [f"{name} = {write(value)}"]
-    calls = value.children[1].children
-    lines = [f"{name} = {_constructor(value, write)}"]
-    for call in calls[:_MOST_STEPS]:
-        lines.append(_notation.method_call(name, call.tag[0], _notation.arguments(call, write)))
-    return lines + [f"… {len(calls):,} calls of {name} in all"] * (len(calls) > _MOST_STEPS)
-
-
-def show_step(step: Node, entry: str, write: Callable[[object], str]) -> str:
-    how, name = step.call.how, step.call.name
-    parts = _notation.arguments(step, write)
-    if how == "entry" and not name:
-        return _notation.entry_call(step, entry, parts)
-    if how == "function":
-        callee = name.partition(":")[2]
-        if "." in callee and step.call.positional and step.names[0] == "self":
-            callee = f"{parts.pop(0)}.{callee.rpartition('.')[2]}"
-    elif how == "get":
-        return f"{parts[0]}.{name}"
-    elif how == "set":
-        return f"{parts[0]}.{name} = {parts[1]}"
-    elif how in ("entry", "static"):
-        callee = f"{entry}.{name}" if name else entry
-    else:
-        callee = parts.pop(0) + (name if name[:1] in ("", "[") else f".{name}")
-    return f"{callee}({', '.join(parts)})"
-
-
-def sketch(case: Node, entry: str) -> str:
-    """Writes the call by the types and sizes of its arguments, with none of their contents."""
-    step = case.children[0]
-    named = [*zip(step.names, step.items), *_globals(step)]
-    parts = [f"{name}={_sized(value)}" for name, value in named]
-    if case.items[1:]:
-        return f"{entry}({', '.join(parts)}) and what follows, {len(case.items):,} calls in all"
-    taken = f", read to item {case.tag:,}" if case.tag else ""
-    return f"{entry}({', '.join(parts)}){taken}"
-
-
-def _globals(step: Node) -> list[tuple[str, object]]:
-    """Lists the globals that the tests had changed before the step."""
-    return list(zip(step.extra.names, step.extra.items)) if type(step.extra) is Node else []
-
-
-def _sized(value: object) -> str:
-    if value is None or value is Ellipsis or type(value) is bool:
-        return _notation.atom(value)
-    if type(value) is not Node:
-        return f"<{_atom_shape(value)}>"
-    if value.kind in ("file", "stream"):
-        contents = value.items[0]
-        return f"<{value.kind} of {len(contents) if isinstance(contents, (str, bytes)) else 0:,}>"
-    parts = list(walk(value))
-    longest = max(len(part.items) for part in parts)
-    count = len(value.items) if value.kind in COLLECTIONS else longest
-    alike = sum(part.kind == "object" and part.tag == value.tag for part in parts)
-    count = max(count, alike)
-    name = type_name(value).partition(" ")[0]
-    is_sized = count > _MOST_ITEMS or value.kind in COLLECTIONS
-    return f"<{name} of {count:,}>" if is_sized else f"<{name}>"
-
-
-def _atom_shape(value: object) -> str:
+def atom_shape(value: object) -> str:
     if isinstance(value, (str, bytes)):
         return f"{type_name(value)} of {len(value):,}"
     if type(value) is int and abs(value) >= 10:  # Such a number may set the amount of work.
         return f"{type_name(value)} of {int(math.log10(abs(value))) + 1:,} digits"
     return type_name(value)
-
-
-def outline(case: Node, entry: str) -> str:
-    """Writes the call with every value masked."""
-    global _shown, _are_inputs_public
-    before = _shown, _are_inputs_public
-    withhold([], False)
-    try:
-        return show_case(case, entry)
-    finally:
-        _shown, _are_inputs_public = before

@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 from ...protocol.javascript import EntryForm
 from ...values.nodes import Node, kind_of, type_of
-from ...values.render import Notation, counts, is_withheld, show
+from ...values.render import Notation, counts, show
+from ...values.withholding import is_withheld
 from .json_lines import HOLE, UNDEFINED, number_text
 
 _NAME = re.compile(r'"(?!__proto__")([A-Za-z_$][\w$]*)"')

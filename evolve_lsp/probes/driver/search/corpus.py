@@ -61,12 +61,16 @@ class Corpus:
         self._features: set[object] = set()
         self._spots: Counter[Spot] = Counter()
         self._paths: dict[frozenset[Spot], list[CorpusEntry]] = {}
+        self._least_costs: dict[frozenset[int], int] = {}
         self.usual_spots: set[Spot] = set()
         """The sites that inputs in the domain have reached."""
         self.usual_classes: set[str] = set()
 
     def has_new_features(self, trial: PairedTrial) -> bool:
-        return not features_of(trial, self._coverage) <= self._features
+        """Whether the trial does something new, or takes a known path at much less cost."""
+        least = self._least_costs.get(frozenset(trial.before.get("sites", ())), 0)
+        is_cheaper = _USUAL_COST < 0.6 * least > trial.cost and trial.before["status"] == "ok"
+        return is_cheaper or not features_of(trial, self._coverage) <= self._features
 
     def add(self, trial: PairedTrial, is_inside: bool) -> CorpusEntry | None:
         """Keeps the trial. One from outside the domain must reach a site that no other has."""
@@ -75,6 +79,8 @@ class Corpus:
         if is_inside:
             self._features |= features_of(trial, self._coverage)
             self.usual_spots |= entry.spots
+            sites = frozenset(trial.before.get("sites", ()))
+            self._least_costs[sites] = min(trial.cost, self._least_costs.get(sites, trial.cost))
             self.usual_classes.update(trial.before.get("classes", ()))
         has_room = is_inside and len(self.entries) < _MOST_ENTRIES
         if not has_room and all(spot in self._spots for spot in entry.spots):

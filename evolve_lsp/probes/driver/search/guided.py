@@ -14,8 +14,7 @@ from ...inputs.value_types import type_class
 from ...protocol.worker import JobReport, TrialJob
 from ...values import nodes
 from ...values.compare import key_of
-from ...values.nodes import Node, kind_of
-from ...values.render import atoms
+from ...values.nodes import Node, atoms, kind_of
 from ..backend import VERSIONS, VersionName
 from ..coverage import Spot
 from ..trial_runner import PairedTrial
@@ -52,16 +51,18 @@ class GuidedSearch:
             # Code that has shown many paths has more to show.
             patience = effort.patience * share * min(2, 0.5 + len(search.corpus.entries) / 80)
             patience *= _PATIENCE_WHILE_UNTESTED if is_urgent else 1
-            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1)
+            is_partial = effort.is_thorough and bool(search.coverage.unreached("original"))
+            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1 + is_partial)
             is_stale = search.tried - search.last_news >= patience and not self._queue
             if is_stale or search.runner.spent - spent >= budget:
                 return
             self.step(self._frontier())
 
     def _frontier(self) -> set[Spot]:
-        """Finds the reached sites that come last before changed code that has not run."""
+        """Finds the reached sites that come last before changed code that has not run, or any."""
         coverage, aims = self._search.coverage, set()
-        for version, at in coverage.untested():
+        unreached: list[Spot] = [("original", at) for at in coverage.unreached("original")]
+        for version, at in coverage.untested() or unreached:
             is_true = coverage.sites[version][at]["kind"] == "true"
             earlier = [each for each in coverage.reached[version] if each <= at + is_true]
             aims.update([(version, max(earlier))] if earlier else [])

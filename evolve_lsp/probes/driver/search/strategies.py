@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Callable, Optional
 
 from ...inputs import atoms, awkward_cases, sequences
+from ...inputs.operands import length_at
 from ...inputs.options import with_value, without_option
 from ...inputs.scaling import grown, growths
 from ...values import nodes
@@ -19,7 +20,7 @@ from .methods import on_another_part, with_more_calls
 
 Strategy = Callable[[InputSearch, Node], Optional[Node]]
 _FACTORS = (2, 2, 3, 3, 5, 9, 17, 33)
-_LARGEST_GROWN = 40
+_LARGEST_GROWN, _SHORTEST_HALVED = 40, 12
 _MOST_STEPS = 3
 
 
@@ -56,6 +57,23 @@ def _grown(search: InputSearch, case: Node) -> Node | None:
     return grown(case, search.domain, growth, factor, search.rng.randrange(2**32))
 
 
+def _halved(search: InputSearch, case: Node) -> Node | None:
+    """Cuts a long text or collection, since a cheap case can be changed many more times."""
+    case = nodes.copy(case)
+    found = [place for place in search.domain.places(case) if not place.is_sealed]
+    lengths = [length_at(place) or 0 for place in found]
+    if max(lengths, default=0) < _SHORTEST_HALVED:
+        return None
+    [(place, length)] = search.rng.choices(list(zip(found, lengths)), [n * n for n in lengths])
+    start = search.rng.choice((0, length // 2, search.rng.randint(0, length // 2)))
+    if isinstance(place.value, (str, bytes)):
+        place.put(place.value[start : start + length // 2])
+    else:
+        place.node.select(list(range(start, start + length // 2)))
+    search.domain.repair(case)
+    return case
+
+
 def _is_single_call(search: InputSearch, case: Node) -> bool:
     calls = [step.call.how for step in case.children]
     is_class = bool(search.mutator.steps or search.backend.public_methods())
@@ -86,6 +104,7 @@ STRATEGIES: tuple[tuple[Strategy, float], ...] = (
     (lambda search, case: awkward_cases.nested(case, search.domain, search.rng), 0.5),
     (_as_subclass, 3),
     (_grown, 0.5),
+    (_halved, 1.5),
     (_called_again, 1),
     (with_more_calls, 4),
     (on_another_part, 1),
