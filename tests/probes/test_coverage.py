@@ -45,6 +45,16 @@ def test_a_negated_condition_has_the_same_branches(tmp_path):
     assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
 
 
+def test_a_part_that_gets_a_name_has_the_same_branches(tmp_path):
+    edit = ("if item > limit", "most = limit\n        if item > most")
+    assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
+
+
+def test_a_choice_in_one_line_has_the_statements_of_an_if(tmp_path):
+    edit = ("return len(seen)", "return len(seen) if seen else 0")
+    assert new_in(coverage_of(tmp_path, edit), "original", "statement") == []
+
+
 @pytest.mark.parametrize(
     ("edit", "kind", "text"),
     [

@@ -191,7 +191,7 @@ class Examiner:
             self._remark("The original disagrees with itself, so this was left out", trial.case)
             return None
         # The tests' calls may show no address or path, and a made-up call still can.
-        runner.may_vary_by_process |= not self.case_set.held_at and _has_identities(trial)
+        runner.may_vary_by_process |= _has_identities(trial)
         originals = [trial.before, *others, *runner.in_another_process([job])]
         is_steady = all(verdicts.agree(trial.before, each) for each in originals)
         if is_steady and not trial.before.get("uses_chance"):

@@ -22,7 +22,7 @@ from .target import LoadedTarget
 
 _SECONDS = 5.0
 _DRAWS, _DRAWS_FOR_A_METHOD, _LARGEST = 12, 3, 20_000
-_PROTOCOL = "len iter contains getitem setitem delitem bool str repr call next hash".split()
+_PROTOCOL = "len iter contains getitem setitem delitem bool str repr call next".split()
 _FOREIGN = (Exception, SystemExit, Blocked)
 """What the project's code may raise on a made-up value, which then is left out."""
 _Origin = Literal["default", "type", "example"]

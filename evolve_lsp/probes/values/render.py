@@ -42,7 +42,8 @@ class Notation:
         if node.kind == "made":
             number, part = node.tag
             if isinstance(part, tuple):
-                return f"<{part[0]}{f' number {part[1] + 1}' * bool(part[1])} in {result_name(number)}>"
+                which = f" number {part[1] + 1}" * bool(part[1])
+                return f"<{part[0]}{which} in {result_name(number)}>"
             return result_name(number) + ("" if part is None else f"[{part}]")
         if node.kind == "live":
             return f"<the tests' {node.tag[1]}>"

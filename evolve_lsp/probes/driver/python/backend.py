@@ -120,7 +120,8 @@ class PythonBackend(Backend):
         return hints.watched_attributes(self._original, trees)
 
     def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence:
-        return caller_evidence(self._original, positional, self._caller_trees(callers))
+        file = os.path.relpath(self.request["file"], self.request["root"])
+        return caller_evidence(self._original, file, positional, self._caller_trees(callers))
 
     def record(self) -> None:
         self._set_default_mode("record")

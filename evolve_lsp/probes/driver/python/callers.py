@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import os
 from collections.abc import Iterable, Iterator
 
 from ..backend import CallerEvidence
@@ -25,14 +26,16 @@ def trees_of(files: Iterable[str]) -> Iterator[tuple[str, ast.Module]]:
 
 
 def caller_evidence(
-    source: PythonSource, positions: list[str], trees: dict[str, ast.Module]
+    source: PythonSource, file: str, positions: list[str], trees: dict[str, ast.Module]
 ) -> CallerEvidence:
     name, every = source.entry.name, list(walk_all([source.tree, *trees.values()]))
     calls = [node for node in every if isinstance(node, ast.Call)]
     is_bound = positions[:1] in (["self"], ["cls"])
     # The target is called inside its decorators, which may convert what its callers pass.
     is_direct = isinstance(source.entry, ast.ClassDef) or has_plain_decorators(source.entry)
-    literals = _literals(calls, name, positions[is_bound:], "") if is_direct else {}
+    modules = _module_names(file, every)
+    own = [each for each in calls if _may_be_of(each, source, modules)]
+    literals = _literals(own, name, positions[is_bound:], "") if is_direct else {}
     owner = next((each for each in source.chain[::-1] if isinstance(each, ast.ClassDef)), None)
     for each in owner.body if owner else ():
         if owner and isinstance(each, FUNCTIONS) and each.name == "__init__":
@@ -42,6 +45,23 @@ def caller_evidence(
     return CallerEvidence(
         _passed(calls, name, positions), literals, _caught(every, name), subclassing
     )
+
+
+def _may_be_of(call: ast.Call, source: PythonSource, modules: set[str]) -> bool:
+    """Tells a call of the target from one of a namesake, such as `os.path.join` or `dict.get`."""
+    is_method = "." in source.entry_name
+    if not isinstance(call.func, ast.Attribute):
+        return not is_method
+    receiver = getattr(call.func.value, "id", None) or getattr(call.func.value, "attr", "")
+    is_common = any(hasattr(kind, call.func.attr) for kind in (list, dict, set, str))
+    return receiver in modules if not is_method else receiver == "self" or not is_common
+
+
+def _module_names(file: str, nodes: list[ast.AST]) -> set[str]:
+    """Lists the names by which code may know the file's module and its packages."""
+    parts = set(os.path.splitext(file)[0].split(os.sep))
+    aliases = (each for each in nodes if isinstance(each, ast.alias) and each.asname)
+    return parts | {str(each.asname) for each in aliases if each.name.split(".")[-1] in parts}
 
 
 def _passed(calls: list[ast.Call], name: str, positions: list[str]) -> set[str] | None:

@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -50,7 +51,8 @@ class HookedCode(NamedTuple):
 
 
 def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedCode:
-    hooks = _Hooks(source.own, source.lines, 0)
+    known = set(re.findall(r"\w+", source.original.text_of(source.original.target)))
+    hooks = _Hooks(source.own, source.lines, 0, known)
     copies = {each: lower(source, copy.deepcopy(each), lowered) for each in _functions_run(source)}
     return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites)
 
@@ -117,16 +119,19 @@ def _functions_run(source: PythonSource) -> list[Function]:
 
 
 class _Hooks:
-    def __init__(self, own: list[ast.stmt], lines: list[str], first_slot: int) -> None:
+    def __init__(
+        self, own: list[ast.stmt], lines: list[str], first_slot: int, known: Collection[str] = ()
+    ) -> None:
         """Without `lines`, the code is another file's, and has operands but no sites."""
         self._own = [range(first_line(each), (each.end_lineno or 0) + 1) for each in own]
         self._lines = lines
+        self._known = known
         self._keys: SiteKeys
         self._slots = first_slot
         self.sites: list[CodeSite] = []
 
     def function(self, node: Function) -> Function:
-        self._keys = SiteKeys(node)
+        self._keys = SiteKeys(node, self._known)
         node.body = self._block(node.body)
         return node
 
@@ -166,6 +171,7 @@ class _Hooks:
         return [hooked for each in statements for hooked in self._statement(each)]
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
+        node = _as_branches(node) if self._is_own(node) else node
         stores = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
         is_jump = isinstance(node, (ast.Break, ast.Continue))
         is_skippable = (stores or isinstance(node, _SKIPPABLE)) and self._is_own(node)
@@ -306,6 +312,15 @@ class _Hooks:
         if site is None or passed is None:
             return node
         return placed(ast.IfExp(_hook("is_faulty", site), passed, node), node)
+
+
+def _as_branches(node: ast.stmt) -> ast.stmt:
+    """Writes `return a if c else b` as an `if`, so that both forms have the same sites."""
+    if not isinstance(node, (ast.Return, ast.Assign)) or not isinstance(node.value, ast.IfExp):
+        return node
+    first, second = copy.deepcopy(node), copy.deepcopy(node)
+    first.value, second.value = node.value.body, node.value.orelse
+    return placed(ast.If(node.value.test, [first], [second]), node)
 
 
 def _passed_on(call: ast.Call) -> ast.expr | None:

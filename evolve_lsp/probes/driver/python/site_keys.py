@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ast
 import copy
+from collections import Counter
+from collections.abc import Collection, Iterator
 
 from ...protocol.sites import LOCAL_MARK
 from .hints import callee_name
@@ -32,8 +34,10 @@ _CONTAINERS = "list set dict tuple frozenset deque defaultdict Counter iter".spl
 class SiteKeys:
     """Makes the keys of one function's sites."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, known: Collection[str]) -> None:
+        """`known` are the names that the original uses."""
         found = list(ast.walk(function))
+        self._temporaries = {n: v for n, v in _temporaries(found) if n not in known}
         names = (node for node in found if isinstance(node, ast.Name))
         self._locals = {name.id: "" for name in names if isinstance(name.ctx, ast.Store)}
         # A line that uses a list has changed if the list has become a set.
@@ -49,7 +53,7 @@ class SiteKeys:
         for block in _BLOCKS if isinstance(node, ast.stmt) else ():
             if hasattr(head, block):
                 setattr(head, block, [])
-        head = copy.deepcopy(head)
+        head = _Inlining(self._temporaries).visit(copy.deepcopy(head))
         for each in ast.walk(head):
             if isinstance(each, ast.Name) and each.id in self._locals:
                 each.id = f"{LOCAL_MARK}{each.id}{self._locals[each.id]}"
@@ -57,6 +61,7 @@ class SiteKeys:
 
     def of_condition(self, node: ast.expr) -> tuple[str, bool]:
         """Returns the key of the condition or of its opposite, and whether it is the opposite's."""
+        node = self._temporaries.get(getattr(node, "id", ""), node)
         if not isinstance(node, ast.Compare) or len(node.ops) > 1:
             return self.of(node), False
         kind = type(node.ops[0])
@@ -70,6 +75,29 @@ class SiteKeys:
     def of_call(self, node: ast.Call) -> str:
         """Leaves out a method's object, so that a filter is the same anywhere in a chain."""
         return " ".join([callee_name(node), *map(self.of, (*node.args, *node.keywords))])
+
+
+def _temporaries(nodes: list[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
+    """Yields the variables that only name a part of the next statement, with their values."""
+    uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
+    blocks = (getattr(node, name, None) for node in nodes for name in _BLOCKS)
+    for block in (each for each in blocks if isinstance(each, list)):
+        for first, second in zip(block, block[1:]):
+            is_plain = isinstance(first, ast.Assign) and not _container(first.value)
+            name = getattr(first.targets[0], "id", "") if is_plain else ""
+            head = second.test if isinstance(second, ast.If) else getattr(second, "value", None)
+            is_next = head and any(getattr(each, "id", None) == name for each in ast.walk(head))
+            if is_next and uses[name] == 2:
+                yield name, copy.deepcopy(first.value)
+
+
+class _Inlining(ast.NodeTransformer):
+    def __init__(self, values: dict[str, ast.expr]) -> None:
+        self._values = values
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        is_read = isinstance(node.ctx, ast.Load)
+        return copy.deepcopy(self._values.get(node.id, node)) if is_read else node
 
 
 def _container(value: ast.expr | None) -> str | None:

@@ -51,8 +51,7 @@ class GuidedSearch:
             # Code that has shown many paths has more to show.
             patience = effort.patience * share * min(2, 0.5 + len(search.corpus.entries) / 80)
             patience *= _PATIENCE_WHILE_UNTESTED if is_urgent else 1
-            is_partial = effort.is_thorough and bool(search.coverage.unreached("original"))
-            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1 + is_partial)
+            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1)
             is_stale = search.tried - search.last_news >= patience and not self._queue
             if is_stale or search.runner.spent - spent >= budget:
                 return
