@@ -10,6 +10,7 @@ VSIX := dist/evolve-lsp.vsix
 
 .PHONY: demo test test-editors test-neovim test-vscode test-evidence test-toolchains test-real
 .PHONY: test-cluster test-faults test-harbor test-release lint vsix bench
+.PHONY: neovim code-server harbor toolchains
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -40,17 +41,21 @@ test: $(INSTALLED)
 test-editors: test-neovim test-vscode
 
 # Real Neovim, from conda-forge unless NVIM_BIN names one (0.11 or newer).
-test-neovim: $(INSTALLED)
+neovim:
 	test -x "$(NVIM_BIN)" || micromamba create --yes --quiet -p .tools/nvim -c conda-forge nvim=0.11
-	NVIM_BIN="$(NVIM_BIN)" .venv/bin/python -m pytest -q -m editors tests/editors \
+
+test-neovim: $(INSTALLED) neovim
+	NVIM_BIN="$(NVIM_BIN)" .venv/bin/python -m pytest -q -n 2 -m editors tests/editors \
 		--ignore tests/editors/vscode
 
 # Real VS Code: code-server, from conda-forge unless CODE_SERVER_BIN names one, shown in Chromium.
-test-vscode: $(INSTALLED) $(VSIX)
+code-server:
 	test -x "$(CODE_SERVER_BIN)" || \
 		micromamba create --yes --quiet -p .tools/code-server -c conda-forge code-server=4.114.0
 	command -v chromium >/dev/null || { sudo=$$(test "$$(id -u)" = 0 || echo sudo); \
 		$$sudo apt-get update -qq && $$sudo apt-get install -qq --yes --no-install-recommends chromium; }
+
+test-vscode: $(INSTALLED) $(VSIX) code-server
 	CODE_SERVER_BIN="$(CODE_SERVER_BIN)" .venv/bin/python tests/editors/vscode/offline.py \
 		.venv/bin/python -m pytest -q -m editors tests/editors/vscode
 
@@ -67,8 +72,10 @@ test-release: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2 -m release tests/release
 
 # The other languages, with their real compilers, runners and formatters.
-test-toolchains: $(INSTALLED) $(NODE_MODULES)
+toolchains:
 	.ci/toolchains
+
+test-toolchains: $(INSTALLED) $(NODE_MODULES) toolchains
 	.venv/bin/python -m pytest -q -n 2 -m toolchains tests/toolchains
 
 # A real Dask scheduler and workers, on loopback.
@@ -76,10 +83,12 @@ test-cluster: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2 -m cluster tests/evaluate/cluster
 
 # The real Harbor, in a Python 3.12 of its own unless HARBOR_BIN names one. It starts no container.
-test-harbor: $(INSTALLED)
+harbor:
 	test -x "$(HARBOR_BIN)" || { \
 		micromamba create --yes --quiet -p .tools/harbor -c conda-forge python=3.12 pip && \
 		.tools/harbor/bin/python -m pip install --quiet --no-compile harbor==0.26.0; }
+
+test-harbor: $(INSTALLED) harbor
 	HARBOR_BIN="$(HARBOR_BIN)" .venv/bin/python -m pytest -q -n 2 -m harbor tests/evaluate/suites/harbor
 
 # Public packages, downloaded from PyPI.
