@@ -22,6 +22,7 @@ _NEEDS = (
     *("pytest==8.4.2", "pytest-lazy-fixtures", "coverage", "freezegun", "markupsafe", "pretend"),
     *("pyyaml", "simplejson", "tzdata", "wcwidth", "whatever"),
 )
+_BORROWED = r"from \S+ import (test_\w+)"
 _PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
 
 
@@ -117,9 +118,10 @@ def lay_out(subject: Subject, folder: Path) -> Path:
     root = _unpacked(package, folder)
     texts = {}
     given = {root / test.partition("::")[0] for test in subject.tests}
+    borrowed = [name for file in given for name in re.findall(_BORROWED, file.read_text())]
     for file in {*given, *(root / package.tests).glob("*.py"), *root.rglob("test_*.py")}:
         prefix = f"{file.relative_to(root).as_posix()}::"
-        kept = [each.removeprefix(prefix) for each in subject.test_definitions]
+        kept = [*borrowed, *(each.removeprefix(prefix) for each in subject.test_definitions)]
         texts[file] = without_other_tests(file.read_text(), kept)
     needed = given | {file for file in texts if not file.name.startswith("test_")}
     while imported := {

@@ -55,6 +55,11 @@ def test_a_choice_in_one_line_has_the_statements_of_an_if(tmp_path):
     assert new_in(coverage_of(tmp_path, edit), "original", "statement") == []
 
 
+def test_a_method_that_is_bound_once_changes_no_call(tmp_path):
+    bound = ("    for", "    add = seen.append\n    for"), ("seen.append(item)", "add(item)")
+    assert new_in(coverage_of(tmp_path, *bound), "original", "statement") == []
+
+
 @pytest.mark.parametrize(
     ("edit", "kind", "text"),
     [
@@ -79,3 +84,12 @@ def test_a_gap_names_the_dropped_condition_and_the_test_to_add(tmp_path):
         "mattered: no input made it true.",
         "next_step": "Add a test of f in which `item > limit` is true.",
     }
+
+
+@pytest.mark.parametrize(("is_exposed", "has_gap"), [(False, True), (True, False)])
+def test_inputs_that_expose_no_planted_fault_leave_a_gap(tmp_path, is_exposed, has_gap):
+    coverage = coverage_of(tmp_path, ("len(seen)", "len(seen) + 1"))
+    coverage.reached = {name: set(range(len(sites))) for name, sites in coverage.sites.items()}
+    first, second = (("rewrite", at) for at in sorted(coverage.new["rewrite"])[-2:])
+    coverage.faults = {first: False, second: is_exposed}
+    assert bool(coverage.gap()) == has_gap

@@ -14,6 +14,7 @@ from .trial_runner import PairedTrial
 Spot = tuple[VersionName, int]
 """A version, and the number of one of its sites."""
 _LOCAL = re.compile(rf"{LOCAL_MARK}[\w$]+")
+_STORE = re.compile(r"(?:const |let |var )?([\w$]+)(?: *[-+*|]?=(?!=)|[.\[])")
 _RUN = ("statement", "arm")
 _BRANCHES = ("true", "false")
 _LONGEST_TEXT = 100
@@ -98,7 +99,7 @@ class Coverage:
 
     def gap(self) -> EvidenceGap | None:
         if not (untested := self.untested()):
-            return None
+            return self._moot() or self._insensitive()
         version, at = untested[0]
         site = self.sites[version][at]
         reason, wanted = _dropped(site) if version == "original" else _added(site)
@@ -107,6 +108,46 @@ class Coverage:
         return {
             "reason": reason,
             "next_step": f"Add a test of {self._entry_name} in which {wanted}.",
+        }
+
+    def _moot(self) -> EvidenceGap | None:
+        """Finds a change that has run, but that could matter only through code which has not."""
+        for version in VERSIONS[::-1]:
+            sites = self.sites[version]
+            exposed = (at for (v, at), is_seen in self.faults.items() if is_seen and v == version)
+            lines = {sites[at]["line"] for at in exposed}
+            for at in sorted(self.new[version]):
+                users = [] if sites[at]["line"] in lines else self._dependants(version, at)
+                if users and self.reached[version].isdisjoint(users):
+                    first, user = _quoted(sites[at]), _quoted(sites[users[0]])
+                    return {
+                        "reason": f"The {version}'s {first} (line {sites[at]['line']}) never "
+                        f"mattered, since no input ran {user}.",
+                        "next_step": f"Add a test of {self._entry_name} in which {user} runs.",
+                    }
+        return None
+
+    def _dependants(self, version: VersionName, at: int) -> list[int]:
+        """Lists the statement that a condition guards, or the later ones that use a variable."""
+        site, numbered = self.sites[version][at], enumerate(self.sites[version])
+        later = [(n, s) for n, s in numbered if n > at and s["is_own"] and s["kind"] == "statement"]
+        if site["kind"] == "true" and (version, at) in self.faults:
+            return [n for n, _ in later[:1]]
+        stored = _STORE.match(site["text"]) if site["kind"] == "statement" else None
+        name = LOCAL_MARK + stored[1] if stored else None
+        return [n for n, each in later if name in _LOCAL.findall(each["key"])]
+
+    def _insensitive(self) -> EvidenceGap | None:
+        """Finds that the inputs cannot tell the changed code from any faulty copy of it."""
+        # A lone fault often changes nothing, as when a new `break` is skipped.
+        if len(self.faults) < 2 or any(self.faults.values()):
+            return None
+        version, at = max(self.faults, key=lambda spot: spot[0] == "rewrite")
+        text, line = _quoted(self.sites[version][at]), self.sites[version][at]["line"]
+        return {
+            "reason": f"No input exposes a fault planted in the {version}'s {text} (line {line}), "
+            "or anywhere else in the change.",
+            "next_step": f"Add a test of {self._entry_name} whose result depends on {text}.",
         }
 
     def notes(self) -> list[str]:

@@ -24,7 +24,8 @@ from .steadiness import check_steadiness
 from .worker_process import WorkerFailed, WorkerProcess
 
 _RECORDED = "the tests' calls"
-_MOST_HELD = 3
+_DOCUMENTED = "the tests' and the documentation's calls"
+_MOST_HELD, _MOST_DOCUMENTED = 3, 12
 _RECORDED_SECONDS = 20.0
 _USABLE = ("ok", "raised", "crashed")
 
@@ -68,7 +69,7 @@ class _Study:
         self._study_cases(None, [each for each in cases if each.is_portable])
         if findings.timed is None or findings.timed.schema:
             unportable = cases  # They may need what the tests had set up around them.
-        is_recorded = self._result["origin"] == _RECORDED
+        is_recorded = self._result["origin"] in (_RECORDED, _DOCUMENTED)
         if backend.can_hold_tests and is_recorded and not backend.public_methods():
             richest = sorted(unportable, key=lambda each: -recordings.richness(each.case))
             for each in [one for one in richest if len(one.case.items) == 1][:_MOST_HELD]:
@@ -144,6 +145,8 @@ class _Study:
                 histories = (each.by_history for each in recorded if each.by_history)
                 further = [*(each for each in histories if each not in cases), *self._documented]
                 self._admit(case_set, worker, cases)
+                if not (case_set.usual_seeds or held_at):
+                    self._admit_documented(case_set, worker)
                 _add_rows(case_set, worker, self._tables)
                 given = self._generated(case_set, worker, generator) if generator else []
                 if all(seed.status == "crashed" for seed in case_set.seeds):
@@ -215,6 +218,14 @@ class _Study:
             if not any(reaches_target(self._backend, report) for report in traced):
                 self._obstacle = f"calling {source.entry_name} again does not reach it"
                 case_set.seeds = []
+
+    def _admit_documented(self, case_set: CaseSet, worker: WorkerProcess) -> None:
+        """Adds the documentation's calls, since tests that only provoke errors give no work."""
+        direct = list(filter(nodes.is_direct, self._documented))
+        if case_set.seeds and (cases := recordings.varied(direct, _MOST_DOCUMENTED)):
+            self._admit(case_set, worker, cases)
+            if self._result["origin"] == _RECORDED:
+                self._result["origin"] = _DOCUMENTED
 
     def _generated(
         self, case_set: CaseSet, worker: WorkerProcess, generator: GeneratorSource

@@ -10,6 +10,8 @@ import decimal
 import enum
 import fractions
 import inspect
+import os
+import pathlib
 import random
 import sys
 import types
@@ -17,6 +19,7 @@ import typing
 from typing import Any, Callable
 
 _WORDS = ("apple", "pear", "plum", "fig", "Lime", "kiwi", "a pear and a fig", "a1")
+_PATHS = (os.PathLike, pathlib.Path, pathlib.PurePath)
 _ATOMS: dict[object, Callable[[random.Random], object]] = {
     int: lambda rng: rng.randrange(10),
     float: lambda rng: rng.randrange(40) / 4,
@@ -28,6 +31,7 @@ _ATOMS: dict[object, Callable[[random.Random], object]] = {
     None: lambda rng: None,
     decimal.Decimal: lambda rng: decimal.Decimal(rng.randrange(1000)) / 100,
     fractions.Fraction: lambda rng: fractions.Fraction(rng.randrange(10), rng.randrange(1, 5)),
+    **dict.fromkeys(_PATHS, lambda rng: pathlib.Path(rng.choice(_WORDS))),
     datetime.date: lambda rng: datetime.date(2024, 1, rng.randrange(1, 9)),
     datetime.datetime: lambda rng: datetime.datetime(2024, 1, rng.randrange(1, 9), 12),
     datetime.timedelta: lambda rng: datetime.timedelta(hours=rng.randrange(48)),

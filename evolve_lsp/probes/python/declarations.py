@@ -34,7 +34,7 @@ def declared_values(target: LoadedTarget, query: DeclarationQuery) -> list[Decla
     with target.effects:
         found.add_parameters([""], target.entry)
         if isinstance(target.entry, type):
-            for _, name, _ in _methods(target.entry):
+            for name in dict.fromkeys(name for _, name, _ in _methods(target.entry)):
                 found.add_parameters([""], getattr(target.entry, name))
         for kind in _classes(query["classes"]):
             if target.names.is_project(kind.__module__):
@@ -133,6 +133,7 @@ def _methods(kind: type) -> Iterator[tuple[str, str, list[str]]]:
             continue
         if isinstance(member, property):
             yield "get", name, []
+            yield from [("set", name, [name])] * bool(member.fset)
         elif function := inspect.isfunction(member) and plain_function(member)[0]:
             code = function.__code__
             needed = code.co_argcount - len(function.__defaults__ or ())

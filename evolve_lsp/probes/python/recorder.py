@@ -114,7 +114,7 @@ class CallRecorder:
             if number is None:
                 return result
             self._adopt(args[0] if name == "__init__" else result, number)
-            return self._follow(result, number, None) if how == "entry" else result
+            return self._follow(result, number, None) if how in ("entry", "result") else result
 
         return disguised(wrapper or plain, function)
 

@@ -16,7 +16,7 @@ from ...protocol.sites import SLOTS_OF_A_FILE, CodeSite, SiteKind
 from .callers import trees_of
 from .hints import callee_name, folded_number
 from .instrument import lower, placed
-from .site_keys import SiteKeys
+from .site_keys import SiteKeys, normalized
 from .source import (
     FUNCTIONS,
     Function,
@@ -171,7 +171,7 @@ class _Hooks:
         return [hooked for each in statements for hooked in self._statement(each)]
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
-        node = _as_branches(node) if self._is_own(node) else node
+        node = normalized(node) if self._is_own(node) else node
         stores = isinstance(node, ast.Assign) and not isinstance(node.targets[0], ast.Name)
         is_jump = isinstance(node, (ast.Break, ast.Continue))
         is_skippable = (stores or isinstance(node, _SKIPPABLE)) and self._is_own(node)
@@ -312,15 +312,6 @@ class _Hooks:
         if site is None or passed is None:
             return node
         return placed(ast.IfExp(_hook("is_faulty", site), passed, node), node)
-
-
-def _as_branches(node: ast.stmt) -> ast.stmt:
-    """Writes `return a if c else b` as an `if`, so that both forms have the same sites."""
-    if not isinstance(node, (ast.Return, ast.Assign)) or not isinstance(node.value, ast.IfExp):
-        return node
-    first, second = copy.deepcopy(node), copy.deepcopy(node)
-    first.value, second.value = node.value.body, node.value.orelse
-    return placed(ast.If(node.value.test, [first], [second]), node)
 
 
 def _passed_on(call: ast.Call) -> ast.expr | None:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator
 
 from ...protocol.sites import LOCAL_MARK
 from .hints import callee_name
+from .instrument import placed
 from .source import Function
 
 _BLOCKS = ("body", "orelse", "handlers", "finalbody", "cases")
@@ -37,7 +38,8 @@ class SiteKeys:
     def __init__(self, function: Function, known: Collection[str]) -> None:
         """`known` are the names that the original uses."""
         found = list(ast.walk(function))
-        self._temporaries = {n: v for n, v in _temporaries(found) if n not in known}
+        named = (*_temporaries(found), *_aliases(found))
+        self._temporaries = {name: value for name, value in named if name not in known}
         names = (node for node in found if isinstance(node, ast.Name))
         self._locals = {name.id: "" for name in names if isinstance(name.ctx, ast.Store)}
         # A line that uses a list has changed if the list has become a set.
@@ -77,6 +79,35 @@ class SiteKeys:
         return " ".join([callee_name(node), *map(self.of, (*node.args, *node.keywords))])
 
 
+def normalized(node: ast.stmt) -> ast.stmt:
+    """Returns a statement that does the same, in the form that its other spellings get too."""
+    return _merged(_as_branches(node))
+
+
+def _as_branches(node: ast.stmt) -> ast.stmt:
+    """Writes `return a if c else b` as an `if`."""
+    if not isinstance(node, (ast.Return, ast.Assign)) or not isinstance(node.value, ast.IfExp):
+        return node
+    first, second = copy.deepcopy(node), copy.deepcopy(node)
+    first.value, second.value = node.value.body, node.value.orelse
+    return placed(ast.If(node.value.test, [first], [second]), node)
+
+
+def _merged(node: ast.stmt) -> ast.stmt:
+    """Writes an `if` that holds only another as one."""
+    if not isinstance(node, ast.If) or node.orelse or len(node.body) > 1:
+        return node
+    inner = _merged(node.body[0])
+    if not isinstance(inner, ast.If) or inner.orelse:
+        return node
+    test = ast.BoolOp(ast.And(), [*_conjuncts(node.test), *_conjuncts(inner.test)])
+    return placed(ast.If(test, inner.body, []), node)
+
+
+def _conjuncts(test: ast.expr) -> list[ast.expr]:
+    return test.values if isinstance(test, ast.BoolOp) and type(test.op) is ast.And else [test]
+
+
 def _temporaries(nodes: list[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
     """Yields the variables that only name a part of the next statement, with their values."""
     uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
@@ -89,6 +120,19 @@ def _temporaries(nodes: list[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
             is_next = head and any(getattr(each, "id", None) == name for each in ast.walk(head))
             if is_next and uses[name] == 2:
                 yield name, copy.deepcopy(first.value)
+
+
+def _aliases(nodes: list[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
+    """Yields the variables that stand for a name which is never rebound, or for its method."""
+    names = (node for node in nodes if isinstance(node, ast.Name))
+    stores = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+    called = {getattr(node.func, "id", "") for node in nodes if isinstance(node, ast.Call)}
+    for node in (each for each in nodes if isinstance(each, ast.Assign)):
+        name, value = getattr(node.targets[0], "id", ""), node.value
+        base = value.value if isinstance(value, ast.Attribute) else value
+        is_fixed = isinstance(base, ast.Name) and stores[base.id] <= 1 == stores[name]
+        if is_fixed and name in called:
+            yield name, copy.deepcopy(value)
 
 
 class _Inlining(ast.NodeTransformer):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from ...inputs import sequences
 from ...inputs.options import without_option
 from ...values import nodes
-from ...values.nodes import Node, is_direct, kind_of
+from ...values.nodes import Node, is_direct, kind_of, type_of
 from .. import recordings, verdicts
 from ..coverage import Coverage
 from ..examiner import Examiner
@@ -56,6 +57,9 @@ class InputSearch:
         constants = [*self.new_constants, *known]
         self.mutator = examiner.findings.mutator(backend, self.domain, constants, self.rng)
         self.coverage = coverage or Coverage(backend)
+        texts = " ".join(site["text"] for site in self.coverage.sites["original"] if site["is_own"])
+        self.words = {word.strip("_") for word in re.findall(r"\w+", texts)}
+        """The names that the original uses, without the marks of private ones."""
         self.corpus = Corpus(self.coverage, self.rng)
         self.limits = TrialLimits(1.0)
         """What the original may take on a small case."""
@@ -77,7 +81,7 @@ class InputSearch:
         self.guessed: set[str] = set()
         """The parameters of other methods for which the project shows no value."""
         self.tried = self.last_news = 0
-        self._is_lazy = False
+        self._is_lazy = self.returns_functions = False
         self._seen: set[bytes] = set()
 
     def start(self) -> None:
@@ -100,8 +104,9 @@ class InputSearch:
             self.forget_inputs()
             traced = self.compare(cases[:_FEWEST_OF_A_STAGE])
         ended = [trial.before for trial in traced if "outcome" in trial.before]
-        results = (verdicts.results_of(report)[0] for report in ended[:_FEWEST_OF_A_STAGE])
+        results = [verdicts.results_of(report)[0] for report in ended[:_FEWEST_OF_A_STAGE]]
         self._is_lazy = "iter" in map(kind_of, results)
+        self.returns_functions = "function" in map(type_of, results)
         direct = [trial for trial in traced if is_direct(trial.case)]
         self.callers = [trial.case for trial in traced if trial not in direct]
         usual = [trial for trial in direct if trial.before["status"] == "ok"] or direct or traced

@@ -5,11 +5,12 @@ from __future__ import annotations
 from itertools import islice
 
 from ...inputs import sequences
-from ...values import nodes
+from ...values import dialect, nodes
 from ...values.nodes import Node, kind_of
 from .input_search import InputSearch
 
-_COUNTS = (1, 1, 2, 3, 5)
+_Member = tuple[str, str, list[str]]
+_COUNTS, _WEIGHT_IF_NAMED = (1, 1, 2, 3, 5), 8
 _MOST_STEPS, _LONGEST_HISTORY, _LARGEST_GUESS, _MOST_PARTS = 10, 30, 30, 4
 
 
@@ -22,19 +23,19 @@ def with_more_calls(search: InputSearch, case: Node) -> Node | None:
         return None
     subject = rng.choice(subjects[:1] * 3 + subjects)
     methods = rng.choices(_methods(search, case, subject), k=rng.choice(_COUNTS))
-    if subject.kind == "history":
+    if subject.kind == "history" and all(how == "method" for how, _, _ in methods):
         return _with_longer_history(search, case, subject, methods)
     known = len(case.items)
-    for name, parameters in methods:
+    for how, name, parameters in methods:
         if (values := _arguments(search, case, name, parameters, "")) is not None:
-            sequences.add_step(case, "method", name, ["self", *parameters], [subject, *values])
+            sequences.add_step(case, how, name, ["self", *parameters], [subject, *values])
     if len(case.items) == known:
         return None
     # The new calls may come to the target themselves, and else the last call does again.
     return sequences.repeat_step(case, last)
 
 
-def _methods(search: InputSearch, case: Node, value: Node) -> list[tuple[str, list[str]]]:
+def _methods(search: InputSearch, case: Node, value: Node) -> list[_Member]:
     name = value.class_name if value.kind in sequences.INSTANCES else ""
     if value.kind == "made":
         number, part = value.tag
@@ -42,15 +43,17 @@ def _methods(search: InputSearch, case: Node, value: Node) -> list[tuple[str, li
         name = part[0] if isinstance(part, tuple) else next(makers, "").partition(":")[2]
     described = search.case_set.evidence.classes.get(name)
     members = described["methods"] if described else []
-    return [(method, parameters) for how, method, parameters in members if how == "method"]
+    members = [each for each in members if each[0] != "get"]
+    # A class may have many members, of which those named in the target matter most.
+    return members + [each for each in members if each[1] in search.words] * _WEIGHT_IF_NAMED
 
 
 def _with_longer_history(
-    search: InputSearch, case: Node, history: Node, methods: list[tuple[str, list[str]]]
+    search: InputSearch, case: Node, history: Node, methods: list[_Member]
 ) -> Node | None:
     calls = history.children[1].items
     known = len(calls)
-    for name, parameters in methods if known < _LONGEST_HISTORY else ():
+    for _, name, parameters in methods if known < _LONGEST_HISTORY else ():
         if (values := _arguments(search, case, name, parameters, f"{name}.")) is not None:
             at = search.rng.choice((len(calls), search.rng.randint(0, len(calls))))
             calls.insert(at, Node("call", (name, len(values)), [*parameters], values))
@@ -65,23 +68,41 @@ def _arguments(
     for name in parameters:
         namesakes = (pool for column, pool in pools.items() if column.endswith(f".{name}"))
         pool = pools.get(f"{method}.{name}") or pools.get(name) or next(namesakes, None)
-        if not (pool := pool or _guesses(search, case, prefix + name)):
+        if not pool or all(each is None for each in pool):
+            pool = _guesses(search, case, prefix + name)
+        if not pool:
             return None
         values.append(nodes.copy(search.rng.choice(pool)))
     return None if "made" in map(kind_of, values) else values
 
 
 def _guesses(search: InputSearch, case: Node, column: str) -> list[object]:
-    """Lists the case's own values. They are outside the domain until they reach untested code."""
+    """Lists the case's own values. They are outside the domain until they reach new code."""
     types = search.domain.types
-    if not (search.effort.is_thorough and search.coverage.untested()):
+    if not (search.effort.is_thorough and search.coverage.unreached("original")):
         return []
     if not types.is_known(column) and column not in search.guessed:
         search.guessed.add(column)
         types.unfilled.add(column)
     found = (place for place in islice(search.domain.places(case), 100) if not place.is_sealed)
     given = [p.value for p in found if p.holder.kind != "history" and kind_of(p.value) != "call"]
-    return [0, 1, *(each for each in given if nodes.size(each) < _LARGEST_GUESS)]
+    return [0, 1, "1", *(each for each in given if nodes.size(each) < _LARGEST_GUESS)]
+
+
+def with_result_called(search: InputSearch, case: Node) -> Node | None:
+    """Calls what the last call returns, if the target makes functions."""
+    if not search.returns_functions or len(case.items) > _MOST_STEPS:
+        return None
+    case, rng = nodes.copy(case), search.rng
+    names = [f"argument{at}" for at in range(rng.choice((0, 1, 1, 1, 2)))]
+    guesses = [_guesses(search, case, name) for name in names]
+    if not all(guesses):
+        return None
+    callbacks = [Node(*each) for each in dialect.current().callbacks]
+    values = [nodes.copy(rng.choice(rng.choice((each, each, callbacks)))) for each in guesses]
+    made = Node("made", (case.children[-1].call.number, None))
+    sequences.add_step(case, "result", "", ["function", *names], [made, *values])
+    return case
 
 
 def on_another_part(search: InputSearch, case: Node) -> Node | None:

@@ -10,6 +10,7 @@ from itertools import islice
 
 from ...inputs.options import with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
+from ...protocol.worker import JobReport
 from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
 from ..trial_runner import PairedTrial
@@ -62,12 +63,21 @@ class Provisions:
             default = search.defaults.get(column)
             made = (with_value(case, domain, column, default, True) for case in cases[:_BASES])
             yield from ((case, column) for case in made if case)
-        for at, place in enumerate(islice(domain.places(cases[0]), _MOST_PLACES)):
-            is_empty = kind_of(place.value) in ("list", "set") and not place.node.items
+        for base in cases[:_BASES]:
+            yield from self._with_first_entries(base)
+
+    def _with_first_entries(self, base: Node) -> Iterator[tuple[Node, str]]:
+        """Gives an entry to each collection that no test fills."""
+        domain = self._domain
+        for at, place in enumerate(islice(domain.places(base), _MOST_PLACES)):
+            # What an object keeps in a mapping of its own follows rules that only it knows.
+            kinds = ("list", "set", "dict") if place.holder.kind == "step" else ("list", "set")
+            is_empty = kind_of(place.value) in kinds and not place.node.items
             if is_empty and is_replaceable(place) and domain.types.is_untyped(place.column + "[]"):
                 domain.types.open(place.column + "[]")
-                case, twin = domain.copy_at(cases[0], at)
+                case, twin = domain.copy_at(base, at)
                 twin.node.items.append(None)
+                twin.node.keys = ["x"] if twin.node.kind == "dict" else None
                 yield case, place.column + "[]"
 
     def _explore_column(self, column: str, bases: list[_Base]) -> bool:
@@ -128,9 +138,11 @@ class Provisions:
             return False
         if offer.is_foreseen or any(self._takes_new_branch(t, was_untyped) for t, _ in ended):
             return True
+        is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
+        if was_untyped and is_taken and self._report(ended[0][1])["status"] == "raised":
+            return True  # The original checks the type, and lets this one through.
         # An option that the project speaks of needs no branch, since it may be passed on.
         is_option = column in search.case_set.evidence.options and column not in types.unfilled
-        is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
         is_heeded = is_option and is_taken and types.is_untyped(column)
         return is_heeded and not all(self._returns_alike(*pair) for pair in ended)
 
@@ -148,6 +160,8 @@ class Provisions:
         return is_named or is_news or any(is_any_branch or sites[at]["tests_type"] for at in new)
 
     def _returns_alike(self, trial: PairedTrial, base: Node) -> bool:
+        return verdicts.same_returns(trial.before, self._report(base))
+
+    def _report(self, case: Node) -> JobReport:
         runner = self._search.runner
-        [usual] = runner.alone("original", [runner.job(base, self._search.limits)])
-        return verdicts.same_returns(trial.before, usual)
+        return runner.alone("original", [runner.job(case, self._search.limits)])[0]
