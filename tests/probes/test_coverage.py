@@ -89,7 +89,6 @@ def test_a_gap_names_the_dropped_condition_and_the_test_to_add(tmp_path):
 @pytest.mark.parametrize(("is_exposed", "has_gap"), [(False, True), (True, False)])
 def test_inputs_that_expose_no_planted_fault_leave_a_gap(tmp_path, is_exposed, has_gap):
     coverage = coverage_of(tmp_path, ("len(seen)", "len(seen) + 1"))
-    coverage.reached = {name: set(range(len(sites))) for name, sites in coverage.sites.items()}
     first, second = (("rewrite", at) for at in sorted(coverage.new["rewrite"])[-2:])
     coverage.faults = {first: False, second: is_exposed}
-    assert bool(coverage.gap()) == has_gap
+    assert bool(coverage.insensitivity()) == has_gap

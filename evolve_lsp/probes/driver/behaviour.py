@@ -129,6 +129,9 @@ def _ignored_parameters(backend: Backend, said: str) -> list[str]:
 def _add_coverage(result: ExamineResult, searches: list[InputSearch]) -> None:
     coverage = searches[0].coverage
     result["coverage"], result["gap"] = coverage.counts(), coverage.gap()
+    # What no outcome can show is stated as an assumption, and explains why no fault shows either.
+    if not any(_as_assumption(text) for each in searches for text in each.examiner.remarks):
+        result["gap"] = result["gap"] or coverage.insensitivity()
     result["notes"] += coverage.notes()
     if result["inputs"] < _FEW_INPUTS:
         result["notes"].append(

@@ -99,7 +99,7 @@ class Coverage:
 
     def gap(self) -> EvidenceGap | None:
         if not (untested := self.untested()):
-            return self._moot() or self._insensitive()
+            return self._moot()
         version, at = untested[0]
         site = self.sites[version][at]
         reason, wanted = _dropped(site) if version == "original" else _added(site)
@@ -137,7 +137,7 @@ class Coverage:
         name = LOCAL_MARK + stored[1] if stored else None
         return [n for n, each in later if name in _LOCAL.findall(each["key"])]
 
-    def _insensitive(self) -> EvidenceGap | None:
+    def insensitivity(self) -> EvidenceGap | None:
         """Finds that the inputs cannot tell the changed code from any faulty copy of it."""
         # A lone fault often changes nothing, as when a new `break` is skipped.
         if len(self.faults) < 2 or any(self.faults.values()):

@@ -61,7 +61,7 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
         found += [(Node("list", None, None, [entry]), is_entry), (True, False), (1.5, False)]
         found += [(Node("dict", None, ["x"], [entry]), False)]
     named = [(_name(value), value, is_likely) for value, is_likely in found]
-    if dialect.current().has_conversions:
+    if not dialect.current().has_one_array_type:
         named += [(f"its {_name(each)}", each, False) for each in _conversions(place)]
     return {
         name: OfferedValue(value, is_likely, _is_foreseen(place, domain, value))

@@ -31,8 +31,8 @@ class ValueDialect(NamedTuple):
     """The tag of a plain object."""
     has_characters: bool = True
     """Whether items that are one character long in every test must stay so."""
-    has_conversions: bool = True
-    """Whether a value is also tried as bytes, as a tuple and in other forms."""
+    has_one_array_type: bool = False
+    """Whether a tuple stands for an array whose positions have a meaning."""
     has_one_number_type: bool = False
     """Whether an int stands for a number that happens to be whole."""
     has_distinct_atoms: bool = True

@@ -36,7 +36,7 @@ _DIALECT = dialect.ValueDialect(
     sequences=("iter",),
     variable="process.env.{}",
     namespace=("", "{}", "record", ()),
-    has_conversions=False,
+    has_one_array_type=True,
     has_one_number_type=True,
     has_distinct_atoms=False,
 )

@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 from ...inputs import atoms
 from ...inputs.options import with_value
 from ...inputs.sequences import INSTANCES
-from ...values import nodes
+from ...values import dialect, nodes
 from ...values.nodes import Node, kind_of
 from ..frozen_state import is_changed_from_outside, project_texts
 from .input_search import InputSearch
@@ -38,6 +38,8 @@ def _with_declared(
     is_of_sets = bool(pool) and all(kind_of(each) in nodes.SETS for each in pool)
     if origin == "type" and is_of_sets and kind_of(value) in nodes.SEQUENCES:
         return []  # Where every caller gives a set, the code may rely on distinct items.
+    if origin == "example" and dialect.current().has_one_array_type:
+        _mark_tuples(search, column, value)
     made = (with_value(seed, domain, column, value, is_option, True) for seed in seeds)
     cases = list(islice(filter(None, made), 1 if origin == "type" else 2))
     is_of_method = column.isidentifier() or column.partition(".")[0] in _method_names(search)
@@ -51,6 +53,16 @@ def _with_declared(
         edges = atoms.edges(value)[:_MOST_EDGES]
         cases += filter(None, (with_value(cases[0], domain, column, e, is_option) for e in edges))
     return cases
+
+
+def _mark_tuples(search: InputSearch, column: str, value: object) -> None:
+    """Reads a caller's array as a tuple where the recorded calls have one of that length."""
+    step = Node("step", ("entry", "", 1, 0), [column], [value])
+    for place in search.domain.places(Node("case", None, None, [step])):
+        if kind_of(place.value) == "list":
+            name = f"tuple of {len(place.node.items)}"
+            if search.domain.types.has_any(place.column, [name]):
+                place.node.kind = "tuple"
 
 
 def _method_names(search: InputSearch) -> set[str]:
