@@ -123,6 +123,7 @@ def test_a_refused_apply_changes_nothing(finished, before, arguments, words):
     assert user_files(finished) == files
 
 
+@pytest.mark.evidence
 def test_any_other_candidate_is_tested_before_it_is_applied(finished):
     check = (finished / "check.py").read_text()
     write(finished, {"check.py": check + "assert 'None' not in open('lib.py').read()"})

@@ -60,6 +60,7 @@ def test_a_gap_is_inconclusive_without_a_gain_too(root, comparison):
     assert command_json(root, *CHECK, status=1)["verdict"] == "inconclusive"
 
 
+@pytest.mark.evidence
 def test_allow_untested_lets_a_gap_pass_with_a_label(root, comparison):
     result = command_json(root, *CHECK, "--allow-untested")
     assert result["headline"] == "better, partly untested, with 1 assumption"
@@ -78,6 +79,7 @@ def test_a_result_that_only_the_tests_vouch_for_says_so_first(root, comparison):
     assert (result["assumptions"], result["coverage"]) == ([], None)
 
 
+@pytest.mark.evidence
 def test_a_counterexample_can_be_printed_as_a_test(root, comparison):
     write(root.parent, {"rewrite.py": BROKEN})
     assert "--print-test" in command(root, *CHECK, status=1).stdout
@@ -87,6 +89,7 @@ def test_a_counterexample_can_be_printed_as_a_test(root, comparison):
     assert "--print-test" not in command(root, *CHECK, status=1).stdout
 
 
+@pytest.mark.evidence
 def test_no_secret_gets_out_in_a_test_a_gap_or_an_assumption(root, comparison):
     secret = {"SHOP_PASSWORD": "tr0ub4dor-and-3"}
     sentence = f"It is about {secret['SHOP_PASSWORD']}."

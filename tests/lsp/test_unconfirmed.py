@@ -1,11 +1,14 @@
 """A leader whose evidence is inconclusive, in an editor."""
 
+import pytest
+
 from tests import support
 from tests.support import gaps, two_files
 from tests.support.gaps import ASSUMPTION, GAP, GAPPED
 from tests.support.stand_in import fenced
 
 
+@pytest.mark.evidence
 def test_it_is_offered_by_number_with_its_gap_and_assumptions(connect, tmp_path_factory, tmp_path):
     project = gaps.copy_of_unconfirmed(tmp_path_factory, tmp_path)
     editor = connect(project)
@@ -29,6 +32,7 @@ def test_it_is_offered_by_number_with_its_gap_and_assumptions(connect, tmp_path_
     assert buffer.text == GAPPED
 
 
+@pytest.mark.evidence
 def test_a_best_that_a_new_check_finds_inconclusive_needs_a_yes(connect, tmp_path):
     project = support.make_project(tmp_path.resolve() / "project")
     with gaps.scripted_comparison() as comparison:

@@ -9,7 +9,7 @@ import pytest
 
 from evolve_lsp.probes.driver import wording
 from evolve_lsp.probes.inputs import sequences
-from evolve_lsp.probes.values import case_text, render
+from evolve_lsp.probes.values import case_text, render, withholding
 from evolve_lsp.probes.values.compare import Comparison, Origin
 from tests.probes.cases import case_of, domain_of
 
@@ -124,7 +124,7 @@ def test_a_wide_object_keeps_the_attributes_that_matter():
 
 
 def test_masked_values_show_in_no_expression_recipe_or_path(monkeypatch):
-    monkeypatch.setattr(render, "_shown", set())
+    monkeypatch.setattr(withholding, "_shown", set())
     moment = datetime.datetime(2021, 6, 1, tzinfo=ZoneInfo("Europe/Oslo"))
     values = [moment, re.compile("Oslo"), list(range(2021, 2099)), "Oslo" * 99, {"Oslo": 1}]
     texts = [case_text.show_case(case_of(value=each), "f") for each in values]

@@ -62,11 +62,6 @@ class PythonWorker(Interface):
 
         self._in_forks(call_examples, [source["entry_name"]])
 
-    def record_documents(self, documents: list[protocol.ExampleDocument], /) -> None:
-        from .examples import run_document
-
-        self._in_forks(run_document, documents, is_alone=True)
-
     def generate_case(self, call: protocol.GeneratorCall, /) -> protocol.GeneratedCase:
         from .examples import generate_case
 
@@ -124,6 +119,11 @@ class PythonWorker(Interface):
 
         found = self._in_forks(invalid_classes, jobs)
         return [None if isinstance(each, LostJob) else each for each in found]
+
+    def record_documents(self, documents: list[protocol.ExampleDocument], /) -> None:
+        from .examples import run_document
+
+        self._in_forks(run_document, documents, is_alone=True)
 
     def survives_pickle(self, job: protocol.TrialJob, /) -> bool:
         from .stopwatch import survives_pickle

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection
 
 from . import repetition
 from .nodes import COLLECTIONS, Node, kind_of, needs, type_of, walk
-from .render import ValueWriter, atom_shape, constructor_call, notation, result_name, type_name
+from .render import ValuePrinter, atom_shape, constructor_call, notation, result_name, type_name
 from .withholding import admit, all_withheld
 
 _MOST_STEPS, _MOST_VARIABLES = 12, 4
@@ -62,7 +62,7 @@ def show_case(case: Node, entry: str, matters: Collection[str] = ()) -> str:
     An object that is too large to show whole keeps the attributes that `matters` names.
     """
     admit(case)
-    writer, lines = ValueWriter(matters), []
+    writer, lines = ValuePrinter(matters), []
     for value, name in variables_of(case).items():
         lines += _definition(name, value, writer.write)
         writer.variables[value] = name

@@ -162,14 +162,14 @@ def type_name(value: object) -> str:
 
 
 def show(value: object, width: int = 240) -> str:
-    return ValueWriter().write(value, width)
+    return ValuePrinter().write(value, width)
 
 
 class _TooLong(Exception):
     """Ends an attempt at a text that has too many parts to fit."""
 
 
-class ValueWriter:
+class ValuePrinter:
     def __init__(self, matters: Collection[str] = ()) -> None:
         self._matters = matters
         """The attributes that are the last to be left out."""

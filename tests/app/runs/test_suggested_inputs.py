@@ -20,6 +20,7 @@ def comparison():
         yield script
 
 
+@pytest.mark.evidence
 def test_a_leaders_inputs_are_asked_for_once_and_reach_only_the_probe(tmp_path, comparison):
     secret = "tr0ub4dor-and-3"
     root = make_project(tmp_path)
