@@ -74,9 +74,10 @@ class PrivateState:
             sequences = self._run(trial, list(self._sequences(trial.case, later)))
             if shown := self._first_public(sequences, rules):
                 return shown
-            if not (sequences and all(self._is_rearranged(trial, name) for name in names)):
-                return trial, first
-            self.rearranged = {**dict.fromkeys(names, trial.case), **self.rearranged}
+            if not self._converges(trial, sequences, rules):
+                if not (sequences and all(self._is_rearranged(trial, name) for name in names)):
+                    return trial, first
+                self.rearranged = {**dict.fromkeys(names, trial.case), **self.rearranged}
         self._unshown.update(names)
         return None
 
@@ -102,11 +103,14 @@ class PrivateState:
         return any(verdicts.leaves_alike(s, report, hidden) for report in alike for s in states)
 
     def _sequences(self, case: Node, later: list[PairedTrial]) -> Iterator[Node]:
-        """Yields the case with many of the calls that went well: one again and again, or a mix."""
+        """Yields the case with many of the calls that went well: of one method, or a mix."""
         calls = [each.case.children[-1] for each in later]
         repeats = ([call] * _LONGEST_SEQUENCE for call in calls if len(call.items) == 1)
+        # Each of several objects needs its own call of a method to catch up.
+        methods = dict.fromkeys(call.call.name for call in calls)
+        rounds = ([call for call in calls if call.call.name == name] for name in methods)
         counts = (self._rng.randint(2, _LONGEST_SEQUENCE) for _ in range(_MIXES if calls else 0))
-        for chosen in (*repeats, *(self._rng.choices(calls, k=count) for count in counts)):
+        for chosen in (*repeats, *rounds, *(self._rng.choices(calls, k=count) for count in counts)):
             longer = Node("case", case.tag, None, case.items)
             for call in chosen:
                 repeat_step(longer, call)

@@ -19,6 +19,7 @@ from .texts import FOREIGN, edited
 
 _SMALL = (0, 1, -1, 2, -2, 3, -7, 10)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.5, 0.1, -3.75, 1e-6, 1e6)
+_HALVES = ("-0.25", "-0.125", "-0.0625", "1.15", "2.675")
 _SPACED = ("a b", " a  b ", "a\nb\n", "a\r\nb\rc")
 _STRINGS = ("", " ", "a", "A", "aa", "ab", *_SPACED, "0", "-1", "Straße é日😀")
 _MOMENTS = (1711846800, 1729990800, 1710054000, 1730613600, 1709164800, 1735689600)
@@ -48,6 +49,11 @@ def edges(value: object) -> list[object]:
         owner = path.rpartition(".")[0]
         return [Node("ref", (module, f"{owner}.{name}", members)) for name in members]
     return [shifted(value, steps, 1) for steps in (1, -1, 31, 366)]
+
+
+def halves(value: object) -> list[object]:
+    """Lists numbers that lie halfway at one, two or three decimals, where roundings differ."""
+    return [type(value)(each) for each in _HALVES] if isinstance(value, _FRACTIONAL) else []
 
 
 def nearby(value: object, constants: list[object], rng: random.Random) -> object:

@@ -120,7 +120,8 @@ class Mutator:
             picks = [[], every[:1], every * 2, every[::-1], every[:1] * 3, every[1:] + every[:1]]
             return list(map(select, picks))
         values = self._constants_like(place.value)[:30]
-        return [put(each) for each in _interleaved(self._edges(place), values)]
+        values = _interleaved(self._edges(place), values) + atoms.halves(place.value)
+        return list(map(put, values))
 
     def avoid(self, too_slow: list[Node]) -> None:
         """Caps the column of each slow case's largest int, which is taken for a size."""

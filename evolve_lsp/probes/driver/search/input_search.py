@@ -39,7 +39,7 @@ class Effort(NamedTuple):
     """What the guided search may cost. It gets more while changed code is untested."""
 
 
-QUICK = Effort(False, 200, 150_000, 130, 400_000)
+QUICK = Effort(False, 200, 150_000, 90, 300_000)
 THOROUGH = Effort(True, 700, 600_000, 900, 3_000_000)
 FURTHER = Effort(True, 300, 300_000, 300, 1_000_000)
 """The effort for each case set after the first."""
