@@ -117,6 +117,8 @@ def _run_doctests(holder: object, scope: dict[str, object]) -> None:
     for each in documented:
         names = dict(scope)
         for example in doctest.DocTestParser().get_examples(inspect.getdoc(each) or ""):
+            if doctest.SKIP in example.options:
+                continue
             with contextlib.suppress(Exception):
                 exec(compile(example.source, "doctest", "exec"), names)
 
