@@ -56,7 +56,7 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
     found += [(each, True) for each in _relatives(place, domain)]
     if domain.hints.tries_other_types or is_untyped:
         entry = place.value if type(place.value) in (int, str) else 1
-        callbacks = list(_callbacks()) if is_untyped else []
+        callbacks = list(plain_functions()) if is_untyped else []
         found += [(each, is_untyped) for each in (2, *callbacks, "x")]
         found += [(Node("list", None, None, [entry]), is_entry), (True, False), (1.5, False)]
         found += [(Node("dict", None, ["x"], [entry]), False)]
@@ -76,7 +76,7 @@ def _conversions(place: CasePlace) -> Iterator[object]:
     if place.holder.kind not in ("step", "call"):
         return
     if type(value) is Node and value.kind == "dict":
-        pairs = (Node(kinds[-1], None, None, pair) for pair in zip(value.names, value.items))
+        pairs = (Node("tuple", None, None, pair) for pair in zip(value.names, value.items))
         yield Node("list", None, None, pairs)
     elif type(value) is Node and value.kind in nodes.SEQUENCES:
         yield from value.items[:1]
@@ -89,7 +89,7 @@ def _conversions(place: CasePlace) -> Iterator[object]:
     yield from (each for each in place.holder.items[:1] if kind_of(each) in INSTANCES)
 
 
-def _callbacks() -> Iterator[Node]:
+def plain_functions() -> Iterator[Node]:
     return (Node(kind, tag, keys) for kind, tag, keys in dialect.current().callbacks)
 
 
@@ -110,7 +110,7 @@ def _relatives(place: CasePlace, domain: Domain) -> Iterator[object]:
     value, kind, current = place.value, kind_of(place.value), dialect.current()
     if type_class(value) == "callable":
         yield from (Node("failing", name) for name in domain.hints.caught)
-        yield from _callbacks()
+        yield from plain_functions()
     elif kind == "array":
         yield from arrays.narrower(place.node)
     elif kind in _TABLES:

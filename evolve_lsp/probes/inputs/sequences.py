@@ -39,11 +39,9 @@ def repeated(case: Node, donors: list[Node]) -> Node:
     first = longer.children[0]
     for donor in donors:
         source = first if donor is case else nodes.copy(donor.children[0])
-        step = Node("step", source.tag, list(source.names), source.items, None)
+        step = repeat_step(longer, source).children[-1]
         if first.items and step.items and kind_of(first.items[0]) in INSTANCES:
             step.items[0] = first.items[0]
-        step.renumber(1 + max(each.call.number for each in longer.children))
-        longer.items.append(step)
     return longer
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import islice
 
 from ...inputs import sequences
-from ...values import dialect, nodes
+from ...inputs.other_types import plain_functions
+from ...values import nodes
 from ...values.nodes import Node, kind_of
 from .input_search import InputSearch
 
@@ -15,11 +16,12 @@ _MOST_STEPS, _LONGEST_HISTORY, _LARGEST_GUESS, _MOST_PARTS = 10, 30, 30, 4
 
 
 def with_more_calls(search: InputSearch, case: Node) -> Node | None:
+    if search.backend.public_methods() or len(case.items) > _MOST_STEPS:
+        return None
     case, rng = nodes.copy(case), search.rng
     last = case.children[-1]
     subjects = [each for each in last.items if type(each) is Node and _methods(search, case, each)]
-    is_class = bool(search.backend.public_methods())
-    if is_class or not subjects or len(case.items) > _MOST_STEPS:
+    if not subjects:
         return None
     subject = rng.choice(subjects[:1] * 3 + subjects)
     methods = rng.choices(_methods(search, case, subject), k=rng.choice(_COUNTS))
@@ -98,7 +100,7 @@ def with_result_called(search: InputSearch, case: Node) -> Node | None:
     guesses = [_guesses(search, case, name) for name in names]
     if not all(guesses):
         return None
-    callbacks = [Node(*each) for each in dialect.current().callbacks]
+    callbacks = list(plain_functions())
     values = [nodes.copy(rng.choice(rng.choice((each, each, callbacks)))) for each in guesses]
     made = Node("made", (case.children[-1].call.number, None))
     sequences.add_step(case, "result", "", ["function", *names], [made, *values])
@@ -107,6 +109,8 @@ def with_result_called(search: InputSearch, case: Node) -> Node | None:
 
 def on_another_part(search: InputSearch, case: Node) -> Node | None:
     """Picks another of the like objects that an earlier call has made, such as a tree's node."""
+    if len(case.items) == 1:
+        return None
     case = nodes.copy(case)
     made = [n for n in nodes.walk(case) if n.kind == "made" and isinstance(n.tag[1], tuple)]
     if not made:
