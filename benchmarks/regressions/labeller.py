@@ -117,7 +117,7 @@ class _Labeller:
     def __init__(self, package: str, items: list[pytest.Item]) -> None:
         self._package = package
         sources = Path(package.replace("-", "_")).resolve().rglob("*.py")
-        self._files = sorted(file for file in sources if file.parent.name != "tests")
+        self._files = sorted(file for file in sources if file.parent.name not in ("test", "tests"))
         self._suite = Suite(items, self._files)
         self._functions = [each for each in gc.get_objects() if type(each) is FunctionType]
         gc.freeze()

@@ -21,8 +21,11 @@ _CACHE = (TOOLS / "regressions").resolve()
 _NEEDS = (
     *("pytest==8.4.2", "pytest-lazy-fixtures", "coverage", "freezegun", "markupsafe", "pretend"),
     *("pyyaml", "simplejson", "tzdata", "wcwidth", "whatever"),
+    *("h11", "hypothesis", "nose2", "orderedmultidict", "pytest-mock", "python-dateutil", "pytz"),
+    *("regex", "hpack", "hyperframe", "attrs", "boltons", "face"),
 )
-_BORROWED = r"from \S+ import (test_\w+)"
+_BORROWED = r"(?:from \S+ import |\w\.\w+\.)(test_\w+)"
+"""Finds a test that one file imports from another, or calls on another's class."""
 _PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
 
 
@@ -33,22 +36,24 @@ class Package:
     tests: str = "tests"
     left_out: tuple[str, ...] = ()
     """Test files that use sockets or other programs."""
+    wrong: int = 12
+    """How many wrong changes are enough."""
 
 
 HALVES = {
     "development": (
-        Package("more-itertools", "10.5.0"),
-        Package("toolz", "1.0.0", "toolz/tests"),
-        Package("sqlparse", "0.5.3", left_out=("test_cli.py",)),
-        Package("packaging", "24.2", left_out=("test_musllinux.py",)),
-        Package("marshmallow", "3.23.1"),
-        Package("boltons", "24.1.0", left_out=("test_socketutils.py", "test_ecoutils.py")),
-        Package("tomlkit", "0.13.2"),
-        Package("cachetools", "5.5.0"),
-        Package("parso", "0.8.4", "test"),
-        Package("tabulate", "0.9.0", "test", ("test_cli.py",)),
-    ),
-    "held-out": (
+        Package("more-itertools", "10.5.0", wrong=24),
+        Package("toolz", "1.0.0", "toolz/tests", wrong=24),
+        Package("sqlparse", "0.5.3", left_out=("test_cli.py",), wrong=24),
+        Package("packaging", "24.2", left_out=("test_musllinux.py",), wrong=24),
+        Package("marshmallow", "3.23.1", wrong=24),
+        Package(
+            "boltons", "24.1.0", left_out=("test_socketutils.py", "test_ecoutils.py"), wrong=24
+        ),
+        Package("tomlkit", "0.13.2", wrong=24),
+        Package("cachetools", "5.5.0", wrong=24),
+        Package("parso", "0.8.4", "test", wrong=24),
+        Package("tabulate", "0.9.0", "test", ("test_cli.py",), wrong=24),
         Package("semver", "3.0.2"),
         Package("pathspec", "0.12.1"),
         Package("isodate", "0.7.2"),
@@ -59,9 +64,35 @@ HALVES = {
         Package("prettytable", "3.12.0"),
         Package("click", "8.1.7", left_out=("test_imports.py", "test_termui.py")),
         Package("jinja2", "3.1.4", left_out=("test_async.py", "test_async_filters.py")),
+        Package("markdown", "3.7", left_out=("test_legacy.py",)),
+        Package("pyflakes", "3.2.0", "pyflakes/test", ("test_api.py",)),
+        Package("itsdangerous", "2.2.0"),
+        Package("jmespath", "1.0.1"),
+        Package(
+            "pycparser", "2.22", left_out=("test_util.py", "test_examples.py", "test_general.py")
+        ),
+        Package("idna", "3.10", left_out=("test_idna_uts46.py",)),
+        Package("parsimonious", "0.10.0", "parsimonious/tests", ("test_benchmarks.py",)),
+        Package("pyrsistent", "0.20.0"),
+        Package("tenacity", "9.0.0", left_out=("test_tornado.py", "test_asyncio.py")),
+        Package("icalendar", "5.0.13", "icalendar/tests"),
+        Package("mako", "1.3.6", "test", ("test_cmd.py",)),
+        Package("h2", "4.1.0", "test"),
+        Package("glom", "23.5.0", "glom/test", ("test_cli.py",)),
+    ),
+    "held-out": (
+        Package("w3lib", "2.2.1"),
+        Package("furl", "2.1.3"),
+        Package("tinydb", "4.8.2"),
+        Package("rfc3986", "2.0.0"),
+        Package("dpath", "2.2.0"),
+        Package("croniter", "5.0.1", "croniter/tests"),
+        Package("wsproto", "1.2.0", "test"),
+        Package("mistune", "3.0.2"),
+        Package("arrow", "1.3.0"),
+        Package("natsort", "8.4.0", left_out=("test_main.py",)),
     ),
 }
-_WRONG_PER_PACKAGE = {"development": 24, "held-out": 12}
 PACKAGES = {package.name: package for half in HALVES.values() for package in half}
 
 
@@ -92,7 +123,6 @@ def labelled(package: Package) -> list[Subject]:
 
 
 def _label(package: Package, scratch: Path, file: Path) -> None:
-    [half] = (name for name, packages in HALVES.items() if package in packages)
     env = clean_environment(scratch)
     env |= {"PYTHONPATH": os.fspath(Path(__file__).parents[2]), "PYTHONHASHSEED": "0"}
     argv = [
@@ -100,7 +130,7 @@ def _label(package: Package, scratch: Path, file: Path) -> None:
         *(f"--ignore={package.tests}/{name}" for name in package.left_out),
         *("-p", "benchmarks.regressions.labeller"),
         *(f"--label-package={package.name}", f"--label-file={file}"),
-        f"--label-wrong={_WRONG_PER_PACKAGE[half]}",
+        f"--label-wrong={package.wrong}",
     ]
     root = _unpacked(package, scratch)
     done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)

@@ -40,6 +40,16 @@ async def test_feedback_and_the_projects_evidence_lead_to_the_fault(project, tmp
     assert await mistakes(project, tmp_path) == []
 
 
+@each_project("callers.txt")
+async def test_the_calls_that_lead_to_the_target_or_its_closures_are_varied(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
+@each_project("evidence.txt")
+async def test_the_domain_holds_what_the_original_provides_for(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
 async def test_a_seed_gives_the_same_counterexample(tmp_path):
     [project] = (each for each in read("search.txt") if each.name == "learned")
     found = []

@@ -79,6 +79,16 @@ class Coverage:
         )
         return found + [("original", at) for at in filters if not self.faults.get(("original", at))]
 
+    def frontier(self) -> set[Spot]:
+        """Finds the reached sites that come last before changed code that has not run, or any."""
+        aims: set[Spot] = set()
+        unreached: list[Spot] = [("original", at) for at in self.unreached("original")]
+        for version, at in self.untested() or unreached:
+            is_true = self._kind(version, at) == "true"
+            earlier = [each for each in self.reached[version] if each <= at + is_true]
+            aims.update([(version, max(earlier))] if earlier else [])
+        return aims
+
     def _kind(self, version: VersionName, at: int) -> str:
         return self.sites[version][at]["kind"]
 

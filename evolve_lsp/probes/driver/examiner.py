@@ -283,7 +283,9 @@ class Examiner:
             return False
         # Sets that only reorder the arguments or the state do not excuse another result.
         is_of_result = _is_of_result(self._mismatch(steady))
-        found = filter(None, (verdicts.judge(case, *pair, self.rules).mismatch for pair in pairs))
+        # Nor does a mere reordering excuse other contents.
+        rules = rules if spares_numbers else self.rules
+        found = filter(None, (verdicts.judge(case, *pair, rules).mismatch for pair in pairs))
         return any(_is_of_result(each) or not is_of_result for each in found)
 
     def _is_plainer(self, text: str, case: Node) -> bool:

@@ -83,10 +83,14 @@ class ProjectEvidence(NamedTuple):
     classes: dict[str, ClassDescription]
     callers: list[PackedTable]
     """Further calls that come to the target: of other functions, and in the documentation."""
+    rest: tuple[str, int] | None = None
+    """The name and the position of the parameter that takes any number of arguments."""
 
 
 class CaseSet:
-    def __init__(self, held_at: CallId | None, hints: Hints) -> None:
+    def __init__(self, held_at: CallId | None, hints: Hints, is_indirect: bool = False) -> None:
+        self.is_indirect = is_indirect
+        """Whether the cases call other functions that come to the target, and so are not timed."""
         self.held_at = held_at
         """The call of the tests whose process these cases need, unless any process will do."""
         self.hints = hints
@@ -135,6 +139,9 @@ class CaseSet:
             cases = [seed.case() for seed in self.usual_seeds or self.seeds]
             self._domain = self.domain_of(cases, ())
         return self._domain
+
+    def forget_domain(self) -> None:
+        self._domain = None
 
     def domain_of(self, cases: list[Node], unvaried: Iterable[str]) -> Domain:
         if self.schema:
@@ -196,7 +203,8 @@ class StudyFindings:
     @property
     def timed(self) -> CaseSet | None:
         """The case set that gives the best timing."""
-        usable = [each for each in self.case_sets if each.workloads or each.usual_seeds]
+        direct = (each for each in self.case_sets if not each.is_indirect)
+        usable = [each for each in direct if each.workloads or each.usual_seeds]
         return next(iter([each for each in usable if each.has_grown] or usable), None)
 
     def mutator(

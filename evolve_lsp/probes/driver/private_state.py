@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from ..inputs.domain import Domain
-from ..inputs.sequences import INSTANCES, add_step, method_arguments, repeat_step
+from ..inputs.sequences import INSTANCES, add_step, guessed_value, known_values, repeat_step
 from ..protocol.worker import JobReport
 from ..values import nodes
 from ..values.compare import key_of
@@ -192,9 +192,14 @@ class PrivateState:
             for how, method, parameters in self._classes[name]["methods"]:
                 for _ in range(_GUESSES if parameters else 1):
                     longer = Node("case", case.tag, None, case.items)
-                    values = method_arguments(parameters, case, self._domain, self._rng)
+                    values = [self._argument(case, method, each) for each in parameters]
                     add_step(longer, how, method, ["self", *parameters], [subject, *values])
                     yield longer
+
+    def _argument(self, case: Node, method: str, parameter: str) -> object:
+        if known := known_values(self._domain, method, parameter):
+            return nodes.copy(self._rng.choice(known))
+        return guessed_value(case, self._domain, self._rng)
 
 
 def _attribute(report: JobReport, name: str) -> Node:

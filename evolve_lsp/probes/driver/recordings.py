@@ -39,7 +39,7 @@ def _joined(calls: list[RecordedCall]) -> list[RecordedCase]:
     group_of: dict[int, list[Node]] = {}
     starts: dict[int, RecordedCall] = {}
     lone = []
-    for call in calls:
+    for call in (each for each in calls if each["case"]):
         case = nodes.unpack(call["case"])
         step = case.children[0]
         used = nodes.needs(step)

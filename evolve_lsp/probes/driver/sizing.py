@@ -19,6 +19,8 @@ _HEAVIEST = 20_000
 _PROBE_WEIGHT = 900
 _MOST_SEEDS, _MOST_PROBES, _MOST_TRIED, _MOST_KEPT = 8, 48, 7, 3
 _STEPS = 14
+_TICK = 1e-8
+"""The least time that a call counts as, since a clock may not have moved."""
 _LARGEST_FACTOR = 1e8
 _FAILURES = {
     "raised": "raises",
@@ -52,7 +54,7 @@ class Sizing:
 
     def _cost(self, report: JobReport) -> float | None:
         if report["status"] == "ok":
-            return float(report["seconds"])
+            return max(_TICK, report["seconds"])
         self.problem = f"the original {_FAILURES[report['status']]} {report['error'] or ''}"
         return math.inf if report["status"] == "timeout" else None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 import time
+from contextlib import ExitStack, suppress
 from functools import cached_property
 
 from ..inputs.rows import RowSchema
@@ -14,17 +15,20 @@ from ..protocol.worker import TableDescription, TrialJob
 from ..values import nodes
 from ..values.case_text import outline, show_case, sketch
 from ..values.nodes import Node, atoms
-from . import recordings, set_up, verdicts
+from . import recordings, search, set_up, verdicts
 from .backend import UNCHANGED, Backend
 from .evidence import gather_evidence, reaches_target
+from .examiner import Differs, Examiner
 from .findings import ENDLESS, FINITE, CaseRecipe, CaseSet, Seed, StudyFindings, Workload
 from .recordings import RecordedCase
+from .search.input_search import THOROUGH, InputSearch
 from .sizing import Sizing
 from .steadiness import check_steadiness
 from .worker_process import WorkerFailed, WorkerProcess
 
 _RECORDED = "the tests' calls"
 _DOCUMENTED = "the tests' and the documentation's calls"
+_SEARCHED = "the tests' calls, and variations of them that do not raise"
 _MOST_HELD, _MOST_DOCUMENTED = 3, 12
 _RECORDED_SECONDS = 20.0
 _USABLE = ("ok", "raised", "crashed")
@@ -69,10 +73,13 @@ class _Study:
         self._study_cases(None, [each for each in cases if each.is_portable])
         if findings.timed is None or findings.timed.schema:
             unportable = cases  # They may need what the tests had set up around them.
-        is_recorded = self._result["origin"] in (_RECORDED, _DOCUMENTED)
+        most_held = _MOST_HELD
+        if not findings.case_sets and self._study_callers():
+            most_held = 1
+        is_recorded = self._result["origin"] in (_RECORDED, _DOCUMENTED, _SEARCHED)
         if backend.can_hold_tests and is_recorded and not backend.public_methods():
             richest = sorted(unportable, key=lambda each: -recordings.richness(each.case))
-            for each in [one for one in richest if len(one.case.items) == 1][:_MOST_HELD]:
+            for each in [one for one in richest if len(one.case.items) == 1][:most_held]:
                 self._study_cases(each.call_id, [each])
         findings.save(backend)
         return {
@@ -100,6 +107,7 @@ class _Study:
             given = (each["case"] for each in evidence.values if each["origin"] != "type")
             cases += map(nodes.unpack, (*given, *evidence.callers))
         found = [*(atom for case in cases for atom in atoms(case)), *self._hints.constants]
+        found += self._backend.learned
         found += (
             v for each in self._findings.case_sets if each.schema for v in each.schema.values()
         )
@@ -126,7 +134,8 @@ class _Study:
             uncopyable = next(filter(None, (call["uncopyable"] for call in calls)), None)
             self._obstacle = "the calls that were recorded cannot be made again"
             self._obstacle += f", since they hold {uncopyable}" if uncopyable else ""
-        backend.interpret([case for each in cases for case in (each.case, each.by_history) if case])
+        direct = [case for each in cases for case in (each.case, each.by_history) if case]
+        backend.interpret([*direct, *recordings.callers_in(processes)])
         return cases
 
     def _study_cases(self, held_at: CallId | None, recorded: list[RecordedCase]) -> None:
@@ -155,10 +164,28 @@ class _Study:
                 with self._start_worker(held_at) as twin:
                     self._findings.is_steady &= check_steadiness(case_set, worker, twin)
                 gather_evidence(self._backend, self._findings, case_set, worker, entry, further)
+                if not (case_set.usual_seeds or held_at):
+                    self._admit_searched(case_set, worker)
                 if not self._sized_after_set_up(case_set, worker, given):
                     self._adopt(case_set, worker, self._workloads(case_set, worker, given))
         except WorkerFailed as failure:
             self._obstacle = f"it {failure}"
+
+    def _study_callers(self) -> bool:
+        """Compares through the callers, whose arguments may be copied if the target's cannot."""
+        backend, findings = self._backend, self._findings
+        if not recordings.callers_in(backend.recorded()):
+            return False
+        case_set = CaseSet(None, self._hints, is_indirect=True)
+        with suppress(WorkerFailed), self._start_worker(None) as worker:
+            entry = worker.describe(None)
+            findings.state_paths |= frozenset(entry["state_paths"])
+            gather_evidence(backend, findings, case_set, worker, entry, [])
+            self._admit(case_set, worker, list(map(nodes.unpack, case_set.evidence.callers)))
+            with self._start_worker(None) as twin:
+                if case_set.usual_seeds and check_steadiness(case_set, worker, twin):
+                    findings.case_sets.append(case_set)
+        return bool(findings.case_sets)
 
     def _workloads(
         self, case_set: CaseSet, worker: WorkerProcess, given: list[Workload]
@@ -226,6 +253,15 @@ class _Study:
             self._admit(case_set, worker, cases)
             if self._result["origin"] == _RECORDED:
                 self._result["origin"] = _DOCUMENTED
+
+    def _admit_searched(self, case_set: CaseSet, worker: WorkerProcess) -> None:
+        with ExitStack() as stack, suppress(Differs):
+            examiner = Examiner(self._backend, self._findings, case_set, stack)
+            found = search.returning_cases(InputSearch(examiner, THOROUGH, None))
+            if cases := recordings.varied(found, _MOST_DOCUMENTED):
+                self._admit(case_set, worker, cases)
+                case_set.forget_domain()
+                self._result["origin"] = _SEARCHED
 
     def _generated(
         self, case_set: CaseSet, worker: WorkerProcess, generator: GeneratorSource

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from ..protocol.worker import JobReport, TrialJob
 from ..values import nodes
 from ..values.compare import key_of
-from ..values.nodes import Node
+from ..values.nodes import Node, type_of
 from ..values.render import show
 
 _MARK = "<varies>"
@@ -123,7 +123,7 @@ class _Masker:
     def _masked(self, old: _Group, new: _Group, path: str) -> tuple[object, object] | None:
         """Returns what takes the place of both values, or None if they stay."""
         before, after = ([self._signature(each) for each in group] for group in (old, new))
-        if _is_volatile(before, after):
+        if _is_volatile(before, after) and not _is_another_type(old, new):
             if all(type(each) is str for each in (*old, *new)):
                 return _masked_texts(old, new)
             return None if _is_another_moment(old, new[0]) else (_varies(), _varies())
@@ -226,6 +226,14 @@ def _seconds(value: object) -> float | None:
     if type(value) is float or (type(value) is int and value not in _ADDRESSES):
         return float(value) if _EARLIEST_MOMENT < value < 1e20 else None
     return None
+
+
+def _is_another_type(old: _Group, new: _Group) -> bool:
+    """Whether the original's value varies within one type, which the rewrite's never has."""
+    before, after = (
+        {"int" if type(each) is float else type_of(each) for each in group} for group in (old, new)
+    )
+    return len(before) == 1 and before.isdisjoint(after)
 
 
 def _is_another_moment(old: _Group, new: object) -> bool:

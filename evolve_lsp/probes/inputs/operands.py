@@ -57,12 +57,13 @@ class Substitutions:
             return
         if type(old) is float and type(new) is int and abs(new) < 1e100:
             new = float(new)
-        if type_of(old) != type_of(new):
-            return
         steps = (0,) if is_exact else (0, 1, -1)
         values = [new + step for step in steps] if type(new) in (int, float) else [new]
         key = key_of(old)
         same = self._spots(lambda place: _is_small(place.value) and key_of(place.value) == key)
+        if type_of(old) != type_of(new):
+            yield from ((at, methodcaller("put", new)) for at, _ in same[:1])
+            return
         yield from ((at, methodcaller("put", value)) for at, _ in same for value in values)
         if isinstance(old, (str, bytes)):
             yield from self._within(old, new)

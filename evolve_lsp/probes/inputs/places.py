@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple, cast
 
 from ..values.nodes import COLLECTIONS, SETS, Node, kind_of, type_of, walk
+from ..values.recipes import is_plain_call
 
 _OPEN_KINDS = COLLECTIONS | {"object", "array", "scalar", "series", "frame"}
 _OPEN_KINDS |= {"history", "call", "mock", "file", "stream", "bigint"}
@@ -65,7 +66,7 @@ def places(
     for holder, column, is_collection, is_sealed in pending:
         for slots, at, inner in _slots(holder, column, is_collection):
             value = slots[at]
-            node = value if type(value) is Node and value.kind in _OPEN_KINDS else None
+            node = value if type(value) is Node and _is_open(value) else None
             gathers = node is not None and _is_collection(node, holder, is_collection, fields)
             yield CasePlace(slots, at, inner, holder, gathers, is_sealed or inner in sealed)
             if node and id(node) not in seen:
@@ -74,11 +75,19 @@ def places(
                 pending.append((node, folds.get(inner, inner), gathers, is_sealed or is_closed))
 
 
+def _is_open(node: Node) -> bool:
+    """Whether the node's parts can be changed. A constructor checks those that it is given."""
+    return node.kind in _OPEN_KINDS or (node.kind == "reduced" and is_plain_call(node))
+
+
 def _slots(
     holder: Node, column: str, is_collection: bool
 ) -> Iterator[tuple[list[object], int, str]]:
     positions = range(len(holder.items))
-    if is_collection:
+    if holder.kind == "reduced":
+        arguments = holder.children[1].items
+        yield from ((arguments, at, f"{holder.tag}[{at}]") for at in range(len(arguments)))
+    elif is_collection:
         if holder.keys:
             yield from ((holder.keys, at, column + "{}") for at in positions)
         inner = column + "[]"

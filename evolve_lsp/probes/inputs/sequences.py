@@ -67,12 +67,27 @@ def constructed(case: Node) -> Iterator[Node]:
         yield twin
 
 
-def method_arguments(
-    parameters: list[str], case: Node, domain: Domain, rng: random.Random
-) -> list[object]:
-    """Guesses arguments: what a parameter of that name was given, or else a value of the case."""
-    atoms = [p.value for p in islice(domain.places(case), 100) if type(p.value) in (int, str)]
-    return [nodes.copy(rng.choice(domain.pools.get(name) or [0, *atoms])) for name in parameters]
+def known_values(domain: Domain, method: str, parameter: str) -> list[object]:
+    """Lists what the project gives to this parameter, or else to others of its name."""
+    pools = domain.pools
+    namesakes = (pool for column, pool in pools.items() if column.endswith(f".{parameter}"))
+    pool = pools.get(f"{method}.{parameter}") or pools.get(parameter) or next(namesakes, [])
+    return [] if all(each is None for each in pool) else pool
+
+
+def guessed_value(case: Node, domain: Domain, rng: random.Random) -> object:
+    """Picks a type, and then a plain value of that type or one of the case's own."""
+    found = (place for place in islice(domain.places(case), 100) if not place.is_sealed)
+    given = (p.value for p in found if p.holder.kind != "history")
+    usable = (each for each in given if kind_of(each) not in ("call", "made"))
+    by_type: dict[str, list[object]] = {"int": [0, 1], "str": ["1", "1", "a"]}
+    by_type["str"] += (
+        name for step in case.children for name in step.names[step.call.positional :]
+    )
+    for value in (each for each in usable if nodes.size(each) < _LARGEST_ARGUMENT):
+        by_type.setdefault(nodes.type_of(value), []).append(value)
+    values = by_type[rng.choice(("int", "str", *by_type))]
+    return nodes.copy(rng.choice(rng.choice((values, values[:2]))))
 
 
 def holding(case: Node, domain: Domain) -> Node | None:

@@ -6,7 +6,7 @@ import random
 import re
 from collections.abc import Sequence
 
-FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "٣", "²", "\u00a0")
+FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "א", "٣", "²", "\u00a0", "\u0301")
 _CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
 _SEPARATORS = (",", ",", ", ", " ", ".", "\n", "\n", ";")
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
@@ -51,13 +51,13 @@ def _with_word(text: str, word: str, rng: random.Random) -> str:
 
 
 def _restructured(text: str, word: str, rng: random.Random) -> str:
-    """Repeats, drops, nests or encloses a phrase, which most grammars allow."""
+    """Repeats, drops, nests, encloses or subscripts a phrase, which most grammars allow."""
     phrases = _phrases(text)
     (start, end), donor = rng.choice(phrases), text[slice(*rng.choice(phrases))]
     phrase = text[start:end]
     opening, closing = rng.choice([each for each in _PAIRS if each[0] in text] or _PAIRS)
     joint = rng.choice((*_SEPARATORS, word, f" {word} "))
-    inner = rng.randint(0, len(phrase))
+    inner, (left, right) = rng.randint(0, len(phrase)), rng.choice(_PAIRS[:3])
     options = [
         phrase + joint + phrase,
         phrase + joint + phrase,
@@ -65,6 +65,7 @@ def _restructured(text: str, word: str, rng: random.Random) -> str:
         donor,
         "",
         opening + phrase + closing,
+        phrase + left + rng.choice(("", "1", donor)) + right,
         opening * 2 + phrase + closing * 2,
         phrase[:inner] + rng.choice(("\n", "\\", "\\\n", word)) + phrase[inner:],
     ]

@@ -24,6 +24,7 @@ class ObjectHistory(TypedDict):
 
 class _RequiredOfCall(TypedDict):
     case: PackedTable
+    """The call, or nothing in a record that has a `caller`."""
     call_id: CallId
     history: ObjectHistory | None
     is_portable: bool
@@ -37,5 +38,5 @@ class _RequiredOfCall(TypedDict):
 
 class RecordedCall(_RequiredOfCall, total=False):
     caller: PackedTable
-    """The call of the project's function through which the test came to the target."""
+    """The calls through which a test came to the target, or to a closure that it made."""
     thread: int

@@ -168,6 +168,8 @@ class EntryDescription(TypedDict):
     """The parameters of the function through which the target is called, and its state."""
 
     positional: list[str]
+    rest: str | None
+    """The parameter that takes any number of arguments, if the calls name them by it."""
     optional: list[str]
     defaults: dict[str, object]
     state_paths: list[str]

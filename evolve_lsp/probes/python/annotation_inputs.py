@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import collections
 import collections.abc as abc
+import contextlib
 import dataclasses
 import datetime
 import decimal
 import enum
 import fractions
 import inspect
+import io
 import os
 import pathlib
 import random
+import re
 import sys
 import types
 import typing
+import uuid
 from typing import Any, Callable
 
 _WORDS = ("apple", "pear", "plum", "fig", "Lime", "kiwi", "a pear and a fig", "a1")
@@ -35,6 +39,15 @@ _ATOMS: dict[object, Callable[[random.Random], object]] = {
     datetime.date: lambda rng: datetime.date(2024, 1, rng.randrange(1, 9)),
     datetime.datetime: lambda rng: datetime.datetime(2024, 1, rng.randrange(1, 9), 12),
     datetime.timedelta: lambda rng: datetime.timedelta(hours=rng.randrange(48)),
+    datetime.time: lambda rng: datetime.time(rng.randrange(24), 30),
+    datetime.tzinfo: lambda rng: datetime.timezone(datetime.timedelta(hours=rng.randrange(-3, 4))),
+    bytearray: lambda rng: bytearray(rng.choice(_WORDS).encode()),
+    slice: lambda rng: slice(rng.choice((None, 0, 1, -2)), rng.choice((None, 1, 3, -1))),
+    range: lambda rng: range(rng.randrange(6)),
+    re.Pattern: lambda rng: re.compile(rng.choice(("p.", "[a-z]+", r"\s"))),
+    uuid.UUID: lambda rng: uuid.UUID(int=rng.getrandbits(128)),
+    **dict.fromkeys((typing.TextIO, io.StringIO), lambda rng: io.StringIO(rng.choice(_WORDS))),
+    **dict.fromkeys((typing.BinaryIO, io.BytesIO), lambda rng: io.BytesIO(b"pear")),
 }
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection, abc.Container)
 _COLLECTIONS: dict[object, Callable[[list[object]], object]] = {
@@ -58,6 +71,7 @@ _OPEN: dict[object, tuple[object, ...]] = {
 }
 """The types that stand for each hint which allows nearly anything."""
 _DEEPEST = 4
+_EXACT_COUNTS = (0, 1, 1, 2, 2, 3, 5)
 
 
 class UnknownType(Exception):
@@ -109,14 +123,17 @@ def value_for(
     def inner(part: object) -> object:
         return value_for(part, rng, scope, depth + 1, is_exact)
 
-    count = rng.randrange(2, 7) if depth < _DEEPEST - 1 else 0
+    count = rng.choice(_EXACT_COUNTS) if is_exact else rng.randrange(2, 7)
+    count *= depth < _DEEPEST - 1
     if origin in _ATOMS:
         return _ATOMS[origin](rng)
     if origin is typing.Literal:
         return rng.choice(parts)
     if origin in (typing.Union, getattr(types, "UnionType", typing.Union)):
         is_too_deep = depth >= _DEEPEST and type(None) in parts
-        return None if is_too_deep else inner(rng.choice(parts))
+        return None if is_too_deep else _of_any(rng.sample(parts, len(parts)), inner)
+    if origin is type and parts and isinstance(named := _plain(parts[0], scope), type):
+        return named
     if is_exact and not parts and origin in (*_COLLECTIONS, *_MAPPINGS, tuple):
         count = 0
     if origin in _COLLECTIONS:
@@ -130,6 +147,13 @@ def value_for(
         is_open = not parts or parts[-1] is ...
         return tuple(map(inner, [parts[0] if parts else int] * count if is_open else parts))
     return _instance(origin, rng, inner, depth)
+
+
+def _of_any(hints: list[object], make: Callable[[object], object]) -> object:
+    for hint in hints[:-1]:
+        with contextlib.suppress(UnknownType):
+            return make(hint)
+    return make(hints[-1])
 
 
 def _plain(hint: object, scope: dict[str, object]) -> object:

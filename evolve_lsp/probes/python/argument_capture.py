@@ -113,7 +113,8 @@ class ArgumentCapture(Capture):
     ) -> Table:
         """Captures a case of one step. `tag` is how it calls, what, and the step's number."""
         how, name, number = tag
-        keys = [*parameter_names(function, len(args)), *kwargs]
+        subject = ["function"] * (how == "result")
+        keys = [*subject, *parameter_names(function, len(args) - len(subject)), *kwargs]
         values = [*args, *kwargs.values()]
         extra = SimpleNamespace(**scope) if scope else None
         items = list(map(self._argument, values))

@@ -35,6 +35,7 @@ def describe(target: LoadedTarget) -> EntryDescription:
         "defaults": defaults,
         "optional": [each.name for each in parameters if each.default is not each.empty],
         "positional": [each.name for each in parameters if each.kind < each.VAR_POSITIONAL],
+        "rest": next((each.name for each in parameters if each.kind is each.VAR_POSITIONAL), None),
         "forks_per_call": target.needs_fork_per_call,
         "state_paths": sorted(target.state.known_paths()),
     }

@@ -5,28 +5,20 @@ Varying its attributes instead would give states that the class never allows.
 
 from __future__ import annotations
 
-import functools
-import inspect
 from collections.abc import Mapping, Sequence
-from time import perf_counter
 from types import FunctionType
-from typing import Any, Callable
+from typing import Callable
 
 from ..protocol import table
 from ..protocol.recording import ObjectHistory
 from ..values.capture import TooLarge
 from ..values.names import NameResolver
 from .argument_capture import ArgumentCapture
+from .clocks import real_time
+from .disguise import LAZY, disguised, without_defaults
 
 _MOST_CALLS, _MOST_OBJECTS, _MOST_SECONDS = 100, 300, 1.5
 _CHANGERS = ("__init__", "__setitem__", "__delitem__", "__iadd__", "__call__")
-
-
-def disguised(wrapper: Callable[..., object], function: Any) -> Callable[..., object]:
-    """Gives a wrapper the function's name and its defaults, which some decorators pass on."""
-    for name in ("__defaults__", "__kwdefaults__"):
-        setattr(wrapper, name, getattr(function, name, None))
-    return functools.wraps(function)(wrapper)
 
 
 class HistoryRecorder:
@@ -46,8 +38,8 @@ class HistoryRecorder:
         inherited = {name: each for base in bases for name, each in vars(base).items()}
         found = {n: each for n, each in inherited.items() if getattr(owner, n, None) is each}
         for name, member in {**found, **vars(owner)}.items():
-            is_lazy = inspect.isgeneratorfunction(member) or inspect.iscoroutinefunction(member)
-            if inspect.isfunction(member) and not is_lazy and (name[0] != "_" or name in _CHANGERS):
+            is_eager = type(member) is FunctionType and not member.__code__.co_flags & LAZY
+            if is_eager and (name[0] != "_" or name in _CHANGERS):
                 type.__setattr__(owner, name, self._watched(member, name))
         return owner
 
@@ -62,7 +54,8 @@ class HistoryRecorder:
         def watched(*args: object, **kwargs: object) -> object:
             if self._is_inside or not args or not self._follows(args[0], name):
                 return method(*args, **kwargs)
-            call = self._captured(method.__get__(args[0]), name, args[1:], kwargs)
+            given, named = without_defaults(method, args, kwargs)
+            call = self._captured(method.__get__(args[0]), name, given[1:], named)
             self._is_inside = True
             try:
                 return method(*args, **kwargs)
@@ -91,11 +84,11 @@ class HistoryRecorder:
     def _captured(
         self, method: object, name: str, args: Sequence[object], kwargs: Mapping[str, object]
     ) -> bytes | None:
-        started, capture = perf_counter(), ArgumentCapture(self._names)
+        started, capture = real_time(), ArgumentCapture(self._names)
         try:
             rows = capture.call(("method", name, 0), method, args, kwargs)
         except (TooLarge, RuntimeError):
             return None
         finally:
-            self._seconds += perf_counter() - started
+            self._seconds += real_time() - started
         return None if capture.live else table.dumps(rows)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import marshal
 import sys
-from time import perf_counter
+
+from .clocks import real_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,10 +43,10 @@ class LoadedModule:
         return self.wrap(self.entry)
 
     def begin(self) -> None:
-        self._began_at, self._began_with = perf_counter(), _traced_bytes()
+        self._began_at, self._began_with = real_time(), _traced_bytes()
 
     def end(self) -> None:
-        self.import_seconds += perf_counter() - self._began_at
+        self.import_seconds += real_time() - self._began_at
         self.import_bytes += _traced_bytes() - self._began_with
 
 

@@ -28,7 +28,7 @@ _MOST_OF_A_SLOT, _MOST_OPERANDS, _MOST_CONSTANTS = 4, 200, 150
 _MOST_KEYS, _MOST_READ = 12, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
-_DEEPEST_CALL = 3
+_DEEPEST_CALL = 5
 _TEXTS = (str, bytes)
 _TABLES = (tuple, list, set, frozenset)
 _Operands = tuple[OperandUse, object, object]
@@ -40,7 +40,7 @@ class OperandLog:
         self._rng = random.Random(len(job["case"]))  # It picks the keys that stand for a table.
         self._lines = set(target.config["lines"])
         self._aims = set(job.get("aims", ()))
-        self._counts: dict[tuple[int, int], int] = {}
+        self._counts: dict[tuple[int, int, int], int] = {}
         self._aimed_rows: list[_Operands] = []
         self._own_rows: list[_Operands] = []
         self._other_rows: list[_Operands] = []
@@ -71,7 +71,9 @@ class OperandLog:
     def add(self, slot: int, use: str, first: Any, second: Any) -> None:
         """Logs a pair of operands. `use` is the hook's word for the operation."""
         aim = self._aim_under_way()
-        self._counts[slot, aim] = count = self._counts.get((slot, aim), 0) + 1
+        # One line of a lexer may try all its patterns.
+        key = (slot, aim, id(first) if isinstance(first, re.Pattern) else 0)
+        self._counts[key] = count = self._counts.get(key, 0) + 1
         unaimed = self._own_rows if slot < SLOTS_OF_A_FILE else self._other_rows
         self._rows = self._aimed_rows if aim else unaimed
         if count > _MOST_OF_A_SLOT or len(self._rows) > _MOST_OPERANDS:

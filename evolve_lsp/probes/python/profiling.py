@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from functools import cache
-from time import perf_counter
+
+from .clocks import real_time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def profiler(file: str, wanted: set[int], costs: list[LineCost]) -> Tracer:
 
     def on_event(frame: FrameType, event: str, _: object) -> Tracer | None:
         nonlocal since
-        now = perf_counter()
+        now = real_time()
         if event == "call":
             code = frame.f_code
             if code.co_filename != file or wanted.isdisjoint(_lines_of(code)):
@@ -51,7 +52,7 @@ def profiler(file: str, wanted: set[int], costs: list[LineCost]) -> Tracer:
         elif event == "line":
             stack[-1] = frame.f_lineno
             cost_of(frame.f_lineno)["hits"] += 1
-        since = perf_counter()
+        since = real_time()
         return on_event
 
     return on_event

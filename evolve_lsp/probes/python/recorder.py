@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import linecache
@@ -9,8 +10,7 @@ import os
 import sys
 import threading
 import tokenize
-from collections.abc import AsyncIterator, Generator, Mapping
-from time import perf_counter
+from collections.abc import Mapping
 from types import FunctionType
 from typing import Any, Callable
 
@@ -22,9 +22,11 @@ from ..values.capture import TooLarge
 from ..values.names import NameResolver, is_memo, is_test_file
 from .argument_capture import ArgumentCapture, is_drainable, names_used
 from .callers import CallerRecorder
+from .clocks import real_time
+from .disguise import LAZY, disguised, without_defaults
 from .effects import Blocked, EffectMonitor
 from .forks import each_in_fork
-from .histories import HistoryRecorder, disguised
+from .histories import HistoryRecorder
 from .loaded_module import LoadedModule
 from .state import StateSnapshot
 
@@ -61,12 +63,13 @@ class CallRecorder:
         """The results that later steps may use, as `ArgumentCapture.made` takes them."""
         self._steps_on: dict[int, int] = {}
         self._histories = HistoryRecorder(self._names)
-        self._callers = CallerRecorder(self._names, config["root"])
+        self._callers = CallerRecorder(self._names, config["root"], self._write_caller)
         module.wrap = self._wrap
         if config["mode"] == "record":
-            module.hold_owner, module.watch_callers = self._histories.watch, self._callers.start
-        # With the wrapper, each level of a recursion takes two frames.
-        sys.setrecursionlimit(sys.getrecursionlimit() * 2)
+            module.hold_owner = self._histories.watch
+            module.watch_callers = lambda: self._callers.start(module.entry)
+        # With the wrapper, each level of a recursion takes three frames.
+        sys.setrecursionlimit(sys.getrecursionlimit() * 3)
         with tokenize.open(config["source"]) as source:
             lines, file = source.readlines(), config["file"]
         linecache.cache[file] = (0, None, lines, file)
@@ -98,9 +101,13 @@ class CallRecorder:
         return member
 
     def _watched(self, function: _Function, how: str, name: str) -> _Function:
-        """Wraps a function in one of its own kind, since decorators and frameworks ask which."""
+        if type(function) is not FunctionType:
+            return function
         note = functools.partial(self._note, function, how, name)
-        wrapper = _lazy_wrapper(function, note)
+
+        def lazy(*args: object, **kwargs: object) -> object:
+            note(args, kwargs)
+            return function(*args, **kwargs)
 
         def plain(*args: object, **kwargs: object) -> object:
             if self._is_serving or getattr(self._thread, "is_inside", False):
@@ -116,7 +123,7 @@ class CallRecorder:
             self._adopt(args[0] if name == "__init__" else result, number)
             return self._follow(result, number, None) if how in ("entry", "result") else result
 
-        return disguised(wrapper or plain, function)
+        return disguised(lazy if function.__code__.co_flags & LAZY else plain, function)
 
     def _adopt(self, value: object, number: int) -> None:
         entry = self._module.entry
@@ -149,8 +156,9 @@ class CallRecorder:
         self._calls += 1
         self._thread.is_inside = True
         EffectMonitor.is_paused = self._config["mode"] == "record"
-        started = perf_counter()
+        started = real_time()
         try:
+            args, kwargs = without_defaults(function, args, kwargs)
             if self._config["mode"] == "live":
                 self._serve_if_wanted(call_id, function, args, kwargs)
                 return None
@@ -159,7 +167,7 @@ class CallRecorder:
             return None  # The tests go on, whatever becomes of the recording.
         finally:
             self._thread.is_inside = EffectMonitor.is_paused = False
-            self._seconds += perf_counter() - started
+            self._seconds += real_time() - started
 
     def _record(
         self, call_id: CallId, function: Any, how: str, name: str, args: _Args, kwargs: _Kwargs
@@ -172,7 +180,7 @@ class CallRecorder:
         elif how == "class":
             function, how, args = function.__get__(entry), "static", args[1:]
         elif how == "result":
-            args, function = (function, *args), None
+            args = (function, *args)
         if how in ("entry", "static"):
             if not self._is_sampled(call_id["number"]):
                 return None
@@ -182,9 +190,10 @@ class CallRecorder:
         history = self._histories.of(args[0]) if how == "entry" and args else None
         is_early = how == "entry" and call_id["number"] < _FIRST_OF_EACH_TEST
         is_whole = history is not None and history["name"] == type(args[0]).__qualname__
-        caller = self._callers.leading_to(entry, args, kwargs, is_whole) if is_early else None
+        if is_early:
+            self._callers.note_entry(args, kwargs, is_whole)
         capturing = self._capturing((how, name, number), function, args, kwargs)
-        self._write(call_id, history, caller, capturing)
+        self._write(call_id, history, capturing)
         return number
 
     def _is_sampled(self, number_in_test: int) -> bool:
@@ -227,7 +236,6 @@ class CallRecorder:
         self,
         call_id: CallId,
         history: ObjectHistory | None,
-        caller: bytes | None,
         capturing: _Capturing,
     ) -> None:
         capture = ArgumentCapture(self._names)
@@ -238,18 +246,29 @@ class CallRecorder:
             [copied] = each_in_fork(drained, [Handles(self._config["own_folders"])], seconds=2.0)
             if isinstance(copied, bytes):
                 data, is_portable = copied, True
-        call: RecordedCall = {
-            "case": data,
+        call = self._blank_call(call_id)
+        call.update({"case": data, "history": history, "is_portable": is_portable})
+        self._append(call)
+
+    def _write_caller(self, caller: bytes) -> None:
+        was_paused, EffectMonitor.is_paused = EffectMonitor.is_paused, True
+        with contextlib.suppress(OSError):
+            self._append({**self._blank_call(CallId(test="", number=0)), "caller": caller})
+        EffectMonitor.is_paused = was_paused
+
+    def _blank_call(self, call_id: CallId) -> RecordedCall:
+        return {
+            "case": b"",
             "call_id": call_id,
-            "history": history,
-            "is_portable": is_portable,
+            "history": None,
+            "is_portable": True,
             "uncopyable": None,
             "module": self._names.importable(self._module.scope["__name__"]),
             "import_path": list(map(os.path.abspath, sys.path)),
             "thread": threading.get_ident(),
         }
-        if caller:
-            call["caller"] = caller
+
+    def _append(self, call: RecordedCall) -> None:
         path = os.path.join(self._config["calls_folder"], f"{os.getpid()}-{id(self)}")
         descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | CHECKED, 0o600)
         try:
@@ -291,24 +310,3 @@ def _globals_read(entry: object, scope: dict[str, object]) -> set[str]:
             found |= new
             pending += [scope[name] for name in new]
     return found
-
-
-def _lazy_wrapper(function: Any, note: Callable[[_Args, _Kwargs], object]) -> _Function | None:
-    def generator(*args: object, **kwargs: object) -> Generator[object, object, object]:
-        note(args, kwargs)
-        return (yield from function(*args, **kwargs))
-
-    async def coroutine(*args: object, **kwargs: object) -> object:
-        note(args, kwargs)
-        return await function(*args, **kwargs)
-
-    async def async_generator(*args: object, **kwargs: object) -> AsyncIterator[object]:
-        note(args, kwargs)
-        async for item in function(*args, **kwargs):
-            yield item
-
-    if inspect.isgeneratorfunction(function):
-        return generator
-    if inspect.iscoroutinefunction(function):
-        return coroutine
-    return async_generator if inspect.isasyncgenfunction(function) else None

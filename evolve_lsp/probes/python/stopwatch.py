@@ -6,11 +6,11 @@ import gc
 import io
 import pickle
 import sys
-from time import perf_counter
 
 from ..protocol.table import PackedTable
 from ..values.build import DEEPEST, CallStep, CaseBuilder
 from .calling import SETTLED, failures, perform, settle
+from .clocks import real_time
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
 from .target import LoadedTarget
@@ -61,9 +61,9 @@ class Stopwatch:
         if is_cold:
             target.state.restore()
         target.enter(steps)
-        started = perf_counter()
+        started = real_time()
         results = perform(target.entry, steps, take, keep=False)
-        seconds = perf_counter() - started
+        seconds = real_time() - started
         if len(steps) == 1 and (raised := failures(results)):
             raise raised[0].error
         return seconds
@@ -96,12 +96,12 @@ class Stopwatch:
 
 def _in_a_row(entry: Function, cases: list[list[CallStep]], take: int) -> float:
     calls = [(steps[0].args, steps[0].kwargs) for steps in cases]
-    started = perf_counter()
+    started = real_time()
     for args, kwargs in calls:
         result = entry(*args, **kwargs)
         if type(result) not in SETTLED:
             settle(result, take, False)
-    return perf_counter() - started
+    return real_time() - started
 
 
 def _cloner(builder: CaseBuilder) -> Callable[[], list[CallStep]]:

@@ -121,6 +121,11 @@ class CallTracer:
         self._sites.update([site + 1] * (not is_mask or not value.all()))
         return value
 
+    def handles(self, kinds: tuple[object, ...]) -> object:
+        """Notes which of a handler's exceptions was raised, since each speaks of other inputs."""
+        self._note_classes(sys.exc_info()[1], kinds)
+        return kinds
+
     def _number(self, key: tuple[int, int], value: Any) -> object:
         """Notes a number. `key` is its site, and the step by which a fault there moves it."""
         site, step = key

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import sys
-from time import perf_counter, process_time
+from time import process_time
 
 from ..isolation.boundary import REACHES_OUTSIDE
 from ..protocol import table
 from ..values.build import CallStep, CaseBuilder
 from ..values.capture import TooLarge
 from .calling import Drained, failures, perform
+from .clocks import real_time
 from .effects import Blocked
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
@@ -161,7 +162,7 @@ def _call(
 ) -> list[object]:
     results, times = [], []
     # The search sizes its inputs by these seconds, which a busy machine must not lengthen.
-    clock = process_time if job["wants"] in COMPARED and "limit" in job else perf_counter
+    clock = process_time if job["wants"] in COMPARED and "limit" in job else real_time
     for builder in builders:
         if job["wants"] in ("time", "memory"):
             target.state.restore()
@@ -233,9 +234,9 @@ def timed_call(target: LoadedTarget, job: TrialJob) -> float:
     steps = target.build(job).steps
     target.enter(steps)
     limit_time(job["seconds"])
-    started = perf_counter()
+    started = real_time()
     perform(target.entry, steps, job["take"], keep=False)
-    seconds = perf_counter() - started
+    seconds = real_time() - started
     limit_time(0)
     return seconds
 

@@ -26,6 +26,14 @@ class Construction(NamedTuple):
     """Whether the call alone makes the value. If not, `named` is state that is set afterwards."""
 
 
+def is_plain_call(node: Node) -> bool:
+    """Whether the recipe only calls the value's class, with arguments that a person would write."""
+    make, given, *rest = node.items
+    is_class = type(make) is Node and make.kind == "ref" and make.ref.path == node.tag
+    is_written = type(given) is Node and bytes not in map(type, given.items)
+    return is_class and is_written and not any(rest)
+
+
 def construction(node: Node) -> Construction:
     make, given, state, items, pairs = (*node.items, None, None, None)[:5]
     arguments = given.items if type(given) is Node else []

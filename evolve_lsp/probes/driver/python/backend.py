@@ -91,6 +91,8 @@ class PythonBackend(Backend):
     def interpret(self, cases: list[Node]) -> None:
         named = (node for case in cases for node in walk(case) if node.kind in _NAMED_KINDS)
         modules = [node.tag[0] for node in named if node.tag and node.tag[0]]
+        calls = (step.call for case in cases for step in case.children)
+        modules += [each.name.partition(":")[0] for each in calls if each.how == "function"]
         is_async = isinstance(self._original.entry, ast.AsyncFunctionDef)
         self.settings.case_modules = list(dict.fromkeys([*modules, *["asyncio"] * is_async]))
 

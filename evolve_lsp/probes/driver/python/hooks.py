@@ -207,6 +207,8 @@ class _Hooks:
         if isinstance(node, ast.ExceptHandler):
             key = f"except {node.type and self._key(node.type)}"
             site = self._site("arm", node, key, tests_type=True, fails=False)
+            if isinstance(node.type, ast.Tuple):
+                node.type = placed(_hook("handles", node.type), node.type)
             node.body = [
                 placed(ast.Expr(_hook("hit", site)), node.body[0]),
                 *self._block(node.body),

@@ -8,6 +8,7 @@ from __future__ import annotations
 from ...inputs.hints import LOWERED_THRESHOLD
 from ...protocol.worker import GeneratorCall
 from ...values import nodes
+from ...values.nodes import Node
 from .. import counterexamples
 from ..backend import VERSIONS, Variant
 from ..examiner import Differs
@@ -24,6 +25,7 @@ from .strategies import called_thrice
 from .surroundings import on_later_days, vary_environment
 
 _SHARES_AFTER_WIDENING = (0.5, 0.25, 0.1)
+_SHARE_WHILE_UNTESTED = 4
 _SUGGESTED_SECONDS = 2.0
 
 
@@ -42,9 +44,13 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     _explore(search, guided)
     provisions = Provisions(search)
     for share in _SHARES_AFTER_WIDENING if is_thorough else _SHARES_AFTER_WIDENING[:1]:
-        if not provisions.explore():
+        if not (provisions.explore() or (is_thorough and provisions.explore_frontier())):
             break
         guided.run(share)
+    if is_thorough and search.coverage.untested():
+        guided.run(_SHARE_WHILE_UNTESTED, while_untested=True)
+        if provisions.explore_frontier() or not search.coverage.untested():
+            guided.run(_SHARES_AFTER_WIDENING[0])
     compare_held_values(search)
     on_later_days(search)
     sizes.every_small_number(search)
@@ -58,6 +64,16 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     if is_thorough:
         sizes.memoized_original(search)
         _with_thresholds_lowered(search, passed)
+
+
+def returning_cases(search: InputSearch) -> list[Node]:
+    """Searches for calls on which the original returns, starting from some on which it raises."""
+    search.start()
+    add_declared(search)
+    _explore(search, GuidedSearch(search), share=0.3)
+    Provisions(search).explore()
+    entries = (each for each in search.corpus.entries if each.is_inside and each.path)
+    return [e.case for e in entries if e.trial.before["status"] == "ok" and nodes.is_direct(e.case)]
 
 
 def _compare_known(search: InputSearch) -> None:

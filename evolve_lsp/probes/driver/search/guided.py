@@ -28,7 +28,6 @@ _LONGEST_LEARNED = 60
 _WEIGHT_OF_AN_AIM = 4
 _KEY_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 """Finds what may be a key in a form that no mask knows, such as a decoded one."""
-_PATIENCE_WHILE_UNTESTED, _BUDGET_WHILE_UNTESTED = 4, 4
 
 
 class GuidedSearch:
@@ -40,32 +39,19 @@ class GuidedSearch:
         self._uses: Counter[tuple[str, str, str]] = Counter()
         self._yields = [[1, 10] for _ in STRATEGIES]
         """How many of each strategy's cases joined the corpus, and how many it made."""
-        self._size = min(BATCH // 4, search.batch_size(search.runner.call_cost, 1))
+        self._size = min(BATCH // 4, search.usual_batch_size)
 
-    def run(self, share: float = 1.0) -> None:
-        """Searches until nothing new turns up, and for longer while changed code is untested."""
+    def run(self, share: float = 1.0, *, while_untested: bool = False) -> None:
+        """Searches until nothing new turns up, or that share of the budget is spent."""
         search, effort = self._search, self._search.effort
         spent, search.last_news = search.runner.spent, search.tried
-        while True:
-            is_urgent = effort.is_thorough and bool(search.coverage.untested())
+        while not while_untested or search.coverage.untested():
             # Code that has shown many paths has more to show.
             patience = effort.patience * share * min(2, 0.5 + len(search.corpus.entries) / 80)
-            patience *= _PATIENCE_WHILE_UNTESTED if is_urgent else 1
-            budget = effort.cost * share * (_BUDGET_WHILE_UNTESTED if is_urgent else 1)
             is_stale = search.tried - search.last_news >= patience and not self._queue
-            if is_stale or search.runner.spent - spent >= budget:
+            if is_stale or search.runner.spent - spent >= effort.cost * share:
                 return
-            self.step(self._frontier())
-
-    def _frontier(self) -> set[Spot]:
-        """Finds the reached sites that come last before changed code that has not run, or any."""
-        coverage, aims = self._search.coverage, set()
-        unreached: list[Spot] = [("original", at) for at in coverage.unreached("original")]
-        for version, at in coverage.untested() or unreached:
-            is_true = coverage.sites[version][at]["kind"] == "true"
-            earlier = [each for each in coverage.reached[version] if each <= at + is_true]
-            aims.update([(version, max(earlier))] if earlier else [])
-        return aims
+            self.step(search.coverage.frontier())
 
     def step(self, aims: set[Spot]) -> list[PairedTrial]:
         """Tries one batch of cases, most of them from entries that reach `aims`."""
@@ -115,9 +101,12 @@ class GuidedSearch:
         search.unread.sort(key=lambda e: (rank(e), changed.isdisjoint(e.spots), not e.is_inside))
         count = max(1, _ENTRIES_READ * self._size // BATCH)
         entries, search.unread = search.unread[:count], search.unread[count:]
-        reports = zip(*(self._operands(version, entries, aims) for version in VERSIONS))
-        for entry, pair in zip(entries, reports):
-            tables = (nodes.unpack(report["operands"]) for report in pair if "operands" in report)
+        # Where the rewrite runs no changed code, its operands are the original's.
+        changing = [e for e in entries if any(v == "rewrite" for v, _ in changed & e.spots)]
+        rewrites = dict(zip(changing, self._operands("rewrite", changing, aims)))
+        for entry, original in zip(entries, self._operands("original", entries, aims)):
+            pair = (original, rewrites.get(entry))
+            tables = (nodes.unpack(r["operands"]) for r in pair if r and "operands" in r)
             rows = [row for each in tables for row in each.children]
             self._queue += islice(self._suggested(entry.case, rows), _MOST_FROM_AN_ENTRY)
         self._rng.shuffle(self._queue)
@@ -132,7 +121,7 @@ class GuidedSearch:
         jobs: list[TrialJob] = [
             {**e.trial.job, "logs_operands": True, "aims": lines} for e in entries
         ]
-        return self._search.runner.alone(version, jobs)
+        return self._search.runner.alone(version, jobs) if jobs else []
 
     def _suggested(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         domain = self._search.domain

@@ -204,6 +204,8 @@ class InputSearch:
                 continue
             if is_heeded:
                 types.unfilled.discard(column)
+                if column in self.guessed and not self.domain.excuse(trial.case):
+                    self.domain.admit(trial.case, is_pooled=True)
                 self.examiner.reconsider(column)
 
     def admit(self, column: str, trials: list[PairedTrial]) -> None:
@@ -215,6 +217,22 @@ class InputSearch:
         for trial in trials:
             if "sites" in trial.before:
                 self.keep(trial)
+
+    def admit_needed_types(self) -> bool:
+        """Takes code that only another type reaches as evidence of that type, if any does."""
+        corpus, domain, sites = self.corpus, self.domain, self.coverage.sites["original"]
+        has_grown = False
+        for entry in [each for each in corpus.entries if not each.is_inside]:
+            new = (at for v, at in entry.path - corpus.usual_spots if v == "original")
+            # A condition that is merely false has no code written for it.
+            is_needed = any(sites[at]["kind"] in ("statement", "arm", "true") for at in new)
+            is_meant = entry.trial.before["status"] in ("ok", "raised")
+            if is_needed and is_meant and not domain.repair(nodes.copy(entry.case)):
+                places = domain.places(entry.case)
+                for column in {p.column: None for p in places if domain.types.departure(p)}:
+                    self.admit(column, [entry.trial])
+                    has_grown = True
+        return has_grown
 
     def compare_some(
         self,
@@ -228,7 +246,7 @@ class InputSearch:
         """Compares the cases of a systematic stage, as far as its share of the budget goes."""
         most, budget = self.effort.stage_inputs * share, self.effort.stage_cost * share
         tried, spent = self.tried, self.runner.spent
-        size = min(_FEWEST_OF_A_STAGE, self.batch_size(self.runner.call_cost, 1))
+        size = min(_FEWEST_OF_A_STAGE, self.usual_batch_size)
         cases = filter(None, cases)
         while self.tried - tried < most and self.runner.spent - spent < budget:
             if not (batch := list(islice(cases, size))):
@@ -237,6 +255,11 @@ class InputSearch:
             if ends_when_slow and any(trial.before["status"] == "timeout" for trial in trials):
                 break
             size = self.batch_size(self.runner.spent - spent, self.tried - tried)
+
+    @property
+    def usual_batch_size(self) -> int:
+        tried = max(1, self.tried)
+        return self.batch_size(max(self.runner.spent, self.runner.call_cost * tried), tried)
 
     def batch_size(self, cost: int, count: int) -> int:
         """Returns a number of inputs that will not overrun a stage's budget by much."""

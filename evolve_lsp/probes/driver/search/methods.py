@@ -1,10 +1,8 @@
-"""Brings the objects of a case into other states, by calling their public methods."""
+"""Makes calls that no test makes: of public methods, of results, and with further arguments."""
 
 from __future__ import annotations
 
-from itertools import islice
-
-from ...inputs import sequences
+from ...inputs import atoms, sequences
 from ...inputs.other_types import plain_functions
 from ...values import nodes
 from ...values.nodes import Node, kind_of
@@ -12,7 +10,7 @@ from .input_search import InputSearch
 
 _Member = tuple[str, str, list[str]]
 _COUNTS, _WEIGHT_IF_NAMED = (1, 1, 2, 3, 5), 8
-_MOST_STEPS, _LONGEST_HISTORY, _LARGEST_GUESS, _MOST_PARTS = 10, 30, 30, 4
+_MOST_STEPS, _LONGEST_HISTORY, _MOST_PARTS = 10, 30, 4
 
 
 def with_more_calls(search: InputSearch, case: Node) -> Node | None:
@@ -66,29 +64,29 @@ def _arguments(
     search: InputSearch, case: Node, method: str, parameters: list[str], prefix: str
 ) -> list[object] | None:
     """Takes what the project gives a parameter of that name. It guesses only as a last resort."""
-    pools, values = search.domain.pools, []
+    domain, rng, values = search.domain, search.rng, []
     for name in parameters:
-        namesakes = (pool for column, pool in pools.items() if column.endswith(f".{name}"))
-        pool = pools.get(f"{method}.{name}") or pools.get(name) or next(namesakes, None)
-        if not pool or all(each is None for each in pool):
-            pool = _guesses(search, case, prefix + name)
-        if not pool:
+        known = sequences.known_values(domain, method, name)
+        # A namesake may be an attribute, which holds the argument in another form.
+        is_own = f"{method}.{name}" in domain.pools or name in domain.pools
+        if (not known or (not is_own and rng.random() < 0.5)) and _may_guess(search, prefix + name):
+            values.append(sequences.guessed_value(case, domain, rng))
+        elif known:
+            values.append(nodes.copy(rng.choice(known)))
+        else:
             return None
-        values.append(nodes.copy(search.rng.choice(pool)))
     return None if "made" in map(kind_of, values) else values
 
 
-def _guesses(search: InputSearch, case: Node, column: str) -> list[object]:
-    """Lists the case's own values. They are outside the domain until they reach new code."""
+def _may_guess(search: InputSearch, column: str) -> bool:
+    """Allows guesses while code is unreached. They are outside the domain until they reach some."""
     types = search.domain.types
     if not (search.effort.is_thorough and search.coverage.unreached("original")):
-        return []
+        return False
     if not types.is_known(column) and column not in search.guessed:
         search.guessed.add(column)
         types.unfilled.add(column)
-    found = (place for place in islice(search.domain.places(case), 100) if not place.is_sealed)
-    given = [p.value for p in found if p.holder.kind != "history" and kind_of(p.value) != "call"]
-    return [0, 1, "1", *(each for each in given if nodes.size(each) < _LARGEST_GUESS)]
+    return True
 
 
 def with_result_called(search: InputSearch, case: Node) -> Node | None:
@@ -97,13 +95,36 @@ def with_result_called(search: InputSearch, case: Node) -> Node | None:
         return None
     case, rng = nodes.copy(case), search.rng
     names = [f"argument{at}" for at in range(rng.choice((0, 1, 1, 1, 2)))]
-    guesses = [_guesses(search, case, name) for name in names]
-    if not all(guesses):
+    if not all(_may_guess(search, name) for name in names):
         return None
     callbacks = list(plain_functions())
-    values = [nodes.copy(rng.choice(rng.choice((each, each, callbacks)))) for each in guesses]
+    guesses = (sequences.guessed_value(case, search.domain, rng) for _ in names)
+    values = [rng.choice((each, each, rng.choice(callbacks))) for each in guesses]
     made = Node("made", (case.children[-1].call.number, None))
     sequences.add_step(case, "result", "", ["function", *names], [made, *values])
+    return case
+
+
+def with_other_rest(search: InputSearch, case: Node) -> Node | None:
+    """Gives more or fewer arguments to a parameter that takes any number."""
+    rest, call, rng = search.case_set.evidence.rest, case.children[0].call, search.rng
+    if not rest or call.how != "entry" or call.positional < rest[1]:
+        return None
+    (name, start), case = rest, nodes.copy(case)
+    step, pool = case.children[0], search.domain.pools.get(name)
+    values = step.items[start : call.positional]
+    if values and rng.random() < 0.4:
+        del values[rng.randrange(len(values))]
+    elif pool:
+        value = nodes.copy(rng.choice(pool))
+        value = rng.choice((value, atoms.nearby(value, search.mutator.constants, rng)))
+        values.insert(rng.randint(0, len(values)), value)
+    elif _may_guess(search, name):
+        count = rng.randint(1, 2)
+        values += [sequences.guessed_value(case, search.domain, rng) for _ in range(count)]
+    step.names[start : call.positional] = [name] * len(values)
+    step.items[start : call.positional] = values
+    step.tag = tuple(call._replace(positional=start + len(values)))
     return case
 
 

@@ -6,7 +6,8 @@ It provides for one if a test of type then takes a branch that no input in the d
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
+from itertools import islice, zip_longest
 
 from ...inputs.options import with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
@@ -14,9 +15,11 @@ from ...protocol.worker import JobReport
 from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
 from ..trial_runner import PairedTrial
+from .corpus import CorpusEntry
 from .input_search import InputSearch
 
 _MOST_COLUMNS, _MOST_PLACES, _BASES = 30, 300, 3
+_FRONTIER_ROUNDS = 2
 _Base = tuple[Node, int]
 """A case, and the number of one of its places."""
 
@@ -28,6 +31,7 @@ class Provisions:
         self._tried: set[tuple[str, str]] = set()
         self._refusals: set[int] = set()
         """The branches by which the original refuses a type. They count for every such type."""
+        self._near: set[CorpusEntry] = set()
 
     def explore(self) -> bool:
         """Tries what has not been tried, and returns whether the domain has grown."""
@@ -39,6 +43,41 @@ class Provisions:
             if is_spent or search.tried - tried > effort.stage_inputs:
                 break
         return has_grown
+
+    def explore_frontier(self) -> bool:
+        """Tries other types in the cases that come nearest to code which no input has run."""
+        search, corpus = self._search, self._search.corpus
+        for _ in range(_FRONTIER_ROUNDS if search.coverage.untested() else 0):
+            aims = search.coverage.frontier()
+            near = [each for each in corpus.entries[::-1] if each.spots & aims]
+            near.sort(key=lambda each: (-len(each.spots & aims), each.trial.cost))
+            fresh = [each.case for each in near if each not in self._near][:_BASES]
+            self._near.update(near)
+            turns = zip_longest(*map(self._with_other_types, fresh))
+            known = set(search.examiner.outside)
+            search.compare_some(case for turn in turns for case in turn)
+            has_grown = search.admit_needed_types()
+            # Nothing speaks for the other values, so a difference on them is not worth stating.
+            for excuse in search.examiner.outside.keys() - known:
+                del search.examiner.outside[excuse]
+            if has_grown:
+                return True
+        return search.admit_needed_types()
+
+    def _with_other_types(self, case: Node) -> Iterator[Node]:
+        """Gives each column, and each option, the values that the code asks about, then others."""
+        search, domain, rounds = self._search, self._domain, []
+        options = search.case_set.evidence.options
+        made = (with_value(case, domain, c, search.defaults.get(c), True) for c in options)
+        for base, only in ((case, None), *zip(made, options)):
+            found = enumerate(islice(domain.places(base), _MOST_PLACES)) if base else ()
+            firsts = {p.column: (at, p) for at, p in list(found)[::-1] if is_replaceable(p)}
+            for at, place in sorted(firsts.values())[:_MOST_COLUMNS]:
+                if base and only in (None, place.column):
+                    values = offers(place, domain, search.other_types.values()).values()
+                    puts = [each.put for each in values]
+                    rounds.append(map(partial(domain.changed, base, at), puts))
+        return (case for turn in zip_longest(*rounds) for case in turn if case)
 
     def _columns(self) -> dict[str, list[_Base]]:
         """Finds a few places in each column. Untyped columns come first, then the shallowest."""
@@ -123,7 +162,7 @@ class Provisions:
         search = self._search
         sites, usual = enumerate(search.coverage.sites["original"]), search.corpus.usual_spots
         untried = (site["tests_type"] and ("original", at) not in usual for at, site in sites)
-        is_asking = bool(search.other_types or self._refusals)
+        is_asking = bool(search.other_types or self._refusals or search.case_set.hints.caught)
         return is_asking or any(untried) or bool(search.coverage.untested())
 
     def _is_evidence(

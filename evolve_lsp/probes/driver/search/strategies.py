@@ -16,7 +16,7 @@ from ...values import nodes
 from ...values.nodes import Node
 from .declared import of_subclasses
 from .input_search import InputSearch
-from .methods import on_another_part, with_more_calls, with_result_called
+from .methods import on_another_part, with_more_calls, with_other_rest, with_result_called
 
 Strategy = Callable[[InputSearch, Node], Optional[Node]]
 _FACTORS = (2, 2, 3, 3, 5, 9, 17, 33)
@@ -107,6 +107,7 @@ STRATEGIES: tuple[tuple[Strategy, float], ...] = (
     (_halved, 1.5),
     (_called_again, 1),
     (with_more_calls, 4),
+    (with_other_rest, 2),
     (on_another_part, 1),
     (with_result_called, 4),
 )

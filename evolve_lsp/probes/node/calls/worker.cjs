@@ -70,6 +70,7 @@ function operationsOf(version) {
       defaults,
       optional,
       positional: parameters,
+      rest: null,
       forks_per_call: false,
       state_paths: version.state.parts.map(({ path }) => path),
     }),
