@@ -13,12 +13,14 @@ from ..values import nodes
 from ..values.nodes import Node, is_direct
 from .backend import Backend
 from .findings import CaseSet, ProjectEvidence, StudyFindings
+from .manuals import with_each_block
 from .recordings import callers_in, varied
 from .worker_process import WorkerProcess
 
 _MOST_CLASSES, _MOST_CALLERS = 12, 20
 _MOST_FILES = 10
 _MOST_TRIED, _LARGEST_FURTHER, _FURTHER_STEPS = 100, 2_000, 30_000
+_MOST_BLOCKS, _BATCH = 300, 20
 _SECONDS, _MOST_STEPS, _CHEAP_STEPS = 2.0, 300_000, 5_000
 _CALLERS_STEPS = 2_000_000
 """What checking and trimming all the calls of other functions may take."""
@@ -36,6 +38,9 @@ def gather_evidence(
     recorded = [] if case_set.held_at else callers_in(backend.recorded())
     others = [*recorded[:_MOST_CALLERS], *_telling(backend, case_set, worker, further)]
     working = _working(backend, case_set, worker, others)
+    working += _working(
+        backend, case_set, worker, _from_manuals(backend, case_set, worker, working)
+    )
     cases = [*(seed.case() for seed in case_set.seeds), *filter(is_direct, working)]
     callers = backend.caller_evidence(entry["positional"], findings.callers)
     findings.expected_errors |= callers.caught
@@ -83,6 +88,28 @@ def _telling(
             found += [case] * (len(found) < _MOST_CALLERS // 2 or not report["sites"] <= reached)
             reached |= report["sites"]
     return found[:_MOST_CALLERS]
+
+
+def _from_manuals(
+    backend: Backend, case_set: CaseSet, worker: WorkerProcess, callers: list[Node]
+) -> list[Node]:
+    """Finds the manuals' texts that run more of the target than the recorded calls do."""
+    known = [*callers, *(seed.case() for seed in case_set.usual_seeds)][:_MOST_CALLERS]
+    made = with_each_block(backend, known, Domain(known, case_set.hints))
+    cases = list(islice(made, 0 if case_set.held_at else _MOST_BLOCKS))
+    own = {at for at, site in enumerate(backend.sites("original")) if site["is_own"]}
+    found: list[Node] = []
+    reached: set[int] = set()
+    pending, room = [*known, *cases] if cases else [], _CALLERS_STEPS // 4
+    while pending and room > 0 and len(found) < _MOST_CALLERS // 2:
+        batch, pending = pending[:_BATCH], pending[_BATCH:]
+        jobs: list[TrialJob] = [{**_traced(case_set, c), "steps": _FURTHER_STEPS} for c in batch]
+        for case, report in zip(batch, worker.trials(jobs, case_set.is_alone)):
+            room -= _CHEAP_STEPS // 4 + report.get("steps", _FURTHER_STEPS)
+            ran = own & report.get("sites", set()) if report["status"] == "ok" else set()
+            found += [case] * (case not in known and not ran <= reached)
+            reached |= ran
+    return found
 
 
 def _working(

@@ -53,6 +53,7 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
     is_untyped = domain.types.is_untyped(place.column)
     found = [(each, True) for each in dialect.current().absent]
     found += [(each, False) for each in learned]
+    found += [(Node("failing", "ValueError"), False)] * (type_class(place.value) == "callable")
     found += [(each, True) for each in _relatives(place, domain)]
     if domain.hints.tries_other_types or is_untyped:
         entry = place.value if type(place.value) in (int, str) else 1

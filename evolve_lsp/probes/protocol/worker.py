@@ -16,12 +16,13 @@ TrialStatus = Literal[
     "ok", "raised", "crashed", "blocked", "unbuildable", "large", "timeout", "died", "skipped"
 ]
 """How a trial ended: `raised` on purpose, `crashed` by accident, or `large` past its limit."""
-OperandUse = Literal["equal", "member", "key", "part", "pattern", "type", "constant"]
+OperandUse = Literal["equal", "member", "key", "choices", "part", "pattern", "type", "constant"]
 """The tag of a row of two operands, which says what the code did with them.
 
 - `equal`: it compared the first with the second.
 - `member`: it looked the first up in a table, of which the second lists some keys.
 - `key`: it looked the first up in a small collection, of which the second lists all keys.
+- `choices`: it looked an argument up in a larger table, of which the second lists all names.
 - `part`: it searched the first, a text, for the second.
 - `pattern`: it matched the first against the regular expression whose source is the second.
 - `type`: it asked whether a value is of a type, of which the second is an example.
@@ -156,7 +157,7 @@ class JobReport(_RequiredOfReport, total=False):
     A row's extra is true if one of the job's `aims` led to it.
     """
     callees: list[tuple[str, int]]
-    """The file and first line of each function that ran elsewhere, if operands are logged."""
+    """The file and first line of each function that ran, if operands are logged."""
     profile: list[LineCost]
     slip: str
     """A phrase for how JavaScript went on with `undefined` or NaN, where Python would raise."""

@@ -25,7 +25,7 @@ from .effects import Blocked
 from .target import LoadedTarget
 
 _MOST_OF_A_SLOT, _MOST_OPERANDS, _MOST_CONSTANTS = 4, 200, 150
-_MOST_KEYS, _MOST_READ = 12, 500
+_MOST_KEYS, _MOST_CHOICES, _MOST_READ = 12, 100, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
 _DEEPEST_CALL = 5
@@ -38,6 +38,7 @@ class OperandLog:
     def __init__(self, target: LoadedTarget, job: TrialJob) -> None:
         self._target = target
         self._rng = random.Random(len(job["case"]))  # It picks the keys that stand for a table.
+        self._case = job["case"]
         self._lines = set(target.config["lines"])
         self._aims = set(job.get("aims", ()))
         self._counts: dict[tuple[int, int, int], int] = {}
@@ -63,10 +64,9 @@ class OperandLog:
             rows += [("constant", None, word) for word in words]
 
     def callees(self) -> list[tuple[str, int]]:
-        """Lists the functions that ran in the project's other files."""
+        """Lists the functions that ran in the project's files."""
         places = ((code.co_filename, code.co_firstlineno) for code in self._functions)
-        own = self._target.config["file"]
-        return [(file, line) for file, line in places if file != own and not is_test_file(file)]
+        return [(file, line) for file, line in places if not is_test_file(file)]
 
     def add(self, slot: int, use: str, first: Any, second: Any) -> None:
         """Logs a pair of operands. `use` is the hook's word for the operation."""
@@ -114,6 +114,11 @@ class OperandLog:
             self._rows.append(("member", key, self._some(keys)))
             if len(keys) <= _MOST_KEYS:
                 self._rows.append(("key", key, tuple(keys)))
+            elif len(keys) <= _MOST_CHOICES and type(key) is str and self._is_given(key):
+                self._rows.append(("choices", key, (*filter(_is_name, keys),)))
+
+    def _is_given(self, text: str) -> bool:
+        return _is_name(text) and text.encode() in self._case
 
     def _some(self, keys: Sequence[object]) -> tuple[object, ...]:
         return tuple(self._rng.sample(keys, min(len(keys), _MOST_KEYS)))
@@ -156,7 +161,8 @@ class OperandLog:
             *self._constants(),
         ):
             longest = _LONGEST_PATTERN if use == "pattern" else _LONGEST_TEXT
-            rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest)))
+            most = _MOST_CHOICES if use == "choices" else _MOST_KEYS
+            rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest, most)))
         with contextlib.suppress(Blocked):
             for kind, value in self._types.items():
                 examples = filter(self._can_copy, self._examples(kind, value))
@@ -177,11 +183,11 @@ class OperandLog:
             return not capture.live
         return False
 
-    def _kept(self, value: Any, longest: int) -> object:
+    def _kept(self, value: Any, longest: int, most: int = _MOST_KEYS) -> object:
         """Returns the value if an input can take it, and None if not."""
         kind, names = type(value), self._target.names
         if kind is tuple:
-            return tuple(self._kept(each, longest) for each in value[:_MOST_KEYS])
+            return tuple(self._kept(each, longest) for each in value[:most])
         if isinstance(value, str) and not hasattr(kind, "_member_map_"):
             value = str.__str__(value) if kind is str else "".join(str.__iter__(value))
             return value if len(value) <= longest and not _is_from_environment(value) else None
@@ -219,6 +225,10 @@ def _words_in(value: object, depth: int = 3) -> Iterator[object]:
 
 def _is_word(text: Any) -> bool:
     return len(text) <= 40 and len(text.split()) < 3
+
+
+def _is_name(value: object) -> bool:
+    return type(value) is str and bool(re.fullmatch(r"[\w.-]{2,40}", value))
 
 
 def _is_from_environment(text: str) -> bool:

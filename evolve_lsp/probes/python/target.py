@@ -40,7 +40,8 @@ class LoadedTarget:
         self.live = live
         """The arguments that only this process has."""
         self.handles = handles
-        self._hooked: list[tuple[FunctionType, CodeType, CodeType]] | None = None
+        self._hooked: list[tuple[FunctionType, CodeType, CodeType, bool]] | None = None
+        """Each function with its plain code, its code with hooks, and whether those note sites."""
         self._uses_hooks = False, False
         self._environment: dict[str, str | None] = {}
         """What the variables that a case has set held before."""
@@ -85,34 +86,35 @@ class LoadedTarget:
         if self._hooked is not None:
             return
         with open(self.config["traced_code"], "rb") as file:
-            module = marshal.load(file)
-        hooked, pending = {}, [module]
+            pending = [(marshal.load(file), True)]
         if os.path.exists(self.config["callee_code"]):
             with open(self.config["callee_code"], "rb") as file:
-                pending += marshal.load(file)
-        for code in pending:
-            hooked[_identity(code)] = code
-            pending += [each for each in code.co_consts if type(each) is CodeType]
+                pending += [(each, False) for each in marshal.load(file)]
+        hooked: dict[tuple[str, str, int, tuple[str, ...]], tuple[CodeType, bool]] = {}
+        for code, has_sites in pending:
+            if has_sites or _identity(code) not in hooked:
+                hooked[_identity(code)] = code, has_sites
+            pending += [(each, has_sites) for each in code.co_consts if type(each) is CodeType]
         names = {name for _, name, _, _ in hooked} - {"<lambda>"}  # A line may hold two of those.
         live = (
             f for f in gc.get_objects() if type(f) is FunctionType and f.__code__.co_name in names
         )
         found = ((each, hooked.get(_identity(each.__code__))) for each in live)
-        self._hooked = [(each, each.__code__, code) for each, code in found if code]
+        self._hooked = [(each, each.__code__, *code) for each, code in found if code]
 
-    def use_hooks(self, in_target_file: bool, in_callees: bool = False) -> None:
+    def use_hooks(self, with_sites: bool, in_callees: bool = False) -> None:
         """Swaps the functions' code in place, so that every reference to them follows."""
-        if (in_target_file, in_callees) != self._uses_hooks:
-            self._uses_hooks = in_target_file, in_callees
-            for function, plain, hooked in self._hooked or ():
-                is_used = in_target_file if plain.co_filename == self.config["file"] else in_callees
+        if (with_sites, in_callees) != self._uses_hooks:
+            self._uses_hooks = with_sites, in_callees
+            for function, plain, hooked, has_sites in self._hooked or ():
+                is_used = with_sites if has_sites else in_callees
                 function.__code__ = hooked if is_used else plain
 
     def unhooked(self, code: CodeType) -> CodeType | None:
         """Returns the code as the project wrote it, or None for a hooked inner function."""
         if "__trace__" not in code.co_names:
             return code
-        return next((plain for _, plain, hooked in self._hooked or () if hooked is code), None)
+        return next((plain for _, plain, hooked, _ in self._hooked or () if hooked is code), None)
 
     def build(self, job: TrialJob) -> CaseBuilder:
         """Returns a builder whose `steps` hold new arguments."""

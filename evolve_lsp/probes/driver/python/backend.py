@@ -72,7 +72,8 @@ class PythonBackend(Backend):
         return self._with_hooks(version, ())[1]
 
     def hook_callees(self, functions: dict[str, list[int]]) -> None:
-        _write(self._callee_code, hooked_callees(functions))
+        found = hooked_callees(functions, self.request["file"], self._original.text)
+        _write(self._callee_code, found)
 
     def _with_hooks(
         self, version: VersionName, lowered: tuple[int, ...]

@@ -4,25 +4,19 @@ from __future__ import annotations
 
 import ast
 import doctest
-import glob
-import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 
 from ...protocol.worker import ExampleDocument
-from ..frozen_state import project_texts
+from ..manuals import manuals
 from .source import FUNCTIONS
 
-_MANUALS = ("README*", "doc*/**/*.rst", "doc*/**/*.md")
-_MOST_FILES, _MOST_DOCUMENTS, _MOST_EXAMPLES = 60, 80, 150
+_MOST_DOCUMENTS, _MOST_EXAMPLES = 80, 150
 
 
 def documents(root: str, trees: dict[str, ast.Module], names: list[str]) -> list[ExampleDocument]:
     """Lists the docstrings of these files and the manuals, first those that use one of `names`."""
-    patterns = (os.path.join(glob.escape(root), each) for each in _MANUALS)
-    manuals = (path for each in patterns for path in sorted(glob.iglob(each, recursive=True)))
-    texts = [("", text) for text in project_texts(islice(manuals, _MOST_FILES))]
+    texts = [("", text) for text in manuals(root)]
     texts += ((file, text) for file, tree in trees.items() for text in _docstrings(tree))
     texts = [(file, text) for file, text in texts if ">>>" in text]
     texts.sort(key=lambda each: [name not in each[1] for name in names])

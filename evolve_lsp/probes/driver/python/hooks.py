@@ -57,10 +57,11 @@ def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedC
     return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites)
 
 
-def hooked_callees(functions: dict[str, list[int]]) -> list[CodeType]:
-    """Hooks the operands of other files' functions, which are given by file and first line."""
+def hooked_callees(functions: dict[str, list[int]], own: str, text: str) -> list[CodeType]:
+    """Hooks the operands of functions given by file and first line. The file `own` has `text`."""
     found = []
-    for number, (file, tree) in enumerate(trees_of(functions), 1):
+    for number, (file, on_disk) in enumerate(trees_of(functions), 1):
+        tree = ast.parse(text) if file == own else on_disk
         run = (f for f in _outer_functions(tree) if first_line(f) in functions[file])
         chosen = {each: each for each in run if has_plain_decorators(each)}
         found.append(_compiled(tree, file, _Hooks([], [], number * SLOTS_OF_A_FILE), chosen))

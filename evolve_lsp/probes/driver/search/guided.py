@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from operator import methodcaller
 
 from ...inputs import patterns
 from ...inputs.operands import Substitutions
@@ -37,6 +38,7 @@ class GuidedSearch:
         self._queue: list[Node] = []
         """The cases that operands suggest, which are tried before random ones."""
         self._uses: Counter[tuple[str, str, str]] = Counter()
+        self._enumerated: set[str] = set()
         self._yields = [[1, 10] for _ in STRATEGIES]
         """How many of each strategy's cases joined the corpus, and how many it made."""
         self._size = min(BATCH // 4, search.usual_batch_size)
@@ -108,7 +110,9 @@ class GuidedSearch:
             pair = (original, rewrites.get(entry))
             tables = (nodes.unpack(r["operands"]) for r in pair if r and "operands" in r)
             rows = [row for each in tables for row in each.children]
-            self._queue += islice(self._suggested(entry.case, rows), _MOST_FROM_AN_ENTRY)
+            usable = list(filter(self._may_use, rows))
+            self._queue += self._with_each_choice(entry.case, usable)
+            self._queue += islice(self._suggested(entry.case, usable), _MOST_FROM_AN_ENTRY)
         self._rng.shuffle(self._queue)
         del self._queue[_MOST_QUEUED:]
 
@@ -123,10 +127,27 @@ class GuidedSearch:
         ]
         return self._search.runner.alone(version, jobs) if jobs else []
 
+    def _with_each_choice(self, case: Node, rows: list[Node]) -> Iterator[Node]:
+        """Gives an argument that is looked up in a table each of the table's keys, once."""
+        domain = self._search.domain
+        tables = {row.items[0]: row.children[1].items for row in rows if row.tag == "choices"}
+        for at, place in enumerate(domain.places(case) if self._search.effort.is_thorough else ()):
+            is_looked_up = (
+                place.holder.kind in ("step", "call")
+                and type(place.value) is str
+                and place.value in tables
+            )
+            if is_looked_up and place.column not in self._enumerated:
+                self._enumerated.add(place.column)
+                keys = filter(None, tables[place.value])
+                yield from (domain.changed(case, at, methodcaller("put", key)) for key in keys)
+
     def _suggested(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         domain = self._search.domain
         substitutions, changes = Substitutions(case, domain, self._rng), []
-        rows = sorted(filter(self._may_use, rows), key=lambda row: bool(row.extra))
+        rows = sorted(
+            (row for row in rows if row.tag != "choices"), key=lambda row: bool(row.extra)
+        )
         pairs = {(row.tag, *map(key_of, row.items)): row for row in rows}
         for (use, first, second), row in pairs.items():
             self._uses[use, first, second] += 1
