@@ -89,6 +89,12 @@ class Coverage:
             aims.update([(version, max(earlier))] if earlier else [])
         return aims
 
+    def survivors(self) -> list[Spot]:
+        return [spot for spot, is_exposed in self.faults.items() if not is_exposed]
+
+    def is_weak(self) -> bool:
+        return bool(self.gap() or self.insensitivity())
+
     def _kind(self, version: VersionName, at: int) -> str:
         return self.sites[version][at]["kind"]
 

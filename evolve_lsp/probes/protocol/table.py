@@ -21,6 +21,8 @@ Table = list[Row]
 PackedTable = bytes
 """A table as `dumps` gives it. In JSON it is the list of its rows."""
 
+LOCALS = ".<locals>."
+"""What stands between a test and a class that it defines, in the name of that class."""
 TABLE_MARK = "table "
 """Starts the name under which a step's globals hold the rows of a database's table."""
 ENVIRONMENT_MARKS = ("os.environ[", "process.env.")

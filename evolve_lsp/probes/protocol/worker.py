@@ -379,7 +379,7 @@ class PythonConfig(WorkerConfig):
     lines: list[int]
     """The lines that a call of the version's own code can run."""
     case_modules: list[str]
-    """The modules that recorded arguments come from, which a worker imports before it forks."""
+    """What a worker loads before it forks: the modules of recorded arguments, or `module:class`."""
     traced_code: str
     """The file that holds the functions with their hooks."""
     callee_code: str

@@ -9,12 +9,12 @@ import contextlib
 import gc
 import inspect
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import CodeType, FunctionType
 from typing import Any
 
 from ..protocol import table
-from ..protocol.table import PackedTable, Row
+from ..protocol.table import LOCALS, PackedTable, Row
 from ..values import classes, nodes
 from ..values.capture import TooLarge
 from ..values.names import NameResolver, attributes, is_test_file, resolve
@@ -176,23 +176,25 @@ class _CallChain:
 
     def _callee(self, call: OuterCall, closure: object) -> tuple[str, object, FunctionType]:
         """Finds a call's name, callee and function. Raises `AttributeError` if it has no name."""
+        for name, found in self._candidates(call, closure):
+            callee = found.fget if isinstance(found, property) else found
+            for function in _layers(callee):
+                if getattr(function, "__code__", None) is call.code:
+                    return name, callee, function
+        raise AttributeError(call.code.co_name)
+
+    def _candidates(self, call: OuterCall, closure: object) -> Iterator[tuple[str, object]]:
+        """Yields the members of the first argument's classes, and then the module's function."""
         name = getattr(closure, "__name__", call.code.co_name)
         subject = call.args[0] if call.args else None
-        bases = (subject if isinstance(subject, type) else type(subject)).__mro__
-        owners = filter(None, map(self._names.of_definition, bases))
-        places = [
-            (module, path if name == "__init__" else f"{path}.{name}") for module, path in owners
-        ]
-        own = self._names.importable(getattr(closure, "__module__", call.module))
-        qualified = getattr(closure, "__qualname__", getattr(call.code, "co_qualname", name))
-        for module, path in (*places, (own, qualified)):
-            with contextlib.suppress(AttributeError):
-                callee = resolve(module, path) if module else None
-                callee = callee.fget if isinstance(callee, property) else callee
-                for function in _layers(callee):
-                    if getattr(function, "__code__", None) is call.code:
-                        return f"{module}:{path}", callee, function
-        raise AttributeError(name)
+        for base in (subject if isinstance(subject, type) else type(subject)).__mro__:
+            if place := self._names.of_definition(base):
+                owner, is_made = ":".join(place), name == "__init__"
+                yield (owner, base) if is_made else (f"{owner}.{name}", getattr(base, name, None))
+        module = self._names.importable(getattr(closure, "__module__", call.module))
+        path = getattr(closure, "__qualname__", getattr(call.code, "co_qualname", name))
+        if module and LOCALS not in path:
+            yield f"{module}:{path}", resolve(module, path)
 
 
 def _layers(callee: Any) -> list[Any]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib import import_module
 
 from ..isolation.boundary import REACHES_OUTSIDE, CannotIsolate, isolate
 from ..isolation.handles import Handles
 from ..protocol import channel
-from ..values.names import NameResolver
+from ..values.names import NameResolver, resolve
 from .forks import limit_time, why_ended
 from .target import LoadedTarget
 from .worker import PythonWorker
@@ -71,10 +70,10 @@ def _work(
         os._exit(0)
 
 
-def _import_all(modules: list[str]) -> None:
-    for name in modules:
+def _import_all(names: list[str]) -> None:
+    for name in names:
         try:
-            import_module(name)
+            resolve(*name.partition(":")[::2])
         except BaseException:  # noqa: BLE001 - the cases that need it then cannot be built
             continue
 

@@ -7,6 +7,8 @@ import sys
 from importlib import import_module
 from types import FunctionType, ModuleType
 
+from ..protocol.table import LOCALS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -25,6 +27,12 @@ def attributes(value: object) -> dict[str, Any]:
 
 def resolve(module: str, path: str) -> Any:
     found = sys.modules.get(module) or import_module(module)
+    if LOCALS in path:
+        from .local_classes import defined
+
+        test, _, inner = path.partition(LOCALS)
+        name, _, path = inner.partition(".")
+        found = defined(found, test + LOCALS + name)
     for part in filter(None, path.split(".")):
         found = getattr(found, part)
     return found
@@ -79,13 +87,21 @@ class NameResolver:
             module, path = getattr(value, "__module__", ""), getattr(value, "__qualname__", None)
         if module not in sys.modules or not isinstance(path, str):
             return None
-        try:
-            if resolve(module, path) is not value:
-                return None
-        except AttributeError:
-            return None
         name = self.importable(module)
-        return (name, path) if name else None
+        return (name, path) if name and self._leads_to(module, path, value) else None
+
+    def _leads_to(self, module: str, path: str, value: object) -> bool:
+        if LOCALS in path:
+            file = getattr(sys.modules[module], "__file__", None) or ""
+            if not (isinstance(value, type) and self.is_project(module) and is_test_file(file)):
+                return False
+            from .local_classes import can_define
+
+            return can_define(sys.modules[module], path)
+        try:
+            return resolve(module, path) is value
+        except AttributeError:
+            return False
 
     def of_singleton(self, value: object) -> tuple[str, str] | None:
         """Finds where the project keeps this very object: a sentinel, say, or a kind of token."""

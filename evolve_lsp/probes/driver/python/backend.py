@@ -17,6 +17,7 @@ from ...protocol import channel
 from ...protocol.commands import DriverRequest, PythonRuntime
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
+from ...protocol.table import LOCALS
 from ...protocol.worker import LoadMode, PythonConfig
 from ...values import render
 from ...values.nodes import Node, walk
@@ -91,9 +92,10 @@ class PythonBackend(Backend):
 
     def interpret(self, cases: list[Node]) -> None:
         named = (node for case in cases for node in walk(case) if node.kind in _NAMED_KINDS)
-        modules = [node.tag[0] for node in named if node.tag and node.tag[0]]
+        places = [node.tag[:2] for node in named if node.tag and node.tag[0]]
         calls = (step.call for case in cases for step in case.children)
-        modules += [each.name.partition(":")[0] for each in calls if each.how == "function"]
+        places += [each.name.split(":") for each in calls if each.how == "function"]
+        modules = [f"{module}:{path}" if LOCALS in path else module for module, path in places]
         is_async = isinstance(self._original.entry, ast.AsyncFunctionDef)
         self.settings.case_modules = list(dict.fromkeys([*modules, *["asyncio"] * is_async]))
 

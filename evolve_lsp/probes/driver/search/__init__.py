@@ -56,6 +56,10 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     sizes.every_small_number(search)
     if is_thorough:
         expose_faults(search, guided)
+        if search.coverage.is_weak() and not search.coverage.untested():
+            provisions.explore_frontier()
+            guided.run(_SHARE_WHILE_UNTESTED / 2)
+            expose_faults(search, guided)
         sizes.past_the_stack(search)
         sizes.past_the_limits_on_length(search)
         sizes.above_the_timed_size(search)

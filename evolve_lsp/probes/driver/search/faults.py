@@ -24,9 +24,9 @@ def expose_faults(search: InputSearch, guided: GuidedSearch) -> None:
     coverage.faults = {**dict.fromkeys(_planted(search), False), **coverage.faults}
     most = runner.spent + 3 * search.effort.stage_cost
     for count in (_FIRST_TRIES, _LATER_TRIES):
-        _try_faults(search, {spot: _richest(search, spot)[:count] for spot in _survivors(search)})
+        _try_faults(search, {spot: _richest(search, spot)[:count] for spot in coverage.survivors()})
     for _ in range(_ROUNDS):
-        if not (survivors := _survivors(search)) or runner.spent > most:
+        if not (survivors := coverage.survivors()) or runner.spent > most:
             break
         trials = list(filter(search.examiner.is_inside, guided.step(set(survivors))))
         _try_faults(search, {spot: _reaching(trials, spot)[:_LATER_TRIES] for spot in survivors})
@@ -43,10 +43,6 @@ def _planted(search: InputSearch) -> list[Spot]:
         )
         found += [(version, at) for at in usable[:_MOST_FAULTS]]
     return found
-
-
-def _survivors(search: InputSearch) -> list[Spot]:
-    return [spot for spot, is_exposed in search.coverage.faults.items() if not is_exposed]
 
 
 def _richest(search: InputSearch, spot: Spot) -> list[PairedTrial]:

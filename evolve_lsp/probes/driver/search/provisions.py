@@ -39,7 +39,7 @@ class Provisions:
         tried, spent, effort = search.tried, search.runner.spent, search.effort
         for column, bases in islice(self._columns().items(), _MOST_COLUMNS):
             has_grown |= self._explore_column(column, bases)
-            is_spent = search.runner.spent - spent > 2 * effort.stage_cost
+            is_spent = search.runner.spent - spent > 3 * effort.stage_cost
             if is_spent or search.tried - tried > effort.stage_inputs:
                 break
         return has_grown
@@ -47,8 +47,8 @@ class Provisions:
     def explore_frontier(self) -> bool:
         """Tries other types in the cases that come nearest to code which no input has run."""
         search, corpus = self._search, self._search.corpus
-        for _ in range(_FRONTIER_ROUNDS if search.coverage.untested() else 0):
-            aims = search.coverage.frontier()
+        for _ in range(_FRONTIER_ROUNDS if search.coverage.is_weak() else 0):
+            aims = search.coverage.frontier() | set(search.coverage.survivors())
             near = [each for each in corpus.entries[::-1] if each.spots & aims]
             near.sort(key=lambda each: (-len(each.spots & aims), each.trial.cost))
             fresh = [each.case for each in near if each not in self._near][:_BASES]
@@ -80,15 +80,18 @@ class Provisions:
         return (case for turn in zip_longest(*rounds) for case in turn if case)
 
     def _columns(self) -> dict[str, list[_Base]]:
-        """Finds a few places in each column. Untyped columns come first, then the shallowest."""
+        """Finds a few places in each column: arguments first, and of those the untyped ones."""
         found: dict[str, list[_Base]] = {}
+        arguments: set[str] = set()
         for case, only in self._bases():
             numbered = list(enumerate(islice(self._domain.places(case), _MOST_PLACES)))
             firsts = {place.column: at for at, place in numbered[::-1] if is_replaceable(place)}
+            arguments.update(p.column for _, p in numbered if p.holder.kind in ("step", "call"))
             for column in sorted(firsts, key=firsts.__getitem__):
                 if only in (None, column):
                     found.setdefault(column, []).append((case, firsts[column]))
-        order = sorted(found, key=lambda column: not self._domain.types.is_untyped(column))
+        is_untyped = self._domain.types.is_untyped
+        order = sorted(found, key=lambda each: (each not in arguments, not is_untyped(each)))
         return {column: found[column][:_BASES] for column in order}
 
     def _bases(self) -> Iterator[tuple[Node, str | None]]:
