@@ -79,6 +79,16 @@ HALVES = {
         Package("mako", "1.3.6", "test", ("test_cmd.py",)),
         Package("h2", "4.1.0", "test"),
         Package("glom", "23.5.0", "glom/test", ("test_cli.py",)),
+        Package("oauthlib", "3.2.2", "tests/oauth2"),
+        Package(
+            "webob",
+            "1.8.9",
+            left_out=("test_client.py", "test_client_functional.py", "test_in_wsgiref.py"),
+        ),
+        Package("validators", "0.34.0"),
+        Package("num2words", "0.5.13", left_out=("test_cli.py",)),
+        Package("pyasn1", "0.6.1"),
+        Package("html2text", "2024.2.26", "test"),
     ),
     "held-out": (
         Package("w3lib", "2.2.1"),

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from evolve_lsp.probes.driver.python.documents import documents
 from evolve_lsp.probes.inputs import extremes, patterns
 from evolve_lsp.probes.inputs.operands import Substitutions
 from evolve_lsp.probes.values.nodes import Node
@@ -76,3 +77,8 @@ def test_the_entries_of_a_long_list_are_separate_objects():
     seed = case_of(rows=[[1]])
     rows = built(extremes.lengthened(seed, domain_of(seed), 0, 40, is_distinct=False))["rows"]
     assert len(set(map(id, rows))) == 40
+
+
+def test_a_manual_gives_its_examples_but_not_those_marked_to_be_skipped(tmp_path):
+    (tmp_path / "README.md").write_text(">>> total([1])\n1\n>>> erase()  # doctest: +SKIP\n")
+    assert documents(str(tmp_path), {}, ["total"]) == [{"file": "", "examples": ["total([1])\n"]}]

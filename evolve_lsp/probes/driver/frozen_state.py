@@ -31,6 +31,15 @@ def project_texts(paths: Iterable[str]) -> list[str]:
     return texts
 
 
+def settings_of(source: str, texts: list[str]) -> list[str]:
+    """Lists the public attributes that a class sets, and that other code assigns as well."""
+    assigned = r"\.([a-zA-Z]\w*)\s*(?::[^=\n]+)?=(?!=)"
+    outside = {
+        name for text in texts for name in re.findall(rf"(?<!self)(?<!this){assigned}", text)
+    }
+    return sorted(outside.intersection(re.findall(rf"(?:self|this){assigned}", source)))
+
+
 def is_changed_from_outside(attribute: str, texts: list[str]) -> bool:
     """Whether code changes the attribute of an object other than its own."""
     pattern = rf"(?<!self)(?<!this)\.{re.escape(attribute)}\b({_STORES})"

@@ -152,6 +152,15 @@ def same_returns(first: JobReport, second: JobReport) -> bool:
     return Comparison().difference(_parts(first).results, _parts(second).results) is None
 
 
+def same_answers(first: JobReport, second: JobReport) -> bool:
+    """Whether two calls return the same, and leave their own object the same."""
+    if not same_returns(first, second):
+        return False
+    steps = (_parts(each).arguments.children[0] for each in (first, second))
+    old, new = (step.field("self") or step.field("this") for step in steps)
+    return Comparison().difference(old, new) is None
+
+
 def _floor(case: Node) -> float:
     has_ints = dialect.current().has_one_number_type
     values = (value for node in nodes.walk(case) for value in node.items)

@@ -12,6 +12,7 @@ SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\
 _QUOTED = re.compile(r"""(?<![\w'"])(['"])([^'"\s]{1,20})\1""")
 INTERRUPTION = "InterruptedError"
 """What a callback raises to test a `finally`. No code raises it by accident."""
+ROUNDINGS = ("int", "round", "floor", "ceil", "trunc", "modf")
 SMALLEST_THRESHOLD, LOWERED_THRESHOLD = 1_000, 3
 """The least size in the code that inputs may not reach, and the size that replaces it."""
 

@@ -80,7 +80,11 @@ def guessed_value(case: Node, domain: Domain, rng: random.Random) -> object:
     found = (place for place in islice(domain.places(case), 100) if not place.is_sealed)
     given = (p.value for p in found if p.holder.kind != "history")
     usable = (each for each in given if kind_of(each) not in ("call", "made"))
-    by_type: dict[str, list[object]] = {"int": [0, 1], "str": ["1", "1", "a"]}
+    by_type: dict[str, list[object]] = {
+        "bool": [True, False],
+        "int": [0, 1],
+        "str": ["1", "1", "a"],
+    }
     by_type["str"] += (
         name for step in case.children for name in step.names[step.call.positional :]
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import doctest
 import inspect
 import os
 import random
@@ -75,14 +74,10 @@ def _is_call(made: object) -> bool:
 
 
 def call_examples(target: LoadedTarget, name: str) -> None:
-    """Runs doctests and calls made up from annotations, in a process that records them."""
+    """Makes calls up from annotations, in a process that records them."""
     scope = target.module.scope
     owner, _, member = name.rpartition(".")
-    entry = _lookup(scope, name)
     with target.effects:
-        for holder in (_lookup(scope, owner), entry) if owner else (entry,):
-            with contextlib.suppress(Exception, Blocked):
-                _run_doctests(holder, scope)
         rng = random.Random(0)
         for _ in range(_EXAMPLES):
             with contextlib.suppress(Exception, Blocked):
@@ -99,7 +94,7 @@ def _lookup(scope: dict[str, object], name: str) -> object:
 def run_document(target: LoadedTarget, document: ExampleDocument) -> None:
     """Runs a docstring's or a manual's examples, in a process that records the target's calls."""
     limit_time(_DOCUMENT_SECONDS)
-    own, names = target.module.scope["__name__"], {}
+    own, names = target.module.scope["__name__"], dict(target.module.scope)
     file = document["file"] and os.path.join(target.config["root"], document["file"])
     with target.effects, contextlib.suppress(Exception, Blocked):
         # A manual often leaves out its imports.
@@ -110,18 +105,6 @@ def run_document(target: LoadedTarget, document: ExampleDocument) -> None:
         os.environ["PYTEST_CURRENT_TEST"] = str(number)  # Each example's first calls are recorded.
         with target.effects, contextlib.suppress(Exception, SystemExit, Blocked):
             exec(compile(source, "doctest", "exec"), names)
-
-
-def _run_doctests(holder: object, scope: dict[str, object]) -> None:
-    holder = getattr(holder, "__func__", holder)
-    documented = [holder, *vars(holder).values()] if isinstance(holder, type) else [holder]
-    for each in documented:
-        names = dict(scope)
-        for example in doctest.DocTestParser().get_examples(inspect.getdoc(each) or ""):
-            if doctest.SKIP in example.options:
-                continue
-            with contextlib.suppress(Exception):
-                exec(compile(example.source, "doctest", "exec"), names)
 
 
 def _call_by_annotations(entry: object, owner: object, member: str, rng: random.Random) -> None:

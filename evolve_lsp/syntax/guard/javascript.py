@@ -7,16 +7,10 @@ from typing import ClassVar
 from tree_sitter import Node
 
 from evolve_lsp.syntax.generic.dialect import Types
+from evolve_lsp.syntax.guard.bindings import Binding, arguments_of, field
 from evolve_lsp.syntax.guard.finder import Capability, Use
-from evolve_lsp.syntax.guard.scopes import (
-    Binding,
-    ScopedFinder,
-    Write,
-    arguments_of,
-    field,
-    name_table,
-    uses_by_name,
-)
+from evolve_lsp.syntax.guard.scopes import ScopedFinder, name_table, uses_by_name
+from evolve_lsp.syntax.guard.writes import Write
 from evolve_lsp.syntax.nodes import ancestors, holds, text_of
 
 _BLOCKS = ("statement_block", "program", "for_statement", "for_in_statement", "switch_body")

@@ -9,8 +9,9 @@ from tree_sitter import Node
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.generic.document import document
+from evolve_lsp.syntax.guard.bindings import Binding, arguments_of, field
 from evolve_lsp.syntax.guard.finder import Capability, Use
-from evolve_lsp.syntax.guard.scopes import Binding, ScopedFinder, arguments_of, field, name_table
+from evolve_lsp.syntax.guard.scopes import ScopedFinder, name_table
 from evolve_lsp.syntax.guard.unread import with_restatements
 from evolve_lsp.syntax.languages import named
 from evolve_lsp.syntax.nodes import ancestors, text_of, with_wrappers

@@ -18,7 +18,7 @@ from ...protocol.commands import DriverRequest, PythonRuntime
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
 from ...protocol.table import LOCALS
-from ...protocol.worker import LoadMode, PythonConfig
+from ...protocol.worker import ExampleDocument, LoadMode, PythonConfig
 from ...values import render
 from ...values.nodes import Node, walk
 from ..backend import (
@@ -135,17 +135,21 @@ class PythonBackend(Backend):
 
     def record_examples(self, hash_seed: int) -> None:
         with self._start(self._config("original", "record", UNCHANGED), hash_seed) as worker:
+            worker.record_documents(self._documents({}))
             worker.record_examples({"entry_name": self.entry_name, "arguments": []})
 
     def documented(self, callers: list[str], hash_seed: int) -> list[list[RecordedCall]]:
-        trees = {self.request["file"]: self._original.tree, **self._caller_trees(callers)}
-        if not (found := documents(self.request["root"], trees, self.entry_name.split(".")[::-1])):
+        if not (found := self._documents(self._caller_trees(callers))):
             return []
         config = self._config("original", "record", UNCHANGED)
         config["calls_folder"] = self._new_folder()
         with suppress(WorkerFailed), self._start(config, hash_seed) as worker:
             worker.record_documents(found)
         return self.recorded(config["calls_folder"])
+
+    def _documents(self, others: dict[str, ast.Module]) -> list[ExampleDocument]:
+        trees = {self.request["file"]: self._original.tree, **others}
+        return documents(self.request["root"], trees, self.entry_name.split(".")[::-1])
 
     def _read_calls(self, path: str) -> list[RecordedCall]:
         with open(path, "rb", buffering=0) as file:

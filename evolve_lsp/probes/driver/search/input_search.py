@@ -5,6 +5,7 @@ from __future__ import annotations
 import random
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from .. import recordings, verdicts
 from ..coverage import Coverage
 from ..examiner import Examiner
 from ..findings import ENDLESS
+from ..frozen_state import project_texts, settings_of
 from ..trial_runner import PairedTrial, TrialLimits
 from .corpus import Corpus, CorpusEntry
 
@@ -84,6 +86,12 @@ class InputSearch:
         self._is_lazy = self.returns_functions = False
         self._seen: set[bytes] = set()
 
+    @cached_property
+    def settings(self) -> list[str]:
+        """The attributes of the target's object that its callers assign."""
+        source = "\n".join(self.backend.source("original").lines)
+        return settings_of(source, project_texts(self.examiner.findings.callers))
+
     def start(self) -> None:
         """Traces the recorded cases, and sets the limits by the cheapest of them."""
         case_set, quickest = self.case_set, min(seed.seconds for seed in self.case_set.seeds)
@@ -97,9 +105,10 @@ class InputSearch:
         if traced:
             steps = _FEWEST_STEPS + 2 * max(trial.before["steps"] for trial in traced)
             self.limits = TrialLimits(slack + steps * _STEP_SECONDS, steps)
-        else:
-            # Counting would slow these calls too much, so each is charged as the quickest took.
+        if not traced or quickest > _MOST_STEPS * 1e-6:
+            # Steps miss this work, or would slow it too much, so each call is charged by time.
             self.runner.call_cost += 2 ** max(_MOST_STEPS, int(quickest * 1e6)).bit_length()
+        if not traced:
             self.limits = TrialLimits(slack)
             self.forget_inputs()
             traced = self.compare(cases[:_FEWEST_OF_A_STAGE])

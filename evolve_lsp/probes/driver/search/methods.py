@@ -44,6 +44,8 @@ def _methods(search: InputSearch, case: Node, value: Node) -> list[_Member]:
     described = search.case_set.evidence.classes.get(name)
     members = described["methods"] if described else []
     members = [each for each in members if each[0] != "get"]
+    if name and name == search.backend.entry_name.rpartition(".")[0]:
+        members += [("set", each, [each]) for each in search.settings]
     # A class may have many members, of which those named in the target matter most.
     return members + [each for each in members if each[1] in search.words] * _WEIGHT_IF_NAMED
 

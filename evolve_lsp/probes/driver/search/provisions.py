@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, zip_longest
 
+from ...inputs.hints import ROUNDINGS
 from ...inputs.options import with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
 from ...protocol.worker import JobReport
@@ -31,6 +32,7 @@ class Provisions:
         self._tried: set[tuple[str, str]] = set()
         self._refusals: set[int] = set()
         """The branches by which the original refuses a type. They count for every such type."""
+        self._reports: dict[bytes, JobReport] = {}
         self._near: set[CorpusEntry] = set()
 
     def explore(self) -> bool:
@@ -166,6 +168,7 @@ class Provisions:
         sites, usual = enumerate(search.coverage.sites["original"]), search.corpus.usual_spots
         untried = (site["tests_type"] and ("original", at) not in usual for at, site in sites)
         is_asking = bool(search.other_types or self._refusals or search.case_set.hints.caught)
+        is_asking |= not search.words.isdisjoint(ROUNDINGS)
         return is_asking or any(untried) or bool(search.coverage.untested())
 
     def _is_evidence(
@@ -186,7 +189,8 @@ class Provisions:
         # An option that the project speaks of needs no branch, since it may be passed on.
         is_option = column in search.case_set.evidence.options and column not in types.unfilled
         is_heeded = is_option and is_taken and types.is_untyped(column)
-        return is_heeded and not all(self._returns_alike(*pair) for pair in ended)
+        reports = ((trial.before, self._report(base)) for trial, base in ended)
+        return is_heeded and not all(verdicts.same_answers(*pair) for pair in reports)
 
     def _takes_new_branch(self, trial: PairedTrial, is_any_branch: bool) -> bool:
         corpus, sites = self._search.corpus, self._search.coverage.sites["original"]
@@ -206,4 +210,7 @@ class Provisions:
 
     def _report(self, case: Node) -> JobReport:
         runner = self._search.runner
-        return runner.alone("original", [runner.job(case, self._search.limits)])[0]
+        job = runner.job(case, self._search.limits)
+        if job["case"] not in self._reports:
+            [self._reports[job["case"]]] = runner.alone("original", [job])
+        return self._reports[job["case"]]
