@@ -100,7 +100,7 @@ class Provisions:
         """Yields cases to change, each with the one column for which it was made, if any."""
         search, domain = self._search, self._domain
         cases = search.best_cases(2 * _BASES)
-        yield from ((case, None) for case in (*cases, *search.callers[:1]))
+        yield from ((case, None) for case in cases)
         yield from ((case, column) for column, case in search.openings.items())
         for column in search.case_set.evidence.options:
             domain.types.open(column)
@@ -109,6 +109,7 @@ class Provisions:
             yield from ((case, column) for case in made if case)
         for base in cases[:_BASES]:
             yield from self._with_first_entries(base)
+        yield from ((case, None) for case in search.callers[:1])
 
     def _with_first_entries(self, base: Node) -> Iterator[tuple[Node, str]]:
         """Gives an entry to each collection that no test fills."""
