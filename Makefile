@@ -9,7 +9,7 @@ NODE_MODULES := $(EXTENSION)/node_modules/.installed
 VSIX := dist/evolve-lsp.vsix
 
 .PHONY: demo test test-editors test-neovim test-vscode test-evidence test-toolchains test-real
-.PHONY: test-cluster test-faults test-harbor test-release lint vsix bench
+.PHONY: test-together test-cluster test-faults test-harbor test-release lint vsix bench
 .PHONY: neovim code-server harbor toolchains
 
 $(INSTALLED): pyproject.toml
@@ -90,6 +90,12 @@ harbor:
 
 test-harbor: $(INSTALLED) harbor
 	HARBOR_BIN="$(HARBOR_BIN)" .venv/bin/python -m pytest -q -n 2 -m harbor tests/evaluate/suites/harbor
+
+# For CI: most suites in one run, since each alone ends with an idle core. It leaves out `slow` tests.
+test-together: $(INSTALLED) $(NODE_MODULES) neovim harbor toolchains
+	NVIM_BIN="$(NVIM_BIN)" HARBOR_BIN="$(HARBOR_BIN)" .venv/bin/python -m pytest -q -n 2 \
+		--dist worksteal --durations 20 --ignore tests/editors/vscode \
+		-m '(cluster or editors or evidence or faults or harbor or release or toolchains) and not slow'
 
 # Public packages, downloaded from PyPI.
 test-real: $(INSTALLED)

@@ -93,6 +93,7 @@ def pom():
 """
 
 
+@pytest.mark.slow
 def test_a_run_under_maven_has_the_users_settings_without_their_secrets(tmp_path):
     server = "<servers><server><id>a</id><password>hunter2</password></server></servers>"
     settings = f"<settings><localRepository>{REPOSITORY}</localRepository>{server}</settings>"

@@ -82,14 +82,22 @@ def assert_passes(verdict):
 
 
 @pytest.mark.parametrize(("runner", "language"), RUNNERS)
-def test_a_run_discards_wrong_rewrites_and_confirms_a_right_one(
-    tmp_path, packages, runner, language
-):
+def test_each_runners_calls_are_compared_and_timed(tmp_path, packages, runner, language):
     root = project(tmp_path / "w", runner_files(runner, language), packages)
     before = user_files(root)
-    is_module = "type" in RUNNERS[runner, language][1]
-    rewrites = [unique(language, body, is_module) for body in (FAILS, PASSES, FAST)]
-    run = evolved(root, f"src/lib.{language}::unique", rewrites)
+    rewrite = unique(language, FAST, "type" in RUNNERS[runner, language][1])
+    verdict = check(root, f"src/lib.{language}::unique", rewrite)
+    assert_passes(verdict)
+    assert verdict["verdict"] == "better"
+    assert user_files(root) == before
+
+
+def test_a_run_discards_wrong_rewrites_and_confirms_a_right_one(tmp_path, packages):
+    root = project(tmp_path / "w", runner_files("node", "js"), packages)
+    before = user_files(root)
+    run = evolved(
+        root, "src/lib.js::unique", [unique("js", body) for body in (FAILS, PASSES, FAST)]
+    )
     assert outcomes(run) == ["behaviour", "behaviour", "kept"]
     assert run["best"]["iteration"] == 3, run["best"]
     assert any("passes (1 test)" in line for line in run["best"]["evidence"]), run["best"]

@@ -86,6 +86,7 @@ def test_a_run_builds_apart_from_the_users_target_folder(tmp_path):
     assert not shared.exists()
 
 
+@pytest.mark.slow
 def test_libtest_benchmarks_are_found_and_read(tmp_path):
     root = project(tmp_path, {"stats/benches/speed.rs": LIBTEST})
     result = check(root, TARGET, FAST, env={"RUSTC_BOOTSTRAP": "1"})
@@ -93,6 +94,7 @@ def test_libtest_benchmarks_are_found_and_read(tmp_path):
     assert "many: " in " ".join(result["evidence"])
 
 
+@pytest.mark.slow
 def test_criterion_benchmarks_are_found_and_read(tmp_path):
     """Against the crates of Debian's librust-criterion-dev."""
     manifest = f"""{PACKAGE}

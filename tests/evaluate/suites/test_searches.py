@@ -13,6 +13,7 @@ from tests.support import COMMAND, REPOSITORY, evolve, evolve_json, wait_until
 pytestmark = pytest.mark.evidence
 
 
+@pytest.mark.slow
 def test_the_planted_rule_of_the_example_is_found_from_the_notes(tmp_path):
     root = shutil.copytree(REPOSITORY / "examples/support_policy", tmp_path / "a")
     policy = (root / "SKILL.md").read_text()
@@ -46,10 +47,12 @@ async def bests(plant):
     return [text for text, final in ends if final and final.is_gain]
 
 
+@pytest.mark.slow
 async def test_useless_candidates_are_rarely_reported_as_better():
     assert len(await bests(simulated.useless)) <= 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plant", [simulated.even, simulated.concentrated(30)], ids=["even", "few"])
 async def test_a_gain_of_15_points_is_mostly_found(plant):
     assert (await bests(plant)).count(simulated.PLANTED) >= 80
