@@ -19,6 +19,10 @@ _STYLES = {
     Verdict.REJECTED: "bold red",
     Verdict.INCONCLUSIVE: "bold yellow",
 }
+_NO_TEST = (
+    "There is no counterexample that can be written as a test. None can that needs a database, "
+    "the environment, the date, or something that only exists inside one of your tests."
+)
 
 
 def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
@@ -71,4 +75,4 @@ def _show_test(terminal: Terminal, done: Check, *, is_wanted: bool) -> None:
     elif test:
         terminal.say("\nFor this as a test to paste into the project, add --print-test.")
     elif is_wanted:
-        terminal.complain("warning", "There is no counterexample that can be written as a test.")
+        terminal.complain("warning", _NO_TEST)

@@ -58,7 +58,7 @@ def gather_evidence(
         set(options) - filled - _spoken_of(options, values, case_set.hints.docstring),
         {name: each for (_, name), each in zip(classes, described)},
         list(dict.fromkeys(map(nodes.pack, working))),
-        (entry["rest"], len(entry["positional"])) if entry["rest"] else None,
+        (rest, [*entry["positional"], rest].index(rest)) if (rest := entry["rest"]) else None,
     )
     if not findings.case_sets and backend.can_hook_callees:
         _hook_callees(backend, case_set, worker)

@@ -31,13 +31,13 @@ def project_texts(paths: Iterable[str]) -> list[str]:
     return texts
 
 
-def settings_of(source: str, texts: list[str]) -> list[str]:
-    """Lists the public attributes that a class sets, and that other code assigns as well."""
-    assigned = r"\.([a-zA-Z]\w*)\s*(?::[^=\n]+)?=(?!=)"
-    outside = {
-        name for text in texts for name in re.findall(rf"(?<!self)(?<!this){assigned}", text)
-    }
-    return sorted(outside.intersection(re.findall(rf"(?:self|this){assigned}", source)))
+def settings_of(owner: str, texts: list[str]) -> list[str]:
+    """Lists the public attributes that code assigns on a variable which holds such an object."""
+    found: set[str] = set()
+    for text in texts:
+        for name in set(re.findall(rf"(\w+) *[:=] *(?:new )?(?:\w+\.)*{re.escape(owner)}\b", text)):
+            found.update(re.findall(rf"\b{name}\.([a-zA-Z]\w*) *=(?!=)", text))
+    return sorted(found)
 
 
 def is_changed_from_outside(attribute: str, texts: list[str]) -> bool:

@@ -12,7 +12,6 @@ SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\
 _QUOTED = re.compile(r"""(?<![\w'"])(['"])([^'"\s]{1,20})\1""")
 INTERRUPTION = "InterruptedError"
 """What a callback raises to test a `finally`. No code raises it by accident."""
-ROUNDINGS = ("int", "round", "floor", "ceil", "trunc", "modf")
 SMALLEST_THRESHOLD, LOWERED_THRESHOLD = 1_000, 3
 """The least size in the code that inputs may not reach, and the size that replaces it."""
 
@@ -44,6 +43,12 @@ class Hints(NamedTuple):
     """The parameters of which the code makes a deep copy."""
     widens: bool = False
     """Whether the code converts numbers, as it must if an array's type is narrow."""
+
+
+def rounded_in(code: str) -> set[str]:
+    """Lists the variables and attributes that the code rounds just as it was given them."""
+    found = re.findall(r"\b(?:int|round|floor|ceil|trunc|modf)\(\s*([A-Za-z_][\w.]*)\s*[,)]", code)
+    return {each for each in found if not re.search(rf"\b{re.escape(each)} *[-+*/]?=[^=>]", code)}
 
 
 def quoted_in(docstring: str) -> list[object]:

@@ -133,6 +133,8 @@ def _is_foreseen(place: CasePlace, domain: Domain, value: object) -> bool:
     hints, column, name = domain.hints, place.column, type_class(value)
     parameter = _STEP_DOWN.split(column)[0]
     about = " ".join(re.findall(rf"\b{re.escape(parameter)}\b[^.]{{0,80}}", hints.docstring))
+    if place.holder.kind == "reduced" and place.holder.tag == "slice":
+        return value is None or type(value) is int
     if value is _ABSENT:
         return place.holder.names[place.at] in hints.gets
     if type(value) is Node and value.kind == "failing":

@@ -25,6 +25,7 @@ class EntryFacts(TypedDict):
     uses_this: bool
     has_closures: bool
     parameters: list[str]
+    rest: str | None
     optional: list[str]
     defaults: dict[str, object]
     bound_methods: list[str]

@@ -170,7 +170,7 @@ class EntryDescription(TypedDict):
 
     positional: list[str]
     rest: str | None
-    """The parameter that takes any number of arguments, if the calls name them by it."""
+    """The parameter that takes any number of arguments."""
     optional: list[str]
     defaults: dict[str, object]
     state_paths: list[str]

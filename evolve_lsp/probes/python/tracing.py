@@ -126,12 +126,6 @@ class CallTracer:
         self._note_classes(sys.exc_info()[1], kinds)
         return kinds
 
-    def rounded(self, slot: int, value: object) -> object:
-        """Notes that the code makes a whole number of a float, and so expects floats."""
-        if type(value) is float and value - value == 0:
-            self._classes.add(f"float {slot}")
-        return value
-
     def _number(self, key: tuple[int, int], value: Any) -> object:
         """Notes a number. `key` is its site, and the step by which a fault there moves it."""
         site, step = key

@@ -12,7 +12,6 @@ from collections.abc import Collection, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
-from ...inputs.hints import ROUNDINGS
 from ...protocol.sites import SLOTS_OF_A_FILE, CodeSite, SiteKind
 from .callers import trees_of
 from .hints import callee_name, folded_number
@@ -306,10 +305,7 @@ class _Hooks:
         plain = [each for each in node.args if not isinstance(each, ast.Starred)]
         args = node.args if len(plain) == len(node.args) else []
         subject = 1 + (name in ("sub", "subn"))
-        if name in ROUNDINGS and len(args) == 1 and self._is_own(node):
-            self._slots += 1
-            args[0] = placed(_hook("rounded", self._slots, args[0]), node)
-        elif name == "isinstance" and len(args) == 2:
+        if name == "isinstance" and len(args) == 2:
             args[:] = self._paired("type", *args)
         elif isinstance(function, ast.Attribute) and getattr(function.value, "id", "") == "re":
             if name in _MATCHES and len(args) > subject:

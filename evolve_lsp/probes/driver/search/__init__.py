@@ -20,6 +20,7 @@ from .guided import GuidedSearch
 from .holding import compare_held_values
 from .input_search import InputSearch
 from .provisions import Provisions
+from .rest import with_few_arguments
 from .rows import vary_rows
 from .strategies import called_thrice
 from .surroundings import on_later_days, vary_environment
@@ -105,6 +106,7 @@ def _explore(search: InputSearch, guided: GuidedSearch, share: float = 1.0) -> N
     mutator = search.mutator
     search.compare_some(iter(mutator.relabellings()), share / 4)
     search.compare_some((called_thrice(search, seed) for seed in search.seeds[:3]), share / 4)
+    search.compare_some(with_few_arguments(search), share / 4)
     search.compare_some(mutator.edge_cases([*search.seeds, *search.callers]), share)
     search.compare_some(mutator.boundaries(search.seeds[:6]), share / 4)
     guided.run(share)

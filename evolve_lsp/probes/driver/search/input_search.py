@@ -89,8 +89,8 @@ class InputSearch:
     @cached_property
     def settings(self) -> list[str]:
         """The attributes of the target's object that its callers assign."""
-        source = "\n".join(self.backend.source("original").lines)
-        return settings_of(source, project_texts(self.examiner.findings.callers))
+        owner = self.backend.entry_name.rpartition(".")[0]
+        return settings_of(owner, project_texts(self.examiner.findings.callers))
 
     def start(self) -> None:
         """Traces the recorded cases, and sets the limits by the cheapest of them."""
@@ -205,7 +205,8 @@ class InputSearch:
         given = (p for p in self.domain.places(trial.case) if new and p.column in types.unfilled)
         for column in [place.column for place in given if types.holds(place.column, place.value)]:
             if column in self.guessed:
-                is_heeded = any(self.coverage.sites["original"][at]["is_own"] for at in new)
+                own = {at for at in new if self.coverage.sites["original"][at]["is_own"]}
+                is_heeded = bool(own) and not self._serves_as_list(trial, column, own)
             elif plain := without_option(trial.case, column):
                 [report] = self.runner.alone("original", [self.runner.job(plain, self.limits)])
                 is_heeded = bool(new - report.get("sites", new))
@@ -216,6 +217,17 @@ class InputSearch:
                 if column in self.guessed and not self.domain.excuse(trial.case):
                     self.domain.admit(trial.case, is_pooled=True)
                 self.examiner.reconsider(column)
+
+    def _serves_as_list(self, trial: PairedTrial, column: str, sites: set[int]) -> bool:
+        """Whether the column's text reaches new sites where a list that holds it would too."""
+        case = nodes.copy(trial.case)
+        texts = [p for p in self.domain.places(case) if p.column == column and type(p.value) is str]
+        for place in texts:
+            place.put(Node("list", None, None, [place.value, *str(place.value)]))
+        reports = (
+            self.runner.alone("original", [self.runner.job(case, self.limits)]) if texts else []
+        )
+        return any(each["status"] == "ok" and sites & each.get("sites", set()) for each in reports)
 
     def admit(self, column: str, trials: list[PairedTrial]) -> None:
         """Takes the trials' values in that column as evidence, and searches on from them."""
@@ -232,13 +244,15 @@ class InputSearch:
         corpus, domain, sites = self.corpus, self.domain, self.coverage.sites["original"]
         has_grown = False
         for entry in [each for each in corpus.entries if not each.is_inside]:
-            new = (at for v, at in entry.path - corpus.usual_spots if v == "original")
+            new = {at for v, at in entry.path - corpus.usual_spots if v == "original"}
             # A condition that is merely false has no code written for it.
             is_needed = any(sites[at]["kind"] in ("statement", "arm", "true") for at in new)
             is_meant = entry.trial.before["status"] in ("ok", "raised")
             if is_needed and is_meant and not domain.repair(nodes.copy(entry.case)):
                 places = domain.places(entry.case)
                 for column in {p.column: None for p in places if domain.types.departure(p)}:
+                    if self._serves_as_list(entry.trial, column, new):
+                        break
                     self.admit(column, [entry.trial])
                     has_grown = True
         return has_grown

@@ -1,8 +1,8 @@
-"""Makes calls that no test makes: of public methods, of results, and with further arguments."""
+"""Makes calls that no test makes: of objects' public methods, and of returned functions."""
 
 from __future__ import annotations
 
-from ...inputs import atoms, sequences
+from ...inputs import sequences
 from ...inputs.other_types import plain_functions
 from ...values import nodes
 from ...values.nodes import Node, kind_of
@@ -71,7 +71,7 @@ def _arguments(
         known = sequences.known_values(domain, method, name)
         # A namesake may be an attribute, which holds the argument in another form.
         is_own = f"{method}.{name}" in domain.pools or name in domain.pools
-        if (not known or (not is_own and rng.random() < 0.5)) and _may_guess(search, prefix + name):
+        if (not known or (not is_own and rng.random() < 0.5)) and may_guess(search, prefix + name):
             values.append(sequences.guessed_value(case, domain, rng))
         elif known:
             values.append(nodes.copy(rng.choice(known)))
@@ -80,7 +80,7 @@ def _arguments(
     return None if "made" in map(kind_of, values) else values
 
 
-def _may_guess(search: InputSearch, column: str) -> bool:
+def may_guess(search: InputSearch, column: str) -> bool:
     """Allows guesses while code is unreached. They are outside the domain until they reach some."""
     types = search.domain.types
     if not (search.effort.is_thorough and search.coverage.unreached("original")):
@@ -97,36 +97,13 @@ def with_result_called(search: InputSearch, case: Node) -> Node | None:
         return None
     case, rng = nodes.copy(case), search.rng
     names = [f"argument{at}" for at in range(rng.choice((0, 1, 1, 1, 2)))]
-    if not all(_may_guess(search, name) for name in names):
+    if not all(may_guess(search, name) for name in names):
         return None
     callbacks = list(plain_functions())
     guesses = (sequences.guessed_value(case, search.domain, rng) for _ in names)
     values = [rng.choice((each, each, rng.choice(callbacks))) for each in guesses]
     made = Node("made", (case.children[-1].call.number, None))
     sequences.add_step(case, "result", "", ["function", *names], [made, *values])
-    return case
-
-
-def with_other_rest(search: InputSearch, case: Node) -> Node | None:
-    """Gives more or fewer arguments to a parameter that takes any number."""
-    rest, call, rng = search.case_set.evidence.rest, case.children[0].call, search.rng
-    if not rest or call.how != "entry" or call.positional < rest[1]:
-        return None
-    (name, start), case = rest, nodes.copy(case)
-    step, pool = case.children[0], search.domain.pools.get(name)
-    values = step.items[start : call.positional]
-    if values and rng.random() < 0.4:
-        del values[rng.randrange(len(values))]
-    elif pool:
-        value = nodes.copy(rng.choice(pool))
-        value = rng.choice((value, atoms.nearby(value, search.mutator.constants, rng)))
-        values.insert(rng.randint(0, len(values)), value)
-    elif _may_guess(search, name):
-        count = rng.randint(1, 2)
-        values += [sequences.guessed_value(case, search.domain, rng) for _ in range(count)]
-    step.names[start : call.positional] = [name] * len(values)
-    step.items[start : call.positional] = values
-    step.tag = tuple(call._replace(positional=start + len(values)))
     return case
 
 

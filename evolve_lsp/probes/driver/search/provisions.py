@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, zip_longest
 
-from ...inputs.hints import ROUNDINGS
+from ...inputs.hints import rounded_in
 from ...inputs.options import with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
+from ...inputs.value_types import type_class
 from ...protocol.worker import JobReport
 from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
@@ -33,6 +34,8 @@ class Provisions:
         self._refusals: set[int] = set()
         """The branches by which the original refuses a type. They count for every such type."""
         self._reports: dict[bytes, JobReport] = {}
+        own = (site["text"] for site in search.coverage.sites["original"] if site["is_own"])
+        self._rounded = rounded_in("\n".join(own))
         self._near: set[CorpusEntry] = set()
 
     def explore(self) -> bool:
@@ -169,7 +172,7 @@ class Provisions:
         sites, usual = enumerate(search.coverage.sites["original"]), search.corpus.usual_spots
         untried = (site["tests_type"] and ("original", at) not in usual for at, site in sites)
         is_asking = bool(search.other_types or self._refusals or search.case_set.hints.caught)
-        is_asking |= not search.words.isdisjoint(ROUNDINGS)
+        is_asking |= bool(self._rounded)
         return is_asking or any(untried) or bool(search.coverage.untested())
 
     def _is_evidence(
@@ -182,6 +185,8 @@ class Provisions:
         search, types = self._search, self._domain.types
         if kind_of(offer.value) == "iter" and not self._returns_alike(*ended[0]):
             return False
+        if type_class(offer.value) == "float" and self._is_rounded(column):
+            return True
         if offer.is_foreseen or any(self._takes_new_branch(t, was_untyped) for t, _ in ended):
             return True
         is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
@@ -192,6 +197,18 @@ class Provisions:
         is_heeded = is_option and is_taken and types.is_untyped(column)
         reports = ((trial.before, self._report(base)) for trial, base in ended)
         return is_heeded and not all(verdicts.same_answers(*pair) for pair in reports)
+
+    def _is_rounded(self, column: str) -> bool:
+        """Whether the original rounds the column's values, and no annotation gives their type."""
+        declared = (
+            each for each in self._search.case_set.evidence.values if each["origin"] == "type"
+        )
+        if any(column.startswith(each["column"]) for each in declared):
+            return False
+        # A variable that is no parameter most likely stands for each item of a collection.
+        has_items = any("." not in n and not self._domain.types.is_known(n) for n in self._rounded)
+        names = {each.rpartition(".")[2] for each in self._rounded}
+        return column.rpartition(".")[2] in names or (has_items and column.endswith("[]"))
 
     def _takes_new_branch(self, trial: PairedTrial, is_any_branch: bool) -> bool:
         corpus, sites = self._search.corpus, self._search.coverage.sites["original"]

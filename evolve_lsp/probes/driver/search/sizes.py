@@ -27,6 +27,7 @@ _HAS_A_LIMIT = re.compile(
     r"\.\.\.|[(,] ?\*\w|apply\(|[Aa]rray\b|dtype|astype|struct|bytes|<<|\| ?0"
 )
 """Finds code that has a limit of its own: spread arguments, or numbers of a fixed width."""
+_SPREADS = re.compile(r"[(,] *\.\.\.\w|\.apply\(")
 _MAY_RECURSE = r"\b(def|function|lambda|json|JSON|deepcopy|structuredClone|repr|str|hash|flat)\b|=>"
 """Finds new functions, and those of the platform that call themselves."""
 _LONG_SECONDS = 3.0
@@ -180,6 +181,19 @@ def past_the_limits_on_length(search: InputSearch) -> None:
                 if reached < max((each for each in _LENGTHS if each <= room), default=0):
                     reached = max(reached, _lengthen(search, case, at, False, room))
                 room -= reached
+                if 0 < reached < _LENGTHS[-1] and _SPREADS.search(_changed_text(search)):
+                    _spread_alone(search, case, at, place.column)
+
+
+def _spread_alone(search: InputSearch, case: Node, at: int, column: str) -> None:
+    """States the rewrite's limit on a length at which the original is too slow to be compared."""
+    long = extremes.lengthened(case, search.domain, at, _LENGTHS[-1], False, is_shared=True)
+    jobs = [search.runner.job(long, TrialLimits(1.0, is_traced=False))] if long else []
+    for report in search.runner.alone("rewrite", jobs):
+        if long and "RangeError" in (report["error"] or ""):
+            text = f"Assumes that `{column}` has fewer than {_LENGTHS[-1]:,} items. At that length "
+            text += "the rewrite throws a RangeError, and the original is too slow to be compared"
+            search.examiner.remarks.setdefault(text, long)
 
 
 def _lengthen(search: InputSearch, case: Node, at: int, is_distinct: bool, room: int) -> int:

@@ -16,7 +16,8 @@ from ...values import nodes
 from ...values.nodes import Node
 from .declared import of_subclasses
 from .input_search import InputSearch
-from .methods import on_another_part, with_more_calls, with_other_rest, with_result_called
+from .methods import on_another_part, with_more_calls, with_result_called
+from .rest import with_other_rest
 
 Strategy = Callable[[InputSearch, Node], Optional[Node]]
 _FACTORS = (2, 2, 3, 3, 5, 9, 17, 33)

@@ -64,13 +64,13 @@ async function loadInto(version) {
 function operationsOf(version) {
   /** @type {JsStopwatch} */
   let stopwatch;
-  const { defaults, optional, parameters } = version.facts;
+  const { defaults, optional, parameters, rest } = version.facts;
   return {
     describe: async () => ({
       defaults,
       optional,
       positional: parameters,
-      rest: null,
+      rest,
       forks_per_call: false,
       state_paths: version.state.parts.map(({ path }) => path),
     }),

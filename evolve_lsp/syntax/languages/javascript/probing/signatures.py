@@ -72,6 +72,7 @@ def entry_facts(version: ProbedFile) -> dict[str, Any]:
         "uses_this": not is_class and (_needs_owner(version) or _uses_this(version)),
         "has_closures": len(version.nodes(version.dialect.functions, [node])) > 1,
         "parameters": [each.name for each in taken],
+        "rest": next((each.name for each in taken if each.is_rest), None),
         "bound_methods": [
             member_name(each)
             for each in members(version.owner)
