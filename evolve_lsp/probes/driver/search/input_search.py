@@ -206,7 +206,7 @@ class InputSearch:
         for column in [place.column for place in given if types.holds(place.column, place.value)]:
             if column in self.guessed:
                 own = {at for at in new if self.coverage.sites["original"][at]["is_own"]}
-                is_heeded = bool(own) and not self._serves_as_list(trial, column, own)
+                is_heeded = bool(own) and not self.serves_as_list(trial, column, own)
             elif plain := without_option(trial.case, column):
                 [report] = self.runner.alone("original", [self.runner.job(plain, self.limits)])
                 is_heeded = bool(new - report.get("sites", new))
@@ -218,8 +218,8 @@ class InputSearch:
                     self.domain.admit(trial.case, is_pooled=True)
                 self.examiner.reconsider(column)
 
-    def _serves_as_list(self, trial: PairedTrial, column: str, sites: set[int]) -> bool:
-        """Whether the column's text reaches new sites where a list that holds it would too."""
+    def serves_as_list(self, trial: PairedTrial, column: str, sites: set[int]) -> bool:
+        """Whether the column's text reaches sites that a list that holds it reaches too."""
         case = nodes.copy(trial.case)
         texts = [p for p in self.domain.places(case) if p.column == column and type(p.value) is str]
         for place in texts:
@@ -251,7 +251,7 @@ class InputSearch:
             if is_needed and is_meant and not domain.repair(nodes.copy(entry.case)):
                 places = domain.places(entry.case)
                 for column in {p.column: None for p in places if domain.types.departure(p)}:
-                    if self._serves_as_list(entry.trial, column, new):
+                    if self.serves_as_list(entry.trial, column, new):
                         break
                     self.admit(column, [entry.trial])
                     has_grown = True

@@ -185,6 +185,9 @@ class Provisions:
         search, types = self._search, self._domain.types
         if kind_of(offer.value) == "iter" and not self._returns_alike(*ended[0]):
             return False
+        first, ran = ended[0][0], ended[0][0].before.get("sites", set())
+        if column in search.guessed and search.serves_as_list(first, column, ran):
+            return False
         if type_class(offer.value) == "float" and self._is_rounded(column):
             return True
         if offer.is_foreseen or any(self._takes_new_branch(t, was_untyped) for t, _ in ended):
