@@ -54,7 +54,7 @@ class Examiner:
         callers = list(map(nodes.unpack, case_set.evidence.callers))
         self.domain = case_set.domain_of([*usual, *callers], case_set.evidence.unfilled)
         """The domain, which grows as the search finds evidence."""
-        self.compares = findings.is_steady and not backend.request["allow_change"]
+        self.compares = case_set.is_steady and not backend.request["allow_change"]
         """Whether results count. If not, only new state and new effects reject a rewrite."""
         allow_cache = backend.request["allow_cache"]
         self.rules = ComparisonRules(findings.state_paths, allow_cache, not self.compares)

@@ -105,6 +105,8 @@ class CaseSet:
         """Whether the worker forks for each call in any case, to spare the tests' own objects."""
         self.mutes = False
         """Whether what the original prints, logs or writes differs from call to call."""
+        self.is_steady = True
+        """Whether some of the original's result is the same whenever the input is."""
         self.varies = False
         """Whether part of the original's outcome differs from process to process."""
         self.constructible: set[str] = set()
@@ -195,10 +197,12 @@ class StudyFindings:
         self.state_paths: frozenset[str] = frozenset()
         """The paths of the state that the original keeps between calls."""
         self.expected_errors: set[str] = set()
-        self.is_steady = True
-        """Whether some of the original's result is the same whenever the input is."""
         self.is_threaded = False
         """Whether the tests call the target from several threads."""
+
+    @property
+    def is_steady(self) -> bool:
+        return not self.case_sets or any(each.is_steady for each in self.case_sets)
 
     @property
     def timed(self) -> CaseSet | None:

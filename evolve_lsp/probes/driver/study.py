@@ -162,7 +162,7 @@ class _Study:
                     return
                 case_set.constructible = _constructible(case_set, worker)
                 with self._start_worker(held_at) as twin:
-                    self._findings.is_steady &= check_steadiness(case_set, worker, twin)
+                    case_set.is_steady = check_steadiness(case_set, worker, twin)
                 gather_evidence(self._backend, self._findings, case_set, worker, entry, further)
                 if not (case_set.usual_seeds or held_at):
                     self._admit_searched(case_set, worker)
@@ -223,6 +223,7 @@ class _Study:
         self._findings.case_sets.append(case_set)
         # Only the tests' process has their rows.
         self._findings.case_sets.sort(key=lambda each: not (each.schema and each.held_at))
+        self._findings.case_sets.sort(key=lambda each: not each.is_steady)
         if self._findings.timed is case_set:
             self._describe(case_set, worker)
 

@@ -117,7 +117,7 @@ class _TimingSession:
             choose = self._choose_inputs if self._is_thorough else self._shared_inputs
             self.inputs = choose(pair.original)
         # Before its set-up, as when it was compared, or it could be wrong from the second call on.
-        expected = self._outcomes(pair.rewrite) if number == 0 and self._findings.is_steady else []
+        expected = self._outcomes(pair.rewrite) if number == 0 and self._case_set.is_steady else []
         if expected and "queries" in expected[0]:
             counts = self._outcomes(pair.original)[0].get("queries", 0), expected[0]["queries"]
             self.queries = _both(*counts) if any(counts) else None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import random
 import re
+import string
 from collections.abc import Sequence
 
 FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "א", "٣", "²", "\u00a0", "\u0301")
-_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN)
+_CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN, *"@:#?&=%+*~`<[{;")
 _SEPARATORS = (",", ",", ", ", " ", ".", "\n", "\n", ";")
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 _PHRASE = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'""")
@@ -17,7 +18,9 @@ _Span = tuple[int, int]
 
 
 def edited(text: str, words: list[str], rng: random.Random) -> str:
-    how = rng.randrange(16)
+    how = rng.randrange(19)
+    if how > 15:
+        return _punctuated(text[:_LONGEST_STRUCTURED], rng) + text[_LONGEST_STRUCTURED:]
     if how > 11 and 0 < len(text) < _LONGEST_STRUCTURED:
         return _restructured(text, _early(words or _CHARACTERS, rng), rng)
     if how > 6:
@@ -33,6 +36,14 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     middle = text[start:end]
     options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
     return text[:start] + rng.choice(options) + text[end:]
+
+
+def _punctuated(text: str, rng: random.Random) -> str:
+    """Joins one of the text's words to a word or a number, by a sign that a grammar may know."""
+    start, end = rng.choice([each.span() for each in re.finditer(r"\w+", text)] or [(0, 0)])
+    sign, other = rng.choice(string.punctuation), rng.choice(("1", "2", "a", ""))
+    before = text[:start] + other + sign + text[start:]
+    return rng.choice((before, text[:end] + sign + other + text[end:]))
 
 
 def _early(words: Sequence[str], rng: random.Random) -> str:

@@ -108,8 +108,13 @@ class _CallChain:
 
     @property
     def is_history(self) -> bool:
-        """Whether all the calls are the target's object's own, and the last is the target's."""
-        last = self._calls[-1]
+        """Whether all the calls are the target's object's own, and the last is the target's.
+
+        A history is built untraced, so it will not do for a constructor that may parse a text.
+        """
+        first, last = self._calls[min(self._needed)], self._calls[-1]
+        if any(type(each) is str and not each.isalnum() for each in first.args):
+            return False
         return last.is_entry and all(self._calls[at].subject is last.subject for at in self._needed)
 
     def _origins(self, value: object, before: int) -> list[int]:

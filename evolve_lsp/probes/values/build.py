@@ -165,10 +165,12 @@ class CaseBuilder:
         return made
 
     def _object(self, index: int, row: Row) -> object:
-        _, tag, keys, items, _ = row
+        _, tag, keys, items, extra = row
         kind = self._find(*tag[:2])
         if issubclass(kind, tuple):
-            return tuple.__new__(kind, self._all(items))
+            named = self._built.setdefault(index, tuple.__new__(kind, self._all(items)))
+            _set_state(named, self._one(extra) or {})
+            return named
         new = object.__new__ if classes.is_pure_python(kind) else kind.__new__
         made = self._built[index] = new(kind)
         _set_state(made, dict(zip(self._all(keys), self._all(items))))

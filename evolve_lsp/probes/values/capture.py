@@ -121,7 +121,8 @@ class Capture:
             return self._reduced(value)
         place = self.class_name(kind)
         if base is tuple and isinstance(getattr(kind, "_fields", None), tuple):
-            return self.row("object", (*place, "record frozen"), value._fields, value)
+            state = classes.state_of(value) or None
+            return self.row("object", (*place, "record frozen"), value._fields, value, state)
         return self._container(value, base, place) if base else self._object(value, place)
 
     def _object(self, value: object, place: tuple[str, str]) -> Row:
