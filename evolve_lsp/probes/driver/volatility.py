@@ -62,7 +62,7 @@ def steady_parts(originals: list[JobReport], rewrites: list[JobReport]) -> Stead
         {**originals[0], "outcome": nodes.pack(old[0])},
         {**rewrites[0], "outcome": nodes.pack(new[0])},
         list(masker.left_out),
-        any(type(each) is not Node and each != _MARK for each in values),
+        any(type(each) is not Node and each not in (_MARK, _MARK.encode()) for each in values),
     )
 
 
@@ -126,6 +126,8 @@ class _Masker:
         if _is_volatile(before, after) and not _is_another_type(old, new):
             if all(type(each) is str for each in (*old, *new)):
                 return _masked_texts(old, new)
+            if all(type(each) is bytes for each in (*old, *new)):
+                return _masked_bytes(old, new)
             return None if _is_another_moment(old, new[0]) else (_varies(), _varies())
         is_alike = type(old[0]) is Node and _shape(old[0]) == _shape(new[0])
         if is_alike and (id(old[0]), id(new[0])) not in self._pairs:
@@ -213,6 +215,11 @@ def _masked_texts(old: Sequence[str], new: Sequence[str]) -> tuple[str, str] | N
         for words in (before[0], after[0])
     )
     return first, second
+
+
+def _masked_bytes(old: Sequence[bytes], new: Sequence[bytes]) -> tuple[bytes, bytes] | None:
+    texts = _masked_texts(*([each.decode("latin-1") for each in group] for group in (old, new)))
+    return texts and (texts[0].encode("latin-1"), texts[1].encode("latin-1"))
 
 
 def _steady_words(old: list[list[str]], new: list[list[str]]) -> int:

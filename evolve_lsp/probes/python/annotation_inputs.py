@@ -71,6 +71,7 @@ _OPEN: dict[object, tuple[object, ...]] = {
 }
 """The types that stand for each hint which allows nearly anything."""
 _DEEPEST = 4
+_STANDARD = getattr(sys, "stdlib_module_names", ("builtins", "collections", "typing", "io"))
 _EXACT_COUNTS = (0, 1, 1, 2, 2, 3, 5)
 
 
@@ -183,8 +184,16 @@ def _instance(
         return rng.choice(list(kind))
     if issubclass(kind, dict) and hasattr(kind, "__total__"):
         return {name: inner(hint) for name, hint in kind.__annotations__.items()}
-    is_described = dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
-    if not is_described and not inspect.isfunction(getattr(kind, "__init__", None)):
-        raise UnknownType(kind)
+    if not _has_constructor(kind) or inspect.isabstract(kind):
+        # An interface stands for the classes of its own package that implement it.
+        package = kind.__module__.partition(".")[0]
+        below: list[type] = [] if package in _STANDARD else type.__subclasses__(kind)
+        ours = [each for each in below if each.__module__.partition(".")[0] == package]
+        return _instance(rng.choice(ours) if ours else None, rng, inner, depth)
     args, kwargs = arguments_for(kind, rng, depth + 1)
     return kind(*args, **kwargs)
+
+
+def _has_constructor(kind: type) -> bool:
+    is_described = dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")
+    return is_described or inspect.isfunction(getattr(kind, "__init__", None))

@@ -5,6 +5,7 @@ It provides for one if a test of type then takes a branch that no input in the d
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice, zip_longest
@@ -22,6 +23,7 @@ from .input_search import InputSearch
 
 _MOST_COLUMNS, _MOST_PLACES, _BASES = 30, 300, 3
 _FRONTIER_ROUNDS = 2
+_FOR_OTHER_TYPES = re.compile(r"except\b.*\b(AttributeError|TypeError)\b")
 _Base = tuple[Node, int]
 """A case, and the number of one of its places."""
 
@@ -192,6 +194,8 @@ class Provisions:
             return True
         if offer.is_foreseen or any(self._takes_new_branch(t, was_untyped) for t, _ in ended):
             return True
+        if all(self._is_caught(*pair) for pair in ended):
+            return True
         is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
         if was_untyped and is_taken and self._report(ended[0][1])["status"] == "raised":
             return True  # The original checks the type, and lets this one through.
@@ -200,6 +204,14 @@ class Provisions:
         is_heeded = is_option and is_taken and types.is_untyped(column)
         reports = ((trial.before, self._report(base)) for trial, base in ended)
         return is_heeded and not all(verdicts.same_answers(*pair) for pair in reports)
+
+    def _is_caught(self, trial: PairedTrial, base: Node) -> bool:
+        """Whether the value leads into a handler that the original has for other types."""
+        sites = self._search.coverage.sites["original"]
+        ran = (at for at in trial.before.get("sites", ()) if sites[at]["is_own"])
+        handlers = {at for at in ran if _FOR_OTHER_TYPES.match(sites[at]["text"])}
+        is_taken = handlers and trial.before["status"] == "ok"
+        return bool(is_taken and handlers - self._report(base).get("sites", handlers))
 
     def _is_rounded(self, column: str) -> bool:
         """Whether the original rounds the column's values, and no annotation gives their type."""
