@@ -1,5 +1,6 @@
 import os
 import signal
+from collections import Counter
 
 import pytest
 from hypothesis import settings
@@ -12,6 +13,16 @@ settings.load_profile("seeded")
 # A background job may ignore Ctrl+C and hang-ups, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    cases = Counter()
+    for item in items:
+        if item.get_closest_marker("sampled"):
+            if cases[item.function] % 3:
+                item.add_marker("slow")
+            cases[item.function] += 1
 
 
 @pytest.fixture(autouse=True)

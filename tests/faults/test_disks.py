@@ -56,6 +56,7 @@ def keep_runs_in(scene, folder):
     ("part", "leaving"),
     [("output", 0), ("output", 8192), ("output", 80_000), ("temp", 0), ("temp", 40_000)],
 )
+@pytest.mark.sampled
 def test_a_disk_that_is_full_from_the_start(stage, disk, part, leaving):
     with stage(part) as scene:
         disk.fill(leaving)
@@ -68,6 +69,7 @@ def test_a_disk_that_is_full_from_the_start(stage, disk, part, leaving):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("part", ["output", "temp"])
 @pytest.mark.parametrize("moment", ["model", "candidate"])
+@pytest.mark.sampled
 def test_a_disk_that_fills_in_mid_run_costs_no_reply(stage, disk, kind, part, moment):
     with stage(part, kind) as scene:
         with scene.started() as process:

@@ -92,6 +92,7 @@ def assert_interrupted(status):
 
 
 @pytest.mark.parametrize("moment", ["original", "model", "candidate"])
+@pytest.mark.sampled
 def test_ctrl_c_twice_on_a_terminal(any_scene, moment):
     with any_scene.holding(moment) as reached, on_a_terminal(any_scene) as (process, screen):
         support.wait_until(reached)
@@ -236,6 +237,7 @@ def close_in_mid_run(scene, monkeypatch, ending, moment):
 @pytest.mark.parametrize(
     ("ending", "moment"), list(zip(ENDINGS, itertools.cycle(["candidate", "model", "original"])))
 )
+@pytest.mark.sampled
 def test_the_editor_closes_in_mid_run(scene, monkeypatch, ending, moment):
     close_in_mid_run(scene, monkeypatch, ending, moment)
 

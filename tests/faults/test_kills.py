@@ -86,6 +86,7 @@ def assert_old_or_new(scene):
 
 
 @pytest.mark.parametrize("seed", range(len(RUNS)))
+@pytest.mark.sampled
 def test_a_run_survives_a_kill_in_each_phase(tmp_path, rehearsals, seed):
     front_end, kind = RUNS[seed]
     if RUNS[seed] not in rehearsals:

@@ -134,6 +134,7 @@ def test_on_the_command_line(scene, sound, how):
 
 @pytest.mark.parametrize("how", ["garbage", "newer", "a bad original", "a bad reply"])
 @pytest.mark.parametrize("more", [[], ["--fresh"]], ids=["usual", "fresh"])
+@pytest.mark.sampled
 def test_a_new_run_starts_beside_it(scene, sound, how, more):
     database, before = damaged_twin(sound, how)
     shutil.rmtree(sound)

@@ -28,6 +28,7 @@ for module in pkgutil.walk_packages(evolve_lsp.__path__, "evolve_lsp."):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.sampled
 def test_it_does_its_main_job(tmp_path, installed, use, billing, version, origin):
     use(environment := installed(version, origin))
     project = billing(tmp_path / "billing", environment / "bin/python")

@@ -146,6 +146,7 @@ def test_a_tsx_arrow_under_jsdom_with_fs_mocked(tmp_path, packages):
 
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn"])
+@pytest.mark.sampled
 def test_a_monorepos_tests_reach_the_copy_through_a_sibling(
     tmp_path, monkeypatch, packages, manager, sandbox
 ):

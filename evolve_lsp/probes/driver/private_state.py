@@ -29,7 +29,7 @@ from .verdicts import ComparisonRules, Mismatch
 _ENOUGH = 10
 """An attribute that this many cases could not show is no longer compared."""
 _STORE = r"\s*(?:[-+|*]?=(?!=)|\+\+|:[^=\n]+=)"
-_MOST_OBJECTS, _MOST_CALLS, _GUESSES = 3, 80, 3
+_MOST_OBJECTS, _MOST_CALLS, _GUESSES = 12, 80, 3
 _MIXES, _LONGEST_SEQUENCE = 40, 8
 
 
@@ -181,7 +181,8 @@ class PrivateState:
         )
         self._classes.update((name, each) for (_, name), each in zip(unknown, described))
         names = [name for _, name in places if name in self._classes]
-        given = [n for n in nodes.walk(case) if n.kind in INSTANCES and n.class_name in names]
+        latest_first = nodes.walk(Node("case", None, None, case.items[::-1]))
+        given = [n for n in latest_first if n.kind in INSTANCES and n.class_name in names]
         subjects: list[tuple[object, str]] = [
             (each, each.class_name) for each in given[:_MOST_OBJECTS]
         ]
