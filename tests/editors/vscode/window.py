@@ -1,5 +1,6 @@
 """A VS Code window, driven as a user would: by keys, clicks, and what is on the screen."""
 
+import contextlib
 import os
 import re
 import time
@@ -148,8 +149,12 @@ class Window:
     def row_action(self, text, name):
         action = self.row(text).first.locator(f'.action-label[aria-label^="{name}"]')
         expect(action).to_be_attached()
-        self.row(text).first.hover()
-        action.click()
+        # An action shows only under the pointer, and a run's progress may move its row away.
+        for _ in range(PATIENCE_SECONDS // 3):
+            with contextlib.suppress(TimeoutError):
+                self.row(text).first.hover(timeout=1_000)
+                return action.click(timeout=2_000)
+        raise AssertionError(f"{name} never showed")
 
     def reload(self):
         with self.page.expect_navigation():
