@@ -23,6 +23,7 @@ _NEEDS = (
     *("pyyaml", "simplejson", "tzdata", "wcwidth", "whatever"),
     *("h11", "hypothesis", "nose2", "orderedmultidict", "pytest-mock", "python-dateutil", "pytz"),
     *("regex", "hpack", "hyperframe", "attrs", "boltons", "face"),
+    *("blinker", "cryptography", "pyjwt"),
 )
 _BORROWED = r"(?:from \S+ import |\w\.\w+\.)(test_\w+)"
 """Finds a test that one file imports from another, or calls on another's class."""
