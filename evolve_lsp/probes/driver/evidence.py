@@ -94,9 +94,11 @@ def _from_manuals(
     backend: Backend, case_set: CaseSet, worker: WorkerProcess, callers: list[Node]
 ) -> list[Node]:
     """Finds the manuals' texts that run more of the target than the recorded calls do."""
+    if case_set.held_at:
+        return []
     known = [*callers, *(seed.case() for seed in case_set.usual_seeds)][:_MOST_CALLERS]
     made = with_each_block(backend, known, Domain(known, case_set.hints))
-    cases = list(islice(made, 0 if case_set.held_at else _MOST_BLOCKS))
+    cases = list(islice(made, _MOST_BLOCKS))
     own = {at for at, site in enumerate(backend.sites("original")) if site["is_own"]}
     found: list[Node] = []
     reached: set[int] = set()

@@ -10,7 +10,7 @@ from types import AsyncGeneratorType, CodeType, FunctionType, SimpleNamespace
 
 from ..protocol.table import PLAIN, Link, Row, Table
 from ..values import classes, fixtures
-from ..values.capture import Capture
+from ..values.capture import Capture, TooLarge
 from ..values.names import NameResolver
 from . import orms
 from .calling import Drained, settle
@@ -120,6 +120,15 @@ class ArgumentCapture(Capture):
         items = list(map(self._argument, values))
         step: Row = ("step", (how, name, len(args), number), [*keys], items, self.add(extra))
         return self.table(("case", None, None, [self.append(step)], None))
+
+
+def can_copy(names: NameResolver, value: object) -> bool:
+    capture = ArgumentCapture(names)
+    try:
+        capture.table(capture.row("list", None, None, [value]))
+    except TooLarge:
+        return False
+    return not capture.live
 
 
 def _is_path(value: object) -> bool:

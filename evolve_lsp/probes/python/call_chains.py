@@ -18,7 +18,7 @@ from ..protocol.table import LOCALS, PackedTable, Row
 from ..values import classes, nodes
 from ..values.capture import TooLarge
 from ..values.names import NameResolver, attributes, is_test_file, resolve
-from .argument_capture import ArgumentCapture, plain_function
+from .argument_capture import ArgumentCapture, can_copy, plain_function
 from .disguise import undisguised, without_defaults
 
 _MOST_STEPS, _LARGEST = 10, 30_000
@@ -127,7 +127,8 @@ class _CallChain:
         for at, call in sorted(earlier, key=lambda pair: pair[1].result is not value):
             if not is_ours:
                 is_result = undisguised(call.result) is undisguised(value)
-                is_parsed = is_result and call.is_parser and self._can_copy(value)
+                # A connection or a process has no copy, and its making is not repeated.
+                is_parsed = is_result and call.is_parser and can_copy(names, value)
                 if is_parsed or (is_result and kind is FunctionType):
                     self._made.setdefault(id(value), (value, at, None))
                     return [at]
@@ -140,12 +141,6 @@ class _CallChain:
                 subjects = ((n, self._calls[n].subject) for n in range(at + 1, before))
                 return [at, *(n for n, each in subjects if each is value or each is call.result)]
         return []
-
-    def _can_copy(self, value: object) -> bool:
-        """Tells data from a connection or a process, whose making is not repeated."""
-        capture = ArgumentCapture(self._names)
-        capture.table(capture.row("list", None, None, [value]))
-        return not capture.live
 
     def packed(self) -> PackedTable | None:
         first = self._calls[min(self._needed)]

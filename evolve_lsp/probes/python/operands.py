@@ -17,10 +17,9 @@ from ..protocol.sites import SLOTS_OF_A_FILE
 from ..protocol.table import PLAIN, PackedTable, is_rich_atom
 from ..protocol.worker import OperandUse, TrialJob
 from ..values import classes
-from ..values.capture import TooLarge
 from ..values.names import is_test_file
 from .annotation_inputs import value_for
-from .argument_capture import ArgumentCapture, names_used
+from .argument_capture import ArgumentCapture, can_copy, names_used
 from .effects import Blocked
 from .target import LoadedTarget
 
@@ -165,7 +164,9 @@ class OperandLog:
             rows.append((use, self._kept(first, _LONGEST_TEXT), self._kept(second, longest, most)))
         with contextlib.suppress(Blocked):
             for kind, value in self._types.items():
-                examples = filter(self._can_copy, self._examples(kind, value))
+                examples = (
+                    e for e in self._examples(kind, value) if can_copy(self._target.names, e)
+                )
                 rows += [("type", None, each) for each in examples]
         self._target.effects.blocked = blocked  # What a constructor tried, the call did not.
         capture = ArgumentCapture(self._target.names, may_drain=True)
@@ -175,13 +176,6 @@ class OperandLog:
             for at, (use, *pair) in enumerate(rows)
         ]
         return table.dumps(capture.table(("list", None, None, [*links], None)))
-
-    def _can_copy(self, value: object) -> bool:
-        capture = ArgumentCapture(self._target.names)
-        with contextlib.suppress(TooLarge):
-            capture.table(capture.row("list", None, None, [value]))
-            return not capture.live
-        return False
 
     def _kept(self, value: Any, longest: int, most: int = _MOST_KEYS) -> object:
         """Returns the value if an input can take it, and None if not."""

@@ -154,11 +154,8 @@ class PythonDraftWriter(PythonLiterals):
         if old.kind == "object" and twin:
             lost = [name for name in old.names or () if name not in (twin.names or ())]
             found += [lambda: [f"assert hasattr({text}, {lost[0]!r})"]] * bool(lost)
-        if old.kind in (
-            "dict",
-            "list",
-            "tuple",
-        ):  # `1 == 1.0`, though a caller can tell them apart.
+        if old.kind in ("dict", "list", "tuple"):
+            # `1 == 1.0`, though a caller can tell them apart.
             found.append(lambda: [f"assert repr({text}) == repr({self.expected(old)})"])
         if old.kind == "reduced":
             found.append(lambda: [f"assert str({text}) == str({self.expected(old)})"])

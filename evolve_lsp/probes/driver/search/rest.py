@@ -14,8 +14,8 @@ from .methods import may_guess
 def with_few_arguments(search: InputSearch) -> Iterator[Node]:
     """Yields the first seeds with none of those arguments, and with one."""
     for seed, count in ((each, count) for each in search.seeds[:3] for count in (0, 1)):
-        case = nodes.copy(seed)
-        if span := _span(search, case):
+        if span := _span(search, seed):
+            case = nodes.copy(seed)
             yield _with_rest(search, case, span, case.children[0].items[span][:count])
 
 
