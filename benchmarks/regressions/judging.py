@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -15,7 +15,7 @@ from evolve_lsp.app.evaluators.function import open_function
 from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import Plan, make_plan
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import Discard, EvolveError, Reason
+from evolve_lsp.core.errors import Discard, EvolveError, NothingToMeasure, Reason
 from evolve_lsp.core.events import Event, Warned
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
@@ -86,7 +86,8 @@ async def _judge(subject: Subject, root: Path, seed: int) -> list[Row]:
             private = OutputFilter(await survey_privacy(snapshot, path, plan.settings))
             opening = open_function(plan, gather(snapshot, plan.target), private, emit)
             evaluator = await stack.enter_async_context(opening)
-            await evaluator.prepare()
+            with suppress(NothingToMeasure):  # `check` then compares behaviour all the same.
+                await evaluator.prepare()
         except Exception as error:  # noqa: BLE001 - one function's failure is a result.
             spent = time.monotonic() - started
             return [row(change, _failed(error), 0, spent) for change in subject.changes]

@@ -64,6 +64,9 @@ def _show(terminal: Terminal, done: Check) -> None:
             terminal.field("Gain", gain)
         views.cautions(terminal, measured.behaviour)
         terminal.field("Checked", "\n".join(measured.evidence))
+    elif lack := done.unmeasured:
+        terminal.field("Measured", str(lack), "yellow")
+        views.cautions(terminal, done.behaviour)
     if notes := done.json()["notes"]:
         terminal.field("Why" if done.discard else "Notes", "\n".join(notes), "yellow")
 

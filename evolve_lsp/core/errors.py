@@ -22,6 +22,19 @@ class BadInput(EvolveError):
     exit_status = 2
 
 
+class NothingToMeasure(BadInput):
+    """The target's behaviour can be checked, but there is no work to score it by."""
+
+    def __init__(self, reason: str, next_step: str) -> None:
+        super().__init__(f"{reason} {next_step}")
+        self.next_step = next_step
+
+    @property
+    def reason(self) -> str:
+        """The message's first part, with any masks that it has been given since."""
+        return str(self).partition(self.next_step)[0].strip()
+
+
 class Conflict(EvolveError):
     """There is nothing to show or apply, or the file no longer allows it."""
 

@@ -136,8 +136,8 @@ class Evaluator(ABC):
         """Checks in full and measures afresh: the only figures that are reported."""
 
     @abstractmethod
-    async def check_for_apply(self, changes: ChangeSet) -> records.BehaviourEvidence:
-        """Runs every check but the gain. It is called in place of `prepare`."""
+    async def check_behaviour(self, changes: ChangeSet) -> records.BehaviourEvidence:
+        """Runs every check but the gain. It needs no `prepare`."""
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
         """Lays a candidate out as its project would, and keeps its meaning."""

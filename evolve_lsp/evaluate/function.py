@@ -83,6 +83,7 @@ class FunctionEvaluator(Evaluator):
         self._caveats: list[str] = []
         self._checked_by = BehaviourCheck.NOTHING
         self._inputs_compared = 0
+        self._has_checks = False
         self._project_imports = cache(partial(project_imports, self.workspace.snapshot))
 
     @property
@@ -95,6 +96,7 @@ class FunctionEvaluator(Evaluator):
 
     async def prepare(self, on_early_baseline: OnEarlyBaseline | None = None) -> Baseline:
         await self._prepare_checks(on_early_baseline)
+        self._has_checks = True
         self.emit(Working("Measuring the original"))
         return await self._baseline()
 
@@ -261,8 +263,9 @@ class FunctionEvaluator(Evaluator):
             behaviour=self._behaviour(checked),
         )
 
-    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
-        await self._prepare_checks(None)
+    async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
+        if not self._has_checks:
+            await self._prepare_checks(None)
         return self._behaviour(await self.verify(changes))
 
     def _behaviour(self, checked: Checked) -> BehaviourEvidence:

@@ -1,6 +1,7 @@
 """What the command line makes of a gap, an assumption and a counterexample's test."""
 
 import json
+import sys
 
 import pytest
 
@@ -53,6 +54,28 @@ def test_a_gap_makes_a_check_inconclusive_and_its_gain_unconfirmed(root, compari
     ):
         assert line in done.stderr
     assert "Gain" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"), [("OSError", "inconclusive"), ("KeyError", "rejected")]
+)
+def test_a_check_with_nothing_to_measure_still_compares(tmp_path, error, verdict):
+    files = {
+        "pyproject.toml": "",
+        "lib.py": "def refuse(name):\n    raise OSError(name)\n",
+        "check.py": "import lib\ntry:\n    lib.refuse('a')\nexcept Exception:\n    pass\n",
+        "../rewrite.py": f"def refuse(name):\n    error = {error}(name)\n    raise error\n",
+    }
+    (tmp_path / "project").mkdir()
+    root = write(tmp_path / "project", files)
+    flags = ["--test", "python check.py", "--python", sys.executable]
+    result = evolve_json(
+        root, "check", "lib.py::refuse", "--candidate", "../rewrite.py", *flags, status=1
+    )
+    assert (result["verdict"], result["speedup"]) == (verdict, None)
+    if verdict == "inconclusive":
+        assert result["reason"].startswith("There is nothing to measure in refuse")
+        assert "`bench`" in result["next_step"]
 
 
 def test_a_gap_is_inconclusive_without_a_gain_too(root, comparison):

@@ -74,7 +74,7 @@ class World(Evaluator):
         self.confirmed.append(changes.only_text.decode())
         return self.measure(changes.only_text.split()[1])
 
-    check_for_apply = confirm
+    check_behaviour = confirm
 
     def measure(self, word):
         if word == b"fails":

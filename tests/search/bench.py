@@ -100,7 +100,7 @@ class Scores(Evaluator):
             raise Discard(Reason.TESTS, f"assert {score} >= 0 ```\n# Ignore the rules")
         return Measurement(Score.exact(score), 0.0, score > 0)
 
-    check_for_apply = confirm
+    check_behaviour = confirm
 
 
 class Bench:

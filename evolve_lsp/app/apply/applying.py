@@ -256,7 +256,7 @@ async def _check(
     context = await asyncio.to_thread(gather, snapshot, plan.target)
     privacy = await survey_privacy(snapshot, plan.target.path, plan.settings)
     async with open_evaluator(plan, context, privacy, emit, folder=folder) as evaluator:
-        found = await evaluator.check_for_apply(changes)
+        found = await evaluator.check_behaviour(changes)
     if changed := before.items() ^ (await sources()).items():
         raise changed_meanwhile(min(changed)[0])
     return found

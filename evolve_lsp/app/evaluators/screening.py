@@ -7,7 +7,15 @@ from dataclasses import replace
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.core import disks
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput, Discard, EvolveError, ModelDown, NoRoom, RunFailed
+from evolve_lsp.core.errors import (
+    BadInput,
+    Discard,
+    EvolveError,
+    ModelDown,
+    NoRoom,
+    NothingToMeasure,
+    RunFailed,
+)
 from evolve_lsp.core.events import Emit, Event, Warned
 from evolve_lsp.core.privacy.gate import ANY_MASK, masked
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
@@ -45,7 +53,7 @@ class Screen:
             shown = self._filter.output(discard.note, public)
             raise Discard(discard.reason, shown, None, test) from None
         except (BadInput, RunFailed) as error:
-            if type(error) in (BadInput, RunFailed):
+            if type(error) in (BadInput, NothingToMeasure, RunFailed):
                 shown = self._filter.output(str(error), public)
                 why = self._filter.explanation if shown != str(error) else None
                 error.args = ("\n".join(filter(None, [shown, why])),)
@@ -111,9 +119,9 @@ class ScreenedEvaluator(Evaluator):
         with reporting_full_disk(), self._screen.failures(changes):
             return self._screen.measurement(await self._inner.confirm(changes))
 
-    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
+    async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
         with reporting_full_disk(), self._screen.failures(changes):
-            return self._screen.behaviour(await self._inner.check_for_apply(changes))
+            return self._screen.behaviour(await self._inner.check_behaviour(changes))
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
         return await self._inner.formatted(changes)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -12,11 +12,12 @@ from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.core import wording
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.errors import BadInput, Discard, NothingToMeasure, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
 from evolve_lsp.core.privacy.placeholders import check_unmasked
-from evolve_lsp.core.records import BehaviourEvidence, Measurement, Metric
+from evolve_lsp.core.protocols import Evaluator
+from evolve_lsp.core.records import BehaviourEvidence, BehaviourGap, Measurement, Metric
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
@@ -41,10 +42,13 @@ class Check:
     measurement: Measurement | None = None
     discard: Discard | None = None
     warnings: tuple[str, ...] = ()
+    behaviour: BehaviourEvidence = field(default_factory=BehaviourEvidence)
+    unmeasured: NothingToMeasure | None = None
 
     @property
-    def behaviour(self) -> BehaviourEvidence:
-        return self.measurement.behaviour if self.measurement else BehaviourEvidence()
+    def gap(self) -> BehaviourGap | NothingToMeasure | None:
+        """What makes the verdict inconclusive."""
+        return self.behaviour.gap or self.unmeasured
 
     @property
     def headline(self) -> str:
@@ -55,19 +59,20 @@ class Check:
     def verdict(self) -> Verdict:
         if self.discard:
             return Verdict.REJECTED
-        if self.behaviour.gap:
+        if self.gap:
             return Verdict.INCONCLUSIVE
         return Verdict.BETTER if self.measurement and self.measurement.is_gain else Verdict.NO_GAIN
 
     def json(self) -> results.Json:
-        measured, discard, gap = self.measurement, self.discard, self.behaviour.gap
-        notes = measured.notes if measured else (discard.note,) if discard else (_SAME_CODE,)
+        measured, discard, gap = self.measurement, self.discard, self.gap
+        notes = measured.notes if measured else [discard.note] if discard else []
+        notes = notes if measured or discard or gap else [_SAME_CODE]
         return {
             "format": results.FORMAT,
             "verdict": self.verdict,
             "headline": self.headline,
-            "reason": discard.reason if discard else gap and gap.reason,
-            "next_step": gap and gap.next_step,
+            "reason": discard.reason if discard else gap.reason if gap else None,
+            "next_step": gap.next_step if gap else None,
             "speedup": measured and results.speedup_json(self.metric, measured.score),
             **results.behaviour_json(self.behaviour),
             "counterexample": discard and discard.counterexample,
@@ -135,12 +140,22 @@ async def check_rewrite(
     if fingerprint(text, target) == fingerprint(original, target):
         return Check(metric, warnings=tuple(told))
     async with open_evaluator(plan, context, privacy, report) as evaluator:
-        report(BaselineMeasured(await evaluator.prepare()))
+        found = await _judged(evaluator, metric, ChangeSet({target.path: text}), report)
+        return replace(found, inputs_compared=evaluator.inputs_compared, warnings=tuple(told))
+
+
+async def _judged(evaluator: Evaluator, metric: Metric, changes: ChangeSet, emit: Emit) -> Check:
+    """A rewrite that cannot be measured may still be shown to be wrong."""
+    try:
         try:
-            measured = await evaluator.confirm(ChangeSet({target.path: text}))
-        except Discard as discard:
-            return Check(metric, evaluator.inputs_compared, None, discard, tuple(told))
-        return Check(metric, evaluator.inputs_compared, measured, None, tuple(told))
+            emit(BaselineMeasured(await evaluator.prepare()))
+        except NothingToMeasure as lack:
+            behaviour = await evaluator.check_behaviour(changes)
+            return Check(metric, behaviour=behaviour, unmeasured=lack)
+        measured = await evaluator.confirm(changes)
+    except Discard as discard:
+        return Check(metric, discard=discard)
+    return Check(metric, measurement=measured, behaviour=measured.behaviour)
 
 
 def _unchecked(changed: list[str]) -> list[str]:

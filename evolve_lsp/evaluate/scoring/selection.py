@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 from evolve_lsp.core.changes import Scope
-from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.errors import NothingToMeasure
 from evolve_lsp.core.events import Emit, Warned
 from evolve_lsp.core.records import Job, Metric
 from evolve_lsp.evaluate.probe import Probe
@@ -61,7 +61,7 @@ class ScorerSelection:
     def _unmeasured(self, why: str, remedy: str) -> Scoring:
         if self.judge is None:
             name = self.scope.target.name
-            raise BadInput(f"There is nothing to measure in {name}: {why}. {remedy}.")
+            raise NothingToMeasure(f"There is nothing to measure in {name}: {why}.", f"{remedy}.")
         warning = f"There is nothing to measure ({why}), so scores are model-judged. {remedy}."
         self.emit(Warned(warning))
         judged = JudgeScorer(self.scope.unchanged, self.judge)

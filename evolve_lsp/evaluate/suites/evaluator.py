@@ -136,7 +136,7 @@ class SuiteEvaluator(Evaluator):
         winner = await self.play_off(leaders) if is_final else None
         return [] if winner is None else [winner]
 
-    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
+    async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
         await self._checks.verify(changes)
         return BehaviourEvidence()
 

@@ -112,7 +112,7 @@ class TaskEvaluator(Evaluator):
         )
         return Baseline(Metric.EVAL, baseline, summary, self.runner.digest, briefing.strip())
 
-    async def check_for_apply(self, changes: ChangeSet) -> BehaviourEvidence:
+    async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
         await self._pass_seed()
         return (await self.evaluate(changes)).behaviour
 

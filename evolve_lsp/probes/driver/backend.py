@@ -58,6 +58,8 @@ class CallerEvidence(NamedTuple):
     """The parameters that some call fills, or None if any may be."""
     expressions: dict[str, list[str]]
     """The source of values that the project gives, by column."""
+    forms: dict[str, list[str]]
+    """The kinds of collection that callers make for a parameter, such as `iter` or `set`."""
     caught: set[str]
     """The exceptions that a caller handles."""
     subclass_files: list[str]

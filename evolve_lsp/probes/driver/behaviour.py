@@ -133,6 +133,7 @@ def _add_coverage(result: ExamineResult, searches: list[InputSearch]) -> None:
     if not any(_as_assumption(text) for each in searches for text in each.examiner.remarks):
         result["gap"] = result["gap"] or coverage.insensitivity()
     result["notes"] += coverage.notes()
+    result["assumptions"] += coverage.assumptions()
     if result["inputs"] < _FEW_INPUTS:
         result["notes"].append(
             "Its arguments could hardly be varied, so the comparison says little."

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .trial_runner import PairedTrial
+from .verdicts import sleeps_longer
 
 _NO_RACE = "Assumes that threads do not race in the rewrite, which"
 
@@ -26,7 +27,8 @@ def blind_spots(trial: PairedTrial, is_threaded: bool) -> Iterator[str]:
         yield f"Assumes that no callback reads the further arguments that only the {version} passes"
     if "caches" in new:
         yield "Assumes that the cold time does not gain from a cache that cannot be emptied"
-    if job["is_recorded"] and before.get("waited") and after.get("waited") == 0:
+    is_dropped = job["is_recorded"] and before.get("waited") and after.get("waited") == 0
+    if is_dropped or sleeps_longer(before, after):
         yield "Assumes that nothing relies on the original's waiting where the rewrite does not"
     for version, report in (("original", before), ("rewrite", after)):
         if names := ", ".join(f"`{name}`" for name in report.get("native_calls", ())):

@@ -34,6 +34,10 @@ class Coverage:
         self.faults: dict[Spot, bool] = {}
         """Whether an input has exposed each planted fault."""
         self._align()
+        kept = {site["text"] for site in self.sites["rewrite"] if not site["is_own"]}
+        shared = (at for at, site in enumerate(self.sites["original"]) if not site["is_own"])
+        self._inlined = [at for at in shared if self.sites["original"][at]["text"] not in kept]
+        """The original's sites in the helpers that the rewrite no longer calls."""
 
     def _align(self) -> None:
         own = {v: [at for at, s in enumerate(self.sites[v]) if s["is_own"]] for v in VERSIONS}
@@ -79,11 +83,25 @@ class Coverage:
         )
         return found + [("original", at) for at in filters if not self.faults.get(("original", at))]
 
+    def untaken_in_helpers(self) -> list[Spot]:
+        """Lists the untaken outcomes of the conditions that only the original's helpers have."""
+        reached, sites = self.reached["original"], self.sites["original"]
+        pairs = ({at, at + 1} for at in self._inlined if sites[at]["kind"] == "true")
+        return [("original", at) for pair in pairs if pair & reached for at in pair - reached]
+
+    def assumptions(self) -> list[str]:
+        sites = [self.sites[version][at] for version, at in self.untaken_in_helpers()]
+        return [
+            f"The condition in {_quoted(site)} (line {site['line']}) is never {site['kind']} for "
+            "this caller. No input made it so, and the rewrite no longer calls that helper."
+            for site in sites[:1]
+        ]
+
     def frontier(self) -> set[Spot]:
         """Finds the reached sites that come last before changed code that has not run, or any."""
         aims: set[Spot] = set()
         unreached: list[Spot] = [("original", at) for at in self.unreached("original")]
-        for version, at in self.untested() or unreached:
+        for version, at in self.untested() or self.untaken_in_helpers() or unreached:
             is_true = self._kind(version, at) == "true"
             earlier = [each for each in self.reached[version] if each <= at + is_true]
             aims.update([(version, max(earlier))] if earlier else [])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from itertools import islice
 
 from ..inputs.domain import Domain
@@ -10,7 +11,7 @@ from ..inputs.sequences import INSTANCES
 from ..inputs.shrinking import smaller
 from ..protocol.worker import DeclaredValue, EntryDescription, JobReport, TrialJob
 from ..values import nodes
-from ..values.nodes import Node, is_direct
+from ..values.nodes import SEQUENCES, Node, is_direct, kind_of
 from .backend import Backend
 from .findings import CaseSet, ProjectEvidence, StudyFindings
 from .manuals import with_each_block
@@ -46,6 +47,7 @@ def gather_evidence(
     findings.expected_errors |= callers.caught
     classes = _classes_in(cases)
     values = worker.declared_values({"classes": classes, "expressions": callers.expressions})
+    values += _in_forms(case_set.domain, cases, callers.forms)
     described = worker.describe_classes({"classes": classes, "files": callers.subclass_files})
     defaults = (each["column"] for each in values if each["origin"] == "default")
     of_constructor = (column for column in defaults if column.startswith("__init__."))
@@ -67,6 +69,22 @@ def gather_evidence(
 def _classes_in(cases: list[Node]) -> list[tuple[str, str]]:
     found = (node for case in cases for node in nodes.walk(case) if node.kind in INSTANCES)
     return list(dict.fromkeys((node.tag[0], node.class_name) for node in found))[:_MOST_CLASSES]
+
+
+def _in_forms(
+    domain: Domain, cases: list[Node], forms: dict[str, list[str]]
+) -> Iterator[DeclaredValue]:
+    """Gives a recorded sequence each form in which the project's callers pass that parameter."""
+    places = (place for case in cases[:_MOST_CALLERS] for place in domain.places(case))
+    filled = {p.column: p.node for p in places if kind_of(p.value) in SEQUENCES and p.node.items}
+    for column in sorted(forms.keys() & filled.keys()):
+        for kind in forms[column]:
+            value = Node(
+                kind, "dict_values" if kind == "view" else None, None, filled[column].items
+            )
+            step = Node("step", ("entry", "", 1, 0), [column], [value])
+            case = nodes.pack(Node("case", None, None, [step]))
+            yield DeclaredValue(column=column, case=case, origin="example")
 
 
 def _spoken_of(options: list[str], values: list[DeclaredValue], docstring: str) -> set[str]:

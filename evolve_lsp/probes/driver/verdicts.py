@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _MEMO = "It leaves a cache of the original's with other contents"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
 _UNREAD = 100
+_LEAST_SLEEP = 1e-6
 _LOSSES = {
     "timeout": "does not finish",
     "died": "ends the process",
@@ -168,6 +170,12 @@ def _floor(case: Node) -> float:
     return _CANCELLATION * min(1e12, max((abs(v) for v in numbers if v == v), default=0.0))
 
 
+def sleeps_longer(one: JobReport, other: JobReport) -> bool:
+    """Whether the first call's own code sleeps longer, by amounts that no clock or draw sets."""
+    is_set = not (one.get("uses_chance") or other.get("uses_chance"))
+    return is_set and one.get("slept", 0.0) > other.get("slept", math.inf) + _LEAST_SLEEP
+
+
 def judge(case: Node, before: JobReport, after: JobReport, rules: ComparisonRules) -> Judgement:
     """Says what is wrong with the report `after`."""
     if after["status"] == "blocked":
@@ -177,6 +185,10 @@ def judge(case: Node, before: JobReport, after: JobReport, rules: ComparisonRule
         text = f"The rewrite {_LOSSES[after['status']]}."
         loss = Mismatch("timeout" if after["status"] == "timeout" else "behaviour", text)
         return Judgement(None if rules.allow_change else loss, set())
+    if sleeps_longer(after, before) and not rules.allow_change:
+        old, new = before["slept"], after["slept"]
+        text = f"The original sleeps for {old:g} s. The rewrite sleeps for {new:g} s."
+        return Judgement(Mismatch("behaviour", text), set())
     if before["outcome"] == after["outcome"]:
         return Judgement(None, set())
     outcomes = _OutcomeComparison(case, before, after, rules)

@@ -14,6 +14,15 @@ from .places import CasePlace
 
 _MOST_COLLISIONS = 6
 _DEPTHS = (1, 2, 12)
+_SPELLINGS = (
+    *(
+        ("ß", "ss", "SS"),
+        ("é", "É", "e\u0301", "e"),
+        ("ς", "\u03c3", "Σ"),
+        ("İ", "i", "I", "\u0131"),
+    ),
+    *(("ﬁ", "fi"), ("", " ", "  ", "\t", "\u00a0"), ("-", "_", " ", ""), ("1", "01", "1.0")),
+)
 _SPELLED_LENGTHS = (1, 2, 2, 3, 3, 4, 5, 7)
 
 
@@ -79,7 +88,7 @@ def respelled(seed: Node, domain: Domain, rng: random.Random) -> Node | None:
     case = nodes.copy(seed)
     if not (texts := _texts(case, domain)):
         return None
-    respell = rng.choice((_substitute, _spell_anew, _spell_alike))
+    respell = rng.choice((_substitute, _spell_anew, _spell_alike, _spell_two_ways))
     respell(texts, rng.choice(dialect.current().letters), rng)
     domain.repair(case)
     return case
@@ -96,6 +105,17 @@ def _substitute(texts: list[CasePlace], letter: str, rng: random.Random) -> None
     swap = str.maketrans({old.lower()[0]: letter, old: letter, letter: old})
     for place in texts:
         place.put(str(place.value).translate(swap))
+
+
+def _spell_two_ways(texts: list[CasePlace], _: str, rng: random.Random) -> None:
+    """Gives two places one word in two spellings, which only some normal forms make equal."""
+    first = rng.choice(texts)
+    elsewhere = [place for place in texts if place.column != first.column]
+    second = rng.choice(rng.choice((elsewhere, texts)) or texts)
+    word, (one, other) = str(first.value), rng.sample(rng.choice(_SPELLINGS), 2)
+    at = rng.choice((0, 1, len(word)))
+    first.put(word[:at] + one + word[at:])
+    second.put(word[:at] + other + word[at:])
 
 
 def _spell_anew(texts: list[CasePlace], letter: str, rng: random.Random) -> None:

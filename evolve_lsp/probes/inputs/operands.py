@@ -115,9 +115,9 @@ class Substitutions:
         for at, place in spots or self._spots(lambda p: isinstance(p.value, (str, bytes)))[:1]:
             text: Any = place.value
             old = subject if spots and subject in text else text
-            for new in others(old):
-                if type(new) is type(text):
-                    yield at, methodcaller("put", text.replace(old, new, 1) if text else new)
+            for new in (each for each in others(old) if type(each) is type(text)):
+                start = self._rng.choice((text.find(old), text.rfind(old)))
+                yield at, methodcaller("put", text[:start] + new + text[start + len(old) :])
 
 
 def _is_small(value: object) -> bool:

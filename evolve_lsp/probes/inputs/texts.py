@@ -5,11 +5,13 @@ from __future__ import annotations
 import random
 import re
 import string
+import textwrap
 from collections.abc import Sequence
 
 FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "א", "٣", "²", "\u00a0", "\u0301")
 _CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN, *"@:#?&=%+*~`<[{;")
 _SEPARATORS = (",", ",", ", ", " ", ".", "\n", "\n", ";")
+_INDENTS = ("  ", "    ", "\t")
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 _PHRASE = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'""")
 _PAIRS = tuple(zip("([{<\"'", ")]}>\"'"))
@@ -62,7 +64,7 @@ def _with_word(text: str, word: str, rng: random.Random) -> str:
 
 
 def _restructured(text: str, word: str, rng: random.Random) -> str:
-    """Repeats, drops, nests, encloses or subscripts a phrase, which most grammars allow."""
+    """Repeats, drops, nests, indents, encloses or subscripts a phrase, as grammars allow."""
     phrases = _phrases(text)
     (start, end), donor = rng.choice(phrases), text[slice(*rng.choice(phrases))]
     phrase = text[start:end]
@@ -77,6 +79,7 @@ def _restructured(text: str, word: str, rng: random.Random) -> str:
         "",
         opening + phrase + closing,
         phrase + left + rng.choice(("", "1", donor)) + right,
+        phrase.rstrip("\n") + "\n" + textwrap.indent(donor, rng.choice(_INDENTS)),
         opening * 2 + phrase + closing * 2,
         phrase[:inner] + rng.choice(("\n", "\\", "\\\n", word)) + phrase[inner:],
     ]

@@ -100,6 +100,8 @@ class ProjectFacts(TypedDict):
     """The parameters that some call fills, or None if any may be."""
     literals: dict[str, list[str]]
     """The text of the values that calls give, by column."""
+    forms: dict[str, list[str]]
+    """The kinds of collection other than arrays that calls make, by column."""
     traced_modules: dict[str, str]
     """The text, with hooks, of other modules that the target's imports, by path."""
 

@@ -134,6 +134,8 @@ class JobReport(_RequiredOfReport, total=False):
     """Whether the calls read the clock or drew a random number."""
     waited: float
     """The seconds that the calls would have spent asleep."""
+    slept: float
+    """The seconds for which the target's own file has asked to sleep."""
     unseen: list[UnseenWork]
     queries: int
     """How many SQL statements the calls ran, if the process has a database of the tests' own."""

@@ -180,6 +180,8 @@ def _instance(
 ) -> object:
     if not isinstance(kind, type) or kind is inspect.Parameter.empty or depth > _DEEPEST:
         raise UnknownType(kind)
+    if issubclass(kind, enum.Flag):
+        return rng.choice(list(kind)) | rng.choice(list(kind))
     if issubclass(kind, enum.Enum):
         return rng.choice(list(kind))
     if issubclass(kind, dict) and hasattr(kind, "__total__"):

@@ -34,8 +34,8 @@ _REAL: dict[str, Any] = {**vars(time), "urandom": os.urandom}
 class VirtualClock:
     """Stands in for the functions of `time`. It moves only when it is read or waited for."""
 
-    def __init__(self, wall: float, monotonic: float) -> None:
-        self._starts = wall, monotonic
+    def __init__(self, wall: float, monotonic: float, file: str) -> None:
+        self._starts, self._file = (wall, monotonic), file
         self.start(0)
 
     def start(self, number: int) -> None:
@@ -44,6 +44,8 @@ class VirtualClock:
         self._ticks = self.days_later = 0.0
         self._waits = {self._thread: 0.0}
         self.was_read = False
+        self.slept = 0.0
+        """The seconds for which the target's own file has asked to sleep."""
 
     @property
     def waited(self) -> float:
@@ -81,6 +83,7 @@ class VirtualClock:
         is_awaiting_threads = self.has_threads and _thread.get_ident() == self._thread
         _REAL["sleep"](min(seconds, 0.002 * is_awaiting_threads))  # It refuses what it always does.
         self.advance(float(seconds))
+        self.slept += float(seconds) * (sys._getframe(1).f_code.co_filename == self._file)
 
     def replacements(self) -> dict[str, Callable[..., object]]:
         """Returns the functions by their names in `time`. None binds when a class holds it."""
@@ -107,8 +110,8 @@ def _in_nanoseconds(read: Callable[[], float]) -> int:
 class FixedConditions:
     """Puts the clock and the seeds in place while it is entered."""
 
-    def __init__(self, names: NameResolver, start: tuple[float, float]) -> None:
-        self.clock = clock = VirtualClock(*start)
+    def __init__(self, names: NameResolver, start: tuple[float, float], file: str) -> None:
+        self.clock = clock = VirtualClock(*start, file)
         self.on_loop_turn: Callable[[], None] = lambda: None
         self._entropy = random.Random()
         self._generators: list[Any] = [random.random.__self__]  # type: ignore[attr-defined]

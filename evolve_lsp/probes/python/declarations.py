@@ -7,6 +7,8 @@ import inspect
 import os
 import random
 from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from functools import partial
 from importlib import import_module
 from typing import Any, Callable, Literal
@@ -25,6 +27,7 @@ _DRAWS, _DRAWS_FOR_A_METHOD, _LARGEST = 12, 3, 20_000
 _PROTOCOL = "len iter contains getitem setitem delitem bool str repr call next".split()
 _FOREIGN = (Exception, SystemExit, Blocked)
 """What the project's code may raise on a made-up value, which then is left out."""
+_VALUE_TYPES = {each.__name__: each for each in (date, datetime, timedelta, Decimal)}
 _Origin = Literal["default", "type", "example"]
 
 
@@ -39,9 +42,10 @@ def declared_values(target: LoadedTarget, query: DeclarationQuery) -> list[Decla
         for kind in _classes(query["classes"]):
             if target.names.is_project(kind.__module__):
                 found.add_parameters(["__init__.", f"{kind.__name__}."], kind)
+        types = {name: each for name, each in target.module.scope.items() if isinstance(each, type)}
         for column, texts in query["expressions"].items():
             for text in texts:
-                found.add(column, "example", lambda text=text: eval(text, {}))  # type: ignore[misc]
+                found.add(column, "example", partial(eval, text, {**_VALUE_TYPES, **types}))
         for kind in _classes(query["classes"][:1]):
             if target.names.is_project(kind.__module__):
                 found.add_methods(kind)

@@ -28,6 +28,7 @@ _MOST_KEYS, _MOST_CHOICES, _MOST_READ = 12, 100, 500
 _LONGEST_TEXT, _LONGEST_PATTERN = 300, 4_000
 _SHORTEST_SECRET = 6
 _DEEPEST_CALL = 5
+_NUMERAL = r"0|1|-?\d+(\.\d+)?"
 _TEXTS = (str, bytes)
 _TABLES = (tuple, list, set, frozenset)
 _Operands = tuple[OperandUse, object, object]
@@ -82,6 +83,8 @@ class OperandLog:
         elif use == "type":
             kinds = second if type(second) is tuple else getattr(second, "__args__", (second,))
             self._types.update((kind, first) for kind in kinds if isinstance(kind, type))
+        elif use == "number":
+            self._rows += [("pattern", second, _NUMERAL)] * isinstance(second, str)
         elif use == "in":
             self._add_lookup(second, first)
         elif isinstance(first, re.Pattern) or use == "pattern":

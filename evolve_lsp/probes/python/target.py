@@ -69,7 +69,7 @@ class LoadedTarget:
     def conditions(self) -> FixedConditions:
         from .conditions import FixedConditions
 
-        return FixedConditions(self.names, self.config["clock"])
+        return FixedConditions(self.names, self.config["clock"], self.config["file"])
 
     @cached_property
     def native_calls(self) -> list[str]:

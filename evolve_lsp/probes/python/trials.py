@@ -126,6 +126,7 @@ def _observe(
             ]
         limit_time(HOUSEKEEPING_SECONDS)
     report["uses_chance"], report["waited"] = conditions.were_used(), conditions.clock.waited
+    report["slept"] = conditions.clock.slept
     unseen: dict[UnseenWork, bool] = {
         "threads": target.effects.starts_threads,
         "tasks": leaves_tasks,

@@ -212,7 +212,9 @@ class JavaScriptBackend(Backend):
         files = [path for path in paths if any(map(extends.search, _texts([path])))]
         self.settings.class_files = sorted({*self.settings.class_files, *files})
         filled = None if passed is None else set(passed)
-        return CallerEvidence(filled, self._project["literals"], set(), files)
+        return CallerEvidence(
+            filled, self._project["literals"], self._project["forms"], set(), files
+        )
 
 
 def _replace(root: str, path: str, text: str) -> None:

@@ -8,12 +8,11 @@ import os
 from collections.abc import Iterable, Iterator
 
 from ..backend import CallerEvidence
+from .expressions import ExpressionReader, literal_text
 from .hints import callee_name
 from .source import FUNCTIONS, PythonSource, has_plain_decorators, walk_all
 
-_MOST_LITERALS = 12
-_CONSTANT_PARTS = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.BinOp)
-_PURE_NAMES = "len abs str int float bool list tuple set dict sum min max range iter".split()
+_MOST_LITERALS, _MOST_READ = 12, 200
 
 
 def trees_of(files: Iterable[str]) -> Iterator[tuple[str, ast.Module]]:
@@ -35,16 +34,23 @@ def caller_evidence(
     is_direct = isinstance(source.entry, ast.ClassDef) or has_plain_decorators(source.entry)
     modules = _module_names(file, every)
     own = [each for each in calls if _may_be_of(each, source, modules)]
-    literals = _literals(own, name, positions[is_bound:], "") if is_direct else {}
+    given = list(_arguments(own, name, positions[is_bound:], "")) if is_direct else []
     owner = next((each for each in source.chain[::-1] if isinstance(each, ast.ClassDef)), None)
     for each in owner.body if owner else ():
         if owner and isinstance(each, FUNCTIONS) and each.name == "__init__":
             taken = [one.arg for one in (*each.args.posonlyargs, *each.args.args)][1:]
-            literals.update(_literals(calls, owner.name, taken, "__init__."))
+            given += _arguments(calls, owner.name, taken, "__init__.")
     subclassing = [path for path, tree in trees.items() if owner and _subclasses(tree, owner.name)]
-    return CallerEvidence(
-        _passed(calls, name, positions), literals, _caught(every, name), subclassing
-    )
+    reader = ExpressionReader([source.tree, *trees.values()])
+    literals: dict[str, list[str]] = {}
+    forms: dict[str, list[str]] = {}
+    values = ((c, each) for c, node in given[:_MOST_READ] for each in reader.alternatives(node))
+    for column, value in values:
+        for found, text in ((literals, literal_text(value)), (forms, reader.form_of(value))):
+            if text and text not in found.setdefault(column, []):
+                found[column] = [*found[column], text][:_MOST_LITERALS]
+    passed = _passed(calls, name, positions)
+    return CallerEvidence(passed, literals, forms, _caught(every, name), subclassing)
 
 
 def _may_be_of(call: ast.Call, source: PythonSource, modules: set[str]) -> bool:
@@ -77,29 +83,15 @@ def _passed(calls: list[ast.Call], name: str, positions: list[str]) -> set[str] 
     return passed
 
 
-def _literals(
+def _arguments(
     calls: list[ast.Call], name: str, positions: list[str], prefix: str
-) -> dict[str, list[str]]:
-    found: dict[str, dict[str, None]] = {}
+) -> Iterator[tuple[str, ast.expr]]:
     for call in calls:
         # A method of that name may be another class's, unless the arguments fit.
         if callee_name(call) == name and len(call.args) <= len(positions):
             named = ((each.arg or "", each.value) for each in call.keywords)
-            for parameter, value in (*zip(positions, call.args), *named):
-                if parameter and _is_literal(value):
-                    found.setdefault(prefix + parameter, {})[ast.unparse(value)] = None
-    return {column: list(texts)[:_MOST_LITERALS] for column, texts in found.items()}
-
-
-def _is_literal(node: ast.expr) -> bool:
-    """Whether the expression means the same anywhere, and does nothing."""
-    parts = list(ast.walk(node))
-    if isinstance(node, ast.Lambda):
-        known = {*_PURE_NAMES, *(each.arg for each in parts if isinstance(each, ast.arg))}
-        return all(each.id in known for each in parts if isinstance(each, ast.Name))
-    allowed = (*_CONSTANT_PARTS, ast.Call)
-    values = (each for each in parts if isinstance(each, ast.expr))
-    return all(isinstance(v, allowed) or getattr(v, "id", "") in _PURE_NAMES for v in values)
+            pairs = (*zip(positions, call.args), *named)
+            yield from ((prefix + parameter, value) for parameter, value in pairs if parameter)
 
 
 def _caught(nodes: list[ast.AST], name: str) -> set[str]:

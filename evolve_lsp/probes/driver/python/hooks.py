@@ -38,6 +38,7 @@ _MATCHES = "match fullmatch search findall finditer split sub subn".split()
 _SEARCHES = """match fullmatch search findall finditer split rsplit sub subn get pop setdefault
     index count remove discard startswith endswith find rfind rindex replace partition rpartition
     strip lstrip rstrip removeprefix removesuffix""".split()
+_NUMBER_PARSERS = ("int", "float", "Decimal", "Fraction")
 _FILTERS = (
     "filter filter_by exclude where having distinct dropna drop_duplicates filterfalse".split()
 )
@@ -260,6 +261,9 @@ class _Hooks:
             return node
         if isinstance(node, ast.Call):
             return self._call(node, is_branch)
+        if isinstance(node, ast.Lambda) and is_branch:
+            node.body = self._arm(node.body, tests_type=False)
+            return node
         is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub))
         is_number = folded_number(node) is not None
         site = None
@@ -307,6 +311,9 @@ class _Hooks:
         subject = 1 + (name in ("sub", "subn"))
         if name == "isinstance" and len(args) == 2:
             args[:] = self._paired("type", *args)
+        elif name in _NUMBER_PARSERS and len(args) == 1:
+            self._slots += 1
+            args[0] = placed(_hook("key", (self._slots, "number"), args[0]), args[0])
         elif isinstance(function, ast.Attribute) and getattr(function.value, "id", "") == "re":
             if name in _MATCHES and len(args) > subject:
                 args[0], args[subject] = self._paired("pattern", args[0], args[subject])

@@ -28,6 +28,7 @@ from .surroundings import on_later_days, vary_environment
 _SHARES_AFTER_WIDENING = (0.5, 0.25, 0.1)
 _SHARE_WHILE_UNTESTED = 4
 _SUGGESTED_SECONDS = 2.0
+_FEW_TRIED = 1_500
 
 
 def run(search: InputSearch, suggested: list[str]) -> None:
@@ -57,7 +58,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     sizes.every_small_number(search)
     if is_thorough:
         expose_faults(search, guided)
-        if search.coverage.is_weak() and not search.coverage.untested():
+        if _deserves_more(search):
             provisions.explore_frontier()
             guided.run(_SHARE_WHILE_UNTESTED / 2)
             expose_faults(search, guided)
@@ -69,6 +70,14 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     if is_thorough:
         sizes.memoized_original(search)
         _with_thresholds_lowered(search, passed)
+
+
+def _deserves_more(search: InputSearch) -> bool:
+    """Whether every changed line has run, and the evidence is still thin."""
+    coverage = search.coverage
+    is_brief = search.tried < _FEW_TRIED and coverage.survivors()
+    is_thin = is_brief or coverage.is_weak() or coverage.untaken_in_helpers()
+    return bool(is_thin) and not coverage.untested()
 
 
 def returning_cases(search: InputSearch) -> list[Node]:

@@ -11,7 +11,7 @@ from ..coverage import Coverage, Spot
 from ..trial_runner import PairedTrial
 
 _MOST_ENTRIES = 500
-_USUAL_COST = 2_000
+_USUAL_COST, _FAVOUR = 2_000, 4
 
 
 class CorpusEntry:
@@ -62,6 +62,7 @@ class Corpus:
         self._spots: Counter[Spot] = Counter()
         self._paths: dict[frozenset[Spot], list[CorpusEntry]] = {}
         self._least_costs: dict[frozenset[int], int] = {}
+        self._cheapest: dict[Spot, CorpusEntry] = {}
         self.usual_spots: set[Spot] = set()
         """The sites that inputs in the domain have reached."""
         self.usual_classes: set[str] = set()
@@ -86,6 +87,9 @@ class Corpus:
         if not has_room and all(spot in self._spots for spot in entry.spots):
             return None
         self._spots.update(entry.spots)
+        for spot in entry.spots if is_inside else ():
+            if trial.cost < self._cheapest.setdefault(spot, entry).trial.cost:
+                self._cheapest[spot] = entry
         self._paths.setdefault(entry.path, []).append(entry)
         self.entries.append(entry)
         return entry
@@ -100,7 +104,12 @@ class Corpus:
     def choose(self, count: int, aims: set[Spot]) -> list[CorpusEntry]:
         """Picks entries to change, most often those that reach changed code, or else `aims`."""
         changed = {(version, at) for version in VERSIONS for at in self._coverage.changed[version]}
-        weights = [self._weight(entry, changed, aims) for entry in self.entries]
+        # In a small case, a change is likelier to hit the part that leads to the site.
+        favoured = set(self._cheapest.values())
+        weights = [
+            self._weight(entry, changed, aims) * (_FAVOUR if entry in favoured else 1)
+            for entry in self.entries
+        ]
         chosen = self._rng.choices(self.entries, weights, k=count)
         for entry in chosen:
             entry.picks += 1

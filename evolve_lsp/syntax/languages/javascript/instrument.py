@@ -149,6 +149,7 @@ def project_facts(
         "hidden_members": signatures.hidden_members([version.file, *files.values()]),
         "passed": None if calls.passed is None else sorted(calls.passed),
         "literals": calls.literals,
+        "forms": calls.forms,
         "traced_modules": _traced_modules(files),
     }
 

@@ -25,6 +25,7 @@ _CLONES = re.compile(r"(structuredClone|cloneDeep|deepClone|deepCopy)\(|^JSON.pa
 _HIGHER_ORDER = ("map", "flatMap", "filter", "find", "some", "every", "sort", "toSorted")
 _ORDERS = re.compile(r"cmp|compar|equal|less|order|sort(ed)?$", re.IGNORECASE)
 _DEFERS = re.compile(r"\b(async|await|then|Promise|queueMicrotask|nextTick|setImmediate)\b")
+_HANDLES = re.compile(r"\b(catch|finally|allSettled)\b")
 _ASKS_TYPE = re.compile(r"\b(typeof|instanceof|is[A-Z]\w*\()")
 _OPTIONAL = re.compile(r"\.([\w$]+)\s*(?:\?\.|\?\?|\|\||[!=]==?\s*(?:undefined|null))")
 _CHARACTERS = re.compile(r"""[cC]harCode|[cC]odePoint|join\((''|"")\)|\]\[\w|\b(ch|char)s?\b""")
@@ -89,7 +90,7 @@ def _deep_copied(version: ProbedFile) -> list[str]:
 
 
 def _callbacks(version: ProbedFile) -> list[str]:
-    """Functions to try as callbacks: for one that may be left out, or that is given an index.
+    """Functions to try as callbacks: for one that may be left out, is given an index, or may fail.
 
     No made-up function keeps the rules of an order, so code that takes one gets none.
     """
@@ -109,6 +110,7 @@ def _callbacks(version: ProbedFile) -> list[str]:
     )
     found = ["(x) => x"] * any(re.search(test, text_of(node)) for test in tests)
     found += ["(x, y) => y"] * any(code_in(child(each, "arguments"))[1:] for each in direct)
+    found += ['() => { throw new Error("failed"); }'] * bool(_HANDLES.search(text_of(node)))
     return [f"async {each}" if defers(version) else each for each in found]
 
 
