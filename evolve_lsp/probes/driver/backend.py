@@ -63,6 +63,8 @@ class CallerEvidence(NamedTuple):
     caught: set[str]
     """The exceptions that a caller handles."""
     subclass_files: list[str]
+    subclassed: frozenset[str] = frozenset()
+    """The kinds of built-in collection of which that code uses a subclass."""
 
 
 class IgnoredParameter(NamedTuple):

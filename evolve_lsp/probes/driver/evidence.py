@@ -45,6 +45,7 @@ def gather_evidence(
     cases = [*(seed.case() for seed in case_set.seeds), *filter(is_direct, working)]
     callers = backend.caller_evidence(entry["positional"], findings.callers)
     findings.expected_errors |= callers.caught
+    case_set.hints = case_set.hints._replace(subclassed=callers.subclassed)
     classes = _classes_in(cases)
     values = worker.declared_values({"classes": classes, "expressions": callers.expressions})
     values += _in_forms(case_set.domain, cases, callers.forms)

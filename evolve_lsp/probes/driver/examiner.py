@@ -224,7 +224,7 @@ class Examiner:
         if self._mismatch(steady):
             return steady
         self._has_volatile_parts = True
-        for part in pair.left_out:
+        for part in () if self.domain.excuse(trial.case) else pair.left_out:
             if len(self._left_out) < _MOST_LEFT_OUT or part in self._left_out:
                 self._left_out.add(part)
                 self._remark(f"{_VOLATILE} {part}", trial.case)

@@ -8,29 +8,34 @@ import time
 from contextlib import ExitStack, suppress
 from functools import cached_property
 
-from ..inputs.rows import RowSchema
-from ..protocol.commands import GeneratorSource, ProfileLine, StudyCommand, StudyResult
+from ..protocol.commands import GeneratorSource, StudyCommand, StudyResult
 from ..protocol.recording import CallId
-from ..protocol.worker import TableDescription, TrialJob
+from ..protocol.worker import TableDescription
 from ..values import nodes
-from ..values.case_text import outline, show_case, sketch
-from ..values.nodes import Node, atoms
-from . import recordings, search, set_up, verdicts
+from ..values.nodes import Node
+from . import recordings, search, set_up
 from .backend import UNCHANGED, Backend
 from .evidence import gather_evidence, reaches_target
 from .examiner import Differs, Examiner
-from .findings import ENDLESS, FINITE, CaseRecipe, CaseSet, Seed, StudyFindings, Workload
+from .findings import CaseRecipe, CaseSet, Seed, StudyFindings, Workload
 from .recordings import RecordedCase
+from .replaying import (
+    RECORDED_SECONDS,
+    add_rows,
+    constructible_classes,
+    items_to_take,
+    with_histories,
+)
 from .search.input_search import THOROUGH, InputSearch
 from .sizing import Sizing
 from .steadiness import check_steadiness
+from .study_summary import add_costs, values_used
 from .worker_process import WorkerFailed, WorkerProcess
 
 _RECORDED = "the tests' calls"
 _DOCUMENTED = "the tests' and the documentation's calls"
 _SEARCHED = "the tests' calls, and variations of them that do not raise"
 _MOST_HELD, _MOST_DOCUMENTED = 3, 12
-_RECORDED_SECONDS = 20.0
 _USABLE = ("ok", "raised", "crashed")
 
 
@@ -73,14 +78,14 @@ class _Study:
         self._study_cases(None, [each for each in cases if each.is_portable])
         if findings.timed is None or findings.timed.schema:
             unportable = cases  # They may need what the tests had set up around them.
-        most_held = _MOST_HELD
-        if not findings.case_sets and self._study_callers():
-            most_held = 1
+        has_callers = not findings.case_sets and self._study_callers()
         is_recorded = self._result["origin"] in (_RECORDED, _DOCUMENTED, _SEARCHED)
         if backend.can_hold_tests and is_recorded and not backend.public_methods():
             richest = sorted(unportable, key=lambda each: -recordings.richness(each.case))
-            for each in [one for one in richest if len(one.case.items) == 1][:most_held]:
+            for each in [one for one in richest if len(one.case.items) == 1][:_MOST_HELD]:
                 self._study_cases(each.call_id, [each])
+                if has_callers and findings.timed:
+                    break
         findings.save(backend)
         return {
             **self._result,
@@ -88,7 +93,7 @@ class _Study:
             "obstacle": None if findings.case_sets else self._obstacle,
             "is_steady": findings.is_steady,
             "is_measurable": findings.timed is not None,
-            "values": self._values(),
+            "values": values_used(backend, findings, self._hints),
         }
 
     @cached_property
@@ -100,19 +105,6 @@ class _Study:
 
     def _start_worker(self, held_at: CallId | None) -> WorkerProcess:
         return self._backend.start_worker("original", held_at, self._hash_seed, UNCHANGED)
-
-    def _values(self) -> list[str]:
-        cases = [seed.case() for each in self._findings.case_sets for seed in each.seeds]
-        for evidence in (each.evidence for each in self._findings.case_sets):
-            given = (each["case"] for each in evidence.values if each["origin"] != "type")
-            cases += map(nodes.unpack, (*given, *evidence.callers))
-        found = [*(atom for case in cases for atom in atoms(case)), *self._hints.constants]
-        found += self._backend.learned
-        found += (
-            v for each in self._findings.case_sets if each.schema for v in each.schema.values()
-        )
-        found += (n.tag[1] for case in cases for n in nodes.walk(case) if n.kind == "printed")
-        return sorted({_as_text(each) for each in found if each is not None})
 
     def _recorded(self) -> list[RecordedCase]:
         backend = self._backend
@@ -150,17 +142,17 @@ class _Study:
                 self._findings.defaults = entry["defaults"]
                 case_set.forks_per_call = entry["forks_per_call"]
                 if not held_at:
-                    cases = _with_histories(case_set, worker, cases, recorded)
+                    cases = with_histories(case_set, worker, cases, recorded)
                 histories = (each.by_history for each in recorded if each.by_history)
                 further = [*(each for each in histories if each not in cases), *self._documented]
                 self._admit(case_set, worker, cases)
                 if not (case_set.usual_seeds or held_at):
                     self._admit_documented(case_set, worker)
-                _add_rows(case_set, worker, self._tables)
+                add_rows(case_set, worker, self._tables)
                 given = self._generated(case_set, worker, generator) if generator else []
                 if all(seed.status == "crashed" for seed in case_set.seeds):
                     return
-                case_set.constructible = _constructible(case_set, worker)
+                case_set.constructible = constructible_classes(case_set, worker)
                 with self._start_worker(held_at) as twin:
                     case_set.is_steady = check_steadiness(case_set, worker, twin)
                 gather_evidence(self._backend, self._findings, case_set, worker, entry, further)
@@ -225,12 +217,12 @@ class _Study:
         self._findings.case_sets.sort(key=lambda each: not (each.schema and each.held_at))
         self._findings.case_sets.sort(key=lambda each: not each.is_steady)
         if self._findings.timed is case_set:
-            self._describe(case_set, worker)
+            add_costs(self._result, self._backend, case_set, worker, self._command["wants_profile"])
 
     def _admit(self, case_set: CaseSet, worker: WorkerProcess, cases: list[Node]) -> None:
         """Keeps, as seeds, the cases that the original can be put through again."""
-        case_set.take = _take(case_set, worker, cases)
-        jobs = [case_set.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
+        case_set.take = items_to_take(case_set, worker, cases)
+        jobs = [case_set.job(case, "outcome", RECORDED_SECONDS) for case in cases]
         reports = worker.trials([{**job, "lists_tables": True} for job in jobs], losses=2)
         self._tables = [table for report in reports for table in report.get("tables", ())]
         for job, report in zip(jobs, reports):
@@ -281,35 +273,6 @@ class _Study:
             self._admit(case_set, worker, [case for case in small if isinstance(case, Node)])
         return [found]
 
-    def _describe(self, case_set: CaseSet, worker: WorkerProcess) -> None:
-        backend, result, name = self._backend, self._result, self._backend.entry_name
-        made = [(w, case_set.make(worker, w.recipe, w.factor, 0)) for w in case_set.workloads]
-        large = [(workload, case) for workload, case in made if isinstance(case, Node)]
-        result["workloads"] = [
-            {
-                "call": show_case(case, name),
-                "outline": outline(case, name),
-                "sketch": sketch(case, name),
-                "origin": workload.recipe.origin,
-                "seconds": workload.seconds,
-                "has_grown": workload.has_grown,
-            }
-            for workload, case in large
-        ]
-        usual = case_set.usual_seeds
-        cases = [case for _, case in large] or [seed.case() for seed in usual[:3]]
-        jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in case_set.quick_seeds[:15]]
-        warm = [each["seconds"] for each in worker.trials(jobs) if each["status"] == "ok"]
-        times = sorted(warm or [seed.seconds for seed in usual])
-        result["small_call_seconds"] = times[len(times) // 2] if times else None
-        profiled = cases[:2] if self._command["wants_profile"] else []
-        jobs = [case_set.job(case, "profile", 5.0) for case in profiled]
-        result["profile"] = _profile(worker, jobs, backend.source("original").lines)
-        if backend.can_measure_memory:
-            weighed = cases if backend.request["metric"] == "memory" else []
-            peaks = worker.trials([case_set.job(c, "memory", 5.0, 2) for c in weighed], losses=1)
-            result["peak_bytes"] = max((each.get("peak_bytes", 0) for each in peaks), default=0)
-
 
 def _clock_when_recorded(folder: str) -> tuple[float, float]:
     """Picks the instant just after the last recorded call, so that its times are still recent."""
@@ -317,67 +280,3 @@ def _clock_when_recorded(folder: str) -> tuple[float, float]:
         recorded = max((each.stat().st_mtime for each in files), default=time.time())
     monotonic = time.monotonic() - (time.time() - recorded)
     return math.ceil(recorded) + 0.25, math.ceil(monotonic) + 0.25
-
-
-def _profile(worker: WorkerProcess, jobs: list[TrialJob], texts: list[str]) -> list[ProfileLine]:
-    totals: dict[int, ProfileLine] = {}
-    for report in worker.trials(jobs, losses=1):
-        for cost in report.get("profile", ()):
-            line = cost["line"]
-            total = totals.setdefault(line, ProfileLine(line=line, text="", hits=0, seconds=0.0))
-            total["hits"] += cost["hits"]
-            total["seconds"] += cost["seconds"]
-    reached = sorted(line for line, total in totals.items() if total["hits"])
-    return [{**totals[line], "text": texts[line - 1]} for line in reached]
-
-
-def _as_text(atom: object) -> str:
-    if isinstance(atom, bytes):
-        return atom.decode(errors="replace")
-    return hex(atom) if type(atom) is int and atom.bit_length() > 1000 else str(atom)
-
-
-def _with_histories(
-    case_set: CaseSet, worker: WorkerProcess, cases: list[Node], recorded: list[RecordedCase]
-) -> list[Node]:
-    """Has each case's `self` made by its own methods, where that gives just the same outcome."""
-    others = {id(each.case): each.by_history for each in recorded if each.by_history}
-    pairs = [(case, others[id(case)]) for case in cases if id(case) in others]
-    jobs = [case_set.job(case, "outcome", 1.0) for pair in pairs for case in pair]
-    reports = worker.trials(jobs, losses=2)
-    same = {
-        id(case): other
-        for (case, other), first, second in zip(pairs, reports[::2], reports[1::2])
-        if "outcome" in first and verdicts.agree(first, second)
-    }
-    return [same.get(id(case), case) for case in cases]
-
-
-def _add_rows(case_set: CaseSet, worker: WorkerProcess, tables: list[TableDescription]) -> None:
-    """Makes the tables' rows part of each seed, if the calls end just as they do without that."""
-    if not tables:
-        return
-    schema, seeds = RowSchema(tables), case_set.seeds
-    cases = [*(seed.case() for seed in seeds), *(schema.with_rows(seed.case()) for seed in seeds)]
-    jobs = [case_set.job(case, "outcome", _RECORDED_SECONDS) for case in cases]
-    reports = worker.trials(jobs, losses=2)
-    if all(a["status"] == b["status"] for a, b in zip(reports, reports[len(seeds) :])):
-        case_set.schema = schema
-        case_set.seeds = [s._replace(data=j["case"]) for s, j in zip(seeds, jobs[len(seeds) :])]
-
-
-def _constructible(case_set: CaseSet, worker: WorkerProcess) -> set[str]:
-    cases = [seed.case() for seed in case_set.usual_seeds[:10]]
-    classes = {n.class_name for case in cases for n in nodes.walk(case) if n.kind == "object"}
-    jobs = [case_set.job(case, "outcome", 1.0) for case in cases] if classes else []
-    invalid = worker.find_invalid_classes(jobs)
-    return classes.difference(*(classes if each is None else each for each in invalid))
-
-
-def _take(case_set: CaseSet, worker: WorkerProcess, cases: list[Node]) -> int:
-    """Finds out how many items to read from an iterator that the original returns."""
-    jobs = [case_set.job(case, "outcome", 1.0) for case in cases[:20]]
-    jobs = [{**job, "take": ENDLESS} for job in jobs]
-    long = [job for job, each in zip(jobs, worker.trials(jobs, losses=1)) if each.get("is_cut")]
-    again = worker.trials([{**job, "take": FINITE, "seconds": 0.3} for job in long[:3]], losses=1)
-    return ENDLESS if any(report.get("is_cut", True) for report in again) else FINITE

@@ -79,6 +79,18 @@ def filtered(node: Node) -> Node:
     return twin
 
 
+def made_of(sequence: Node) -> Iterator[Node]:
+    """Yields arrays of a list's numbers, which a conversion would pass on without a copy."""
+    types = set(map(type, nodes.atoms(sequence)))
+    for dtype, kind in (("float64", float), ("int64", int)):
+        if types and types <= {int, kind}:
+            rows = nodes.copy(sequence)
+            for node in nodes.walk(rows):
+                node.kind = "list"
+                node.items = [kind(each) if type(each) is int else each for each in node.items]
+            yield Node("array", (dtype, None), None, [rows])
+
+
 def narrower(node: Node) -> Iterator[Node]:
     """Yields copies of an array with narrower dtypes."""
     for dtype in _NARROWER.get(node.tag[0][:3], ()):

@@ -15,7 +15,7 @@ from typing import Any
 
 from ..values import dialect
 from ..values.nodes import Node
-from .texts import FOREIGN, edited
+from .texts import FOREIGN, edited, renumberings
 
 _SMALL = (0, 1, -1, 2, -2, 3, -7, 10)
 _FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 2.5, 0.1, -3.75, 1e-6, 1e6)
@@ -41,7 +41,7 @@ def edges(value: object) -> list[object]:
     if isinstance(value, str):
         changed = [value.upper(), value.lower(), value * 2, value[::-1], f" {value} ", value + "\n"]
         foreign = (value[:1] + each + value[1:] for each in FOREIGN)
-        return [*_STRINGS, *dialect.current().strings, *changed, *foreign]
+        return [*_STRINGS, *dialect.current().strings, *changed, *foreign, *renumberings(value)]
     if isinstance(value, bytes):
         return [b"", b"\0", b"\xff\x80", value * 2, value[::-1], value + b"\n"]
     if isinstance(value, Node):

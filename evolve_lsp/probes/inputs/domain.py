@@ -13,6 +13,7 @@ from ..values.nodes import SEQUENCES, Node
 from .arrays import ARRAY_KINDS, conform
 from .hints import Hints
 from .places import CasePlace, places, recursive_columns, sealed_parts
+from .stated_rules import StatedRules
 from .value_types import ColumnTypes
 
 _POOL = 40
@@ -60,6 +61,7 @@ class Domain:
         self._spans: set[str] = set()
         self._tallies: dict[str, tuple[str, str]] = {}
         self._choices: dict[str, list[object]] = {}
+        self.stated = StatedRules(hints.docstring, seen)
         for column, found in seen.items():
             distinct = {key_of(place.value, 3): place.value for place in found}
             self.pools[column] = list(distinct.values())[:_POOL]
@@ -181,7 +183,10 @@ class Domain:
 
     def excuse(self, case: Node) -> str | None:
         """Says how the case leaves the domain, if it does, in words that follow "when"."""
-        departures = filter(None, map(self.types.departure, self.places(case)))
+        places = self.places(case)
+        departures = filter(
+            None, (self.types.departure(p) or self.stated.breach(p) for p in places)
+        )
         return next(departures, None) or next(iter(self.repair(nodes.copy(case))), None)
 
 

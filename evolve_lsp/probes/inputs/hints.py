@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 LONGEST_CONSTANT = 40
 MOST_CONSTANTS = 300
-IN_ORDER = re.compile(r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search")
+IN_ORDER = re.compile(
+    r"sorted|ascending|descending|creasing|chronolog|bisect|binary.?search"
+    r"|(must|should) be (in (\w+ )?order|ordered)|(are|come|arrive|given) in (date|time) order"
+)
 SPANS = re.compile(r"interval|\bstart.*\bend|\branges\b|\bspans?\b|\blo\b.*\bhi\b", re.DOTALL)
 _QUOTED = re.compile(r"""(?<![\w'"])(['"])([^'"\s]{1,20})\1""")
 INTERRUPTION = "InterruptedError"
@@ -41,6 +44,10 @@ class Hints(NamedTuple):
     """The documentation of the entry, and of its class."""
     deep_copied: frozenset[str] = frozenset()
     """The parameters of which the code makes a deep copy."""
+    arrays: frozenset[str] = frozenset()
+    """The parameters that the code first makes a NumPy array of."""
+    subclassed: frozenset[str] = frozenset()
+    """The kinds of collection of which the callers' files use a subclass, such as a named tuple."""
     widens: bool = False
     """Whether the code converts numbers, as it must if an array's type is narrow."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ..protocol.table import ENVIRONMENT_MARKS
@@ -22,6 +22,8 @@ _NESTED = re.compile(r"nested|json|yaml", re.IGNORECASE)
 _LAZY = re.compile(r"itera(ble|tor)|generator", re.IGNORECASE)
 _CONTAINERS = ("list", "dict")
 _TABLES = ("frame", "series")
+_NAMED_PAIR = ("urllib.parse", "DefragResult", "record frozen"), ("url", "fragment")
+_SUBCLASSES = {"OrderedDict": "dict", "DefragResult": "tuple"}
 _STEP_DOWN = re.compile(r"[.\[{]")
 
 
@@ -31,6 +33,8 @@ class OfferedValue(NamedTuple):
     """Whether a caller might give it, so that a difference on it is worth stating."""
     is_foreseen: bool
     """Whether the source or its documentation says that it occurs, with no branch for it."""
+    is_asked_for: bool
+    """Whether some code that the target runs tests for its type."""
 
     def put(self, place: CasePlace) -> None:
         if self.value is _ABSENT:
@@ -47,12 +51,18 @@ def is_replaceable(place: CasePlace) -> bool:
     return not (place.is_sealed or is_plumbing or is_inner or is_subject or is_text_only)
 
 
-def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[str, OfferedValue]:
+def offers(
+    place: CasePlace, domain: Domain, learned: Collection[object]
+) -> dict[str, OfferedValue]:
     """Lists values for the place, the likeliest first. The code has asked about `learned`."""
     is_entry = place.holder.kind != "step" and not place.is_label
     is_untyped = domain.types.is_untyped(place.column)
     found = [(each, True) for each in dialect.current().absent]
+    asked = {type_class(each): each for each in learned}
     found += [(each, False) for each in learned]
+    if "list" in asked and type(place.value) in (int, str):  # One value or a list of such.
+        found += [(Node("list", None, None, [place.value]), False)]
+    found += [(each, True) for each in _of_subclass(place.value, asked.values())]
     found += [(Node("failing", "ValueError"), False)] * (type_class(place.value) == "callable")
     found += [(each, True) for each in _relatives(place, domain)]
     if domain.hints.tries_other_types or is_untyped:
@@ -65,10 +75,21 @@ def offers(place: CasePlace, domain: Domain, learned: Iterable[object]) -> dict[
     if not dialect.current().has_one_array_type:
         named += [(f"its {_name(each)}", each, False) for each in _conversions(place)]
     return {
-        name: OfferedValue(value, is_likely, _is_foreseen(place, domain, value))
+        name: OfferedValue(value, is_likely, _is_foreseen(place, domain, value), name in asked)
         for name, value, is_likely in named
         if _is_news(place, domain, value)
     }
+
+
+def _of_subclass(value: object, asked: Iterable[object]) -> Iterator[Node]:
+    """Yields the same items in a subclass, which a test of type lets through as well."""
+    if type(value) is not Node or value.tag or value.kind not in map(kind_of, asked):
+        return
+    if value.kind == "dict":
+        yield Node("dict", ("collections", "OrderedDict"), value.keys, value.items)
+    elif value.kind == "tuple" and value.items:
+        tag, fields = _NAMED_PAIR
+        yield Node("object", tag, [*fields], (value.items * 2)[:2])
 
 
 def _conversions(place: CasePlace) -> Iterator[object]:
@@ -120,6 +141,7 @@ def _relatives(place: CasePlace, domain: Domain) -> Iterator[object]:
         yield from (float("nan"), float("inf"), value + 0.125)
     elif place.is_collection and kind in nodes.SEQUENCES and place.holder.kind in ("step", "call"):
         yield from (Node(each, None, None, place.node.items) for each in current.sequences)
+        yield from arrays.made_of(place.node) if place.column in domain.hints.arrays else ()
     elif (
         kind == "tuple" and not place.node.tag and len(set(map(type_class, place.node.items))) == 1
     ):
@@ -139,6 +161,8 @@ def _is_foreseen(place: CasePlace, domain: Domain, value: object) -> bool:
         return place.holder.names[place.at] in hints.gets
     if type(value) is Node and value.kind == "failing":
         return bool(value.tag == INTERRUPTION)
+    if name in _SUBCLASSES:
+        return _SUBCLASSES[name] in hints.subclassed
     if name == "iterator":
         return column in hints.iterables or (
             column == parameter and bool(_LAZY.search(column + about))
@@ -149,7 +173,8 @@ def _is_foreseen(place: CasePlace, domain: Domain, value: object) -> bool:
     if kind_of(value) == "array":
         dtype = name.rpartition(" ")[2]
         is_named = re.search(rf"\b{dtype}\b|\b{dtype.removeprefix('uint')}.bit", hints.docstring)
-        return bool(is_named) or (hints.widens and dtype == "uint8")
+        is_converted = column in hints.arrays and dtype.endswith("64")
+        return bool(is_named) or is_converted or (hints.widens and dtype == "uint8")
     if name in _CONTAINERS and place.holder.kind in _CONTAINERS:
         is_entry = not _STEP_DOWN.search(column[len(parameter) + 1 :])
         is_flat = is_entry and not domain.types.has_any(column, _CONTAINERS)

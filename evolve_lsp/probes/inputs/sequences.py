@@ -6,7 +6,7 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
-from ..values import nodes
+from ..values import dialect, nodes
 from ..values.nodes import Node, kind_of
 from .domain import Domain
 
@@ -59,12 +59,13 @@ def constructed(case: Node) -> Iterator[Node]:
     small = [(key, value) for key, value in given if nodes.size(value) < _LARGEST_ARGUMENT]
     for arguments in (plain, small):
         twin = nodes.copy(case)
-        call = Node(
-            "call", ("__init__", 0), [key for key, _ in arguments], [v for _, v in arguments]
-        )
-        parts = [nodes.copy(call), Node("list")]
-        twin.children[0].items[0] = Node("history", (module, name), ["made", "calls"], parts)
+        twin.children[0].items[0] = new_instance((module, name), dict(arguments))
         yield twin
+
+
+def new_instance(place: tuple[str, str], keywords: dict[str, object]) -> Node:
+    call = Node("call", ("__init__", 0), [*keywords], keywords.values())
+    return Node("history", place, ["made", "calls"], [nodes.copy(call), Node("list")])
 
 
 def known_values(domain: Domain, method: str, parameter: str) -> list[object]:
@@ -107,6 +108,25 @@ def holding(case: Node, domain: Domain) -> Node | None:
     names = [place.column.replace("__init__.", "") for place in held]
     add_step(case, "hold", "", names, [place.value for place in held])
     return case
+
+
+def reusing(case: Node) -> Iterator[Node]:
+    """Has the caller empty a collection that it passed, which shows a lazy result or a view."""
+    for at, value in enumerate(case.children[-1].items):
+        if type(value) is Node and value.items and (call := _emptying(value)):
+            twin, (method, arguments) = nodes.copy(case), call
+            names = [twin.children[-1].names[at], *["value"] * len(arguments)]
+            add_step(twin, "method", method, names, [twin.children[-1].items[at], *arguments])
+            yield twin
+
+
+def _emptying(value: Node) -> tuple[str, list[object]] | None:
+    if not dialect.current().has_one_array_type:
+        is_plain = value.kind in MUTABLE and not value.tag
+        return ("fill", [0]) if value.kind == "array" else ("clear", []) if is_plain else None
+    if value.kind == "list":
+        return ("fill" if value.tag else "splice", [0])
+    return ("clear", []) if value.kind == "set" or nodes.type_of(value) == "Map" else None
 
 
 def _is_given(holder: Node, at: int) -> bool:

@@ -12,15 +12,20 @@ FOREIGN = ("é", "ß", "İ", "Ж", "日", "😀", "א", "٣", "²", "\u00a0", "\
 _CHARACTERS = (*"aAzZ09 _-.,'\"\\/(", "\n", "\t", "\r", *FOREIGN, *"@:#?&=%+*~`<[{;")
 _SEPARATORS = (",", ",", ", ", " ", ".", "\n", "\n", ";")
 _INDENTS = ("  ", "    ", "\t")
+_NUMERAL = re.compile(r"[0-9]{1,18}")
+_CALENDAR = (31, 0, 1, 12, 2, 29, 23, 59)
+_NUMBERS = (*_CALENDAR, 9, 10, 24, 28, 30, 60, 99, 100, 255, 256)
 _TOKEN = re.compile(r"[^\W\d]+|\d+|\s+|.")
 _PHRASE = re.compile(r"""\w+|"[^"\n]*"|'[^'\n]*'""")
 _PAIRS = tuple(zip("([{<\"'", ")]}>\"'"))
-_LONGEST_STRUCTURED = 2_000
+_LONGEST_STRUCTURED, _LONGEST_STAMP = 2_000, 40
 _Span = tuple[int, int]
 
 
 def edited(text: str, words: list[str], rng: random.Random) -> str:
     how = rng.randrange(19)
+    if rng.random() < 0.2 and (numerals := list(_NUMERAL.finditer(text[:_LONGEST_STRUCTURED]))):
+        return _renumbered(text, rng.choice(numerals), rng)
     if how > 15:
         return _punctuated(text[:_LONGEST_STRUCTURED], rng) + text[_LONGEST_STRUCTURED:]
     if how > 11 and 0 < len(text) < _LONGEST_STRUCTURED:
@@ -38,6 +43,21 @@ def edited(text: str, words: list[str], rng: random.Random) -> str:
     middle = text[start:end]
     options = [middle * 2, middle.swapcase(), "", rng.choice(_CHARACTERS), rng.choice(words or " ")]
     return text[:start] + rng.choice(options) + text[end:]
+
+
+def _renumbered(text: str, numeral: re.Match[str], rng: random.Random) -> str:
+    """Gives a numeral another value, most often of its width, as a date or a version needs."""
+    old = int(numeral[0])
+    new = rng.choice((old, old + 1, abs(old - 1), rng.choice(_NUMBERS), rng.choice(_NUMBERS)))
+    width = len(numeral[0]) if rng.random() < 0.7 else rng.choice((0, 0, len(numeral[0]) + 1))
+    return text[: numeral.start()] + str(new).zfill(width) + text[numeral.end() :]
+
+
+def renumberings(text: str) -> list[str]:
+    """Puts the ends of months, hours and the like in each place of a text of several numerals."""
+    numerals = list(_NUMERAL.finditer(text)) if len(text) < _LONGEST_STAMP else []
+    pairs = [each.span() for each in numerals if len(each[0]) == 2 and numerals[1:]]
+    return [f"{text[:start]}{n:02}{text[end:]}" for n in _CALENDAR for start, end in pairs]
 
 
 def _punctuated(text: str, rng: random.Random) -> str:

@@ -209,6 +209,8 @@ class ClassDescription(TypedDict):
     """The project's subclasses that override something."""
     inheriting: list[tuple[str, str]]
     """Those of the subclasses that keep the constructor, and so can hold the same attributes."""
+    ready_made: list[tuple[str, str]]
+    """The overriding subclasses that have a constructor of their own, which needs no argument."""
 
 
 class ExampleSource(TypedDict):

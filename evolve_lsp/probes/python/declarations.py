@@ -113,7 +113,7 @@ def describe_classes(target: LoadedTarget, query: ClassQuery) -> list[ClassDescr
 
 def _description(target: LoadedTarget, kind: type) -> ClassDescription:
     names = target.names
-    found: ClassDescription = {"methods": [], "subclasses": [], "inheriting": []}
+    found: ClassDescription = {"methods": [], "subclasses": [], "inheriting": [], "ready_made": []}
     if not names.is_project(kind.__module__):
         return found
     found["methods"] = list(_methods(kind))
@@ -127,6 +127,9 @@ def _description(target: LoadedTarget, kind: type) -> ClassDescription:
             found["subclasses"].append(place)
             if inspect.getattr_static(each, "__init__") is inspect.getattr_static(kind, "__init__"):
                 found["inheriting"].append(place)
+            elif function := plain_function(each)[0]:
+                needed = function.__code__.co_argcount - len(function.__defaults__ or ())
+                found["ready_made"] += [place] * (needed == 1)
     return found
 
 

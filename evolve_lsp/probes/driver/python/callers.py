@@ -13,6 +13,10 @@ from .hints import callee_name
 from .source import FUNCTIONS, PythonSource, has_plain_decorators, walk_all
 
 _MOST_LITERALS, _MOST_READ = 12, 200
+_SUBCLASSES = {
+    **dict.fromkeys(("NamedTuple", "namedtuple"), "tuple"),
+    **dict.fromkeys(("OrderedDict", "defaultdict", "Counter"), "dict"),
+}
 
 
 def trees_of(files: Iterable[str]) -> Iterator[tuple[str, ast.Module]]:
@@ -50,7 +54,9 @@ def caller_evidence(
             if text and text not in found.setdefault(column, []):
                 found[column] = [*found[column], text][:_MOST_LITERALS]
     passed = _passed(calls, name, positions)
-    return CallerEvidence(passed, literals, forms, _caught(every, name), subclassing)
+    used = {getattr(node, "id", None) or getattr(node, "attr", "") for node in every}
+    subclassed = frozenset(kind for each, kind in _SUBCLASSES.items() if each in used)
+    return CallerEvidence(passed, literals, forms, _caught(every, name), subclassing, subclassed)
 
 
 def _may_be_of(call: ast.Call, source: PythonSource, modules: set[str]) -> bool:

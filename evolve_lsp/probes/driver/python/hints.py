@@ -54,6 +54,7 @@ def hints_of(source: PythonSource) -> hints.Hints:
         documented_errors=frozenset([*re.findall(r"\w+Error", docstring), *cleans_up]),
         docstring=docstring,
         deep_copied=_given_to(source.entry, ("deepcopy",)),
+        arrays=_given_to(source.entry, ("asarray", "asanyarray", "ascontiguousarray")),
         widens=bool(called & {"int", "float", "astype", "item", "tolist", "int64", "float64"}),
     )
 

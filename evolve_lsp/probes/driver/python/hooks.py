@@ -281,7 +281,7 @@ class _Hooks:
 
     def _paired(self, use: str, first: ast.expr, second: ast.expr) -> tuple[ast.expr, ast.expr]:
         self._slots += 1
-        names = ("first", "second") if use == "type" else ("holder", "key")
+        names = ("first", "second") if use in ("type", "compare") else ("holder", "key")
         hooks = _hook(names[0], self._slots, first), _hook(names[1], (self._slots, use), second)
         return placed(hooks[0], first), placed(hooks[1], second)
 
@@ -311,6 +311,8 @@ class _Hooks:
         subject = 1 + (name in ("sub", "subn"))
         if name == "isinstance" and len(args) == 2:
             args[:] = self._paired("type", *args)
+        elif name in ("min", "max") and len(args) == 2:
+            args[:] = self._paired("compare", *args)
         elif name in _NUMBER_PARSERS and len(args) == 1:
             self._slots += 1
             args[0] = placed(_hook("key", (self._slots, "number"), args[0]), args[0])

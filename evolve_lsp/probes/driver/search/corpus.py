@@ -60,6 +60,7 @@ class Corpus:
         self.entries: list[CorpusEntry] = []
         self._features: set[object] = set()
         self._spots: Counter[Spot] = Counter()
+        self._passed: set[Spot] = set()
         self._paths: dict[frozenset[Spot], list[CorpusEntry]] = {}
         self._least_costs: dict[frozenset[int], int] = {}
         self._cheapest: dict[Spot, CorpusEntry] = {}
@@ -84,8 +85,11 @@ class Corpus:
             self._least_costs[sites] = min(trial.cost, self._least_costs.get(sites, trial.cost))
             self.usual_classes.update(trial.before.get("classes", ()))
         has_room = is_inside and len(self.entries) < _MOST_ENTRIES
-        if not has_room and all(spot in self._spots for spot in entry.spots):
+        # A case that crashes at a site must not shut out the first that gets past it.
+        ends_well = trial.before["status"] != "crashed"
+        if not has_room and entry.spots <= (self._passed if ends_well else self._spots.keys()):
             return None
+        self._passed.update(entry.spots if ends_well else ())
         self._spots.update(entry.spots)
         for spot in entry.spots if is_inside else ():
             if trial.cost < self._cheapest.setdefault(spot, entry).trial.cost:

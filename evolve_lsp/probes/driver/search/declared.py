@@ -7,7 +7,7 @@ from itertools import islice, zip_longest
 
 from ...inputs import atoms
 from ...inputs.options import with_value
-from ...inputs.sequences import INSTANCES
+from ...inputs.sequences import INSTANCES, new_instance
 from ...values import dialect, nodes
 from ...values.nodes import Node, kind_of
 from ..frozen_state import is_changed_from_outside, project_texts
@@ -105,6 +105,10 @@ def of_subclasses(search: InputSearch, seed: Node) -> Iterator[Node]:
                 case = nodes.copy(seed)
                 case.children[0].children[at].tag = (*place, *value.tag[2:])
                 yield case
+            for place in () if is_subject else described["ready_made"][:_MOST_SUBCLASSES]:
+                case = nodes.copy(seed)
+                case.children[0].items[at] = new_instance(place, {})
+                yield from [case] * (place[1][0] != "_")
 
 
 def _add_assignments(search: InputSearch) -> None:

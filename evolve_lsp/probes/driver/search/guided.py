@@ -25,7 +25,7 @@ from .strategies import STRATEGIES
 
 _ENTRIES_READ, _MOST_FROM_AN_ENTRY, _MOST_QUEUED = 8, 48, 600
 _USES_OF_A_PAIR, _MOST_OPENINGS = 2, 24
-_LONGEST_LEARNED = 60
+_LONGEST_LEARNED, _SMALL_TABLE = 60, 12
 _WEIGHT_OF_AN_AIM = 4
 _KEY_LIKE = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{16,}")
 """Finds what may be a key in a form that no mask knows, such as a decoded one."""
@@ -39,6 +39,8 @@ class GuidedSearch:
         """The cases that operands suggest, which are tried before random ones."""
         self._uses: Counter[tuple[str, str, str]] = Counter()
         self._enumerated: set[str] = set()
+        self._lookups: set[bytes] = set()
+        """The cases that give an argument each key of the table that it is looked up in."""
         self._yields = [[1, 10] for _ in STRATEGIES]
         """How many of each strategy's cases joined the corpus, and how many it made."""
         self._size = min(BATCH // 4, search.usual_batch_size)
@@ -70,6 +72,14 @@ class GuidedSearch:
         known = len(search.corpus.entries)
         trials = search.compare(cases)
         kept = {id(entry.case) for entry in search.corpus.entries[known:]}
+        for trial in trials:
+            # Each entry of a table is other data, though the same code reads it.
+            if (
+                trial.job["case"] in self._lookups
+                and id(trial.case) not in kept
+                and "sites" in trial.before
+            ):
+                search.keep(trial)
         for trial in (each for each in trials if id(each.case) in origins):
             parent, number, columns = origins[id(trial.case)]
             self._yields[number][0] += id(trial.case) in kept
@@ -130,7 +140,12 @@ class GuidedSearch:
     def _with_each_choice(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         """Gives an argument that is looked up in a table each of the table's keys, once."""
         domain = self._search.domain
-        tables = {row.items[0]: row.children[1].items for row in rows if row.tag == "choices"}
+        lookups = (
+            row for row in rows if row.tag in ("choices", "key") and type(row.items[0]) is str
+        )
+        tables = {
+            row.items[0]: [*atoms(row.items[1])] for row in lookups if type(row.items[1]) is Node
+        }
         for at, place in enumerate(domain.places(case) if self._search.effort.is_thorough else ()):
             is_looked_up = (
                 place.holder.kind in ("step", "call")
@@ -139,8 +154,10 @@ class GuidedSearch:
             )
             if is_looked_up and place.column not in self._enumerated:
                 self._enumerated.add(place.column)
-                keys = filter(None, tables[place.value])
-                yield from (domain.changed(case, at, methodcaller("put", key)) for key in keys)
+                keys = (key for key in tables[place.value] if key and type(key) is str)
+                cases = [domain.changed(case, at, methodcaller("put", key)) for key in keys]
+                self._lookups.update(map(nodes.pack, cases) if len(cases) <= _SMALL_TABLE else ())
+                yield from cases
 
     def _suggested(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         domain = self._search.domain

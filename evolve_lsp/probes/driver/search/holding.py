@@ -18,7 +18,8 @@ def compare_held_values(search: InputSearch) -> None:
     is_class = bool(search.backend.public_methods())
     held = (sequences.holding(case, search.domain) for case in cases if not is_class)
     lazy = (each for case in cases for each in sequences.read_in_part(case, search.domain))
-    for variants in (held, lazy):
+    reused = (each for case in cases[:_CASES] if not is_class for each in sequences.reusing(case))
+    for variants in (held, lazy, reused):
         search.compare_some(variants, _SHARE, keeps=False)
     for name in _public_collections(search):
         taken = (sequences.reading_first(case, name) for case in cases if _has_subject(case))

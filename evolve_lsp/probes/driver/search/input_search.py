@@ -26,6 +26,8 @@ _LARGEST_SEED, _SHORTENED = 400, 12
 _FEWEST_STEPS, _MOST_STEPS = 20_000, 50_000
 _STEP_SECONDS = 3e-6
 _FEWEST_OF_A_STAGE, _MOST_CONSTRUCTED = 8, 4
+_WRITTEN = ("statement", "arm", "true")
+"""The kinds of site that have code written for them. A condition that is merely false has none."""
 
 
 class Effort(NamedTuple):
@@ -186,6 +188,7 @@ class InputSearch:
         is_inside = self.examiner.is_inside(trial)
         if is_inside and self.domain.excuse(trial.case):
             self._admit_heeded_options(trial)
+            self._drop_checked_rules(trial)
             is_inside = not self.domain.excuse(trial.case)
         known = len(self.corpus.usual_spots)
         if entry := self.corpus.add(trial, is_inside):
@@ -218,6 +221,16 @@ class InputSearch:
                     self.domain.admit(trial.case, is_pooled=True)
                 self.examiner.reconsider(column)
 
+    def _drop_checked_rules(self, trial: PairedTrial) -> None:
+        """Takes code that only a breach of a documented rule reaches as evidence of breaches."""
+        sites, usual = self.coverage.sites["original"], self.corpus.usual_spots
+        new = (at for at in trial.before["sites"] if ("original", at) not in usual)
+        if trial.before["status"] == "raised" or any(sites[at]["kind"] in _WRITTEN for at in new):
+            stated, places = self.domain.stated, self.domain.places(trial.case)
+            for column in {place.column: None for place in places if stated.breach(place)}:
+                stated.drop(column)
+                self.examiner.reconsider(column)
+
     def serves_as_list(self, trial: PairedTrial, column: str, sites: set[int]) -> bool:
         """Whether the column's text reaches sites that a list that holds it reaches too."""
         case = nodes.copy(trial.case)
@@ -245,8 +258,7 @@ class InputSearch:
         has_grown = False
         for entry in [each for each in corpus.entries if not each.is_inside]:
             new = {at for v, at in entry.path - corpus.usual_spots if v == "original"}
-            # A condition that is merely false has no code written for it.
-            is_needed = any(sites[at]["kind"] in ("statement", "arm", "true") for at in new)
+            is_needed = any(sites[at]["kind"] in _WRITTEN for at in new)
             is_meant = entry.trial.before["status"] in ("ok", "raised")
             if is_needed and is_meant and not domain.repair(nodes.copy(entry.case)):
                 places = domain.places(entry.case)

@@ -14,7 +14,7 @@ from ...inputs.hints import rounded_in
 from ...inputs.options import with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
 from ...inputs.value_types import type_class
-from ...protocol.worker import JobReport
+from ...protocol.worker import JobReport, TrialJob
 from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
 from ..trial_runner import PairedTrial
@@ -197,6 +197,8 @@ class Provisions:
             return True
         if all(self._is_caught(*pair) for pair in ended):
             return True
+        if offer.is_asked_for and self._is_named_by_helper(*ended[0]):
+            return True
         is_taken = all(trial.before["status"] == "ok" for trial, _ in ended)
         if was_untyped and is_taken and self._report(ended[0][1])["status"] == "raised":
             return True  # The original checks the type, and lets this one through.
@@ -213,6 +215,20 @@ class Provisions:
         handlers = {at for at in ran if _FOR_OTHER_TYPES.match(sites[at]["text"])}
         is_taken = handlers and trial.before["status"] == "ok"
         return bool(is_taken and handlers - self._report(base).get("sites", handlers))
+
+    def _is_named_by_helper(self, trial: PairedTrial, base: Node) -> bool:
+        """Whether a helper that the rewrite no longer calls has a case for the value's type."""
+        search = self._search
+        if trial.before["status"] != "ok" or not search.coverage.changed["original"]:
+            return False
+        jobs = [search.runner.job(each, search.limits) for each in (trial.case, base)]
+        logged: list[TrialJob] = [{**job, "logs_operands": True} for job in jobs]
+        reports = [
+            *search.runner.alone("original", logged),
+            *search.runner.alone("rewrite", logged),
+        ]
+        found, *others = (each.get("classes", set()) for each in reports)
+        return bool(found.difference(*others))
 
     def _is_rounded(self, column: str) -> bool:
         """Whether the original rounds the column's values, and no annotation gives their type."""

@@ -79,6 +79,7 @@ async function describeClasses(version, { classes, files }) {
       methods: methodsOf(version, kind),
       subclasses: alike.map(place),
       inheriting: inheriting.map(place),
+      ready_made: below.filter((each) => !alike.includes(each) && !each.length).map(place),
     };
   });
 }

@@ -142,9 +142,10 @@ class Tracer {
     const other = this.firsts[slot];
     if (use === "compare" && typeof value === "number" && typeof other === "number") {
       this.noteSign(2 * slot + 1, other - value);
-    } else if (use === "instanceof" && slot < MOST_HOOKS / 2 && isInstance(other, value)) {
+    } else if (use === "instanceof" && this.notesClasses(slot) && isInstance(other, value)) {
       this.classes.add(value.name);
     }
+    if (use === "typeof" && other === value && this.log) this.classes.add(value);
     this.log?.add(slot, use, other, value);
     return value;
   }
@@ -158,7 +159,13 @@ class Tracer {
   /** @template T @param {number} slot @param {string} name The class that is tested for. @param {T} value @returns {T} */
   typed(slot, name, value) {
     this.log?.add(slot, "typeof", name, name);
+    if (this.log && isInstance(value, Reflect.get(globalThis, name))) this.classes.add(name);
     return value;
+  }
+
+  /** Other modules' tests of type count only while operands are logged. @param {number} slot @returns {boolean} */
+  notesClasses(slot) {
+    return slot < MOST_HOOKS / 2 || this.log !== null;
   }
 
   /** @template T @param {T} result What an imported function returned. @returns {T} */

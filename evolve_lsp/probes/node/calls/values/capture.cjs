@@ -4,6 +4,8 @@
 const { types } = require("node:util");
 const { BARE, HOLE, classNameOf, numberAtom } = require("./table.cjs");
 
+/** How Node quotes the call of a hook in an error's message. */
+const HOOK = /__evolve\.trace\.\w+\(\.\.\.\)/g;
 const [FIRST_DATE, LAST_DATE] = [-62e12, 25e13];
 const OPAQUE_TAG = / (Iterator|Helper)$|Generator$|^(WeakRef|DataView|Intl\..*)$/;
 /** Node's own objects keep their workings under symbols that are named so. */
@@ -134,7 +136,8 @@ class JsCapture {
       ([key, value]) => key === "code" || (key[0] !== "_" && typeof value !== "string"),
     );
     const extra = fields.length ? Object.fromEntries(fields) : undefined;
-    return this.row(kind, [classNameOf(error)], null, [String(error.message).slice(0, 300)], extra);
+    const message = String(error.message).replace(HOOK, "(intermediate value)").slice(0, 300);
+    return this.row(kind, [classNameOf(error)], null, [message], extra);
   }
 
   /** Reads an object's fields, and its private ones where that is possible. @param {any} value @returns {Record<string, any>} */

@@ -329,8 +329,11 @@ class Tracing:
             self._add_conditions(*self._returned(first))
         if self._is_own(node):
             self._tidying(node, callee, subject, is_inline)
-        if arguments[1:] and _KEY_TESTS.search(path) and not child_of(given, "spread_element"):
+        is_spread = child_of(given, "spread_element")
+        if arguments[1:] and _KEY_TESTS.search(path) and not is_spread:
             self._pair("lookup", first, arguments[1])
+        elif path in ("Math.min", "Math.max") and len(arguments) == 2 and not is_spread:
+            self._pair("compare", *arguments)
         elif first and path in _CLASS_TESTS:
             self._hook(first, "typed", next(self._slots), _CLASS_TESTS[path])
         elif name in _SEARCHES:

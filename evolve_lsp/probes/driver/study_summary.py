@@ -1,0 +1,81 @@
+"""What the study tells the product about the original's inputs and their cost."""
+
+from __future__ import annotations
+
+from ..inputs.hints import Hints
+from ..protocol.commands import ProfileLine, StudyResult
+from ..protocol.worker import TrialJob
+from ..values import nodes
+from ..values.case_text import outline, show_case, sketch
+from ..values.nodes import Node, atoms
+from .backend import Backend
+from .findings import CaseSet, StudyFindings
+from .worker_process import WorkerProcess
+
+
+def values_used(backend: Backend, findings: StudyFindings, hints: Hints) -> list[str]:
+    """Lists all that inputs are made from."""
+    cases = [seed.case() for each in findings.case_sets for seed in each.seeds]
+    for evidence in (each.evidence for each in findings.case_sets):
+        given = (each["case"] for each in evidence.values if each["origin"] != "type")
+        cases += map(nodes.unpack, (*given, *evidence.callers))
+    found = [*(atom for case in cases for atom in atoms(case)), *hints.constants]
+    found += backend.learned
+    found += (v for each in findings.case_sets if each.schema for v in each.schema.values())
+    found += (n.tag[1] for case in cases for n in nodes.walk(case) if n.kind == "printed")
+    return sorted({_as_text(each) for each in found if each is not None})
+
+
+def add_costs(
+    result: StudyResult,
+    backend: Backend,
+    case_set: CaseSet,
+    worker: WorkerProcess,
+    wants_profile: bool,
+) -> None:
+    """Describes the workloads, and what the original takes on them."""
+    name = backend.entry_name
+    made = [(w, case_set.make(worker, w.recipe, w.factor, 0)) for w in case_set.workloads]
+    large = [(workload, case) for workload, case in made if isinstance(case, Node)]
+    result["workloads"] = [
+        {
+            "call": show_case(case, name),
+            "outline": outline(case, name),
+            "sketch": sketch(case, name),
+            "origin": workload.recipe.origin,
+            "seconds": workload.seconds,
+            "has_grown": workload.has_grown,
+        }
+        for workload, case in large
+    ]
+    usual = case_set.usual_seeds
+    cases = [case for _, case in large] or [seed.case() for seed in usual[:3]]
+    jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in case_set.quick_seeds[:15]]
+    warm = [each["seconds"] for each in worker.trials(jobs) if each["status"] == "ok"]
+    times = sorted(warm or [seed.seconds for seed in usual])
+    result["small_call_seconds"] = times[len(times) // 2] if times else None
+    profiled = cases[:2] if wants_profile else []
+    jobs = [case_set.job(case, "profile", 5.0) for case in profiled]
+    result["profile"] = _profile(worker, jobs, backend.source("original").lines)
+    if backend.can_measure_memory:
+        weighed = cases if backend.request["metric"] == "memory" else []
+        peaks = worker.trials([case_set.job(c, "memory", 5.0, 2) for c in weighed], losses=1)
+        result["peak_bytes"] = max((each.get("peak_bytes", 0) for each in peaks), default=0)
+
+
+def _profile(worker: WorkerProcess, jobs: list[TrialJob], texts: list[str]) -> list[ProfileLine]:
+    totals: dict[int, ProfileLine] = {}
+    for report in worker.trials(jobs, losses=1):
+        for cost in report.get("profile", ()):
+            line = cost["line"]
+            total = totals.setdefault(line, ProfileLine(line=line, text="", hits=0, seconds=0.0))
+            total["hits"] += cost["hits"]
+            total["seconds"] += cost["seconds"]
+    reached = sorted(line for line, total in totals.items() if total["hits"])
+    return [{**totals[line], "text": texts[line - 1]} for line in reached]
+
+
+def _as_text(atom: object) -> str:
+    if isinstance(atom, bytes):
+        return atom.decode(errors="replace")
+    return hex(atom) if type(atom) is int and atom.bit_length() > 1000 else str(atom)
