@@ -15,6 +15,8 @@ VSIX := dist/evolve-lsp.vsix
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --editable '.[dev]'
+	@# As an install from a wheel does. Otherwise every run compiles the probe anew.
+	.venv/bin/python -m compileall -q evolve_lsp
 	touch $@
 
 $(NODE_MODULES): $(EXTENSION)/package-lock.json

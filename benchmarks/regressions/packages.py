@@ -24,9 +24,15 @@ _NEEDS = (
     *("h11", "hypothesis", "nose2", "orderedmultidict", "pytest-mock", "python-dateutil", "pytz"),
     *("regex", "hpack", "hyperframe", "attrs", "boltons", "face"),
     *("blinker", "cryptography", "pyjwt"),
+    *("beautifulsoup4", "marshmallow<4", "pathspec", "ply", "sortedcontainers", "tcolorpy"),
+    *("allpairspy", "email-validator", "faker", "typing-extensions", "webencodings"),
 )
 _BORROWED = r"(?:from \S+ import |\w\.\w+\.)(test_\w+)"
 """Finds a test that one file imports from another, or calls on another's class."""
+_SLOW_TRANSITIONS = (
+    *("threading", "async", "graphviz", "pygraphviz", "mermaid", "factory", "states"),
+    *("codestyle", "parallel", "nesting", "reuse"),
+)
 _PYTEST = ("-m", "pytest", "-q", "-o", "addopts=")
 
 
@@ -36,7 +42,7 @@ class Package:
     version: str
     tests: str = "tests"
     left_out: tuple[str, ...] = ()
-    """Test files that use sockets or other programs."""
+    """Test files that use sockets or other programs, or that are slow."""
     wrong: int = 12
     """How many wrong changes are enough."""
 
@@ -90,8 +96,6 @@ HALVES = {
         Package("num2words", "0.5.13", left_out=("test_cli.py",)),
         Package("pyasn1", "0.6.1"),
         Package("html2text", "2024.2.26", "test"),
-    ),
-    "held-out": (
         Package("w3lib", "2.2.1"),
         Package("furl", "2.1.3"),
         Package("tinydb", "4.8.2"),
@@ -102,6 +106,31 @@ HALVES = {
         Package("mistune", "3.0.2"),
         Package("arrow", "1.3.0"),
         Package("natsort", "8.4.0", left_out=("test_main.py",)),
+        Package("uritemplate", "4.1.1"),
+        Package("mistletoe", "1.4.0", "test", ("test_cli.py", "test_repr.py")),
+        Package("pydash", "8.0.4", left_out=("pytest_mypy_testing", "test_functions.py")),
+        Package("wtforms", "3.2.1", left_out=("test_locale_babel.py",)),
+        Package("soupsieve", "2.6"),
+        Package("emoji", "2.14.0"),
+        Package("geojson", "3.1.0"),
+        Package("aniso8601", "9.0.1", "aniso8601/tests"),
+        Package("bleach", "6.2.0"),
+        Package("dictdiffer", "0.9.0"),
+    ),
+    "held-out": (
+        Package("portion", "2.6.0"),
+        Package("netaddr", "1.3.0", "netaddr/tests"),
+        Package("parsy", "2.1"),
+        Package("asteval", "1.0.5"),
+        Package(
+            "transitions", "0.9.2", left_out=tuple(f"test_{name}.py" for name in _SLOW_TRANSITIONS)
+        ),
+        Package("mido", "1.3.3", left_out=("backends",)),
+        Package("bracex", "2.5.post1"),
+        Package("pystache", "0.6.5", "pystache/tests"),
+        Package("simplejson", "3.19.3", "simplejson/tests", ("test_tool.py",)),
+        Package("petl", "1.7.15", "petl/test/transform"),
+        Package("treelib", "1.7.0"),
     ),
 }
 PACKAGES = {package.name: package for half in HALVES.values() for package in half}

@@ -21,8 +21,9 @@ _SPELLINGS = (
         ("ς", "\u03c3", "Σ"),
         ("İ", "i", "I", "\u0131"),
     ),
-    *(("ﬁ", "fi"), ("", " ", "  ", "\t", "\u00a0"), ("-", "_", " ", ""), ("1", "01", "1.0")),
+    *(("ﬁ", "fi"), ("", " ", "  ", "\t", "\u00a0"), ("-", "_", " ", "")),
 )
+_NUMERALS = (("", "0", ".0"), (str(2**53), str(2**53 + 1)))
 _SPELLED_LENGTHS = (1, 2, 2, 3, 3, 4, 5, 7)
 
 
@@ -112,7 +113,8 @@ def _spell_two_ways(texts: list[CasePlace], _: str, rng: random.Random) -> None:
     first = rng.choice(texts)
     elsewhere = [place for place in texts if place.column != first.column]
     second = rng.choice(rng.choice((elsewhere, texts)) or texts)
-    word, (one, other) = str(first.value), rng.sample(rng.choice(_SPELLINGS), 2)
+    word = str(first.value)
+    one, other = rng.sample(rng.choice(_NUMERALS if word.isdigit() else _SPELLINGS), 2)
     at = rng.choice((0, 1, len(word)))
     first.put(word[:at] + one + word[at:])
     second.put(word[:at] + other + word[at:])

@@ -132,7 +132,8 @@ def _relatives(place: CasePlace, domain: Domain) -> Iterator[object]:
     value, kind, current = place.value, kind_of(place.value), dialect.current()
     if type_class(value) == "callable":
         yield from (Node("failing", name) for name in domain.hints.caught)
-        yield from plain_functions()
+        # A mock stands for a collaborator, whose answers have a form that no plain function keeps.
+        yield from plain_functions() if kind != "mock" else ()
     elif kind == "array":
         yield from arrays.narrower(place.node)
     elif kind in _TABLES:

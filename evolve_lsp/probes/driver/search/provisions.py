@@ -133,10 +133,10 @@ class Provisions:
     def _explore_column(self, column: str, bases: list[_Base]) -> bool:
         search, domain = self._search, self._domain
         is_untyped = domain.types.is_untyped(column)
+        is_asked = is_untyped or self._has_open_questions()
         is_callback = domain.types.has_any(column, ["callable"])
-        is_asked = is_untyped or is_callback or self._has_open_questions()
         groups: dict[str, tuple[OfferedValue, list[tuple[Node, Node]]]] = {}
-        for base, at in bases[: _BASES if is_asked else 1]:
+        for base, at in bases[: _BASES if is_asked or is_callback else 1]:
             place = next(islice(domain.places(base), at, None))
             for name, offer in offers(place, domain, search.other_types.values()).items():
                 is_wanted = (

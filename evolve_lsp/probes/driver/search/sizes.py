@@ -27,6 +27,7 @@ _HAS_A_LIMIT = re.compile(
     r"\.\.\.|[(,] ?\*\w|apply\(|[Aa]rray\b|dtype|astype|struct|bytes|<<|\| ?0"
 )
 """Finds code that has a limit of its own: spread arguments, or numbers of a fixed width."""
+_NARROW = re.compile(r"[Ii]nt(8|16)|bytearray|Clamped")
 _SPREADS = re.compile(r"[(,] *\.\.\.\w|\.apply\(")
 _MAY_RECURSE = r"\b(def|function|lambda|json|JSON|deepcopy|structuredClone|repr|str|hash|flat)\b|=>"
 """Finds new functions, and those of the platform that call themselves."""
@@ -177,8 +178,9 @@ def past_the_limits_on_length(search: InputSearch) -> None:
             if is_new and extremes.can_lengthen(place) and len(case.items) == 1:
                 columns.add(place.column)
                 reached = _lengthen(search, case, at, True, room if is_risky else _LENGTHS[2])
-                # Repeats are often cheap for the original where distinct values are not.
-                if reached < max((each for each in _LENGTHS if each <= room), default=0):
+                # Repeats are often cheap for the original, and only they overflow a count.
+                is_short = reached < max((each for each in _LENGTHS if each <= room), default=0)
+                if is_short or _NARROW.search(_changed_text(search)):
                     reached = max(reached, _lengthen(search, case, at, False, room))
                 room -= reached
                 if 0 < reached < _LENGTHS[-1] and _SPREADS.search(_changed_text(search)):
