@@ -11,6 +11,7 @@ async def test_a_wrong_rewrite_that_passes_the_tests_is_never_better(project, tm
 
 
 @each_project("shapes.txt")
+@pytest.mark.sampled
 async def test_every_shape_of_target_has_a_better_rewrite(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

@@ -94,7 +94,8 @@ class Scene:
         self.settings |= {"python": support.COMMANDS["python"], "writable": str(self.gates)}
         if kind == "function":
             self.target, self.path, self.needle = "lib.py::unique", "lib.py", "def unique"
-            self.settings |= support.COMMANDS
+            # The search for a difference is most of a run's time, and no fault here depends on it.
+            self.settings |= support.COMMANDS | {"allow-change": True}
             gate = _GATE.format(gates=str(self.gates), file="'lib.py'")
             support.make_project(seen(self.root), {"check.py": gate + support.CHECK})
         else:
@@ -128,7 +129,7 @@ class Scene:
 
     @property
     def run_arguments(self):
-        flags = [str(word) for name, one in self.settings.items() for word in (f"--{name}", one)]
+        flags = [f"--{name}" + f"={one}" * (one is not True) for name, one in self.settings.items()]
         return ["run", self.target, "--model", self._model_name, *flags]
 
     def evolve(self, *arguments):

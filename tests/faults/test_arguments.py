@@ -89,6 +89,7 @@ def test_every_request_and_command(scene):
     assert scene.json(*scene.run_arguments, "--resume")["best"]
 
 
+@pytest.mark.slow
 def test_every_argument_of_a_start(tmp_path):
     # A plan that is otherwise sound ends at the absent workload, or waits for consent.
     root = support.make_project(tmp_path.resolve() / "w", {"evolve.toml": 'eval = "exit 1"'})

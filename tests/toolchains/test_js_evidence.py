@@ -17,6 +17,7 @@ CASES = Path(__file__).parent / "js_cases"
 
 
 @each_project("shapes.txt", CASES)
+@pytest.mark.sampled
 async def test_every_shape_of_target_is_compared(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

@@ -82,6 +82,7 @@ def assert_passes(verdict):
 
 
 @pytest.mark.parametrize(("runner", "language"), RUNNERS)
+@pytest.mark.sampled
 def test_each_runners_calls_are_compared_and_timed(tmp_path, packages, runner, language):
     root = project(tmp_path / "w", runner_files(runner, language), packages)
     before = user_files(root)

@@ -45,7 +45,7 @@ class StateSnapshot:
         self._module = scope["__name__"]
         pending = [(getattr(entry, "__qualname__", "target"), entry)]
         pending += self._add_namespace("", None, scope)
-        seen = {id(scope)}
+        seen = {id(scope), id(vars(sys.modules["builtins"]))}  # Both are watched as namespaces.
         for path, value in pending:
             if type(value) not in PLAIN and id(value) not in seen and len(seen) < _MOST_PLACES:
                 seen.add(id(value))

@@ -72,13 +72,9 @@ class GuidedSearch:
         known = len(search.corpus.entries)
         trials = search.compare(cases)
         kept = {id(entry.case) for entry in search.corpus.entries[known:]}
-        for trial in trials:
-            # Each entry of a table is other data, though the same code reads it.
-            if (
-                trial.job["case"] in self._lookups
-                and id(trial.case) not in kept
-                and "sites" in trial.before
-            ):
+        # Each entry of a table is other data, though the same code reads it.
+        for trial in (each for each in trials if each.job["case"] in self._lookups):
+            if id(trial.case) not in kept and "sites" in trial.before:
                 search.keep(trial)
         for trial in (each for each in trials if id(each.case) in origins):
             parent, number, columns = origins[id(trial.case)]
@@ -140,12 +136,8 @@ class GuidedSearch:
     def _with_each_choice(self, case: Node, rows: list[Node]) -> Iterator[Node]:
         """Gives an argument that is looked up in a table each of the table's keys, once."""
         domain = self._search.domain
-        lookups = (
-            row for row in rows if row.tag in ("choices", "key") and type(row.items[0]) is str
-        )
-        tables = {
-            row.items[0]: [*atoms(row.items[1])] for row in lookups if type(row.items[1]) is Node
-        }
+        lookups = (row.items for row in rows if row.tag in ("choices", "key"))
+        tables = {key: keys.items for key, keys in lookups if type(keys) is Node}
         for at, place in enumerate(domain.places(case) if self._search.effort.is_thorough else ()):
             is_looked_up = (
                 place.holder.kind in ("step", "call")

@@ -17,6 +17,7 @@ from ...inputs.value_types import type_class
 from ...protocol.worker import JobReport, TrialJob
 from ...values.nodes import Node, is_direct, kind_of
 from .. import verdicts
+from ..backend import VERSIONS
 from ..trial_runner import PairedTrial
 from .corpus import CorpusEntry
 from .input_search import InputSearch
@@ -223,10 +224,7 @@ class Provisions:
             return False
         jobs = [search.runner.job(each, search.limits) for each in (trial.case, base)]
         logged: list[TrialJob] = [{**job, "logs_operands": True} for job in jobs]
-        reports = [
-            *search.runner.alone("original", logged),
-            *search.runner.alone("rewrite", logged),
-        ]
+        reports = (each for version in VERSIONS for each in search.runner.alone(version, logged))
         found, *others = (each.get("classes", set()) for each in reports)
         return bool(found.difference(*others))
 
