@@ -19,6 +19,7 @@ from .input_search import InputSearch
 
 _BIG_SECONDS, _BIG_WEIGHT = 0.015, 20_000
 _MOST_THRESHOLDS = _MOST_DEEPENED = 4
+_MOST_ENLARGEMENTS = 2
 _MEMOIZED_SIZES = (40, 75, 100, 200)
 _LENGTHS = (24, 96, 1_500, 20_000, 150_000)
 """The first two give the original's rate of growth. The last is past any limit on arguments."""
@@ -44,7 +45,7 @@ def _compare(search: InputSearch, cases: list[Node], seconds: float) -> list[Pai
 
 def _compare_grown(
     search: InputSearch, sizes: list[tuple[CaseRecipe, float]], seconds: float
-) -> None:
+) -> list[PairedTrial]:
     """Compares each recipe's case at its factor, and a scrambled copy of that case."""
     cases = []
     for recipe, factor in sizes:
@@ -54,7 +55,7 @@ def _compare_grown(
             cases += (
                 [search.mutator.scrambled(nodes.copy(case))] if search.examiner.compares else []
             )
-    _compare(search, cases, seconds)
+    return _compare(search, cases, seconds)
 
 
 def _slowest(search: InputSearch) -> float:
@@ -67,9 +68,17 @@ def timed_sizes(search: InputSearch) -> None:
 
 
 def above_the_timed_size(search: InputSearch) -> None:
-    first = search.case_set.workloads[:1]
-    big = [(w.recipe, _big_factor(w)) for w in first if _big_factor(w) > 1.5 * w.factor]
-    _compare_grown(search, big, 0.5 + 10 * _slowest(search))
+    for workload in search.case_set.workloads[:1]:
+        # The study's seconds may be those of a busy machine, so processor time corrects them.
+        for _ in range(_MOST_ENLARGEMENTS if workload.recipe.growth.is_numeric else 1):
+            if (factor := _big_factor(workload)) <= 1.5 * workload.factor:
+                return
+            trials = _compare_grown(
+                search, [(workload.recipe, factor)], 0.5 + 10 * _slowest(search)
+            )
+            if not trials or trials[0].before["status"] != "ok":
+                return
+            workload = workload._replace(factor=factor, seconds=trials[0].before["seconds"] + 1e-6)
 
 
 def _big_factor(workload: Workload) -> float:
