@@ -193,6 +193,8 @@ class Examiner:
         # The tests' calls may show no address or path, and a made-up call still can.
         runner.may_vary_by_process |= _has_identities(trial)
         originals = [trial.before, *others, *runner.in_another_process([job])]
+        if len({each.get("slept") for each in originals}) > 1:  # It reads a clock that is not ours.
+            trial = trial._replace(after={**trial.after, "slept": 0.0})
         is_steady = all(verdicts.agree(trial.before, each) for each in originals)
         if is_steady and not trial.before.get("uses_chance"):
             # Another function may keep state that is not undone, and that earlier trials have left.

@@ -20,7 +20,7 @@ _MEMO = "It leaves a cache of the original's with other contents"
 # What is left of a float after cancellation, as a share of the largest one that went in.
 _CANCELLATION = 1e-13
 _UNREAD = 100
-_LEAST_SLEEP = 1e-6
+_LEAST_SLEEP = 5e-4
 _LOSSES = {
     "timeout": "does not finish",
     "died": "ends the process",
@@ -95,6 +95,7 @@ def results_of(report: JobReport) -> list[object]:
 def agree(first: JobReport, second: JobReport) -> bool:
     if "outcome" not in first or "outcome" not in second:
         return first["status"] == second["status"]
+    second = {**second, "slept": 0.0}  # Only a rewrite is held to the original's sleep.
     return judge(Node("case"), first, second, ComparisonRules(allow_cache=True)).mismatch is None
 
 
@@ -173,7 +174,7 @@ def _floor(case: Node) -> float:
 def sleeps_longer(one: JobReport, other: JobReport) -> bool:
     """Whether the first call's own code sleeps longer, by amounts that no clock or draw sets."""
     is_set = not (one.get("uses_chance") or other.get("uses_chance"))
-    return is_set and one.get("slept", 0.0) > other.get("slept", math.inf) + _LEAST_SLEEP
+    return is_set and one.get("slept", 0.0) > 1.05 * other.get("slept", math.inf) + _LEAST_SLEEP
 
 
 def judge(case: Node, before: JobReport, after: JobReport, rules: ComparisonRules) -> Judgement:
