@@ -65,7 +65,7 @@ CASES = (
         f"{_NETWORKX}/cluster.py::triangles",
         f"{_NETWORKX}/tests/test_cluster.py",
         "rejected",
-        "distinct objects",
+        "multigraph",
     ),
     Case(
         *("networkx", "3.2", "3.3"),

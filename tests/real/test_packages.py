@@ -59,7 +59,7 @@ def real_case(request, tmp_path_factory):
 
 def test_check_gives_the_known_verdict_with_no_set_up(real_case, lean_python):
     result = real_cases.check(*real_case, lean_python)
-    assert real_cases.is_as_expected(real_case[0], result), result
+    assert real_cases.is_as_expected(real_case[0], result), str(result)
 
 
 def test_tomlkit_discards_a_broken_rewrite_and_applies_the_maintainers(tomlkit):
