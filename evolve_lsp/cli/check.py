@@ -67,7 +67,7 @@ def _show(terminal: Terminal, done: Check) -> None:
     elif lack := done.unmeasured:
         terminal.field("Measured", str(lack), "yellow")
         views.cautions(terminal, done.behaviour)
-    if notes := done.json()["notes"]:
+    if notes := done.notes:
         terminal.field("Why" if done.discard else "Notes", "\n".join(notes), "yellow")
 
 

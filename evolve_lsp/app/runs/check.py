@@ -63,10 +63,16 @@ class Check:
             return Verdict.INCONCLUSIVE
         return Verdict.BETTER if self.measurement and self.measurement.is_gain else Verdict.NO_GAIN
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.measurement:
+            return self.measurement.notes
+        if self.discard:
+            return (self.discard.note,)
+        return () if self.gap else (_SAME_CODE,)
+
     def json(self) -> results.Json:
         measured, discard, gap = self.measurement, self.discard, self.gap
-        notes = measured.notes if measured else [discard.note] if discard else []
-        notes = notes if measured or discard or gap else [_SAME_CODE]
         return {
             "format": results.FORMAT,
             "verdict": self.verdict,
@@ -78,12 +84,12 @@ class Check:
             "counterexample": discard and discard.counterexample,
             "test": discard and discard.test,
             "inputs_compared": self.inputs_compared,
-            "notes": list(notes),
+            "notes": list(self.notes),
             "metric": self.metric,
             "score": measured and measured.score.value,
             "baseline_score": measured and measured.baseline_score,
             "evidence": list(measured.evidence if measured else ()),
-            "warnings": [each for each in self.warnings if each not in notes],
+            "warnings": [each for each in self.warnings if each not in self.notes],
         }
 
 

@@ -76,6 +76,8 @@ def _in_forms(
     domain: Domain, cases: list[Node], forms: dict[str, list[str]]
 ) -> Iterator[DeclaredValue]:
     """Gives a recorded sequence each form in which the project's callers pass that parameter."""
+    if not forms:
+        return
     places = (place for case in cases[:_MOST_CALLERS] for place in domain.places(case))
     filled = {p.column: p.node for p in places if kind_of(p.value) in SEQUENCES and p.node.items}
     for column in sorted(forms.keys() & filled.keys()):
