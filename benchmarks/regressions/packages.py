@@ -116,8 +116,6 @@ HALVES = {
         Package("aniso8601", "9.0.1", "aniso8601/tests"),
         Package("bleach", "6.2.0"),
         Package("dictdiffer", "0.9.0"),
-    ),
-    "held-out": (
         Package("portion", "2.6.0"),
         Package("netaddr", "1.3.0", "netaddr/tests"),
         Package("parsy", "2.1"),
@@ -131,6 +129,23 @@ HALVES = {
         Package("simplejson", "3.19.3", "simplejson/tests", ("test_tool.py",)),
         Package("petl", "1.7.15", "petl/test/transform"),
         Package("treelib", "1.7.0"),
+    ),
+    "held-out": (
+        Package("ftfy", "6.3.1", left_out=("test_cli.py", "test_characters.py")),
+        Package("colorama", "0.4.6", "colorama/tests"),
+        Package("apispec", "6.7.1"),
+        Package("tinycss2", "1.4.0"),
+        Package("hyperlink", "21.0.0", "hyperlink/test"),
+        Package("docstring-parser", "0.16", "docstring_parser/tests"),
+        Package("priority", "2.0.0", "test"),
+        Package("dominate", "2.9.1"),
+        Package("unidiff", "0.7.5"),
+        Package("whatthepatch", "1.0.7", left_out=("test_apply.py",)),
+        Package("schedule", "1.2.2", "test_schedule.py"),
+        Package("nameparser", "1.1.3", "tests.py"),
+        Package("multipledispatch", "1.0.0", "multipledispatch/tests"),
+        Package("jsondiff", "2.2.1"),
+        Package("inflect", "7.4.0"),
     ),
 }
 PACKAGES = {package.name: package for half in HALVES.values() for package in half}

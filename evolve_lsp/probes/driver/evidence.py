@@ -19,7 +19,7 @@ from .recordings import callers_in, varied
 from .worker_process import WorkerProcess
 
 _MOST_CLASSES, _MOST_CALLERS = 12, 20
-_MOST_FILES = 10
+_MOST_FILES, _MOST_FUNCTIONS = 10, 6
 _MOST_TRIED, _LARGEST_FURTHER, _FURTHER_STEPS = 100, 2_000, 30_000
 _MOST_BLOCKS, _BATCH = 300, 20
 _SECONDS, _MOST_STEPS, _CHEAP_STEPS = 2.0, 300_000, 5_000
@@ -47,13 +47,17 @@ def gather_evidence(
     findings.expected_errors |= callers.caught
     case_set.hints = case_set.hints._replace(subclassed=callers.subclassed)
     classes = _classes_in(cases)
-    values = worker.declared_values({"classes": classes, "expressions": callers.expressions})
+    functions = _functions_in(working)
+    values = worker.declared_values(
+        {"classes": classes, "functions": functions, "expressions": callers.expressions}
+    )
     values += _in_forms(case_set.domain, cases, callers.forms)
     described = worker.describe_classes({"classes": classes, "files": callers.subclass_files})
     defaults = (each["column"] for each in values if each["origin"] == "default")
-    of_constructor = (column for column in defaults if column.startswith("__init__."))
-    options = list(dict.fromkeys([*entry["optional"], *of_constructor]))
-    filled = {place.column for case in cases for place in case_set.domain.places(case)}
+    owners = {"__init__", *(name for _, name in functions)}
+    of_others = (column for column in defaults if column.rpartition(".")[0] in owners)
+    options = list(dict.fromkeys([*entry["optional"], *of_others]))
+    filled = {p.column for case in (*cases, *working) for p in case_set.domain.places(case)}
     filled |= set(entry["optional"]) if callers.passed is None else callers.passed
     case_set.evidence = ProjectEvidence(
         values,
@@ -70,6 +74,12 @@ def gather_evidence(
 def _classes_in(cases: list[Node]) -> list[tuple[str, str]]:
     found = (node for case in cases for node in nodes.walk(case) if node.kind in INSTANCES)
     return list(dict.fromkeys((node.tag[0], node.class_name) for node in found))[:_MOST_CLASSES]
+
+
+def _functions_in(cases: list[Node]) -> list[tuple[str, str]]:
+    calls = (step.call for case in cases for step in case.children)
+    names = dict.fromkeys(call.name.partition(":") for call in calls if call.how == "function")
+    return [(module, path) for module, _, path in names][:_MOST_FUNCTIONS]
 
 
 def _in_forms(

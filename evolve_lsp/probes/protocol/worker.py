@@ -184,6 +184,8 @@ class DeclarationQuery(TypedDict):
 
     classes: list[tuple[str, str]]
     """The module and name of each class whose objects the recorded calls hold."""
+    functions: list[tuple[str, str]]
+    """The module and name of each function by which a recorded call comes to the target."""
     expressions: dict[str, list[str]]
     """The source of further values by column, such as the literals that callers pass."""
 

@@ -39,14 +39,17 @@ def declared_values(target: LoadedTarget, query: DeclarationQuery) -> list[Decla
         if isinstance(target.entry, type):
             for name in dict.fromkeys(name for _, name, _ in _methods(target.entry)):
                 found.add_parameters([""], getattr(target.entry, name))
-        for kind in _classes(query["classes"]):
+        for kind in _resolved(query["classes"]):
             if target.names.is_project(kind.__module__):
                 found.add_parameters(["__init__.", f"{kind.__name__}."], kind)
+        for place in query["functions"]:
+            for callee in _resolved([place]):
+                found.add_parameters([f"{place[1]}."], callee)
         types = {name: each for name, each in target.module.scope.items() if isinstance(each, type)}
         for column, texts in query["expressions"].items():
             for text in texts:
                 found.add(column, "example", partial(eval, text, {**_VALUE_TYPES, **types}))
-        for kind in _classes(query["classes"][:1]):
+        for kind in _resolved(query["classes"][:1]):
             if target.names.is_project(kind.__module__):
                 found.add_methods(kind)
     return found.values
@@ -95,7 +98,7 @@ class _Declarations:
                 self.add(f"{name}.{parameter}", "type", made)
 
 
-def _classes(places: list[tuple[str, str]]) -> Iterator[type]:
+def _resolved(places: list[tuple[str, str]]) -> Iterator[Any]:
     for module, name in places:
         with contextlib.suppress(*_FOREIGN):
             yield resolve(module, name)
@@ -107,7 +110,7 @@ def describe_classes(target: LoadedTarget, query: ClassQuery) -> list[ClassDescr
         for file in query["files"]:
             with contextlib.suppress(*_FOREIGN):
                 import_module(module_name(os.path.join(target.config["root"], file)))
-    kinds = (next(_classes([place]), object) for place in query["classes"])
+    kinds = (next(_resolved([place]), object) for place in query["classes"])
     return [_description(target, kind) for kind in kinds]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, zip_longest
 
 from ...inputs import atoms
-from ...inputs.options import with_value
+from ...inputs.options import call_taking, with_value
 from ...inputs.sequences import INSTANCES, new_instance
 from ...values import dialect, nodes
 from ...values.nodes import Node, kind_of
@@ -18,7 +18,8 @@ _MOST_SUBCLASSES, _BASES, _MOST_EDGES, _MOST_SEEDS = 8, 3, 6, 10
 
 def add_declared(search: InputSearch) -> None:
     by_column: dict[str, list[Node]] = {}
-    columns = {seed: _declarable_columns(search, seed) for seed in search.seeds[:_MOST_SEEDS]}
+    bases = [*search.seeds[:_MOST_SEEDS], *search.callers[:_MOST_SEEDS]]
+    columns = {seed: _declarable_columns(search, seed) for seed in bases}
     for declared in search.case_set.evidence.values:
         case, column = nodes.unpack(declared["case"]), declared["column"]
         seeds = [seed for seed, found in columns.items() if column in found]
@@ -76,7 +77,7 @@ def _declarable_columns(search: InputSearch, seed: Node) -> set[str]:
     given = {
         p.column for p in found if p.holder.kind != "object" or "record" in p.holder.instance.traits
     }
-    return given | set(search.case_set.evidence.options)
+    return given | {each for each in search.case_set.evidence.options if call_taking(seed, each)}
 
 
 def _add_subclasses(search: InputSearch) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import islice, zip_longest
 
 from ...inputs.hints import rounded_in
-from ...inputs.options import with_value
+from ...inputs.options import call_taking, with_value
 from ...inputs.other_types import OfferedValue, is_replaceable, offers
 from ...inputs.value_types import type_class
 from ...protocol.worker import JobReport, TrialJob
@@ -111,7 +111,8 @@ class Provisions:
         for column in search.case_set.evidence.options:
             domain.types.open(column)
             default = search.defaults.get(column)
-            made = (with_value(case, domain, column, default, True) for case in cases[:_BASES])
+            takers = [case for case in (*cases, *search.callers) if call_taking(case, column)]
+            made = (with_value(case, domain, column, default, True) for case in takers[:_BASES])
             yield from ((case, column) for case in made if case)
         for base in cases[:_BASES]:
             yield from self._with_first_entries(base)

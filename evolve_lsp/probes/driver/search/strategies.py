@@ -10,7 +10,7 @@ from typing import Callable, Optional
 
 from ...inputs import atoms, awkward_cases, sequences
 from ...inputs.operands import length_at
-from ...inputs.options import with_value, without_option
+from ...inputs.options import call_taking, with_value, without_option
 from ...inputs.scaling import grown, growths
 from ...values import nodes
 from ...values.nodes import Node
@@ -33,7 +33,8 @@ def _other_case(search: InputSearch) -> Node:
 
 def _option(search: InputSearch, case: Node) -> Node | None:
     """Gives an optional parameter a value, or leaves it out."""
-    if not (options := search.case_set.evidence.options):
+    options = [each for each in search.case_set.evidence.options if call_taking(case, each)]
+    if not options:
         return None
     rng, column = search.rng, search.rng.choice(options)
     pool = search.domain.pools.get(column)
