@@ -140,12 +140,9 @@ HALVES = {
         Package("priority", "2.0.0", "test"),
         Package("dominate", "2.9.1"),
         Package("unidiff", "0.7.5"),
-        Package("whatthepatch", "1.0.7", left_out=("test_apply.py",)),
         Package("schedule", "1.2.2", "test_schedule.py"),
         Package("nameparser", "1.1.3", "tests.py"),
-        Package("multipledispatch", "1.0.0", "multipledispatch/tests"),
         Package("jsondiff", "2.2.1"),
-        Package("inflect", "7.4.0"),
     ),
 }
 PACKAGES = {package.name: package for half in HALVES.values() for package in half}
