@@ -203,7 +203,9 @@ def lay_out(subject: Subject, folder: Path) -> Path:
     borrowed = [name for file in given for name in re.findall(_BORROWED, file.read_text())]
     for file in {*given, *(root / package.tests).glob("*.py"), *root.rglob("test_*.py")}:
         prefix = f"{file.relative_to(root).as_posix()}::"
-        kept = [*borrowed, *(each.removeprefix(prefix) for each in subject.test_definitions)]
+        # A test is defined elsewhere if it is inherited, or if a decorator replaces it.
+        named = (*subject.test_definitions, *subject.tests)
+        kept = [*borrowed, *(each.removeprefix(prefix).replace("::", ".") for each in named)]
         texts[file] = without_other_tests(file.read_text(), kept)
     needed = given | {file for file in texts if not file.name.startswith("test_")}
     while imported := {
