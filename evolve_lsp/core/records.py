@@ -101,26 +101,47 @@ class ChangeCoverage:
     faults_exposed: int
 
 
+class GapKind(StrEnum):
+    UNTESTED = "untested"
+    TRADE_OFF = "trade-off"
+    NOISE = "too-noisy"
+    NO_WORKLOAD = "no-workload"
+
+
 @dataclass(frozen=True)
-class BehaviourGap:
-    """Why the comparison cannot vouch for a rewrite, and the one step that would mend that."""
+class Gap:
+    """Why the evidence cannot carry a verdict, and the one step that would mend that."""
 
     reason: str
     next_step: str
+    kind: GapKind = GapKind.UNTESTED
 
 
 @dataclass(frozen=True)
 class BehaviourEvidence:
-    """How far the checks vouch for a rewrite's answers. A task or a suite has only a score."""
+    """How far the checks vouch for a rewrite and its gain. A task or a suite has only a score."""
 
     checked_by: BehaviourCheck | None = None
     assumptions: tuple[str, ...] = ()
-    """The differences on inputs of which the project gives no evidence, a sentence each."""
+    """The differences and losses on inputs that the project does not show, a sentence each."""
     coverage: ChangeCoverage | None = None
-    gap: BehaviourGap | None = None
+    gap: Gap | None = None
     """The gap that makes the evidence inconclusive."""
-    accepted_gap: BehaviourGap | None = None
+    accepted_gap: Gap | None = None
     """The gap that `allow-untested` lets pass."""
+
+
+@dataclass(frozen=True)
+class SizePoint:
+    """The seconds that a call of each version takes on an input of one size."""
+
+    size: int
+    original: float
+    rewrite: float
+
+    @property
+    def gain(self) -> float:
+        return self.original / self.rewrite
 
 
 @dataclass(frozen=True)
@@ -136,6 +157,8 @@ class Measurement:
     evidence: tuple[str, ...] = ()
     """What was checked, and how."""
     behaviour: BehaviourEvidence = BehaviourEvidence()
+    curve: tuple[SizePoint, ...] = ()
+    """The times by ascending size, if the input could be grown."""
 
 
 @dataclass(frozen=True)

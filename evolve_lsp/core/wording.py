@@ -7,6 +7,7 @@ from evolve_lsp.core.records import (
     BehaviourCheck,
     BehaviourEvidence,
     ChangeCoverage,
+    GapKind,
     HeldOutResult,
     Iteration,
     Measurement,
@@ -26,6 +27,12 @@ _WEAKER_CHECKS: dict[BehaviourCheck | None, str] = {
     BehaviourCheck.TESTS: "checked by tests only",
     BehaviourCheck.EVAL: "checked by eval only",
     BehaviourCheck.NOTHING: "behaviour not checked",
+}
+GAP_LABELS = {
+    GapKind.UNTESTED: "Untested",
+    GapKind.TRADE_OFF: "Trade-off",
+    GapKind.NOISE: "Noise",
+    GapKind.NO_WORKLOAD: "Workload",
 }
 
 
@@ -83,7 +90,7 @@ def cautions(behaviour: BehaviourEvidence) -> list[tuple[str, str]]:
     """The gap and the assumptions in full, each sentence with its label."""
     rows = []
     if gap := behaviour.gap or behaviour.accepted_gap:
-        rows += [("Untested", gap.reason), ("Next step", gap.next_step)]
+        rows += [(GAP_LABELS[gap.kind], gap.reason), ("Next step", gap.next_step)]
     return rows + [("Assumes", assumption) for assumption in behaviour.assumptions]
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.events import BestConfirmed, Emit, NotConfirmed, Working
 from evolve_lsp.core.protocols import Evaluator, Store
-from evolve_lsp.core.records import Best, Iteration, Measurement
+from evolve_lsp.core.records import Best, GapKind, Iteration, Measurement
 from evolve_lsp.engine.memory import Memory
 from evolve_lsp.search.ancestry import surviving_steps
 from evolve_lsp.search.ranking import confirmation_order, score_of
@@ -30,7 +30,7 @@ class Confirmation:
     def __post_init__(self) -> None:
         stored = self.store.unconfirmed()
         self._inconclusive = {stored.iteration} if stored else set()
-        """The leaders with a gain and a gap. Those tried early leave the last tries to others."""
+        """The leaders that a gap holds back. Those tried early leave the last tries to others."""
 
     async def try_clear_leader(self) -> bool:
         """Confirms a clear leader while the run waits for models. Returns whether it tried."""
@@ -79,13 +79,15 @@ class Confirmation:
             return False
         best = self.store.best()
         is_behind = best is not None and measured.score.high < best.measurement.score.low
-        if is_behind or not measured.is_gain:
+        gap = measured.behaviour.gap
+        is_open = gap is not None and gap.kind in (GapKind.NOISE, GapKind.NO_WORKLOAD)
+        if is_behind or not (measured.is_gain or is_open):
             self._failed.add(contender.number)
             note = "It is behind the best" if measured.is_gain else "It shows no clear gain"
             self._decline(replace(contender, note=f"{note} {self.evaluator.confirmed_by}."))
             return False
         leader = self._leader(contender, measured)
-        if gap := measured.behaviour.gap:
+        if gap:
             self._inconclusive.add(contender.number)
             if not any(_is_ahead(other, leader) for other in (best, self.store.unconfirmed())):
                 self.store.set_unconfirmed(leader)

@@ -16,11 +16,10 @@ from evolve_lsp.core.records import (
     Baseline,
     BehaviourCheck,
     BehaviourEvidence,
-    BehaviourGap,
     ChangeCoverage,
+    Gap,
     Measurement,
 )
-from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, printable
 from evolve_lsp.evaluate.checks.gate import Gate
@@ -40,12 +39,23 @@ from evolve_lsp.syntax.guard import guard
 from evolve_lsp.syntax.splice import new_imports
 from evolve_lsp.workspace.workspace import Workspace
 
+_CUT_ARGUMENTS = (
+    "A test passes more than 400,000 values, or megabytes of text. The comparison and the timing "
+    "start from at most 2,000 entries of each collection, and 20,000 characters of each text."
+)
+
 
 class Workloads(Protocol):
     """Where a generator of inputs comes from, and where the timed inputs are described."""
 
-    async def generator(self) -> GeneratorSource | None:
-        """Finds a generator. It is asked for after the original's checks, since it may cost."""
+    def generator(self) -> GeneratorSource | None:
+        """Returns the user's generator, or the one that a model has written for the run."""
+
+    @property
+    def can_ask(self) -> bool:
+        """Whether there is a model to ask for a generator, which has not been asked yet."""
+
+    async def ask(self) -> None: ...
 
     def save_description(self, page: str) -> None: ...
 
@@ -189,27 +199,26 @@ class FunctionEvaluator(Evaluator):
     async def _record_and_study(
         self, probe: Probe, on_early_baseline: OnEarlyBaseline | None
     ) -> GeneratorSource | None:
-        gate = self.gate
+        gate, workspace, workloads = self.gate, self.workspace, self.workloads
         self.emit(Working("Recording and studying the target's calls"))
-        asking = asyncio.ensure_future(self.workloads.generator())
-        try:
-            test, within = gate.covering_command if gate else (None, self.workspace.baseline_limits)
-            if test:
-                async with machine_lock(alone=True):
-                    await probe.record(test, within)
-            if on_early_baseline and not asking.done():
-                async with machine_lock(alone=True):
-                    await probe.study(None)
-                if probe.findings["is_measurable"]:
-                    on_early_baseline(await self._baseline())
-            workload = await asking
-        finally:
-            asking.cancel()
-            await asyncio.wait([asking])
-        if workload or not probe.is_studied:
-            async with machine_lock(alone=True):
-                await probe.study(workload)
-        return workload
+        test, within = gate.covering_command if gate else (None, workspace.baseline_limits)
+        if test:
+            async with workspace.lock_for_tests():
+                await probe.record(test, within)
+        generator = workloads.generator()
+        async with workspace.lock_for_probe():
+            await probe.study(generator)
+        if not (workloads.can_ask and probe.findings["wants_generator"]):
+            return generator
+        if not any(each["has_grown"] for each in probe.findings["workloads"]):
+            self.emit(Warned(briefing.lack_of_workload(probe.findings)))
+        elif on_early_baseline:
+            on_early_baseline(await self._baseline())
+        await workloads.ask()
+        if generator := workloads.generator():
+            async with workspace.lock_for_probe():
+                await probe.study(generator)
+        return generator
 
     async def _study(self, probe: Probe, on_early_baseline: OnEarlyBaseline | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
@@ -226,6 +235,8 @@ class FunctionEvaluator(Evaluator):
         if problem:
             why = one_line(problem, 200)
             self.emit(Warned(f"The model's input generator is not used: {why}."))
+        if findings["has_cut_arguments"]:
+            self._caveat(_CUT_ARGUMENTS)
         if self.allowances.change:
             return "behaviour is not compared, because of `allow-change`"
         if findings["obstacle"]:
@@ -256,11 +267,18 @@ class FunctionEvaluator(Evaluator):
         measured = await self.scorer.measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
         caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
+        compared, timed = self._behaviour(checked), measured.behaviour
+        behaviour = replace(
+            compared,
+            assumptions=compared.assumptions + timed.assumptions,
+            gap=compared.gap or timed.gap,
+        )
+        second_gap = [timed.gap.reason] if compared.gap and timed.gap else []
         return replace(
             measured,
-            notes=(*caveats, *checked.notes, *measured.notes),
+            notes=(*caveats, *checked.notes, *second_gap, *measured.notes),
             evidence=checked.evidence + measured.evidence,
-            behaviour=self._behaviour(checked),
+            behaviour=behaviour,
         )
 
     async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
@@ -273,7 +291,7 @@ class FunctionEvaluator(Evaluator):
         found = BehaviourEvidence(self._checked_by, checked.assumptions, coverage)
         if not checked.gap:
             return found
-        gap = BehaviourGap(printable(checked.gap["reason"]), printable(checked.gap["next_step"]))
+        gap = Gap(printable(checked.gap["reason"]), printable(checked.gap["next_step"]))
         if self.allowances.untested:
             return replace(found, accepted_gap=gap)
         return replace(found, gap=gap)
@@ -293,7 +311,7 @@ class FunctionEvaluator(Evaluator):
         compares = self._checked_by is BehaviourCheck.COMPARISON
         if probe:
             suggested = await self.suggested_inputs(changes) if whole and compares else ()
-            async with self.workspace.lock_for_tests():
+            async with self.workspace.lock_for_probe():
                 report = await probe.examine(changes, thorough=whole, suggested=suggested)
         evidence = [await self.gate.check(changes, whole=whole)] if self.gate else []
         if not (probe and compares):

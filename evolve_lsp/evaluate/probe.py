@@ -66,10 +66,6 @@ class Probe:
         self._with_sound_imports: set[bytes] = set()
 
     @property
-    def is_studied(self) -> bool:
-        return self._findings is not None
-
-    @property
     def findings(self) -> commands.StudyResult:
         """What the study of the original found."""
         assert self._findings is not None

@@ -129,8 +129,9 @@ async def context(call: ToolCall, *, target: TargetName, offset: Offset = 0) -> 
     'Returns `verdict` ("better", "no-gain", "rejected" or "inconclusive"), `headline`, `reason`, '
     "`speedup` with its interval, the `assumptions` that it rests on, `coverage` and `notes`. A "
     "rejection may have a `counterexample`, and that as a `test` to paste into the project. "
-    '"inconclusive" means that part of the change went untested, and `next_step` says what would '
-    'test it. It takes from seconds to minutes, and changes no file: after "better", make the '
+    '"inconclusive" has a `gap` ("untested", "trade-off", "too-noisy" or "no-workload"), and a '
+    "`next_step` that would close it. "
+    'It takes from seconds to minutes, and changes no file: after "better", make the '
     "edit yourself.",
     _writes(),
 )

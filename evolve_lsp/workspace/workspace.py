@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -192,6 +192,10 @@ class Workspace:
     def lock_for_tests(self) -> AbstractAsyncContextManager[None]:
         """Locks the machine for tests. With the network they may share a database, so go alone."""
         return machine_lock(alone=self.options.sandbox.allow_network)
+
+    def lock_for_probe(self) -> AbstractAsyncContextManager[None]:
+        """Takes no lock where it can, since a timing would wait for minutes behind a slow probe."""
+        return self.lock_for_tests() if self.options.sandbox.allow_network else nullcontext()
 
     def baseline_error(self, role: str, command: str, result: Completed, remedy: str) -> BadInput:
         """The error for a command that fails on the original. `role` is its setting."""

@@ -13,7 +13,7 @@ from evolve_lsp.core.records import (
     Answer,
     Baseline,
     BehaviourEvidence,
-    BehaviourGap,
+    Gap,
     Job,
     Measurement,
     Metric,
@@ -79,7 +79,7 @@ class World(Evaluator):
     def measure(self, word):
         if word == b"fails":
             raise Discard(Reason.TESTS, "a test fails")
-        value, gap = float(word.rstrip(b"?")), BehaviourGap("Unreached.", "Test it.")
+        value, gap = float(word.rstrip(b"?")), Gap("Unreached.", "Test it.")
         behaviour = BehaviourEvidence(gap=gap if word.endswith(b"?") else None)
         score = Score(value, value - 0.1, value + 0.1)
         return Measurement(score, 1.0, value > 1.15, behaviour=behaviour)

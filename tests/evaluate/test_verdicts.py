@@ -51,6 +51,11 @@ async def test_the_domain_holds_what_the_original_provides_for(project, tmp_path
     assert await mistakes(project, tmp_path) == []
 
 
+@each_project("workloads.txt")
+async def test_what_is_timed_is_the_functions_real_work(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
 async def test_a_seed_gives_the_same_counterexample(tmp_path):
     [project] = (each for each in read("search.txt") if each.name == "learned")
     found = []

@@ -4,7 +4,7 @@
 target is in the one named `lib.*`. A rewrite starts with `>>> VERDICT: what it is`, and each
 `| text` line below must be in what is said of it, and a `| !text` must not.
 The verdict is `better`, `same` (it passes every check), `no-gain`, `inconclusive` (its evidence
-has a gap), or a reason for a discard.
+has a gap), `trade-off`, `no-workload`, or a reason for a discard.
 """
 
 import json
@@ -28,6 +28,7 @@ from tests.support.evaluators import function_evaluator
 CASES = Path(__file__).parent / "cases"
 
 _TIMED = "while it is timed"
+_MEASURED = ("better", "no-gain", "trade-off", "no-workload")
 
 
 @dataclass
@@ -98,9 +99,12 @@ async def evaluating(project, root, events=None):
             except Discard as discard:
                 return discard.reason, "\n".join(filter(None, (discard.note, discard.test)))
             verdict = "same" if not is_measured else "better" if found.is_gain else "no-gain"
-            said = [*found.evidence, *found.notes, *checked.assumptions]
+            assumptions = (found.behaviour if is_measured else checked).assumptions
+            said = [*found.evidence, *found.notes, *assumptions]
             if gap := checked.gap:
                 verdict, said = "inconclusive", [*said, gap["reason"], gap["next_step"]]
+            elif is_measured and (gap := found.behaviour.gap):
+                verdict, said = gap.kind, [*said, gap.reason, gap.next_step]
             return verdict, "\n".join(said)
 
         yield judge
@@ -110,7 +114,7 @@ async def mistakes(project, root):
     found = []
     async with evaluating(project, root) as judge:
         for rewrite in project.rewrites:
-            is_measured, is_timed = rewrite.verdict in ("better", "no-gain"), _TIMED in rewrite.says
+            is_measured, is_timed = rewrite.verdict in _MEASURED, _TIMED in rewrite.says
             verdict, said = await judge(
                 rewrite.code, is_measured=is_measured, is_only_timed=is_timed
             )

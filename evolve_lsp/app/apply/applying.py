@@ -18,7 +18,7 @@ from evolve_lsp.app.runs.run import Agree
 from evolve_lsp.core.changes import ChangeSet, FileChange
 from evolve_lsp.core.errors import BadInput, Conflict, Discard
 from evolve_lsp.core.events import Emit, Warned
-from evolve_lsp.core.records import BehaviourEvidence, Decision, RunRecord
+from evolve_lsp.core.records import BehaviourEvidence, Decision, GapKind, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
@@ -115,6 +115,9 @@ def _warnings(record: RunRecord, number: int, found: BehaviourEvidence) -> list[
     stated = offer.measurement.behaviour.assumptions if offer else ()
     new = (one for one in found.assumptions if one not in stated)
     untested = [f"Iteration {number} is partly untested. {gap.reason}"] if gap else []
+    held = offer.measurement.behaviour.gap if offer else None
+    if held and held.kind is not GapKind.UNTESTED:
+        untested.append(f"Iteration {number} is unconfirmed. {held.reason}")
     return untested + [f"Iteration {number} rests on an assumption. {one}" for one in new]
 
 

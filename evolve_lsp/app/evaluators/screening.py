@@ -19,7 +19,7 @@ from evolve_lsp.core.errors import (
 from evolve_lsp.core.events import Emit, Event, Warned
 from evolve_lsp.core.privacy.gate import ANY_MASK, masked
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, BehaviourEvidence, BehaviourGap, Measurement, Metric
+from evolve_lsp.core.records import Baseline, BehaviourEvidence, Gap, Measurement, Metric
 from evolve_lsp.core.text import decode
 from evolve_lsp.evaluate.private_data import OutputFilter
 
@@ -85,8 +85,8 @@ class Screen:
             accepted_gap=self._gap(found.accepted_gap),
         )
 
-    def _gap(self, gap: BehaviourGap | None) -> BehaviourGap | None:
-        return gap and BehaviourGap(self._note(gap.reason), self._note(gap.next_step))
+    def _gap(self, gap: Gap | None) -> Gap | None:
+        return gap and Gap(self._note(gap.reason), self._note(gap.next_step), gap.kind)
 
     def _note(self, text: str) -> str:
         return self._filter.feedback(text) if self._has_feedback else masked(text)

@@ -25,19 +25,27 @@ class RunWorkloads:
     adviser: Adviser | None
     emit: Emit
 
-    async def generator(self) -> GeneratorSource | None:
-        job, folder = self.plan.job, self.folder
-        if job.workload:
-            text = Source.read(Path(job.workload)).text
-            return GeneratorSource(source=decode(text), is_users=True)
-        if folder is None or job.bench or not job.metric.is_ratio:
-            return None
-        if self.adviser and not folder.workload.exists():
-            await self._ask(self.adviser, folder)
-        source = folder.generator()
+    @property
+    def _generator_folder(self) -> RunFolder | None:
+        """The run's folder, if the run times inputs that a model may make."""
+        job = self.plan.job
+        return None if job.workload or job.bench or not job.metric.is_ratio else self.folder
+
+    def generator(self) -> GeneratorSource | None:
+        if workload := self.plan.job.workload:
+            return GeneratorSource(source=decode(Source.read(Path(workload)).text), is_users=True)
+        source = self._generator_folder.generator() if self._generator_folder else None
         return GeneratorSource(source=source, is_users=False) if source else None
 
-    async def _ask(self, adviser: Adviser, folder: RunFolder) -> None:
+    @property
+    def can_ask(self) -> bool:
+        folder = self._generator_folder
+        return bool(self.adviser and folder and not folder.workload.exists())
+
+    async def ask(self) -> None:
+        adviser, folder = self.adviser, self.folder
+        assert adviser is not None
+        assert folder is not None
         form, max_time = generator_form(self.plan.target.language), self.plan.settings.max_time
         self.emit(Working("Asking for a generator of inputs"))
         try:

@@ -1,6 +1,6 @@
 """A run as JSON, and in words. Every front end shows these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any
@@ -9,7 +9,7 @@ from evolve_lsp.app.apply import presence
 from evolve_lsp.app.present import suite_results
 from evolve_lsp.app.present.credit import arms_of, strategies_of
 from evolve_lsp.app.runs.history import StoredCandidate, untried_leader
-from evolve_lsp.core import units, wording
+from evolve_lsp.core import curves, units, wording
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import (
@@ -21,6 +21,7 @@ from evolve_lsp.core.records import (
     Metric,
     RunRecord,
     Score,
+    SizePoint,
     State,
     StopReason,
     unsettled_usd,
@@ -112,6 +113,7 @@ def _unconfirmed_json(record: RunRecord, leader: Best) -> Json:
         "headline": unconfirmed_text(record, leader),
         "reason": gap and gap.reason,
         "next_step": gap and gap.next_step,
+        "gap": gap and gap.kind,
         "file": str(RunFolder(record.folder).candidate(leader.iteration, suffix)),
     }
 
@@ -123,6 +125,7 @@ def _leader_json(record: RunRecord, leader: Best) -> Json:
         "score": measured.score.value,
         "baseline_score": measured.baseline_score,
         "speedup": speedup_json(record.metric, measured.score),
+        **curve_json(measured.curve),
         **behaviour_json(measured.behaviour),
         "strategy": strategy(record, leader),
         "notes": list(measured.notes),
@@ -138,6 +141,14 @@ def behaviour_json(behaviour: BehaviourEvidence) -> Json:
         "coverage": behaviour.coverage and asdict(behaviour.coverage),
         "accepted_gap": behaviour.accepted_gap and asdict(behaviour.accepted_gap),
     }
+
+
+def curve_json(curve: Sequence[SizePoint]) -> Json:
+    points = [
+        {"size": p.size, "original_seconds": p.original, "rewrite_seconds": p.rewrite}
+        for p in curve
+    ]
+    return {"curve": points, "break_even_size": curves.break_even(curve)}
 
 
 def speedup_json(metric: Metric, score: Score) -> Json | None:

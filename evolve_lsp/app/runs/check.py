@@ -17,7 +17,7 @@ from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
 from evolve_lsp.core.privacy.placeholders import check_unmasked
 from evolve_lsp.core.protocols import Evaluator
-from evolve_lsp.core.records import BehaviourEvidence, BehaviourGap, Measurement, Metric
+from evolve_lsp.core.records import BehaviourEvidence, Gap, GapKind, Measurement, Metric
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
@@ -46,9 +46,15 @@ class Check:
     unmeasured: NothingToMeasure | None = None
 
     @property
-    def gap(self) -> BehaviourGap | NothingToMeasure | None:
+    def gap(self) -> Gap | NothingToMeasure | None:
         """What makes the verdict inconclusive."""
         return self.behaviour.gap or self.unmeasured
+
+    @property
+    def _gap_kind(self) -> GapKind | None:
+        if gap := self.behaviour.gap:
+            return gap.kind
+        return GapKind.NO_WORKLOAD if self.unmeasured else None
 
     @property
     def headline(self) -> str:
@@ -79,7 +85,9 @@ class Check:
             "headline": self.headline,
             "reason": discard.reason if discard else gap.reason if gap else None,
             "next_step": gap.next_step if gap else None,
+            "gap": self._gap_kind,
             "speedup": measured and results.speedup_json(self.metric, measured.score),
+            **results.curve_json(measured.curve if measured else ()),
             **results.behaviour_json(self.behaviour),
             "counterexample": discard and discard.counterexample,
             "test": discard and discard.test,

@@ -18,6 +18,16 @@ def summary(findings: StudyResult, metric: Metric) -> str:
     return f"about {units.duration(seconds)} a call, on inputs that could not be made to cost more"
 
 
+def lack_of_workload(findings: StudyResult) -> str:
+    """Words the warning that comes before a model is asked for inputs that nothing else gave."""
+    why = "larger inputs cost it no more, or make it fail"
+    why = why if findings["is_measurable"] else findings["obstacle"] or "every recorded call raises"
+    return (
+        f"No workload was found ({why}), so the model is asked for one. "
+        "A `workload` file or a `bench` command would settle it."
+    )
+
+
 def for_model(findings: StudyResult, metric: Metric) -> str:
     what = "peak memory" if metric is Metric.MEMORY else "time"
     lead = f"A rewrite is scored by its {what}, on new inputs like these. The original takes:"

@@ -11,6 +11,7 @@ from evolve_lsp.core.records import Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.stats import SMALLEST_GAIN, ratio_interval
 from evolve_lsp.core.text import tail
+from evolve_lsp.evaluate.scoring import noise
 from evolve_lsp.evaluate.scoring.eval_output import NoScore, PrintedScore, read_score
 from evolve_lsp.evaluate.scoring.eval_scores import ScoreComparison, ScorePair
 from evolve_lsp.evaluate.scoring.paired import PairedCommand
@@ -57,7 +58,14 @@ class BenchScorer:
         return Calibration(metric, 1.0, summary, briefing)
 
     async def measure(self, changes: ChangeSet, *, thorough: bool) -> Measurement:
-        rounds = self._paired.rounds(thorough)
+        rounds = self._paired.rounds
+        if not thorough:
+            return await self._measure(changes, rounds(False))
+        return await noise.settled(
+            lambda is_second: self._measure(changes, rounds(True, is_second))
+        )
+
+    async def _measure(self, changes: ChangeSet, rounds: int) -> Measurement:
         pairs = await self._paired.pairs(changes, rounds, warm_up=not self._names)
         if self._names:
             return self._by_figures(pairs)

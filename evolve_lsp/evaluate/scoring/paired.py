@@ -123,7 +123,9 @@ class PairedCommand:
             return await self._on_original(command, remedy)
         raise workspace.baseline_error(self.role, command, result, remedy)
 
-    def rounds(self, thorough: bool) -> int:
+    def rounds(self, thorough: bool, is_second: bool = False) -> int:
+        if is_second:
+            return pair_count(self._seconds, 16.0, 12, 48)
         return pair_count(self._seconds, *((8.0, 8, 24) if thorough else (1.5, 3, 6)))
 
     async def pairs(

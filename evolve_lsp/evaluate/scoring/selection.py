@@ -43,7 +43,7 @@ class ScorerSelection:
         if job.metric is Metric.JUDGE and self.judge:
             return Scoring(JudgeScorer(self.scope.unchanged, self.judge))
         if probe and probe.findings["is_measurable"]:
-            return Scoring(CallScorer(probe, job.metric))
+            return Scoring(CallScorer(probe, job.metric, has_workload=bool(job.workload)))
         if probe:
             why = probe.findings["obstacle"] or "every recorded call raises"
             remedy = "Give a `workload` file, or a `bench` or an `eval` command"

@@ -64,6 +64,11 @@ class Coverage:
                     self.new[version].update([at] * (spare[key] <= 0))
                     spare[key] -= 1
 
+    def changed_lines(self) -> frozenset[int]:
+        """Returns the lines of the statements and conditions that the rewrite replaces."""
+        sites = (self.sites["original"][at] for at in self.changed["original"])
+        return frozenset(s["line"] for s in sites if s["kind"] in ("statement", *_BRANCHES))
+
     def add(self, trial: PairedTrial) -> None:
         """Counts the sites of a trial whose outcomes were compared."""
         for version in VERSIONS:

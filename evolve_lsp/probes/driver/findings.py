@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..inputs.domain import Domain
+from ..inputs.extremes import nested
 from ..inputs.hints import Hints
 from ..inputs.mutation import Mutator
 from ..inputs.rows import RowDomain, RowSchema
@@ -26,10 +27,12 @@ from ..protocol.worker import (
 from ..values import nodes
 from ..values.nodes import Node
 from .backend import Backend, WorkerSettings
+from .line_hits import LineHits, looped, total
 from .worker_process import WorkerProcess
 
 FINITE, ENDLESS = 200_000, 64
 """How many items are read from an iterator that ends, and from one that does not."""
+USERS_WORKLOAD = "from the workload file"
 _QUICK_SECONDS = 0.01
 
 
@@ -39,6 +42,8 @@ class Seed(NamedTuple):
     data: PackedTable
     seconds: float
     status: TrialStatus
+    hits: LineHits = {}  # noqa: RUF012 - never changed
+    """How often the case runs each of the original's lines, if it was profiled."""
 
     def case(self) -> Node:
         return nodes.unpack(self.data)
@@ -51,6 +56,12 @@ class CaseRecipe(NamedTuple):
     growth: Growth = Growth()
     source: str = ""
     origin: str = "scaled up"
+    unit: int = 1
+    """The size of the case at a factor of 1."""
+    lines: frozenset[int] = frozenset()
+    """The original's lines that the cases run."""
+    repeated: frozenset[int] = frozenset()
+    """The lines that a larger case runs more often."""
 
 
 class Workload(NamedTuple):
@@ -63,6 +74,14 @@ class Workload(NamedTuple):
     exponent: float
     """The original's time goes as the factor to this power."""
     has_grown: bool
+    full_factor: float
+    """The factor at which a gain is confirmed."""
+    is_scored: bool = True
+
+    def at(self, factor: float) -> Workload:
+        """Extrapolates the original's time to another factor."""
+        seconds = self.seconds * (factor / self.factor) ** self.exponent
+        return self._replace(factor=factor, seconds=seconds)
 
 
 class SlowSetUp(NamedTuple):
@@ -114,7 +133,11 @@ class CaseSet:
         self.slow_set_up: SlowSetUp | None = None
         self.workloads: list[Workload] = []
         self.recipes: list[CaseRecipe] = []
-        """Every recipe that gave a valid case, the costliest first."""
+        """Every recipe whose larger cases run some line more often, the costliest first."""
+        self.other_shapes: list[tuple[CaseRecipe, float]] = []
+        """Recipes, with their factors, on which a faster rewrite might lose."""
+        self.resists_growth = False
+        """Whether some larger cases made the original fail, or leave early."""
         self._domain: Domain | None = None
 
     def __getstate__(self) -> dict[str, object]:
@@ -131,8 +154,25 @@ class CaseSet:
         return [seed for seed in self.usual_seeds if seed.seconds < most]
 
     @property
+    def working_seeds(self) -> list[Seed]:
+        """The quick seeds, with those that do the most first. If none loops, a slow one may."""
+        loopless = not any(looped(seed.hits) for seed in self.quick_seeds)
+        slow = [seed for seed in self.usual_seeds if loopless and looped(seed.hits)]
+        seeds = slow or self.quick_seeds or self.usual_seeds[:1]
+        working = [seed for seed in seeds if looped(seed.hits)] or seeds
+        return sorted(working, key=lambda seed: -total(seed.hits))
+
+    @property
     def has_grown(self) -> bool:
         return any(each.has_grown for each in self.workloads)
+
+    @property
+    def has_generator(self) -> bool:
+        return any(each.recipe.source for each in self.workloads)
+
+    @property
+    def has_users_workload(self) -> bool:
+        return any(each.recipe.origin == USERS_WORKLOAD for each in self.workloads)
 
     @property
     def domain(self) -> Domain:
@@ -184,6 +224,8 @@ class CaseSet:
         if recipe.growth.takes_more:
             seed.tag = round(self.take * factor)
             return seed
+        if recipe.growth.part == "depth":
+            return next(nested(seed, self.domain, round(factor) - 1), seed)
         return grown(seed, self.domain, recipe.growth, factor, salt)
 
 
@@ -209,7 +251,7 @@ class StudyFindings:
         """The case set that gives the best timing."""
         direct = (each for each in self.case_sets if not each.is_indirect)
         usable = [each for each in direct if each.workloads or each.usual_seeds]
-        return next(iter([each for each in usable if each.has_grown] or usable), None)
+        return max(usable, key=lambda each: (each.has_users_workload, each.has_grown), default=None)
 
     def mutator(
         self, backend: Backend, domain: Domain, constants: list[object], rng: random.Random

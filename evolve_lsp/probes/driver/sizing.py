@@ -1,23 +1,20 @@
-"""Finds inputs on which the original does enough work to be timed, and no more."""
+"""Finds the size at which the original does enough work on a recipe's cases to be timed."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
 from typing import NamedTuple
 
-from ..inputs.scaling import Growth, growths, weight
+from ..inputs.scaling import weight
 from ..protocol.worker import JobReport
-from ..values import nodes
 from ..values.nodes import Node
-from . import recordings
-from .findings import ENDLESS, CaseRecipe, CaseSet, Workload
+from .findings import CaseRecipe, CaseSet, Workload
 from .worker_process import WorkerProcess
 
-TARGET_SECONDS = 0.002
-_HEAVIEST = 20_000
-_PROBE_WEIGHT = 900
-_MOST_SEEDS, _MOST_PROBES, _MOST_TRIED, _MOST_KEPT = 8, 48, 7, 3
+TARGET_SECONDS, _LONGEST_AIM = 0.002, 0.04
+HEAVIEST = 20_000
+_FULL_SIZE, _FULL_WEIGHT, FULL_SECONDS = 2_000, 50_000, 1.0
+"""A confirmation's inputs have this size, if their weight and the time of a call allow it."""
 _STEPS = 14
 _TICK = 1e-8
 """The least time that a call counts as, since a clock may not have moved."""
@@ -47,7 +44,7 @@ class Sizing:
         self.problem = ""
         """Why the last input was of no use."""
 
-    def _costs(self, cases: list[Node], seconds: float) -> list[float | None]:
+    def costs(self, cases: list[Node], seconds: float) -> list[float | None]:
         """Times the original on each case: None if it fails, and infinity if it times out."""
         jobs = [self._case_set.timing_job(case, seconds) for case in cases]
         return list(map(self._cost, self._worker.trials(jobs, self._case_set.is_alone, len(jobs))))
@@ -57,46 +54,6 @@ class Sizing:
             return max(_TICK, report["seconds"])
         self.problem = f"the original {_FAILURES[report['status']]} {report['error'] or ''}"
         return math.inf if report["status"] == "timeout" else None
-
-    def scaled(self) -> list[Workload]:
-        """Sizes the best of each family of growth, since a gain may lie along any one of them."""
-        seed_seconds = self._ranked()
-        kept: list[Workload] = []
-        flat: list[Workload] = []
-        for recipe in _in_turn(self._case_set.recipes)[:_MOST_TRIED]:
-            # A graph that keeps its degree is more like real ones than one with all linked.
-            if recipe.growth.part == "every" and any(each.recipe.growth.edge for each in kept):
-                continue
-            if sum(each.recipe.growth.family == recipe.growth.family for each in kept) == 2:
-                continue
-            if found := self.calibrate(recipe, 1.0, max(0.03, 5 * seed_seconds[recipe])):
-                (kept if found.has_grown else flat).append(found)
-            if len(kept) == _MOST_KEPT:
-                break
-        # A rewrite can be slow at a size at which the original is not.
-        return kept or [each for each in flat if each.recipe.growth.part][:1]
-
-    def _ranked(self) -> dict[CaseRecipe, float]:
-        """Ranks the recipes by their cost at one size, and returns their seeds' times."""
-        case_set, usable = self._case_set, self._case_set.usual_seeds
-        quickest = min((seed.seconds for seed in usable), default=0.0)
-        times = {s.data: s.seconds for s in usable if s.seconds <= max(0.02, 3 * quickest)}
-        seeds = recordings.varied(list(map(nodes.unpack, times)), _MOST_SEEDS)
-        seeds = [*filter(None, [_pooled(seeds)]), *seeds]
-        options = [[(seed, each) for each in growths(seed, case_set.domain)] for seed in seeds]
-        if case_set.take == ENDLESS:
-            options.insert(0, [(seed, Growth(takes_more=True)) for seed in seeds[:2]])
-        chosen = [pair for pairs in options for pair in pairs][:_MOST_PROBES]
-        recipes = [CaseRecipe(nodes.pack(seed), growth) for seed, growth in chosen]
-        sizes = zip(recipes, (_probe_factor(seed, growth) for seed, growth in chosen))
-        cases = [case_set.make(self._worker, recipe, factor, 0) for recipe, factor in sizes]
-        slowest = max(times.values(), default=0.0)
-        costs = self._costs([c for c in cases if isinstance(c, Node)], max(0.012, 3 * slowest))
-        valid = [(cost, recipe) for recipe, cost in zip(recipes, costs) if cost is not None]
-        # At this size, work that grows with the number of distinct values hardly shows yet.
-        valid.sort(key=lambda pair: -pair[0] / (1 + pair[1].growth.only_repeats))
-        case_set.recipes = [recipe for _, recipe in valid]
-        return {recipe: times.get(recipe.seed or b"", slowest) for recipe in recipes}
 
     def calibrate(self, recipe: CaseRecipe, factor: float, seconds: float) -> Workload | None:
         samples: list[_SizeSample] = []
@@ -110,7 +67,7 @@ class Sizing:
             if not samples:
                 return None
             last = samples[-1]
-            if last.seconds > _aim(samples) * 0.7 or last.weight > _HEAVIEST * 0.7:
+            if last.seconds > _aim(samples) * 0.7 or last.weight > HEAVIEST * 0.7:
                 break
             factor = _next_factor(samples, ceiling)
             if factor < last.factor * 1.02 or factor > _LARGEST_FACTOR:
@@ -118,8 +75,12 @@ class Sizing:
         # Just below a recursion limit, a rewrite with one more frame would fail unfairly.
         safe = [each for each in samples if each.factor <= ceiling / 2] if has_failed else samples
         best = (safe or samples[:1])[-1]
-        has_grown = best.seconds > min(8 * samples[0].seconds, TARGET_SECONDS / 4)
-        return Workload(recipe, *best, _exponent(samples), has_grown)
+        first = samples[0].seconds
+        enough = min(8 * first, max(TARGET_SECONDS / 4, 2 * first), _LONGEST_AIM / 2)
+        has_grown = best.seconds > enough
+        is_open = has_grown and not has_failed
+        full = _full_factor(recipe, samples, best, FULL_SECONDS / 2) if is_open else best.factor
+        return Workload(recipe, *best, _exponent(samples), has_grown, full)
 
     def calibrate_generator(self, recipe: CaseRecipe) -> Workload | None:
         return self.calibrate(recipe, 8, 0.05) or self.calibrate(recipe, 100, 0.05)
@@ -129,19 +90,12 @@ class Sizing:
         if isinstance(case, str):
             self.problem = case
             return None, 0
-        return self._costs([case], seconds)[0], weight(case)
-
-
-def _probe_factor(seed: Node, growth: Growth) -> float:
-    if growth.is_numeric:
-        return 30
-    factor = max(2.0, _PROBE_WEIGHT / (weight(seed) + recordings.richness(seed)))
-    return math.sqrt(factor) + 1 if growth.part == "every" else factor
+        return self.costs([case], seconds)[0], weight(case)
 
 
 def _aim(samples: list[_SizeSample]) -> float:
     """Returns the seconds to aim for, well above the smallest input's, which may be overhead."""
-    return max(TARGET_SECONDS, min(4 * samples[0].seconds, 4 * TARGET_SECONDS))
+    return max(TARGET_SECONDS, min(16 * samples[0].seconds, _LONGEST_AIM))
 
 
 def _exponent(samples: list[_SizeSample]) -> float:
@@ -151,46 +105,25 @@ def _exponent(samples: list[_SizeSample]) -> float:
     return max(1.0, math.log(large.seconds / small.seconds) / math.log(large.factor / small.factor))
 
 
+def _weight_exponent(samples: list[_SizeSample]) -> float:
+    return _exponent([each._replace(seconds=each.weight) for each in samples])
+
+
 def _next_factor(samples: list[_SizeSample], ceiling: float) -> float:
     last = samples[-1]
     step = min(12.0, (_aim(samples) / last.seconds) ** (1 / _exponent(samples)))
-    if len(samples) > 1 and last.weight > (earlier := samples[-2]).weight:
-        power = math.log(last.weight / earlier.weight) / math.log(last.factor / earlier.factor)
-        step = min(step, (_HEAVIEST / last.weight) ** (1 / max(1.0, power)))
+    if len(samples) > 1 and last.weight > samples[-2].weight:
+        step = min(step, (HEAVIEST / last.weight) ** (1 / _weight_exponent(samples)))
     wanted = last.factor * max(step, 1.15)
     return float(wanted if wanted < ceiling * 0.9 else math.sqrt(last.factor * ceiling))
 
 
-def _in_turn(ranked: list[CaseRecipe]) -> list[CaseRecipe]:
-    """Puts the costliest of each family first, with the plainest call; then that of each seed."""
-
-    def arguments(recipe: CaseRecipe) -> int:
-        return sum(each is not None for each in nodes.unpack(recipe.seed or b"").children[0].items)
-
-    of_family: dict[Hashable, CaseRecipe] = {}
-    of_seed: dict[bytes | None, CaseRecipe] = {}
-    is_graph = any(recipe.growth.edge for recipe in ranked)
-    for recipe in sorted(ranked, key=lambda each: is_graph and each.growth.part == "every"):
-        is_dense = is_graph and recipe.growth.part == "every"
-        of_family.setdefault("dense" if is_dense else recipe.growth.family, recipe)
-        if recipe.growth.numbers != "root" and not is_dense:
-            of_seed.setdefault(recipe.seed, recipe)
-    leaders = list(of_family.values())
-    others = [recipe for recipe in of_seed.values() if recipe not in leaders]
-    order = [*leaders[:2], *sorted(others, key=arguments)[:1], *leaders[2:], *others]
-    return list(dict.fromkeys(order))
-
-
-def _pooled(seeds: list[Node]) -> Node | None:
-    """Makes a copy of the first call, with its empty arguments taken from calls that fill them."""
-    if not seeds or len(seeds[0].items) > 1:
-        return None
-    case = nodes.copy(seeds[0])
-    step, is_new = case.children[0], False
-    for at, (name, value) in enumerate(zip(step.names, step.items)):
-        if type(value) is Node and value.kind in nodes.COLLECTIONS and not value.items:
-            offers = (seed.children[0].field(name) for seed in seeds)
-            filled = [v for v in offers if type(v) is Node and v.kind == value.kind and v.items]
-            if filled:
-                step.items[at], is_new = nodes.copy(filled[0]), True
-    return case if is_new else None
+def _full_factor(
+    recipe: CaseRecipe, samples: list[_SizeSample], best: _SizeSample, most_seconds: float
+) -> float:
+    """Extrapolates to a size like that of real data. A number has no such size."""
+    if recipe.growth.is_numeric or 2 * best.factor * recipe.unit > _FULL_SIZE:
+        return best.factor
+    by_time = (most_seconds / best.seconds) ** (1 / _exponent(samples))
+    by_weight = (_FULL_WEIGHT / best.weight) ** (1 / _weight_exponent(samples))
+    return max(best.factor, min(_FULL_SIZE / recipe.unit, best.factor * min(by_time, by_weight)))

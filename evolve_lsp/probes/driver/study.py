@@ -13,11 +13,11 @@ from ..protocol.recording import CallId
 from ..protocol.worker import TableDescription
 from ..values import nodes
 from ..values.nodes import Node
-from . import recordings, search, set_up
+from . import line_hits, recordings, search, set_up
 from .backend import UNCHANGED, Backend
 from .evidence import gather_evidence, reaches_target
 from .examiner import Differs, Examiner
-from .findings import CaseRecipe, CaseSet, Seed, StudyFindings, Workload
+from .findings import USERS_WORKLOAD, CaseRecipe, CaseSet, Seed, StudyFindings, Workload
 from .recordings import RecordedCase
 from .replaying import (
     RECORDED_SECONDS,
@@ -31,6 +31,7 @@ from .sizing import Sizing
 from .steadiness import check_steadiness
 from .study_summary import add_costs, values_used
 from .worker_process import WorkerFailed, WorkerProcess
+from .workload_choice import WorkloadChoice
 
 _RECORDED = "the tests' calls"
 _DOCUMENTED = "the tests' and the documentation's calls"
@@ -60,6 +61,8 @@ class _Study:
             "generator_problem": None,
             "is_steady": True,
             "is_measurable": False,
+            "wants_generator": False,
+            "has_cut_arguments": False,
             "workloads": [],
             "small_call_seconds": None,
             "peak_bytes": None,
@@ -87,14 +90,28 @@ class _Study:
                 if has_callers and findings.timed:
                     break
         findings.save(backend)
+        timed = findings.timed
+        # A generator can give neither a database's rows nor objects that only the tests have.
+        is_complete = timed and (timed.schema or (timed.held_at and timed.has_grown))
         return {
             **self._result,
             "is_recorded": is_recorded,
             "obstacle": None if findings.case_sets else self._obstacle,
             "is_steady": findings.is_steady,
-            "is_measurable": findings.timed is not None,
+            "is_measurable": timed is not None,
+            "wants_generator": not is_complete,
+            "generator_problem": self._generator_problem(),
             "values": values_used(backend, findings, self._hints),
         }
+
+    def _generator_problem(self) -> str | None:
+        """Says why the timed inputs lack the generator's, if one was given."""
+        timed = self._findings.timed
+        if (timed and timed.has_generator) or not self._command["generator"]:
+            return None
+        return self._result["generator_problem"] or (
+            self._obstacle if not timed else "its inputs cannot be used in the tests' process"
+        )
 
     @cached_property
     def _documented(self) -> list[Node]:
@@ -119,6 +136,7 @@ class _Study:
         calls = [call for process in processes for call in process]
         threads = ({call.get("thread") for call in process} for process in processes)
         self._findings.is_threaded = any(len(each) > 2 for each in threads)
+        self._result["has_cut_arguments"] = any(call.get("is_cut") for call in calls)
         for last in calls[-1:]:
             backend.settings.module = last["module"]
             backend.settings.import_path = last["import_path"]
@@ -131,7 +149,10 @@ class _Study:
         return cases
 
     def _study_cases(self, held_at: CallId | None, recorded: list[RecordedCase]) -> None:
-        generator = None if held_at else self._command["generator"]
+        timed = self._findings.timed
+        # Only in the tests' process do a generator's arguments meet the database's rows.
+        is_used = timed and timed.has_generator and not timed.schema
+        generator = None if is_used else self._command["generator"]
         if not recorded and not generator:
             return
         cases = recordings.varied([each.case for each in recorded])
@@ -182,10 +203,16 @@ class _Study:
     def _workloads(
         self, case_set: CaseSet, worker: WorkerProcess, given: list[Workload]
     ) -> list[Workload]:
-        scaled, generator = Sizing(case_set, worker).scaled(), self._command["generator"]
-        is_users = given and generator and generator["is_users"]
+        scaled = WorkloadChoice(case_set, worker, self._backend.family_of).workloads()
+        is_users = any(each.recipe.origin == USERS_WORKLOAD for each in given)
         # For a class, a workload only constructs, so the calls of its methods stay.
-        return given if is_users and not self._backend.public_methods() else [*given, *scaled][:3]
+        if is_users and not self._backend.public_methods():
+            case_set.recipes, case_set.other_shapes = [], []
+            return given
+        if given and not is_users and not _runs_loops(case_set, worker, given[0], scaled):
+            self._result["generator_problem"] = "its inputs do not run the function's loops"
+            return scaled
+        return [*given, *(each for each in scaled if each.has_grown or not given)][:3]
 
     def _sized_after_set_up(
         self, case_set: CaseSet, cold: WorkerProcess, given: list[Workload]
@@ -260,7 +287,7 @@ class _Study:
         self, case_set: CaseSet, worker: WorkerProcess, generator: GeneratorSource
     ) -> list[Workload]:
         is_users, sizing = generator["is_users"], Sizing(case_set, worker)
-        origin = "from the workload file" if is_users else "from the model's generator"
+        origin = USERS_WORKLOAD if is_users else "from the model's generator"
         recipe = CaseRecipe(None, source=generator["source"], origin=origin)
         found = sizing.calibrate_generator(recipe)
         if found is None or not (found.has_grown or is_users):
@@ -272,6 +299,19 @@ class _Study:
             small = (case_set.make(worker, recipe, min(n, found.factor), n) for n in (2, 4, 8))
             self._admit(case_set, worker, [case for case in small if isinstance(case, Node)])
         return [found]
+
+
+def _runs_loops(
+    case_set: CaseSet, worker: WorkerProcess, generated: Workload, scaled: list[Workload]
+) -> bool:
+    """Whether a generator's input repeats some line that the tests' calls, scaled up, repeat."""
+    repeated = {line for each in scaled for line in each.recipe.repeated}
+    case = case_set.make(worker, generated.recipe, generated.factor, 0)
+    if not (repeated and isinstance(case, Node)):
+        return True
+    [report] = line_hits.profiled(worker, [case_set.job(case, "profile", 1.0)])
+    looped = line_hits.looped(line_hits.hits_of(report))
+    return report["status"] == "timeout" or bool(repeated & looped)
 
 
 def _clock_when_recorded(folder: str) -> tuple[float, float]:

@@ -35,7 +35,8 @@ def add_costs(
 ) -> None:
     """Describes the workloads, and what the original takes on them."""
     name = backend.entry_name
-    made = [(w, case_set.make(worker, w.recipe, w.factor, 0)) for w in case_set.workloads]
+    scored = (each for each in case_set.workloads if each.is_scored)
+    made = [(w, case_set.make(worker, w.recipe, w.factor, 0)) for w in scored]
     large = [(workload, case) for workload, case in made if isinstance(case, Node)]
     result["workloads"] = [
         {
@@ -49,7 +50,7 @@ def add_costs(
         for workload, case in large
     ]
     usual = case_set.usual_seeds
-    cases = [case for _, case in large] or [seed.case() for seed in usual[:3]]
+    cases = [case for _, case in large] or [seed.case() for seed in case_set.working_seeds[:3]]
     jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in case_set.quick_seeds[:15]]
     warm = [each["seconds"] for each in worker.trials(jobs) if each["status"] == "ok"]
     times = sorted(warm or [seed.seconds for seed in usual])

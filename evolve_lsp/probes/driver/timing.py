@@ -4,49 +4,32 @@ from __future__ import annotations
 
 import math
 import os
-import pickle
 import statistics
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..protocol import commands
 from ..protocol.table import PackedTable
-from ..protocol.worker import FirstCall, JobReport, TimedJob, TrialJob
+from ..protocol.worker import FirstCall, JobReport, TrialJob
 from ..values import nodes
-from ..values.case_text import show_case, sketch
-from ..values.nodes import Node
+from ..values.case_text import show_case
 from . import set_up, verdicts
 from .backend import UNCHANGED, VERSIONS, Backend, Variant, VersionName
-from .findings import CaseSet, StudyFindings, Workload
+from .findings import CaseSet, StudyFindings
+from .timed_inputs import InputChoice, TimedInput
 from .verdicts import Rejected
 from .volatility import steady_parts, under_other_conditions
 from .worker_process import WorkerFailed, WorkerProcess
 
-_SLICE_SECONDS = 0.0003
 _PAIR_SECONDS = 0.036
 """How much of the original's time one pair spends on the large inputs."""
 _MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
 _HOPELESS = 20
-_SHORTCUT = 20
-
-
-class _TimedInput(NamedTuple):
-    timed: TimedJob
-    seconds: float
-    is_scored: bool
-    is_small: bool = False
-
-    @property
-    def job(self) -> TrialJob:
-        return self.timed["job"]
-
-    def case(self) -> Node:
-        return nodes.unpack(self.job["case"])
-
-    def summary(self, entry_name: str) -> commands.MeasuredInput:
-        call = sketch(self.case(), entry_name)
-        return {"call": call, "is_scored": self.is_scored, "is_small": self.is_small}
+_SLOW_SECONDS = 0.02
+"""A call that takes this long is timed once in each pair."""
+_FULL_PAIRS = 3
+"""How many pairs also time the other shapes and the curve."""
 
 
 class _WorkerPair(NamedTuple):
@@ -57,8 +40,14 @@ class _WorkerPair(NamedTuple):
 def measure(backend: Backend, command: commands.MeasureCommand) -> commands.MeasureResult:
     session = _TimingSession(backend, command["is_thorough"])
     pairs = [session.measure_pair(number) for number in range(command["pairs"])]
-    inputs = [each.summary(backend.entry_name) for each in session.inputs]
-    return {"pairs": pairs, "inputs": inputs, "queries": session.queries}
+    return {
+        "pairs": pairs,
+        "inputs": [each.summary for each in session.inputs],
+        "queries": session.queries,
+        "has_slow_tests": session.choice.has_slow_tests,
+        "misses_the_change": session.choice.misses_the_change,
+        "lacks_growth": session.choice.lacks_growth,
+    }
 
 
 def _both(original: float, rewrite: float) -> commands.BothVersions:
@@ -73,7 +62,8 @@ class _TimingSession:
         assert self._findings.timed is not None
         self._case_set: CaseSet = self._findings.timed
         self._is_memory = backend.request["metric"] == "memory"
-        self.inputs: list[_TimedInput] = []
+        self.choice = InputChoice(backend, self._findings, self._case_set)
+        self.inputs: list[TimedInput] = []
         self.queries: commands.BothVersions | None = None
         self._quick_call: FirstCall | None = None
         self._checks_with_state = False
@@ -114,12 +104,14 @@ class _TimingSession:
         if slow:
             first = pair.original.make_first_call({"job": slow.job, "keeps_state": True})
         if not self.inputs:
-            choose = self._choose_inputs if self._is_thorough else self._shared_inputs
-            self.inputs = choose(pair.original)
+            choice = self.choice
+            self.inputs = choice.fresh(*pair) if self._is_thorough else choice.shared(pair.original)
         # Before its set-up, as when it was compared, or it could be wrong from the second call on.
-        expected = self._outcomes(pair.rewrite) if number == 0 and self._case_set.is_steady else []
+        is_checked = number == 0 and self._case_set.is_steady
+        expected = self._outcomes(pair.rewrite, self._main_inputs if is_checked else [])
         if expected and "queries" in expected[0]:
-            counts = self._outcomes(pair.original)[0].get("queries", 0), expected[0]["queries"]
+            [before] = self._outcomes(pair.original, self.inputs[:1])
+            counts = before.get("queries", 0), expected[0]["queries"]
             self.queries = _both(*counts) if any(counts) else None
         if slow:
             second = pair.rewrite.make_first_call({"job": slow.job, "keeps_state": True})
@@ -134,8 +126,9 @@ class _TimingSession:
         if self._quick_call:
             for worker in pair:
                 worker.make_first_call(self._quick_call)
-        self._prepare(pair, number)
-        result["cold"] = [self._slices(pair, at, True) for at in range(len(self.inputs))]
+        inputs = self.inputs if number < _FULL_PAIRS else self._main_inputs
+        self._prepare(pair, inputs, number)
+        result["cold"] = [self._slices(pair, at, True) for at in range(len(inputs))]
         if self._backend.request["allow_cache"]:
             scored = [at for at, each in enumerate(self.inputs) if each.is_scored]
             result["warm"] = [self._slices(pair, at, False) for at in scored]
@@ -145,78 +138,22 @@ class _TimingSession:
             self._check_results(pair.rewrite, expected)
         return result
 
-    def _outcomes(self, worker: WorkerProcess) -> list[JobReport]:
-        jobs: list[TrialJob] = [{**i.job, "wants": "outcome", "times": 1} for i in self.inputs]
+    @property
+    def _main_inputs(self) -> list[TimedInput]:
+        """The inputs that a verdict rests on. They come first."""
+        return [each for each in self.inputs if each.role in ("scored", "tests")]
+
+    def _outcomes(self, worker: WorkerProcess, inputs: list[TimedInput]) -> list[JobReport]:
+        jobs: list[TrialJob] = [{**each.job, "wants": "outcome", "times": 1} for each in inputs]
         return worker.trials(jobs, self._case_set.is_alone, losses=1)
 
-    def _shared_inputs(self, worker: WorkerProcess) -> list[_TimedInput]:
-        """Returns the one draw of inputs on which a search's scores are taken, so they compare."""
-        path = os.path.join(self._backend.request["folder"], "shared-inputs")
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            return list(pickle.load(file))
-        inputs = self._choose_inputs(worker)
-        if any(each.is_scored for each in inputs):
-            with open(path + ".new", "wb") as output:
-                pickle.dump(inputs, output)
-            os.replace(path + ".new", path)
-        return inputs
-
-    def _choose_inputs(self, worker: WorkerProcess) -> list[_TimedInput]:
-        """Draws new inputs to time, which whoever wrote the rewrite has not seen."""
-        case_set, backend = self._case_set, self._backend
-        large = []
-        for workload in case_set.workloads:
-            wobble = backend.rng.uniform(0, 0.15 / workload.exponent)
-            for factor in (workload.factor * (1 + wobble), workload.factor):
-                case = case_set.make(worker, workload.recipe, factor, backend.hash_seed())
-                cases = [case] if isinstance(case, Node) else []
-                if found := self._timeable(worker, cases, not self._is_shortcut(workload)):
-                    large += found
-                    break
-        large.sort(key=lambda each: not each.is_scored)
-        quick = case_set.quick_seeds or case_set.usual_seeds[:1]
-        seeds = [seed.case() for seed in quick[:3]]
-        if not case_set.has_grown and seeds:
-            mutator = self._findings.mutator(backend, case_set.domain, [], backend.rng)
-            near = [mutator.nudged(seed) for seed in seeds for _ in range(4)]
-            fresh = self._timeable(worker, near, True, seconds=0.05 + 10 * quick[0].seconds)
-            return large + (fresh[:: len(fresh) // 3 + 1] or self._timeable(worker, seeds, True))
-        is_reported = self._is_thorough and case_set.quick_seeds
-        small = self._timeable(worker, seeds[:2], False) if is_reported else []
-        return large + [each._replace(is_small=True) for each in small]
-
-    def _is_shortcut(self, workload: Workload) -> bool:
-        """Whether the original leaves early on the input. A loss there is a note, and no score."""
-        if not workload.recipe.seed:
-            return False
-        family_of = self._backend.family_of
-        family = family_of(workload.recipe.growth)
-        scaled = (each for each in self._case_set.workloads if each.recipe.seed)
-        alike = (each for each in scaled if family_of(each.recipe.growth) == family)
-        costliest = max(each.seconds / each.weight for each in alike)
-        return _SHORTCUT * workload.seconds / workload.weight < costliest
-
-    def _timeable(
-        self, worker: WorkerProcess, cases: list[Node], is_scored: bool, seconds: float = 30.0
-    ) -> list[_TimedInput]:
-        is_alone = self._case_set.is_alone
-        jobs = [self._case_set.timing_job(case, seconds) for case in cases]
-        found = []
-        for job, report in zip(jobs, worker.trials(jobs, is_alone)):
-            if report["status"] == "ok":
-                cost = report["seconds"]
-                # Many copies of a large input would crowd each other out of the cache.
-                most = min(self._backend.most_calls_in_slice, 1 + 100_000 // len(job["case"]))
-                timed: TimedJob = {
-                    "job": {**job, "seconds": 2 + 100 * cost},
-                    "calls": max(1, min(1 if is_alone else most, int(_SLICE_SECONDS / cost))),
-                    "pickles": worker.survives_pickle(job),
-                }
-                found.append(_TimedInput(timed, cost, is_scored))
-        return found
-
     def _peaks(self, pair: _WorkerPair) -> list[commands.BothVersions]:
-        jobs = [each.job for each in self.inputs if each.is_scored]
+        scored = [each for each in self.inputs if each.is_scored]
+        if not self._is_memory:
+            # Tracing is slow, so the note on memory may come from a smaller size.
+            curve = (each for each in self.inputs[::-1] if each.role == "curve")
+            scored = [each for each in (*scored, *curve) if each.seconds < _SLOW_SECONDS][:2]
+        jobs = [each.job for each in scored]
         jobs = [{**job, "wants": "memory", "seconds": 5 * job["seconds"]} for job in jobs]
         is_alone = self._case_set.is_alone
         waits = [w.start_trials({"jobs": jobs, "is_alone": is_alone, "losses": 1}) for w in pair]
@@ -235,7 +172,7 @@ class _TimingSession:
             return
         job = self._case_set.job(quick[-1].case(), "time", set_up.PATIENCE)
         self._quick_call = {"job": job, "keeps_state": False}
-        if any(each.job["case"] == job["case"] for each in self.inputs):
+        if any(each.job["case"] == job["case"] for each in self._main_inputs):
             return
         old = new = self._state_after(job, "original", pair.original, hash_seed)
         if old in ("none", "set-up"):  # A rewrite that may cache can have a set-up of its own.
@@ -253,13 +190,13 @@ class _TimingSession:
             with self._backend.start_worker(version, held_at, hash_seed, UNCHANGED) as fresh:
                 if not set_up.keeps_invisibly(self._case_set, job, cold, fresh):
                     return "visible"
-                is_complete = set_up.leaves_no_state(fresh, (each.job for each in self.inputs))
+                is_complete = set_up.leaves_no_state(fresh, (i.job for i in self._main_inputs))
                 return "set-up" if is_complete else "memo"
         except WorkerFailed as failure:  # The version is at fault, whichever of its workers failed.
             raise WorkerFailed(cold, str(failure), is_late=failure.is_late) from None
 
-    def _prepare(self, pair: _WorkerPair, number: int) -> None:
-        waits = [worker.start_preparing([each.timed for each in self.inputs]) for worker in pair]
+    def _prepare(self, pair: _WorkerPair, inputs: list[TimedInput], number: int) -> None:
+        waits = [worker.start_preparing([each.timed for each in inputs]) for worker in pair]
         # Timing calls one by one costs more, so it is done for both versions or for neither.
         if len({wait() for wait in waits}) > 1:
             for worker in pair:
@@ -275,7 +212,9 @@ class _TimingSession:
         share = _PAIR_SECONDS / sum(each.is_scored for each in self.inputs)
         rounds = int(share / (timed.seconds * timed.timed["calls"] + len(timed.job["case"]) * 2e-8))
         rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, rounds))
-        rounds = rounds if timed.is_scored else _SMALL_ROUNDS
+        rounds = (
+            1 if timed.seconds > _SLOW_SECONDS else rounds if timed.is_scored else _SMALL_ROUNDS
+        )
         # The first round is thrown away: it loads code, and shows whether calls leave state.
         spare = int(timed.seconds < 0.1 or not is_cold)
         start = self._backend.rng.randrange(2)
@@ -284,7 +223,7 @@ class _TimingSession:
             taken = {w: self._slice(w, at, is_cold) for w in (pair[::-1] if turn % 2 else pair)}
             times.append((taken[pair.original], taken[pair.rewrite]))
         before, after = (statistics.median(column) for column in zip(*times[spare:]))
-        self._is_hopeless |= after > _HOPELESS * before and after > 0.02
+        self._is_hopeless |= timed.is_scored and after > _HOPELESS * before and after > 0.02
         ratio = math.exp(statistics.median(math.log(old / new) for old, new in times[spare:]))
         return {"original": before, "rewrite": after, "ratio": ratio}
 
@@ -309,7 +248,7 @@ class _TimingSession:
                 raise Rejected("behaviour", text, text)
 
     def _varies_so(
-        self, worker: WorkerProcess, timed: _TimedInput, before: JobReport, results: PackedTable
+        self, worker: WorkerProcess, timed: TimedInput, before: JobReport, results: PackedTable
     ) -> bool:
         """Whether the results differ only where they also do between compared calls."""
         if not self._case_set.varies:

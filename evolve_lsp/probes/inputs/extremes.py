@@ -62,6 +62,11 @@ def deepened(case: Node, domain: Domain, depth: int) -> Iterator[Node]:
     linked = [each for each in growths(case, domain) if each.edge or each.part == "links"]
     for growth in linked[:1] if nodes.size(case) * depth < _MOST_PARTS else ():
         yield grown(case, domain, growth._replace(is_chain=True), depth, 0)
+    yield from nested(case, domain, depth)
+
+
+def nested(case: Node, domain: Domain, depth: int) -> Iterator[Node]:
+    """Yields the case with each collection that holds or names its own kind made this deep."""
     done = set()
     for at, place in enumerate(domain.places(case)):
         if type(place.value) is not Node or place.is_sealed or place.column in done:

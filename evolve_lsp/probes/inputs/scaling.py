@@ -20,7 +20,7 @@ from .domain import Domain, common_order, sort
 from .linked import bridge, bridge_of, free_links, grafted
 from .places import CasePlace
 
-_Part = Literal["", "outer", "every", "inner", "links", "steps", "rounds"]
+_Part = Literal["", "outer", "every", "inner", "links", "steps", "rounds", "depth"]
 _Renames = Literal["all", "keys", "none"]
 
 
@@ -28,12 +28,15 @@ class Growth(NamedTuple):
     """One way in which to make a case larger."""
 
     part: _Part = ""
-    """What grows: `outer`, `every` or `inner` collections, `links`, `steps` or `rounds`."""
+    """What grows: `outer`, `every` or `inner` collections, or what another word names."""
     renames: _Renames = "all"
     """What differs between copies: `all` values, `keys` but no quantities, or `none`."""
     is_shuffled: bool = False
-    numbers: Literal["stay", "follow", "miss", "root"] = "stay"
-    """Lone values may `follow` what they match to its last copy, `miss`, or grow by the `root`."""
+    numbers: Literal["stay", "follow", "miss", "root", "shared"] = "stay"
+    """Lone values may `follow` what they match to its last copy, `miss`, or grow by the `root`.
+
+    `shared` ones stay as they are in every copy.
+    """
     is_distinct: bool = False
     """Whether repeats are left out, since the first one often ends the work."""
     sizes: tuple[str, ...] = ()
@@ -47,6 +50,16 @@ class Growth(NamedTuple):
     """Whether the copies of a graph or a tree are joined in a line, to make it deep."""
     takes_more: bool = False
     """Whether more is read from an endless result, while the arguments stay."""
+    joint: tuple[object, object] | None = None
+    """Chains the copies: each has, in place of the first value, the second of the copy before."""
+    only: str = ""
+    """The column of the one collection that grows."""
+
+    @property
+    def is_reshaped(self) -> bool:
+        """Whether the larger case has another shape than its seed."""
+        is_deep = self.is_chain or self.joint or self.part == "depth"
+        return bool(is_deep or self.only or self.numbers == "shared")
 
     @property
     def only_repeats(self) -> bool:
@@ -145,6 +158,7 @@ class _Scaler:
         found = list(domain.places(seed))
         self._places = {(id(place.slots), place.at): place for place in found}
         self._collections = {id(place.value) for place in found if place.is_collection}
+        self._alone = {id(place.value) for place in found if place.column == growth.only}
         self._renamed = _renamed_values(found, growth, domain, len(seed.items) > 1)
         self._spans = _spans(self._renamed)
         # The seed's own copy comes last, so that a search for one of its values goes all the way.
@@ -212,6 +226,8 @@ class _Scaler:
         part = self._growth.part
         if id(node) not in self._collections or part in ("", "links"):
             return False
+        if self._growth.only:
+            return not depth and id(node) in self._alone
         if part == "inner":
             return not depth and not self._holds_collection(node)
         # With `every`, each pair of copies is linked: a matrix stays square, and a graph whole.
@@ -231,6 +247,8 @@ class _Scaler:
     def _rename(self, value: object, copy: int) -> object:
         if not copy:
             return value
+        if (joint := self._growth.joint) and value == joint[0]:
+            return self._rename(joint[1], copy - 1)
         if isinstance(value, (str, bytes)):
             mark = f"{self._salt}{copy:0{self._digits}}"
             if isinstance(value, bytes):
@@ -294,6 +312,9 @@ def _renamed_values(
     """Maps each value that differs from copy to copy to the columns in which it does."""
     plain = (p for p in found if type(p.value) is not Node and p.value not in domain.fields)
     inner = [place for place in plain if has_steps or place.holder.kind != "step"]
+    if growth.numbers == "shared":
+        lone = {place.value for place in found if place.holder.kind == "step"}
+        inner = [place for place in inner if place.value not in lone]
     keys = {place.value for place in inner if place.is_label}
     columns: dict[object, set[str]] = {}
     for place in inner:

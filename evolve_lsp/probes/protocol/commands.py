@@ -100,6 +100,10 @@ class StudyResult(TypedDict):
     is_steady: bool
     """Whether some of the original's result is the same whenever the input is."""
     is_measurable: bool
+    wants_generator: bool
+    """Whether a generator's inputs could be timed, so that one is worth asking a model for."""
+    has_cut_arguments: bool
+    """Whether some recorded arguments were too large to be kept whole."""
     workloads: list[WorkloadSummary]
     small_call_seconds: float | None
     peak_bytes: int | None
@@ -165,11 +169,19 @@ class MeasureCommand(TypedDict):
     pairs: int
 
 
+InputRole = Literal["scored", "tests", "shape", "curve"]
+"""Why an input is timed: for the score, as a call of the tests, as another shape on which the
+rewrite might lose, or as a smaller size of the first scored input."""
+
+
 class MeasuredInput(TypedDict):
     call: str
-    is_scored: bool
-    is_small: bool
-    """Whether the input is one of the tests' own calls, which are reported apart."""
+    """The call by the types and sizes of its arguments."""
+    shape: str
+    """What sets the input apart from others of its size, if anything does."""
+    role: InputRole
+    size: int | None
+    """The length of the longest part that grows, or the number that does."""
 
 
 class BothVersions(TypedDict):
@@ -196,7 +208,7 @@ class PairResult(TypedDict):
     peak_bytes: list[BothVersions]
     """The peak memory on each scored input."""
     cold: list[CallTimes]
-    """The times on each input, with state reset before each call."""
+    """The times on each input, from a reset state. Later pairs leave out shapes and the curve."""
     warm: list[CallTimes]
     """The times on each scored input, with caches left filled."""
 
@@ -210,6 +222,12 @@ class _RequiredOfMeasure(TypedDict):
 class MeasureResult(_RequiredOfMeasure, total=False):
     queries: BothVersions | None
     """How many SQL statements a call on the first input runs, if either version runs any."""
+    has_slow_tests: bool
+    """Whether the tests also make calls that are too slow to be timed beside the others."""
+    misses_the_change: bool
+    """Whether no scored input runs any line that the rewrite changes."""
+    lacks_growth: bool
+    """Whether the rewrite changes a loop that no larger input could be made to run."""
 
 
 DriverCommand = Union[RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, MeasureCommand]

@@ -40,3 +40,5 @@ class RecordedCall(_RequiredOfCall, total=False):
     caller: PackedTable
     """The calls through which a test came to the target, or to a closure that it made."""
     thread: int
+    is_cut: bool
+    """Whether the call's long collections and texts were cut short, to fit the limit on size."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import marshal
 import math
 import os
+from contextlib import suppress
 from itertools import islice
 from types import AsyncGeneratorType, CodeType, FunctionType, SimpleNamespace
 
-from ..protocol.table import PLAIN, Link, Row, Table
-from ..values import classes, fixtures
+from ..protocol.table import PLAIN, Link, Row, Table, Tag
+from ..values import arrays, classes, fixtures
 from ..values.capture import Capture, TooLarge
 from ..values.names import NameResolver
 from . import orms
@@ -17,17 +18,25 @@ from .calling import Drained, settle
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Mapping, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
     from typing import Any
 
 LARGEST = 400_000
+_CHARACTERS = 10
+"""How many characters of a long text count as one entry."""
+_LONG_TEXT = 1_000
+_CUTS = (2_000, 200, 20)
 _MOST_DRAINED = 2_000
 _VARIADIC = 0x04
 
 
 class ArgumentCapture(Capture):
-    def __init__(self, names: NameResolver, *, may_drain: bool = False) -> None:
+    def __init__(
+        self, names: NameResolver, *, may_drain: bool = False, longest: int | None = None
+    ) -> None:
         super().__init__(names, LARGEST)
+        self.longest = longest
+        """How many entries of a collection are kept, unless all are."""
         self._may_drain = may_drain
         self._temporary = os.environ.get("TMPDIR") or "\0"
         self.live: list[object] = []
@@ -43,7 +52,23 @@ class ArgumentCapture(Capture):
             return self._file(value) or self.append(self.uncopyable(value))
         if value is math.nan:  # A NaN equals only itself, so its identity can matter.
             return self.append(("ref", ("math", "nan", ()), None, [], None))
+        if isinstance(value, (str, bytes)) and type(value) in PLAIN and len(value) > _LONG_TEXT:
+            value = _start_of(value, _CHARACTERS * self.longest) if self.longest else value
+            self.spend(len(value) // _CHARACTERS)
         return super().add(value)
+
+    def row(
+        self,
+        kind: str,
+        tag: Tag,
+        keys: Iterable[object] | None = None,
+        items: Iterable[object] = (),
+        extra: object = None,
+    ) -> Row:
+        if kind in ("list", "tuple", "deque", "bytearray", "view", "set", "frozenset", "dict"):
+            keys = None if keys is None else islice(keys, self.longest)
+            items = islice(items, self.longest or LARGEST)
+        return super().row(kind, tag, keys, items, extra)
 
     def _file(self, path: object) -> Link | None:
         name = str(path)
@@ -77,6 +102,9 @@ class ArgumentCapture(Capture):
             drained = settle(value, _MOST_DRAINED)
             assert isinstance(drained, Drained)
             return self.row("iter", "async", None, drained.items)
+        value = arrays.start_of(value, self.longest) if self.longest else value
+        if arrays.size_of(value) > LARGEST:
+            raise TooLarge  # Listing its entries first could take gigabytes.
         return super().describe(value)
 
     def class_name(self, kind: type) -> tuple[str, str]:
@@ -120,6 +148,24 @@ class ArgumentCapture(Capture):
         items = list(map(self._argument, values))
         step: Row = ("step", (how, name, len(args), number), [*keys], items, self.add(extra))
         return self.table(("case", None, None, [self.append(step)], None))
+
+
+def fitted(
+    names: NameResolver, capturing: Callable[[ArgumentCapture], bytes]
+) -> tuple[ArgumentCapture, bytes]:
+    """Captures a call whole if it fits, and otherwise with ever shorter collections and texts."""
+    for longest in (None, *_CUTS):
+        capture = ArgumentCapture(names, longest=longest)
+        with suppress(TooLarge):
+            return capture, capturing(capture)
+    raise TooLarge
+
+
+def _start_of(text: Any, length: int) -> Any:
+    """Cuts a text after a whole line, if it has lines."""
+    if len(text) <= length:
+        return text
+    return text[: text.rfind("\n" if type(text) is str else b"\n", 0, length) + 1 or length]
 
 
 def can_copy(names: NameResolver, value: object) -> bool:

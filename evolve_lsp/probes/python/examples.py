@@ -13,9 +13,10 @@ from typing import Any, Callable
 
 from ..protocol import table
 from ..protocol.worker import EntryDescription, ExampleDocument, GeneratedCase, GeneratorCall
+from ..values.capture import TooLarge
 from ..values.names import module_name
 from .annotation_inputs import arguments_for
-from .argument_capture import ArgumentCapture, plain_function
+from .argument_capture import LARGEST, ArgumentCapture, plain_function
 from .effects import Blocked
 from .forks import limit_time
 from .target import LoadedTarget
@@ -45,6 +46,7 @@ def generate_case(target: LoadedTarget, call: GeneratorCall) -> GeneratedCase:
     try:
         with target.effects:
             limit_time(call["seconds"])
+            target.enter([])
             if not hasattr(module, "make_inputs"):
                 # A model may forget to import what the target's file defines or imports.
                 known = target.module.scope.items()
@@ -58,8 +60,13 @@ def generate_case(target: LoadedTarget, call: GeneratorCall) -> GeneratedCase:
             target.names.unimportable.add("__workload__")
             capture = ArgumentCapture(target.names, may_drain=True)
             rows = capture.call(("entry", "", 0), target.entry, *made)
+    except TooLarge:
+        return {"case": None, "error": f"it gives more than {LARGEST:,} values"}
     except (Exception, SystemExit, Blocked) as error:  # noqa: BLE001 - foreign code
         return {"case": None, "error": f"{type(error).__name__}: {error}"}
+    if target.databases and any(each.changes() for each in target.databases.own):
+        problem = "it writes to the database, and only the arguments that it returns are kept"
+        return {"case": None, "error": f"{problem}. A `bench` command can set up rows"}
     if capture.live:
         kind = getattr(capture.live[0], "__qualname__", type(capture.live[0]).__name__)
         problem = f"it gives a {kind}, which cannot be copied to another process"

@@ -20,7 +20,7 @@ from ..protocol import channel, table
 from ..protocol.recording import CallId, ObjectHistory, RecordedCall
 from ..values.capture import TooLarge
 from ..values.names import NameResolver, is_memo, is_test_file
-from .argument_capture import ArgumentCapture, is_drainable, names_used
+from .argument_capture import ArgumentCapture, fitted, is_drainable, names_used
 from .callers import CallerRecorder
 from .clocks import real_time
 from .disguise import LAZY, disguised, without_defaults
@@ -238,8 +238,8 @@ class CallRecorder:
         history: ObjectHistory | None,
         capturing: _Capturing,
     ) -> None:
-        capture = ArgumentCapture(self._names)
-        data, is_portable = capturing(capture), not capture.live
+        capture, data = fitted(self._names, capturing)
+        is_portable = not capture.live
         # In a fork, an iterator can be read to its end without the tests noticing.
         if capture.live and all(map(is_drainable, capture.live)):
             drained = functools.partial(self._drained, capturing)
@@ -248,7 +248,7 @@ class CallRecorder:
                 data, is_portable = copied, True
         call = self._blank_call(call_id)
         call.update({"case": data, "history": history, "is_portable": is_portable})
-        self._append(call)
+        self._append({**call, "is_cut": bool(capture.longest)})
 
     def _write_caller(self, caller: bytes) -> None:
         was_paused, EffectMonitor.is_paused = EffectMonitor.is_paused, True
@@ -293,8 +293,9 @@ class CallRecorder:
         if call_id == self._config["call_id"]:
             from .serving import serve
 
-            capture = ArgumentCapture(self._names)
-            self._capturing(("entry", "", 0), function, args, kwargs)(capture)
+            capture, _ = fitted(
+                self._names, self._capturing(("entry", "", 0), function, args, kwargs)
+            )
             self._is_serving = True
             serve(self._module, self._names, capture.live)
             if self._config["is_contained"]:

@@ -39,6 +39,25 @@ def describe(
     return None
 
 
+def size_of(value: Any) -> int:
+    """Counts the entries of an array, a series or a frame. Any other value has none."""
+    return int(value.size) if _is_array(value) else 0
+
+
+def start_of(value: Any, longest: int) -> Any:
+    """Keeps an array's first entries along each axis, and a frame's first rows."""
+    if not _is_array(value) or max(value.shape, default=0) <= longest:
+        return value
+    is_labelled = hasattr(value, "iloc")
+    return value.iloc[:longest] if is_labelled else value[(slice(longest),) * value.ndim]
+
+
+def _is_array(value: object) -> bool:
+    kind = type(value)
+    is_named = kind.__name__ in ("ndarray", "Series", "DataFrame")
+    return is_named and kind.__module__.startswith(("numpy", "pandas"))
+
+
 def _dtype(value: Any) -> str:
     # The width of a string type follows from the strings.
     return str(value.dtype.kind if value.dtype.kind in "US" else value.dtype)

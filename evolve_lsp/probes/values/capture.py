@@ -63,6 +63,11 @@ class Capture:
         self._rows.append(row)
         return (len(self._rows) - 1,)
 
+    def spend(self, entries: int) -> None:
+        self._room -= entries
+        if self._room < 0:
+            raise TooLarge
+
     def _has(self, value: object) -> bool:
         return id(value) in self._links
 
@@ -75,9 +80,7 @@ class Capture:
         extra: object = None,
     ) -> Row:
         members = list(items)
-        self._room -= len(members) + 1
-        if self._room < 0:
-            raise TooLarge
+        self.spend(len(members) + 1)
         add = self.add
         labels = None if keys is None else [add(key) for key in keys]
         return kind, tag, labels, [add(member) for member in members], add(extra)

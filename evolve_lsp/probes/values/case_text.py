@@ -14,6 +14,7 @@ from .render import ValuePrinter, atom_shape, constructor_call, notation, result
 from .withholding import admit, all_withheld
 
 _MOST_STEPS, _MOST_VARIABLES = 12, 4
+_LONG_TEXT = 200
 
 
 def variable_for(value: Node, key: str, taken: Collection[str]) -> str:
@@ -132,14 +133,29 @@ def _sized(value: object) -> str:
     if value.kind in ("file", "stream"):
         contents = value.items[0]
         return f"<{value.kind} of {len(contents) if isinstance(contents, (str, bytes)) else 0:,}>"
-    parts = list(walk(value))
-    longest = max(len(part.items) for part in parts)
-    count = len(value.items) if value.kind in COLLECTIONS else longest
+    parts, name = list(walk(value)), type_name(value).partition(" ")[0]
+    if value.kind in ("frame", "series"):
+        return f"<{name} of {len(value.children[0].items) if value.items else 0:,} rows>"
+    if value.kind in COLLECTIONS:
+        inner = max((len(part.items) for part in parts[1:]), default=0)
+        holding = f", holding {inner:,}" * (inner > repetition.LONG)
+        depth = _depth(value)
+        nesting = f", {depth:,} deep" * (depth > repetition.LONG)
+        return f"<{name} of {len(value.items):,}{holding}{nesting}>"
+    texts = (item for part in parts for item in part.items if isinstance(item, (str, bytes)))
     alike = sum(part.kind == "object" and part.tag == value.tag for part in parts)
-    count = max(count, alike)
-    name = type_name(value).partition(" ")[0]
-    is_sized = count > repetition.LONG or value.kind in COLLECTIONS
-    return f"<{name} of {count:,}>" if is_sized else f"<{name}>"
+    count, length = max(alike, *(len(p.items) for p in parts)), max(map(len, texts), default=0)
+    if length > max(count, _LONG_TEXT):
+        return f"<{name} with a text of {length:,}>"
+    return f"<{name} of {count:,}>" if count > repetition.LONG else f"<{name}>"
+
+
+def _depth(root: Node) -> int:
+    depths = {id(root): 1}
+    for node in walk(root):
+        for item in (each for each in node.items if type(each) is Node):
+            depths.setdefault(id(item), depths.get(id(node), 0) + 1)
+    return max(depths.values())
 
 
 def outline(case: Node, entry: str) -> str:

@@ -31,7 +31,7 @@ def as_markdown(findings: Findings) -> str:
             *["**This run was rejected.**"] * (record.decision is Decision.REJECTED),
             f"Rewrites {_rewritten(findings, change.number)}. "
             f"Result: **{change.gain}** ({change.precision}).",
-            *_section("Untested", _without_examples(change.gap)),
+            *_section(change.gap_label, _without_examples(change.gap)),
             *_section("Assumptions", _without_examples(change.behaviour.assumptions)),
             *_section("What changed", change.steps),
             *_section("Notes for the reviewer", _without_examples(change.notes)),

@@ -9,7 +9,15 @@ from evolve_lsp.app.present import results, suite_results
 from evolve_lsp.app.present.report.reproduction import Reproduction, reproduction
 from evolve_lsp.core import wording
 from evolve_lsp.core.changes import FileChange
-from evolve_lsp.core.records import BehaviourEvidence, Best, Iteration, Metric, RunRecord
+from evolve_lsp.core.records import (
+    BehaviourEvidence,
+    Best,
+    GapKind,
+    Iteration,
+    Metric,
+    RunRecord,
+    SizePoint,
+)
 from evolve_lsp.core.text import printable
 from evolve_lsp.search import ancestry
 from evolve_lsp.search.ranking import score_of
@@ -23,7 +31,7 @@ _ALWAYS_UNCHECKED = (
 )
 _EXACT = "the same in every measurement"
 _CONFIRMED = "checked and scored afresh after the search chose it"
-_INCONCLUSIVE = "which is not confirmed, since the evidence for its behaviour is inconclusive"
+_INCONCLUSIVE = "which is not confirmed, since its evidence is inconclusive"
 _GAIN_UNCHECKED = "The gain. It is the search's quick score, and was not measured again."
 _UNCHECKED_OF_TEXTS = ("Tasks unlike the suite's, and other agents and models.",)
 
@@ -44,6 +52,7 @@ class ReportedChange:
     unchecked: list[str]
     notes: list[str]
     behaviour: BehaviourEvidence = field(default_factory=BehaviourEvidence)
+    curve: tuple[SizePoint, ...] = ()
 
     @property
     def headline(self) -> str:
@@ -52,9 +61,14 @@ class ReportedChange:
 
     @property
     def gap(self) -> list[str]:
-        """What the comparison left untested, and the step that would test it."""
+        """What the evidence lacks, and the step that would mend that."""
         gap = self.behaviour.gap or self.behaviour.accepted_gap
         return [gap.reason, gap.next_step] if gap else []
+
+    @property
+    def gap_label(self) -> str:
+        gap = self.behaviour.gap
+        return wording.GAP_LABELS[gap.kind if gap else GapKind.UNTESTED]
 
 
 @dataclass(frozen=True)
@@ -143,6 +157,7 @@ def _offered_change(record: RunRecord, leader: Best) -> ReportedChange:
         unchecked=[*caveats, _unmeasured(record), *_never_checked(record)],
         notes=[note for note in measured.notes if note not in caveats],
         behaviour=measured.behaviour,
+        curve=measured.curve,
     )
 
 

@@ -8,6 +8,7 @@ from evolve_lsp import __version__
 from evolve_lsp.app.present import results
 from evolve_lsp.app.present.report import lineage, plot, side_by_side
 from evolve_lsp.app.present.report.findings import Findings, spans
+from evolve_lsp.app.present.report.size_plot import size_plot
 from evolve_lsp.core import wording
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.text import printable
@@ -33,6 +34,7 @@ def as_html(findings: Findings) -> str:
         label=partial(results.outcome_text, record),
         plot=plot.plot(record),
         frame=plot,
+        sizes=size_plot(findings.change.curve if findings.change else ()),
         tree=lineage.tree(record),
         outcome=partial(wording.outcome, record.metric),
         origin=wording.origin,

@@ -45,8 +45,8 @@ def plot(record: RunRecord) -> Plot | None:
     values = [baseline, *(score.value for score in scores)]
     values += [best.measurement.score.low, best.measurement.score.high] if best else []
     is_logarithmic = is_ratio and 0 < _LOGARITHMIC_FROM * min(values) < max(values)
-    ticks = (_logarithmic_ticks if is_logarithmic else _even_ticks)(min(values), max(values))
-    y_of = _scale(ticks[0], ticks[-1], math.log if is_logarithmic else float)
+    ticks = (logarithmic_ticks if is_logarithmic else _even_ticks)(min(values), max(values))
+    y_of = scale(ticks[0], ticks[-1], math.log if is_logarithmic else float)
     count = len(record.iterations)
 
     def x_of(number: float) -> float:
@@ -72,7 +72,7 @@ def plot(record: RunRecord) -> Plot | None:
     return Plot(marks, confirmed, y_of(baseline), leader, columns, rows, is_logarithmic)
 
 
-def _scale(low: float, high: float, warp: Callable[[float], float]) -> Callable[[float], float]:
+def scale(low: float, high: float, warp: Callable[[float], float]) -> Callable[[float], float]:
     def y_of(value: float) -> float:
         # Halved, so that the difference of two huge scores stays finite.
         bottom, top, at = (warp(each) / 2 for each in (low, high, min(max(value, low), high)))
@@ -94,7 +94,7 @@ def _even_ticks(low: float, high: float) -> list[float]:
     return [tick if math.isfinite(tick) else math.nextafter(tick, 0) for tick in ticks]
 
 
-def _logarithmic_ticks(low: float, high: float) -> list[float]:
+def logarithmic_ticks(low: float, high: float) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     factors = (1, 2, 5) if len(powers) <= 4 else (1,)
     ticks = [factor * 10.0**power for power in powers for factor in factors]

@@ -65,6 +65,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
         sizes.past_the_stack(search)
         sizes.past_the_limits_on_length(search)
         sizes.above_the_timed_size(search)
+        sizes.at_full_size(search)
     sizes.timed_sizes(search)
     passed = sizes.past_thresholds(search)
     if is_thorough:

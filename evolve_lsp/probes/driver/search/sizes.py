@@ -81,6 +81,16 @@ def above_the_timed_size(search: InputSearch) -> None:
             workload = workload._replace(factor=factor, seconds=trials[0].before["seconds"] + 1e-6)
 
 
+def at_full_size(search: InputSearch) -> None:
+    """Compares the inputs on which a gain is confirmed, where no other stage goes as far."""
+    for at, workload in enumerate(each for each in search.case_set.workloads if each.is_scored):
+        if workload.full_factor > 1.2 * (workload.factor if at else _big_factor(workload)):
+            seconds = 0.5 + 4 * workload.at(workload.full_factor).seconds
+            worker, salt = search.runner.workers["original"], search.rng.randrange(2**32)
+            case = search.case_set.make(worker, workload.recipe, workload.full_factor, salt)
+            _compare(search, [case] if isinstance(case, Node) else [], seconds)
+
+
 def _big_factor(workload: Workload) -> float:
     # A number alone costs nothing to build, so it may take longer to run.
     seconds = 8 * _BIG_SECONDS if workload.recipe.growth.is_numeric else _BIG_SECONDS

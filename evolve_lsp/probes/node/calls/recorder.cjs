@@ -3,7 +3,7 @@
 // the runner's sandbox, with the real clock and the real file system.
 
 const { JsHistoryRecorder } = require("./recording/histories.cjs");
-const { CallLog, JsArgumentCapture } = require("./recording/argument_capture.cjs");
+const { CallLog, JsArgumentCapture, fitted } = require("./recording/argument_capture.cjs");
 const { ModuleRegistry } = require("./registry.cjs");
 const { attempt } = require("./values/names.cjs");
 const { isMemo } = require("./values/state.cjs");
@@ -232,22 +232,26 @@ class JsCallRecorder extends ModuleRegistry {
     const usesThis = how === "entry" && this.facts.uses_this && self?.globalThis !== self;
     const hasThis = usesThis || (!isEntry && how !== "static");
     const names = isEntry ? this.facts.parameters : this.namesFor(name);
-    const capture = new JsArgumentCapture(this, this.histories.of, this.made);
     const setByTests = changed.filter((each) => !this.changedByTarget.has(each) && !isMemo(each));
     const variables = this.variables.filter((each) => setByTests.includes(each.name));
     const scope = variables.map((each) => [each.name, each.get()]);
     this.depth++;
     // The tests go on, whatever becomes of the recording.
     const number = attempt(() => {
-      const rows = capture.call(
-        [isEntry ? "entry" : how, how === "new" ? "new" : name, ++this.recorded],
-        hasThis ? ["this", ...names] : names,
-        hasThis ? [self, ...args] : [...args],
-        Object.fromEntries(scope),
+      const step = ++this.recorded;
+      const [capture, rows] = fitted(
+        () => new JsArgumentCapture(this, this.histories.of, this.made),
+        (each) =>
+          each.call(
+            [isEntry ? "entry" : how, how === "new" ? "new" : name, step],
+            hasThis ? ["this", ...names] : names,
+            hasThis ? [self, ...args] : [...args],
+            Object.fromEntries(scope),
+          ),
       );
       const calls = hasThis && isEntry ? this.histories.of(self) : undefined;
       const history = calls ? { module: "", name: classNameOf(self), calls } : null;
-      this.log.write(rows, capture.obstacle, history);
+      this.log.write(rows, capture.obstacle, history, capture.longest < Infinity);
       return this.recorded;
     });
     this.depth--;

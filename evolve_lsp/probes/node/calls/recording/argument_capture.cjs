@@ -7,12 +7,13 @@ const { randomUUID } = require("node:crypto");
 const now = process.hrtime.bigint;
 
 const path = require("node:path");
-const { JsCapture, unlistedProperties } = require("../values/capture.cjs");
+const { JsCapture, JsTooLarge, unlistedProperties } = require("../values/capture.cjs");
 const { builtInPath } = require("../values/names.cjs");
 const { isObject } = require("../values/table.cjs");
 const { closedOver, hasPrivateMembers, sourceOf } = require("../values/inspection.cjs");
 
-const [LARGEST, MOST_FUNCTIONS] = [200_000, 25];
+const [LARGEST, MOST_FUNCTIONS] = [400_000, 25];
+const [CUTS, CHARACTERS] = [[Infinity, 2_000, 200, 20], 10];
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]*/g;
 const VARIABLE = /(?<![\w$]|[^.]\.)[A-Za-z_$][\w$]*/g;
 const CONSTRUCTOR = /(?:\bconstructor|^function[^(]*)\s*\(([^]*?)\)\s*\{/;
@@ -32,6 +33,8 @@ class JsArgumentCapture extends JsCapture {
     this.historyOf = historyOf;
     this.made = made;
     this.functions = 0;
+    /** How many entries of a collection are kept. */
+    this.longest = Infinity;
     /** @type {string | null} Names the first value that has no copy. */
     this.obstacle = null;
   }
@@ -54,6 +57,25 @@ class JsArgumentCapture extends JsCapture {
       step[4] = this.append(["object", ["", "{}", "record", []], Object.keys(scope), items, null]);
     }
     return this.table(["case", null, null, [this.append(step)], null]);
+  }
+
+  /** @param {any} value @returns {any} */
+  add(value) {
+    const most = Math.max(CHARACTERS * this.longest, 1_000);
+    const isText = typeof value === "string" || Buffer.isBuffer(value);
+    if (!isText || value.length <= most) return super.add(value);
+    return super.add(value.slice(0, value.lastIndexOf("\n", most) + 1 || most));
+  }
+
+  /**
+   * @param {string} kind @param {any} tag @param {any[] | null} [keys]
+   * @param {ArrayLike<any>} [items] @param {object} [extra] @returns {Row}
+   */
+  row(kind, tag, keys = null, items = [], extra = undefined) {
+    const isLong = ["list", "set", "dict"].includes(kind) && items.length > this.longest;
+    if (!isLong) return super.row(kind, tag, keys, items, extra);
+    const start = Array.prototype.slice.call(items, 0, this.longest);
+    return super.row(kind, tag, keys && keys.slice(0, this.longest), start, extra);
   }
 
   /** @param {any} value @returns {Row} */
@@ -167,6 +189,23 @@ function narrowed(value, words) {
   return Object.fromEntries(used.map((key) => [key, value[key]]));
 }
 
+/**
+ * Captures a call whole if it fits, and otherwise with ever shorter collections and texts.
+ * @param {() => JsArgumentCapture} start @param {(capture: JsArgumentCapture) => Row[]} capturing
+ * @returns {[JsArgumentCapture, Row[]]}
+ */
+function fitted(start, capturing) {
+  for (const longest of CUTS) {
+    const capture = Object.assign(start(), { longest });
+    try {
+      return [capture, capturing(capture)];
+    } catch (error) {
+      if (!(error instanceof JsTooLarge)) throw error;
+    }
+  }
+  throw new JsTooLarge();
+}
+
 /** The file in which one module's calls are left for the driver. */
 class CallLog {
   /** @param {string} folder */
@@ -176,9 +215,9 @@ class CallLog {
 
   /**
    * @param {Row[]} rows @param {string | null} uncopyable
-   * @param {ObjectHistory | null} history @returns {void}
+   * @param {ObjectHistory | null} history @param {boolean} isCut @returns {void}
    */
-  write(rows, uncopyable = null, history = null) {
+  write(rows, uncopyable = null, history = null, isCut = false) {
     /** @type {RecordedCall} */
     const call = {
       case: rows,
@@ -188,9 +227,10 @@ class CallLog {
       uncopyable,
       module: null,
       import_path: [],
+      is_cut: isCut,
     };
     appendFileSync(this.file, `${JSON.stringify(call)}\n`);
   }
 }
 
-module.exports = { CallLog, JsArgumentCapture };
+module.exports = { CallLog, JsArgumentCapture, fitted };

@@ -1,0 +1,30 @@
+"""Measures again when a first measurement cannot tell a gain from noise."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from evolve_lsp.core import units
+from evolve_lsp.core.records import Gap, GapKind, Measurement
+
+_CLEAR_GAIN, _CLEARLY_NONE, _TOO_WIDE = 1.10, 1.05, 1.15
+_NEXT_STEP = "Measure it again when the machine is idle, or give a steadier `bench` command."
+
+
+async def settled(measure: Callable[[bool], Awaitable[Measurement]]) -> Measurement:
+    """Takes a ratio once and, unless that is clear, again with more pairs.
+
+    The second measurement alone then counts. Were the two pooled, or the better one taken, noise
+    would have two chances to pass for a gain.
+    """
+    first = await measure(False)
+    if first.score.low > _CLEAR_GAIN or first.score.high < _CLEARLY_NONE:
+        return first
+    second = await measure(True)
+    again = "A first measurement was not clear, so this is a second one."
+    second = replace(second, evidence=(*second.evidence, again))
+    if second.is_gain or second.score.high < _TOO_WIDE:
+        return second
+    low, high = map(units.factor, (second.score.low, second.score.high))
+    reason = f"The timing is too noisy to tell: the gain lies between {low} and {high}."
+    gap = Gap(reason, _NEXT_STEP, GapKind.NOISE)
+    return replace(second, behaviour=replace(second.behaviour, gap=gap))
