@@ -2,9 +2,11 @@
 
 import ast
 import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 Located = ast.stmt | ast.expr
 Edit = tuple[int, int, str]
@@ -101,3 +103,19 @@ def definitions_in(source: str) -> Iterator[Definition]:
         for node in members:
             if isinstance(node, ast.FunctionDef):
                 yield Definition(node, owner, lines[node.lineno - 1 : node.end_lineno])
+
+
+def source_files(package: str) -> list[Path]:
+    """The package's files below the working directory, without its tests."""
+    sources = Path(package.replace("-", "_")).resolve().rglob("*.py")
+    return sorted(file for file in sources if file.parent.name not in ("test", "tests"))
+
+
+def targets_in(files: Iterable[Path]) -> Iterator[tuple[str, Path, Definition]]:
+    """Each definition, with the TARGET that names it from the working directory."""
+    for file in files:
+        found = list(definitions_in(file.read_text()))
+        names, path = Counter(each.name for each in found), file.relative_to(Path.cwd())
+        for each in found:
+            place = f":{each.name}" if names[each.name] == 1 else each.node.lineno
+            yield f"{path.as_posix()}:{place}", file, each

@@ -18,7 +18,13 @@ from typing import TypeVar
 
 import pytest
 
-from benchmarks.regressions.definitions import Definition, Variant, definitions_in, first_line
+from benchmarks.regressions.definitions import (
+    Definition,
+    Variant,
+    first_line,
+    source_files,
+    targets_in,
+)
 from benchmarks.regressions.faults import faults
 from benchmarks.regressions.labels import Change, Label, Subject, write_subjects
 from benchmarks.regressions.rewrites import rewrites
@@ -116,8 +122,7 @@ class _Trials:
 class _Labeller:
     def __init__(self, package: str, items: list[pytest.Item]) -> None:
         self._package = package
-        sources = Path(package.replace("-", "_")).resolve().rglob("*.py")
-        self._files = sorted(file for file in sources if file.parent.name not in ("test", "tests"))
+        self._files = source_files(package)
         self._suite = Suite(items, self._files)
         self._functions = [each for each in gc.get_objects() if type(each) is FunctionType]
         gc.freeze()
@@ -126,7 +131,7 @@ class _Labeller:
         self._honest_kinds: Counter[str] = Counter()
 
     def subjects(self, wrong: int) -> Iterator[Subject]:
-        for target, file, definition in _shuffled(self._targets(), "", lambda each: each[0]):
+        for target, file, definition in _shuffled(self._long_targets(), "", lambda each: each[0]):
             if self._labels["wrong"] >= wrong:
                 return
             trials = self._trials(target, file, definition)
@@ -136,14 +141,10 @@ class _Labeller:
                     self._package, target, definition.text, trials.given, defined, changes
                 )
 
-    def _targets(self) -> Iterator[tuple[str, Path, Definition]]:
-        for file in self._files:
-            found = list(definitions_in(file.read_text()))
-            names, path = Counter(each.name for each in found), file.relative_to(Path.cwd())
-            for each in found:
-                if sum(isinstance(node, ast.stmt) for node in each.nodes) >= _LEAST_STATEMENTS:
-                    place = f":{each.name}" if names[each.name] == 1 else each.node.lineno
-                    yield f"{path.as_posix()}:{place}", file, each
+    def _long_targets(self) -> Iterator[tuple[str, Path, Definition]]:
+        for target, file, each in targets_in(self._files):
+            if sum(isinstance(node, ast.stmt) for node in each.nodes) >= _LEAST_STATEMENTS:
+                yield target, file, each
 
     def _trials(self, target: str, file: Path, definition: Definition) -> _Trials | None:
         node, body = definition.node, set(definition.body_lines)

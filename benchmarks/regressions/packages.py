@@ -157,7 +157,7 @@ def interpreter() -> Path:
     return folder / "bin/python"
 
 
-def _unpacked(package: Package, folder: Path) -> Path:
+def unpacked(package: Package, folder: Path) -> Path:
     """Moves the code out of `src`, so that the tests import it with nothing installed."""
     root = unpack(package.name, package.version, folder).resolve()
     for source in root.glob("src/*"):
@@ -175,16 +175,20 @@ def labelled(package: Package) -> list[Subject]:
 
 
 def _label(package: Package, scratch: Path, file: Path) -> None:
+    options = (f"--label-package={package.name}", f"--label-wrong={package.wrong}")
+    run_plugin(package, scratch, file, "benchmarks.regressions.labeller", *options)
+
+
+def run_plugin(package: Package, scratch: Path, file: Path, plugin: str, *options: str) -> None:
+    """Collects the package's tests for a pytest plugin, which writes `file`."""
     env = clean_environment(scratch)
     env |= {"PYTHONPATH": os.fspath(Path(__file__).parents[2]), "PYTHONHASHSEED": "0"}
     argv = [
         *(str(interpreter()), *_PYTEST, package.tests, "--assert=plain", "--tb=native"),
         *(f"--ignore={package.tests}/{name}" for name in package.left_out),
-        *("-p", "benchmarks.regressions.labeller"),
-        *(f"--label-package={package.name}", f"--label-file={file}"),
-        f"--label-wrong={package.wrong}",
+        *("-p", plugin, f"--label-file={file}", *options),
     ]
-    root = _unpacked(package, scratch)
+    root = unpacked(package, scratch)
     done = subprocess.run(argv, cwd=root, env=env, capture_output=True, text=True)
     if not file.exists():
         raise RuntimeError(f"{package.name} was not labelled:\n{done.stdout}{done.stderr}")
@@ -197,7 +201,7 @@ def command_for(subject: Subject) -> str:
 def lay_out(subject: Subject, folder: Path) -> Path:
     """Returns the root of a copy of the package whose only tests are the subject's three."""
     package = PACKAGES[subject.package]
-    root = _unpacked(package, folder)
+    root = unpacked(package, folder)
     texts = {}
     given = {root / test.partition("::")[0] for test in subject.tests}
     borrowed = [name for file in given for name in re.findall(_BORROWED, file.read_text())]

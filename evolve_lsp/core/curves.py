@@ -8,11 +8,14 @@ from evolve_lsp.core import units
 from evolve_lsp.core.records import SizePoint
 
 _STEEPEST = 4.5
+_CLEAR = 1.1
+"""Ratios nearer to 1 than this can cross it by noise alone."""
 
 
 def break_even(curve: Sequence[SizePoint]) -> int | None:
     """Estimates the size from which the rewrite stays ahead, if it is behind at a smaller one."""
-    if not curve or curve[-1].gain <= 1:
+    gains = [point.gain for point in curve]
+    if not curve or gains[-1] < _CLEAR or min(gains) > 1 / _CLEAR:
         return None
     for small, large in reversed(list(pairwise(curve))):
         if small.gain < 1:

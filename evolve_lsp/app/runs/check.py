@@ -154,11 +154,11 @@ async def check_rewrite(
     if fingerprint(text, target) == fingerprint(original, target):
         return Check(metric, warnings=tuple(told))
     async with open_evaluator(plan, context, privacy, report) as evaluator:
-        found = await _judged(evaluator, metric, ChangeSet({target.path: text}), report)
+        found = await judged(evaluator, metric, ChangeSet({target.path: text}), report)
         return replace(found, inputs_compared=evaluator.inputs_compared, warnings=tuple(told))
 
 
-async def _judged(evaluator: Evaluator, metric: Metric, changes: ChangeSet, emit: Emit) -> Check:
+async def judged(evaluator: Evaluator, metric: Metric, changes: ChangeSet, emit: Emit) -> Check:
     """A rewrite that cannot be measured may still be shown to be wrong."""
     try:
         try:

@@ -175,6 +175,13 @@ class CaseSet:
         return any(each.recipe.origin == USERS_WORKLOAD for each in self.workloads)
 
     @property
+    def merit(self) -> tuple[bool, bool, bool, bool]:
+        """Ranks sets for timing: a small input that runs a loop beats a large one that does not."""
+        repeats = any(each.recipe.repeated or each.recipe.source for each in self.workloads)
+        loops = repeats or any(looped(seed.hits) for seed in self.seeds)
+        return self.has_users_workload, repeats and self.has_grown, loops, self.has_grown
+
+    @property
     def domain(self) -> Domain:
         if self._domain is None:
             # A call that the tests make in order to see it refused shows no rule of the domain.
@@ -251,7 +258,7 @@ class StudyFindings:
         """The case set that gives the best timing."""
         direct = (each for each in self.case_sets if not each.is_indirect)
         usable = [each for each in direct if each.workloads or each.usual_seeds]
-        return max(usable, key=lambda each: (each.has_users_workload, each.has_grown), default=None)
+        return max(usable, key=lambda each: each.merit, default=None)
 
     def mutator(
         self, backend: Backend, domain: Domain, constants: list[object], rng: random.Random
