@@ -76,7 +76,8 @@ class Definition:
 
     def inserting(self, text: str, before: ast.stmt) -> Edit:
         start = self.span(before)[0]
-        return start, start, f"{text}\n{' ' * before.col_offset}"
+        margin = self.text[:start].rpartition("\n")[2]
+        return start, start, f"{text}\n{margin}" if margin.isspace() else f"{text}; "
 
     def variant(self, kind: str, at: Located, *edits: Edit) -> Variant:
         text = self.text

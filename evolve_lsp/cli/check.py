@@ -55,9 +55,10 @@ def check(arguments: argparse.Namespace, terminal: Terminal) -> int:
 def _show(terminal: Terminal, done: Check) -> None:
     terminal.field("Verdict", done.headline, _STYLES[done.verdict])
     if measured := done.measurement:
-        is_unclear = not measured.is_gain and measured.score.value > measured.baseline_score
+        is_ahead = measured.score.value > measured.baseline_score
         gain = wording.gain_with_interval(done.metric, measured.score)
-        gain = "too small to tell from noise" if is_unclear else gain
+        if is_ahead and done.verdict is Verdict.NO_GAIN:
+            gain = "too small to tell from noise"
         if done.verdict is Verdict.INCONCLUSIVE:
             terminal.field("Measured", f"{gain}, unconfirmed")
         else:

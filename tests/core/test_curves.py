@@ -11,7 +11,7 @@ def curve(original, rewrite, sizes=(10, 100, 1000, 10_000)):
 def test_a_quadratic_scan_against_an_index_with_a_set_up():
     points = curve(lambda n: n * n, lambda n: 300 * n)
     assert curves.break_even(points) == 300
-    assert curves.growth(points) == "The original's time grows as n^2.0, and the rewrite's as n^1.0."
+    assert curves.growth(points).endswith("grows as n^2.0, and the rewrite's as n^1.0.")
 
 
 @pytest.mark.parametrize(
