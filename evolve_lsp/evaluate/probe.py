@@ -76,6 +76,8 @@ class Probe:
 
     async def record(self, test: str, within: Limits) -> None:
         """Records the target's calls while the command `test` runs within its limits."""
+        # A test of weak references may notice the recorder, which must not hide the later tests.
+        test = self.workspace.toolchain.test_to_the_end(test)
         if build := self.workspace.toolchain.build_before(test):
             test = f"({build}\n); {test}"
             within = Limits(within.seconds + _PATIENCE)

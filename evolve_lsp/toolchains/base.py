@@ -125,6 +125,10 @@ class Toolchain(ABC):
         """Returns a command that leaves out the files which fail in `output`."""
         return None
 
+    def test_to_the_end(self, command: str) -> str:
+        """Returns a command that goes on after a test has failed."""
+        return command
+
     def count_passed(self, output: str) -> int | None:
         """Returns how many tests passed in a successful run, or None for an unknown runner."""
         return runner_output.count_passed(output)

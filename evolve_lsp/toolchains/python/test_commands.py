@@ -44,16 +44,27 @@ def without_failing(command: str, output: str) -> str | None:
     return " ".join([command, *(f"--ignore {shlex.quote(file)}" for file in files)])
 
 
-def _ignored_by(command: str) -> list[str] | None:
-    """Returns the paths that a pytest command ignores, or None if it has more than filters."""
+def to_the_end(command: str) -> str:
+    arguments = _pytest_arguments(command)
+    return command if arguments is None or "--" in arguments else f"{command} --maxfail=0"
+
+
+def _pytest_arguments(command: str) -> list[str] | None:
+    """Returns the arguments of a command that only runs pytest."""
     try:
         words = shlex.split(command)
     except ValueError:
         return None
     runner = next((each for each in _RUNNERS if words[: len(each)] == each), None)
-    if runner is None or re.search(r"[;&|<>$`#*\n]", command):
+    is_compound = re.search(r"[;&|<>$`#*\n]", command)
+    return None if runner is None or is_compound else words[len(runner) :]
+
+
+def _ignored_by(command: str) -> list[str] | None:
+    """Returns the paths that a pytest command ignores, or None if it has more than filters."""
+    if (arguments := _pytest_arguments(command)) is None:
         return None
-    ignored, rest = [], iter(words[len(runner) :])
+    ignored, rest = [], iter(arguments)
     for word in rest:
         if _SWITCH.fullmatch(word):
             continue

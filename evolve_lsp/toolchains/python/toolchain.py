@@ -56,6 +56,7 @@ class PythonToolchain(Toolchain):
     _caches: tuple[str, ...] = ("pip", "uv", "pypoetry/cache", "pypoetry/artifacts")
     narrowed_test = staticmethod(test_commands.narrowed)
     test_without_failing = staticmethod(test_commands.without_failing)
+    test_to_the_end = staticmethod(test_commands.to_the_end)
 
     def __init__(self, root: Path, file: SourceFile, interpreter: str | None) -> None:
         super().__init__(root, file, interpreter)
