@@ -45,6 +45,12 @@ def test_a_negated_condition_has_the_same_branches(tmp_path):
     assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
 
 
+def test_a_condition_that_is_turned_round_with_its_arms_has_the_same_branches(tmp_path):
+    guard = "if item > limit or item in seen:\n            continue\n        seen"
+    edit = (guard, "if item <= limit and item not in seen:\n            seen")
+    assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
+
+
 def test_a_part_that_gets_a_name_has_the_same_branches(tmp_path):
     edit = ("if item > limit", "most = limit\n        if item > most")
     assert new_in(coverage_of(tmp_path, edit), "rewrite", "true") == []
@@ -65,6 +71,8 @@ def test_a_method_that_is_bound_once_changes_no_call(tmp_path):
     [
         ((" or ", " and "), "true", "item > limit"),
         (("item > limit", "item >= limit"), "true", "item >= limit"),
+        (("item in seen", "item not in seen"), "true", "item not in seen"),
+        (("item in seen", "not item in seen"), "true", "item in seen"),
         (("seen = []", "seen = set()"), "statement", "seen.append(item)"),
     ],
 )

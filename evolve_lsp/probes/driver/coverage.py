@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from ..protocol.commands import CoverageCounts, EvidenceGap
@@ -63,6 +64,27 @@ class Coverage:
                     self.changed[version].add(at)
                     self.new[version].update([at] * (spare[key] <= 0))
                     spare[key] -= 1
+        self._add_reversed({v: dict(zip(own[v], keys[v])) for v in VERSIONS})
+
+    def _add_reversed(self, keys: dict[VersionName, dict[int, str]]) -> None:
+        """Counts a condition as new if its opposite guards the same code in the other version."""
+        guards = {version: list(self._guards(version, keys[version])) for version in VERSIONS}
+        for version, other in (VERSIONS, VERSIONS[::-1]):
+            known = {(keys[other][entry], code) for entry, _, code in guards[other]}
+            for entry, exit_, code in guards[version]:
+                own, opposite = ((keys[version][at], code) for at in (entry, exit_))
+                if own not in known and opposite in known:
+                    self.changed[version] |= {entry, exit_}
+                    self.new[version] |= {entry, exit_}
+
+    def _guards(self, version: VersionName, keys: dict[int, str]) -> Iterator[tuple[int, int, str]]:
+        """Yields each condition's way in, its other outcome, and the key of the code after it."""
+        sites, code = self.sites[version], ""
+        for at in reversed(keys):
+            if sites[at]["kind"] in _RUN:
+                code = keys[at]
+            elif sites[at]["leads_in"]:
+                yield at, at + (1 if sites[at]["kind"] == "true" else -1), code
 
     def changed_lines(self) -> frozenset[int]:
         """Returns the lines of the statements and conditions that the rewrite replaces."""

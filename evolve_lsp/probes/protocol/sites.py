@@ -33,3 +33,5 @@ class CodeSite(TypedDict):
     tests_type: bool
     """Whether reaching the site depends on a value's type, or on its being absent."""
     has_fault: bool
+    leads_in: bool
+    """Whether the site is the outcome of a condition that leads towards the code it guards."""

@@ -163,6 +163,7 @@ class _Hooks:
             "is_own": is_own,
             "tests_type": tests_type,
             "has_fault": fails and is_own,
+            "leads_in": False,
         }
         self.sites.append(site)
         return len(self.sites) - 1
@@ -198,6 +199,8 @@ class _Hooks:
                 setattr(node, field, self._block(value))
             elif isinstance(value, list):
                 setattr(node, field, [self._child(field, each, is_branch) for each in value])
+            elif field == "test" and isinstance(node, ast.IfExp) and is_branch:
+                node.test = self._condition(value, enters=None)  # Its arms may swap with it.
             else:
                 setattr(node, field, self._child(field, value, is_branch))
 
@@ -206,7 +209,7 @@ class _Hooks:
             return self._arm(node, tests_type=False)
         if isinstance(node, ast.expr):
             is_test = field in ("test", "ifs", "guard") and is_branch
-            return self._condition(node) if is_test else self._expression(node, is_branch)
+            return self._condition(node, True) if is_test else self._expression(node, is_branch)
         if isinstance(node, ast.ExceptHandler):
             key = f"except {node.type and self._key(node.type)}"
             site = self._site("arm", node, key, tests_type=True, fails=False)
@@ -220,23 +223,29 @@ class _Hooks:
             self._children(node, is_branch)
         return node
 
-    def _condition(self, node: ast.expr, stops: bool | None = None) -> ast.expr:
+    def _condition(
+        self, node: ast.expr, enters: bool | None, stops: bool | None = None
+    ) -> ast.expr:
         """Hooks each part of a condition by itself, so that one cannot hide behind another.
 
-        `stops` is the value at which the rest is skipped. It is in the key, since it tells `and`
-        from `or` however the condition is negated.
+        `enters` is the value that leads towards the guarded code, and `stops` that at which the
+        rest is skipped. The latter is in the key, since it tells `and` from `or` however the
+        condition is negated.
         """
         if isinstance(node, ast.BoolOp):
             *firsts, last = node.values
-            hooked = [self._condition(each, stops=isinstance(node.op, ast.Or)) for each in firsts]
-            node.values = [*hooked, self._condition(last, stops=stops)]
+            hooked = [self._condition(each, enters, isinstance(node.op, ast.Or)) for each in firsts]
+            node.values = [*hooked, self._condition(last, enters, stops)]
             return node
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-            node.operand = self._condition(node.operand, stops=None if stops is None else not stops)
+            enters, stops = (None if each is None else not each for each in (enters, stops))
+            node.operand = self._condition(node.operand, enters, stops)
             return node
         if isinstance(node, ast.Constant):
             return node
         site = self._branches(node, stops)
+        if self._lines and enters is not None:
+            self.sites[site + (not enters)]["leads_in"] = True
         inner = self._comparison(node) if isinstance(node, ast.Compare) else self._expression(node)
         if_true = ast.UnaryOp(ast.Not(), _hook("is_faulty", site))
         return placed(ast.IfExp(inner, if_true, _hook("is_faulty", site + 1)), node)

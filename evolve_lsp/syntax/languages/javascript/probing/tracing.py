@@ -128,6 +128,7 @@ class Tracing:
                 is_own=is_own,
                 tests_type=tests_type,
                 has_fault=fails and is_own,
+                leads_in=False,
             )
         )
         return self._first + len(self.sites) - 1
@@ -190,6 +191,8 @@ class Tracing:
             tests_type = _tests_type(node, sign)
             site = self._site("true", node, f"{key} {not is_negated}", tests_type=tests_type)
             self._site("false", node, f"{key} {is_negated}", tests_type=tests_type)
+            if (enters := _entering_value(node)) is not None:
+                self.sites[-1 - enters]["leads_in"] = True
             self._hook(node, "test", site)
 
     def _add_conditions(self, *nodes: Node | None) -> None:
@@ -388,6 +391,19 @@ def _root(node: Node) -> str:
 
 def _comparison(left: Node, right: Node) -> str:
     return "typeof" if "typeof" in (field_text(n, "operator") for n in (left, right)) else "compare"
+
+
+def _entering_value(part: Node) -> bool | None:
+    """Finds the value of a condition's part that leads towards the code that it guards."""
+    enters = True
+    while holder := part.parent:
+        if child(holder, "condition") == part:
+            return enters
+        sign = field_text(holder, "operator")
+        if holder.type not in CASTS and sign not in ("!", "&&", "||"):
+            break
+        enters, part = enters != (sign == "!"), holder
+    return None
 
 
 def _tests_type(node: Node, sign: str) -> bool:
