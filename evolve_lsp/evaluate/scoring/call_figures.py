@@ -71,7 +71,7 @@ class CallFigures:
         call, shape = named[-1]
         other = f"variant {count}" if (count := named.count(named[-1])) > 1 else ""
         traits = ", ".join(filter(None, [shape, other]))
-        return f"`{one_line(call, 160)}`" + f" ({traits})" * bool(traits)
+        return f"`{one_line(call, 240)}`" + f" ({traits})" * bool(traits)
 
     def _pairs_with(self, inputs: Sequence[int]) -> list[PairResult]:
         return [pair for pair in self._timed if len(pair["cold"]) > max(inputs)]

@@ -122,9 +122,11 @@ class InputChoice:
         return not self._changed.isdisjoint(seed.hits)
 
     def _drawn(self, workload: Workload, factor: float) -> list[TimedInput]:
-        """Draws one input at about that factor, or else at the one that the study has tried."""
+        """Draws one input at about that factor, or if that is too slow, at a smaller one."""
         wobble = 1 + self._backend.rng.uniform(0, 0.15 / workload.exponent)
-        for tried, seconds in ((factor * wobble, 2 * FULL_SECONDS), (workload.factor, 30.0)):
+        between = [math.sqrt(factor * workload.factor)] * (factor > 2 * workload.factor)
+        larger = [(each * wobble, 2 * FULL_SECONDS) for each in (factor, *between)]
+        for tried, seconds in (*larger, (workload.factor, 30.0)):
             is_slow = workload.at(tried).seconds > _ONCE_FROM
             if found := self._of_recipe(workload.recipe, tried, "scored", seconds, is_slow):
                 return found

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection
 
+from ..protocol.table import TABLE_MARK
 from . import repetition
 from .nodes import COLLECTIONS, Node, kind_of, needs, type_of, walk
 from .render import ValuePrinter, atom_shape, constructor_call, notation, result_name, type_name
@@ -113,11 +114,17 @@ def sketch(case: Node, entry: str) -> str:
     """Writes the call by the types and sizes of its arguments, with none of their contents."""
     step = case.children[0]
     named = [*zip(step.names, step.items), *_globals(step)]
-    parts = [f"{name}={_sized(value)}" for name, value in named]
+    parts = [_sized_part(name, value) for name, value in named]
     if case.items[1:]:
         return f"{entry}({', '.join(parts)}) and what follows, {len(case.items):,} calls in all"
     taken = f", read to item {case.tag:,}" if case.tag else ""
     return f"{entry}({', '.join(parts)}){taken}"
+
+
+def _sized_part(name: str, value: object) -> str:
+    if name.startswith(TABLE_MARK) and type(value) is Node:
+        return f"{name.removeprefix(TABLE_MARK)}=<{len(value.items):,} rows>"
+    return f"{name}={_sized(value)}"
 
 
 def _globals(step: Node) -> list[tuple[str, object]]:
