@@ -16,6 +16,7 @@ from ..values import nodes
 from ..values.compare import key_of
 from ..values.nodes import Node, type_of
 from ..values.render import show
+from .repeated_draws import repeated_draws
 
 _MARK = "<varies>"
 _TOKEN = re.compile(r"\w+|\W")
@@ -77,6 +78,8 @@ class _Masker:
         self.shuffled: set[int] = set()
         self._edits: list[tuple[Node, str, object, object]] = []
         """What to put where: a node, which of its slots, the position or name, and the value."""
+        self._varying: list[tuple[_Group, _Group]] = []
+        """Both versions' values at the place of each two edits."""
         self._visits: dict[int, int] = {}
         self._pairs: set[tuple[int, int]] = set()
         self._pending: list[tuple[_Group, _Group, str]] = []
@@ -87,7 +90,10 @@ class _Masker:
             self._children(*group)
 
     def apply(self) -> None:
-        for node, slot, at, value in self._edits:
+        shown = repeated_draws(self._varying)
+        for count, (node, slot, at, value) in enumerate(self._edits):
+            if count // 2 in shown:
+                continue
             if slot == "extra":
                 node.extra = value
             elif slot != "named":
@@ -118,6 +124,7 @@ class _Masker:
             inner = _path(first, slot, at, path)
             if masked := self._masked(before, after, inner):
                 self.left_out[inner] = None
+                self._varying.append((before, after))
                 self._edits += [(old[0], slot, at, masked[0]), (new[0], slot, at, masked[1])]
 
     def _masked(self, old: _Group, new: _Group, path: str) -> tuple[object, object] | None:
