@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from functools import cached_property
 from operator import length_hint
 from types import AsyncGeneratorType
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NESTED = 0x10
+_ADDRESS = re.compile(" at 0x[0-9a-f]+")
 
 
 class OutcomeCapture(Capture):
@@ -108,7 +110,7 @@ class OutcomeCapture(Capture):
             return self._public_view(value)
         if ref := self._named.get(id(value)):
             return self.row("ref", ref)
-        return self._of_database(value) or super().describe(value)
+        return self._of_database(value) or self._of_pattern(value) or super().describe(value)
 
     def _set(self, value: Any) -> Row:
         base: Any = set if isinstance(value, set) else frozenset  # It may be a shuffled set.
@@ -142,6 +144,15 @@ class OutcomeCapture(Capture):
         view = _read(value, orms.public_names(value))
         # Whether two rows' objects are one depends on how they were fetched.
         return self.row("object", (*self.class_name(kind), "frozen"), view, view.values())
+
+    def _of_pattern(self, value: Any) -> Row | None:
+        """Describes another engine's pattern by its source. What it compiles to may vary."""
+        kind = type(value)
+        is_pattern = all(hasattr(kind, name) for name in ("fullmatch", "pattern", "flags"))
+        if not is_pattern or kind is re.Pattern or self.names.is_project(kind.__module__):
+            return None
+        source = (value.pattern, value.flags)
+        return self.row("reduced", f"{kind.__module__}.{kind.__name__}", None, [None, source])
 
     def _public_view(self, instance: object) -> Row:
         """Describes an instance by what other code reads, since a rewrite may change the rest."""
@@ -192,6 +203,7 @@ def _read(instance: object, names: list[str]) -> dict[str, object]:
 
 def _message(error: BaseException) -> str:
     try:
-        return (str(error.args[0]) if len(error.args) == 1 else str(error))[:300]
+        text = str(error.args[0]) if len(error.args) == 1 else str(error)
+        return _ADDRESS.sub("", text[:300])
     except Exception:  # noqa: BLE001 - foreign code
         return ""
