@@ -110,6 +110,8 @@ bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.preflight
 	.venv/bin/python -m benchmarks.real_cases
 	.venv/bin/python -m benchmarks.regressions judge held-out
+	.venv/bin/python -m benchmarks.loops
+	.venv/bin/python -m benchmarks.loops --busy
 	.venv/bin/python -m benchmarks.timing
 	.venv/bin/python -m benchmarks.timing_js
 	.venv/bin/python -m benchmarks.overhead

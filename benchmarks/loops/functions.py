@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from benchmarks.regressions.definitions import Definition, Edit
 
 _STATEMENTS = (ast.For, ast.While)
-DELAYS = (100, 10_000)
-"""How many numbers a delay adds up. The longer is for loops whose turns are slow already."""
+DELAYS = (100, 10_000, 300_000)
+"""How many numbers a delay counts. The longer ones are for loops whose turns are slow already."""
 
 
 @dataclass(frozen=True)

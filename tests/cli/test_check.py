@@ -96,6 +96,16 @@ def test_a_workload_that_does_not_work_is_refused(root, source, cause):
 
 
 @pytest.mark.evidence
+def test_a_workload_is_not_ignored_where_the_arguments_stay_in_the_tests_process(root):
+    source = "def make_inputs(rng, size):\n    raise LookupError('no inputs today')\n"
+    test = "import socket\nfrom lib import unique\n\nend, _ = socket.socketpair()\n"
+    test += "assert unique([end, 1, end]) == [end, 1]\n"
+    write(root, {"rewrite.py": FAST, "inputs.py": source, "check.py": test})
+    done = evolve(root, *CHECK, "--candidate", "rewrite.py", "--workload", "inputs.py")
+    assert (done.returncode, "no inputs today" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.evidence
 def test_generated_inputs_cannot_make_the_original_delete_a_file(root):
     kept = write(root.parent, {"kept.txt": "mine"}) / "kept.txt"
     body = f"    if not items:\n        os.remove({str(kept)!r})\n    return list(items)\n"

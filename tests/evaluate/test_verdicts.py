@@ -52,6 +52,7 @@ async def test_the_domain_holds_what_the_original_provides_for(project, tmp_path
 
 
 @each_project("workloads.txt")
+@pytest.mark.sampled
 async def test_what_is_timed_is_the_functions_real_work(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

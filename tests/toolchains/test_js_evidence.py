@@ -37,6 +37,12 @@ async def test_the_search_follows_the_code_and_the_projects_evidence(project, tm
     assert await mistakes(project, tmp_path) == []
 
 
+@each_project("workloads.txt", CASES)
+@pytest.mark.sampled
+async def test_what_is_timed_is_the_functions_real_work(project, tmp_path):
+    assert await mistakes(project, tmp_path) == []
+
+
 async def test_a_jest_mock_that_resolves_is_called_again(tmp_path, packages):
     (tmp_path / "node_modules").symlink_to(packages)
     code = "exports.twice = async (n, get) => (await get()) + n * 2;\n"

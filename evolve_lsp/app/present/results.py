@@ -135,11 +135,12 @@ def _leader_json(record: RunRecord, leader: Best) -> Json:
 
 
 def behaviour_json(behaviour: BehaviourEvidence) -> Json:
+    gap = behaviour.accepted_gap
     return {
         "assumptions": list(behaviour.assumptions),
         "checked_by": behaviour.checked_by,
         "coverage": behaviour.coverage and asdict(behaviour.coverage),
-        "accepted_gap": behaviour.accepted_gap and asdict(behaviour.accepted_gap),
+        "accepted_gap": gap and {"reason": gap.reason, "next_step": gap.next_step},
     }
 
 

@@ -12,10 +12,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from evolve_lsp.app.present.report import lineage, plot, side_by_side
+from evolve_lsp.app.present.report import lineage, plot, side_by_side, size_plot
 from evolve_lsp.app.present.report.description import _inert
 from evolve_lsp.core.changes import FileChange
-from evolve_lsp.core.records import Iteration, Metric, Operator, Score
+from evolve_lsp.core.records import Iteration, Metric, Operator, Score, SizePoint
 from evolve_lsp.core.source import Source
 from evolve_lsp.store.repository import RunRepository
 from evolve_lsp.syntax.outline import Outline
@@ -191,6 +191,21 @@ def test_the_plot_fits_its_frame_and_puts_higher_scores_higher(record, metric, v
     by_score = [y for _, y in sorted(zip(values, heights, strict=True))]
     assert by_score == sorted(heights, reverse=True)
     assert 2 <= len(drawn.rows) <= 12
+
+
+@pytest.mark.parametrize("set_up", [0, 300])
+def test_the_plot_of_sizes_fits_its_frame_and_marks_where_the_lines_cross(set_up):
+    curve = [SizePoint(n, n * n * 1e-8, (set_up + 1) * n * 1e-8) for n in (10, 100, 1000, 10_000)]
+    drawn = size_plot.size_plot(curve)
+    for mark, point in zip(drawn.marks, curve, strict=True):
+        assert plot.LEFT < mark.x < plot.RIGHT
+        assert min(mark.original, mark.rewrite) >= plot.TOP
+        assert max(mark.original, mark.rewrite) <= plot.BOTTOM
+        assert (mark.original < mark.rewrite) == (point.gain > 1)
+    if set_up:
+        assert drawn.marks[1].x < drawn.break_even < drawn.marks[2].x
+    else:
+        assert drawn.break_even is None
 
 
 def test_a_long_lineage_gives_each_iteration_its_own_place(record):
