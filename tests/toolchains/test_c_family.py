@@ -1,4 +1,6 @@
+import os
 import subprocess
+import time
 
 import pytest
 
@@ -136,6 +138,8 @@ def test_only_the_targets_object_is_compiled_again(tmp_path):
     log = write(tmp_path / "log", {"compiled": ""}) / "compiled"
     rule = f'%.o: %.c\n\techo $< >> "{log}"\n\t$(CC) -c $<\n'
     root = project(tmp_path, {"Makefile": MAKEFILE + rule})
+    for file in root.iterdir():  # Objects are dated back a little, and must stay the newer ones.
+        os.utime(file, (time.time() - 60,) * 2)
     flags = ("--test", "make test", "--eval", "./tester", "--sandbox", "off")
     run, _ = run_with(root, TARGET, [FAST, WRONG, WRONG.replace("= 0;\n    }", "*= 0;}")], *flags)
     assert outcomes(run) == ["kept", "tests", "tests"]
