@@ -2,8 +2,6 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from evolve_lsp.core import limits, process
@@ -20,17 +18,6 @@ def clean_environment(folder: Path) -> dict[str, str]:
         (folder / name.lower()).mkdir(exist_ok=True)
         env[name] = str(folder / name.lower())
     return env
-
-
-@contextmanager
-def busy(processes: int) -> Iterator[None]:
-    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(processes)]
-    try:
-        yield
-    finally:
-        for loop in loops:
-            loop.kill()
-            loop.wait()
 
 
 def resident(pid: int) -> int:

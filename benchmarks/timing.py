@@ -8,13 +8,14 @@ Each check is the confirming measurement of `check`: new inputs, and fresh pairs
 import asyncio
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.machine import busy
 from evolve_lsp.app import targets
 from evolve_lsp.app.evaluators.function import open_function
 from evolve_lsp.app.runs.context import survey_privacy
@@ -87,6 +88,17 @@ async def _measure(subject: Subject, times: int, count: int) -> list[Measurement
             return [await evaluator.scorer.measure(rewrite, thorough=True) for _ in range(count)]
 
 
+@contextmanager
+def _busy(processes: int) -> Iterator[None]:
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(processes)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
 def report(subjects: list[Subject]) -> None:
     checks = int(sys.argv[1]) if sys.argv[1:] else 100
     cores = os.cpu_count() or 1
@@ -96,7 +108,7 @@ def report(subjects: list[Subject]) -> None:
         ("a true gain of 10%", 10, 0),
     ):
         found: list[Measurement] = []
-        with busy(load):
+        with _busy(load):
             for subject in subjects:
                 found += asyncio.run(_measure(subject, times, checks // len(subjects)))
         ratios = sorted(each.score.value for each in found)

@@ -9,13 +9,14 @@ import os
 import random
 import statistics
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from itertools import cycle, islice, zip_longest
 from pathlib import Path
 
 from benchmarks.loops.checking import Row, check
 from benchmarks.loops.functions import Looped
-from benchmarks.machine import TOOLS, busy
+from benchmarks.machine import TOOLS
 from benchmarks.regressions.packages import PACKAGES, run_plugin
 
 _CACHE = (TOOLS / "loops").resolve()
@@ -63,23 +64,32 @@ def _report(rows: list[Row]) -> None:
         )
 
 
+def _use_own_lock(scratch: str) -> None:
+    """Moves this process's timing lock, so that the other checks go on while it times."""
+    os.environ["TMPDIR"] = tempfile.tempdir = tempfile.mkdtemp(dir=scratch)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draw", type=int, default=1, help="which 60 functions to take")
     parser.add_argument("--checks", type=int, default=150)
-    parser.add_argument("--busy", action="store_true", help="keep every core busy meanwhile")
+    parser.add_argument("--busy", action="store_true", help="run another check on every core")
     parser.add_argument("--only", nargs="+", metavar="TARGET")
     parser.add_argument("--out", type=Path, default=Path(os.devnull), metavar="FILE.jsonl")
     options = parser.parse_args()
     functions = [
         each for each in drawn(options.draw) if each.target in (options.only or [each.target])
     ]
-    rows: list[Row] = []
-    with options.out.open("w") as out, busy(options.busy * (os.cpu_count() or 1)):
-        for function in islice(
-            cycle(functions), len(functions) if options.only else options.checks
-        ):
-            rows.append(row := check(function, tries_delay=len(rows) < len(functions)))
+    count = len(functions) if options.only else options.checks
+    is_first_turn = (at < len(functions) for at in range(count))
+    jobs, rows = 1 + options.busy * (os.cpu_count() or 1), []
+    with (
+        options.out.open("w") as out,
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(jobs, initializer=_use_own_lock, initargs=(scratch,)) as pool,
+    ):
+        for row in pool.map(check, cycle(functions), is_first_turn):
+            rows.append(row)
             print(json.dumps(asdict(row)), file=out, flush=True)
             print(f"{row.target}: {row.verdict}, {row.seconds:.0f} s", flush=True)
     _report(rows)

@@ -54,7 +54,7 @@ def lay_out(name: str, folder: Path) -> Path:
     return root
 
 
-def check(function: Looped, *, tries_delay: bool) -> Row:
+def check(function: Looped, tries_delay: bool) -> Row:
     with tempfile.TemporaryDirectory() as scratch:
         root = lay_out(function.package, Path(scratch))
         row = Row(function.package, function.target, _test_seconds(function, root))
