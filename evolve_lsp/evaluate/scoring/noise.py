@@ -4,10 +4,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Gap, GapKind, Measurement
+from evolve_lsp.core.records import Gap, GapKind, Measurement, Score
 
 _CLEAR_GAIN, _CLEARLY_NONE, _TOO_WIDE = 1.10, 1.05, 1.15
 _NEXT_STEP = "Measure it again when the machine is idle, or give a steadier `bench` command."
+
+
+def _is_beyond_noise(score: Score) -> bool:
+    """Whether an interval of twice the width would show a gain too.
+
+    A 95% interval lies above the truth once in 40 times. One of twice the width hardly ever does.
+    """
+    return score.low**2 > score.value
 
 
 async def settled(measure: Callable[[bool], Awaitable[Measurement]]) -> Measurement:
@@ -17,12 +25,15 @@ async def settled(measure: Callable[[bool], Awaitable[Measurement]]) -> Measurem
     would have two chances to pass for a gain.
     """
     first = await measure(False)
-    if first.score.low > _CLEAR_GAIN or first.score.high < _CLEARLY_NONE:
+    score = first.score
+    if (score.low > _CLEAR_GAIN and _is_beyond_noise(score)) or score.high < _CLEARLY_NONE:
         return first
     second = await measure(True)
     again = "A first measurement was not clear, so this is a second one."
-    second = replace(second, evidence=(*second.evidence, again))
-    if second.is_gain or second.score.high < _TOO_WIDE:
+    is_gain = second.is_gain and _is_beyond_noise(second.score)
+    is_open = second.is_gain or second.score.high >= _TOO_WIDE
+    second = replace(second, is_gain=is_gain, evidence=(*second.evidence, again))
+    if is_gain or not is_open:
         return second
     low, high = map(units.factor, (second.score.low, second.score.high))
     reason = f"The timing is too noisy to tell: the gain lies between {low} and {high}."

@@ -10,7 +10,7 @@ import sys
 from ..protocol.table import PackedTable
 from ..values.build import DEEPEST, CallStep, CaseBuilder
 from .calling import SETTLED, failures, perform, settle
-from .clocks import real_time
+from .clocks import real_time, usage, without_preemption
 from .forks import limit_time
 from .outcome_capture import OutcomeCapture
 from .target import LoadedTarget
@@ -61,9 +61,9 @@ class Stopwatch:
         if is_cold:
             target.state.restore()
         target.enter(steps)
-        started = real_time()
+        before, started = usage(), real_time()
         results = perform(target.entry, steps, take, keep=False)
-        seconds = real_time() - started
+        seconds = without_preemption(real_time() - started, before)
         if len(steps) == 1 and (raised := failures(results)):
             raise raised[0].error
         return seconds
@@ -96,12 +96,12 @@ class Stopwatch:
 
 def _in_a_row(entry: Function, cases: list[list[CallStep]], take: int) -> float:
     calls = [(steps[0].args, steps[0].kwargs) for steps in cases]
-    started = real_time()
+    before, started = usage(), real_time()
     for args, kwargs in calls:
         result = entry(*args, **kwargs)
         if type(result) not in SETTLED:
             settle(result, take, False)
-    return real_time() - started
+    return without_preemption(real_time() - started, before)
 
 
 def _cloner(builder: CaseBuilder) -> Callable[[], list[CallStep]]:

@@ -33,6 +33,12 @@ async def test_a_slight_gain_must_repeat():
     assert (found.is_gain, found.behaviour.gap) == (False, None)
 
 
+@pytest.mark.parametrize("interval", [(1.03, 1.25), (1.12, 2.0)])
+async def test_a_wide_interval_that_just_clears_no_gain_is_too_noisy(interval):
+    found, count = await settled(interval, interval)
+    assert (found.is_gain, found.behaviour.gap.kind, count) == (False, GapKind.NOISE, 2)
+
+
 async def test_two_wide_intervals_are_too_noisy_and_not_no_gain():
     found, _ = await settled((0.26, 3.67), (0.8, 1.4))
     assert not found.is_gain
