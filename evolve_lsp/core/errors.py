@@ -128,5 +128,12 @@ class Discard(Exception):
         self.note = note
 
 
+class OriginalFailed(Discard):
+    """The original failed beside a candidate, of which nothing is therefore known."""
+
+    def __init__(self, note: str) -> None:
+        super().__init__(Reason.SCORE, note)
+
+
 class ReplyTruncated(Discard):
     """A reply was cut off because the prompt left it too little of the context window."""

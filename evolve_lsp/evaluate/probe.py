@@ -11,7 +11,7 @@ from itertools import islice
 from typing import cast
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import Discard, Reason, RunFailed
+from evolve_lsp.core.errors import Discard, OriginalFailed, Reason, RunFailed
 from evolve_lsp.core.generators import SCRIPTS
 from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.records import Metric
@@ -154,7 +154,8 @@ class Probe:
             return reply["result"]
         if command["name"] == "study":
             raise RunFailed(f"evolve-lsp could not study the target's calls: {reply['problem']}")
-        raise Discard(Reason.SCORE, f"It could not be compared, since {reply['problem']}")
+        task = "measured" if command["name"] == "measure" else "compared"
+        raise OriginalFailed(f"It could not be {task}, since {reply['problem']}.")
 
     async def _run(
         self, command: commands.DriverCommand, within: Limits, changes: ChangeSet

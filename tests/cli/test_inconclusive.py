@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from evolve_lsp.core.errors import OriginalFailed
+from evolve_lsp.evaluate.function import FunctionEvaluator
 from tests.support import BROKEN, FAST, FLAGS, SLOW, evolve, evolve_json, make_project, write
 from tests.support.gaps import (
     ASSUMPTION,
@@ -76,6 +78,16 @@ def test_a_check_with_nothing_to_measure_still_compares(tmp_path, error, verdict
     if verdict == "inconclusive":
         assert result["reason"].startswith("There is nothing to measure in refuse")
         assert "`bench`" in result["next_step"]
+
+
+def test_a_rewrite_is_not_rejected_because_the_original_cannot_be_timed(root, monkeypatch):
+    async def fail(*_, **__):
+        raise OriginalFailed("It could not be measured, since the original ends the process.")
+
+    monkeypatch.setattr(FunctionEvaluator, "confirm", fail)
+    result = command_json(root, *CHECK, status=1)
+    assert (result["verdict"], result["gap"]) == ("inconclusive", "no-workload")
+    assert result["reason"].endswith("the original ends the process.")
 
 
 def test_a_gap_is_inconclusive_without_a_gain_too(root, comparison):

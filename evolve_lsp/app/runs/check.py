@@ -12,7 +12,7 @@ from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.core import wording
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput, Discard, NothingToMeasure, Reason
+from evolve_lsp.core.errors import BadInput, Discard, NothingToMeasure, OriginalFailed, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
 from evolve_lsp.core.privacy.placeholders import check_unmasked
@@ -21,6 +21,7 @@ from evolve_lsp.core.records import BehaviourEvidence, Gap, GapKind, Measurement
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
+from evolve_lsp.evaluate.scoring.call_figures import WORKLOAD_STEP
 from evolve_lsp.syntax.context import Context, gather
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import fingerprint, verbatim
@@ -167,6 +168,9 @@ async def judged(evaluator: Evaluator, metric: Metric, changes: ChangeSet, emit:
             behaviour = await evaluator.check_behaviour(changes)
             return Check(metric, behaviour=behaviour, unmeasured=lack)
         measured = await evaluator.confirm(changes)
+    except OriginalFailed as failure:
+        gap = Gap(failure.note, WORKLOAD_STEP, GapKind.NO_WORKLOAD)
+        return Check(metric, behaviour=BehaviourEvidence(gap=gap))
     except Discard as discard:
         return Check(metric, discard=discard)
     return Check(metric, measurement=measured, behaviour=measured.behaviour)

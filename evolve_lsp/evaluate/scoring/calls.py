@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.errors import BadInput, OriginalFailed
 from evolve_lsp.core.records import Gap, GapKind, Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.evaluate.probe import Probe
@@ -47,7 +47,7 @@ class CallScorer:
         async with machine_lock(alone=True):
             report = await self._probe.measure(changes, pairs, thorough=thorough)
         if not any(each["role"] == "scored" for each in report["inputs"]):
-            raise Discard(Reason.SCORE, "The original failed on every input that was to be timed.")
+            raise OriginalFailed("The original failed on every input that was to be timed.")
         is_tested = self._probe.findings["is_recorded"]
         figures = CallFigures(report, is_tested=is_tested, has_workload=self._has_workload)
         measured = figures.of_memory() if self._metric is Metric.MEMORY else figures.of_time()

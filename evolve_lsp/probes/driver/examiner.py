@@ -191,7 +191,7 @@ class Examiner:
             self._remark("The original disagrees with itself, so this was left out", trial.case)
             return None
         # The tests' calls may show no address or path, and a made-up call still can.
-        runner.may_vary_by_process |= _has_identities(trial)
+        runner.may_vary_by_process |= bool(self.case_set.held_at) or _has_identities(trial)
         originals = [trial.before, *others, *runner.in_another_process([job])]
         if len({each.get("slept") for each in originals}) > 1:  # It reads a clock that is not ours.
             trial = trial._replace(after={**trial.after, "slept": 0.0})

@@ -28,7 +28,6 @@ _SHIFTS = (0.0, 1.25, -1.25, 0.375, -0.625, 0.875, -0.125)
 _SEED = 20_011
 _GRACE_SECONDS = 0.05
 """How long an event loop really waits for another thread, before its clock jumps ahead."""
-_UUID_STATE = {"_generate_time_safe": None, "_node": 0x0123456789AB, "_last_timestamp": None}
 _REAL: dict[str, Any] = {**vars(time), "urandom": os.urandom}
 
 
@@ -186,11 +185,8 @@ class FixedConditions:
             if type(space.get(name)).__name__ in ("builtin_function_or_method", _CLASS_METHOD):
                 self._undo.append((space, name, space[name], value))
                 space[name] = value
-        # Otherwise `uuid1` takes the machine's clock and address, past the usual functions.
-        uuid = attributes(sys.modules.get("uuid"))
-        for name in _UUID_STATE.keys() & uuid.keys():
-            self._undo.append((uuid, name, uuid[name], _UUID_STATE[name]))
-            uuid[name] = _UUID_STATE[name]
+        if uuid := sys.modules.get("uuid"):
+            vars(uuid)["_last_timestamp"] = None  # `uuid1` would go on from the last call's time.
         self._refresh_dates()
         self._loop_patches = self._patch_loops() if "asyncio" in sys.modules else []
 

@@ -54,6 +54,7 @@ def _work(
         _drop_log_records()
         checks_paths = not isolate(handles, module.config["own_folders"])
         _import_all(module.config["case_modules"])
+        _keep_uuids_local()
         worker = PythonWorker(LoadedTarget(module, names, live, handles), checks_paths)
         cost: ImportCost = {"seconds": module.import_seconds, "kept_bytes": module.import_bytes}
         channel.send(replies, _answer(cost))
@@ -84,6 +85,12 @@ def _answer(result: object) -> WorkerAnswer:
 
 def _failure(problem: str, *, is_late: bool = False) -> WorkerFailure:
     return {"status": "late" if is_late else "failed", "problem": problem}
+
+
+def _keep_uuids_local() -> None:
+    """Has `uuid1` use Python's clock and a fixed address. It would ask a local service."""
+    if uuid := sys.modules.get("uuid"):
+        vars(uuid).update(_generate_time_safe=None, _node=0x0123456789AB)
 
 
 def _drop_log_records() -> None:
