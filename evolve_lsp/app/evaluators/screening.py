@@ -14,6 +14,7 @@ from evolve_lsp.core.errors import (
     ModelDown,
     NoRoom,
     NothingToMeasure,
+    OriginalFailed,
     RunFailed,
 )
 from evolve_lsp.core.events import Emit, Event, Warned
@@ -45,6 +46,8 @@ class Screen:
         public = " ".join([self._given, *(masked(decode(text)) for text in changes.files.values())])
         try:
             yield
+        except OriginalFailed as failure:
+            raise OriginalFailed(self._filter.output(failure.note, public)) from None
         except Discard as discard:
             test = self._test(discard.test, public)
             if discard.counterexample:
