@@ -9,11 +9,12 @@ _MOST_PROFILE_LINES = 40
 
 
 def summary(findings: StudyResult, metric: Metric) -> str:
-    large = [each["seconds"] for each in findings["workloads"] if each["has_grown"]]
+    large = [(w["seconds"], w["sketch"]) for w in findings["workloads"] if w["has_grown"]]
     if metric is Metric.MEMORY:
         return f"a peak of {units.size(findings['peak_bytes'] or 0)} in one call"
     if large:
-        return f"{units.duration(max(large))} a call at the large size"
+        seconds, call = max(large)
+        return f"{units.duration(seconds)} for {one_line(call, 100)}"
     seconds = findings["small_call_seconds"] or findings["workloads"][0]["seconds"]
     return f"about {units.duration(seconds)} a call, on inputs that could not be made to cost more"
 

@@ -167,7 +167,7 @@ class CallFigures:
             is_small = inputs is self._small
             if is_gain and self._loses(inputs, _TRADE_OFF if is_small else _MUCH_SLOWER):
                 premise = "Most calls are large" if is_small else "Calls of this shape are rare"
-                assumptions.append(f"{premise}: it is {loss}.")
+                assumptions.append(f"{premise}: it is {loss}, taking {self._times(inputs)}.")
             elif self._loses(inputs, _SLOWER):
                 notes.append(f"It is {loss}.")
         return assumptions[:_MOST_LOSSES], notes[:_MOST_LOSSES]

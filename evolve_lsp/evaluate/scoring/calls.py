@@ -48,7 +48,8 @@ class CallScorer:
             report = await self._probe.measure(changes, pairs, thorough=thorough)
         if not any(each["role"] == "scored" for each in report["inputs"]):
             raise OriginalFailed("The original failed on every input that was to be timed.")
-        is_tested = self._probe.findings["is_recorded"]
+        findings = self._probe.findings
+        is_tested = findings["is_recorded"] and not findings["has_cut_arguments"]
         figures = CallFigures(report, is_tested=is_tested, has_workload=self._has_workload)
         measured = figures.of_memory() if self._metric is Metric.MEMORY else figures.of_time()
         if measured.is_gain or not (lack := _lack_of_workload(report)):
@@ -62,5 +63,5 @@ def _lack_of_workload(report: MeasureResult) -> str | None:
     if report.get("misses_the_change"):
         return "no call that can be timed runs the lines that the rewrite changes"
     if report.get("lacks_growth"):
-        return "no larger input runs the changed loop, so only calls like the tests' were timed"
+        return "no larger input makes the changed loop costly, so only small calls were timed"
     return None

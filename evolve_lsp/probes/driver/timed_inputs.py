@@ -143,6 +143,7 @@ class InputChoice:
         masking = backend.request["masking"]
         is_private = growth.is_numeric and masking and not masking["are_inputs_public"]
         number = f"at {size:,}" if growth.is_numeric and not is_private else ""
+        number = f"{size:,} layers" if growth.part == "depth" else number
         shape = (
             recipe.origin if recipe.source else ", ".join(filter(None, [number, shape_of(growth)]))
         )
@@ -158,7 +159,8 @@ class InputChoice:
         seeds = ([each for each in working if each in running] or running or working)[:_MOST_SEEDS]
         is_looped = any(line_hits.looped(seed.hits) & self._changed for seed in seeds)
         is_held = any(kind_of(v) == "live" for s in seeds for v in s.case().children[0].items)
-        self.lacks_growth = is_looped and (case_set.resists_growth or is_held)
+        could_grow = any(each.repeated & self._changed for each in case_set.recipes)
+        self.lacks_growth = could_grow or (is_looped and (case_set.resists_growth or is_held))
         mutator = self._findings.mutator(backend, case_set.domain, [], backend.rng)
         near = [(seed, mutator.nudged(seed.case())) for seed in seeds for _ in range(4)]
         seconds = 0.05 + 10 * max((seed.seconds for seed in seeds), default=0.0)
@@ -184,7 +186,7 @@ class InputChoice:
         """Draws smaller inputs of the same kind, at even ratios up from the smallest."""
         top = (largest.summary["size"] or 0) / workload.recipe.unit
         least = 2.0 if workload.recipe.source else 1.0
-        if top < least * _LEAST_STEP:
+        if top < least * _LEAST_STEP or not workload.has_grown:
             return []
         count = min(_CURVE_POINTS, int(math.log(top / least, _LEAST_STEP)))
         factors = (least * (top / least) ** (at / count) for at in range(count))

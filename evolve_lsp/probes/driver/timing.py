@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ..protocol import commands
 from ..protocol.table import PackedTable
-from ..protocol.worker import FirstCall, JobReport, TrialJob
+from ..protocol.worker import FirstCall, JobReport, SliceRequest, TrialJob
 from ..values import nodes
 from ..values.case_text import show_case
 from . import set_up, verdicts
@@ -35,6 +35,10 @@ _FULL_PAIRS = 3
 class _WorkerPair(NamedTuple):
     original: WorkerProcess
     rewrite: WorkerProcess
+
+    def make_first_call(self, call: FirstCall) -> None:
+        for worker in self:
+            worker.make_first_call(call)
 
 
 def measure(backend: Backend, command: commands.MeasureCommand) -> commands.MeasureResult:
@@ -124,18 +128,17 @@ class _TimingSession:
         if number == 0 and not slow:
             self._plan_quick_call(pair, hash_seed)
         if self._quick_call:
-            for worker in pair:
-                worker.make_first_call(self._quick_call)
+            pair.make_first_call(self._quick_call)
         inputs = self.inputs if number < _FULL_PAIRS else self._main_inputs
         self._prepare(pair, inputs, number)
         result["cold"] = [self._slices(pair, at, True) for at in range(len(inputs))]
         if self._backend.request["allow_cache"]:
             scored = [at for at, each in enumerate(self.inputs) if each.is_scored]
             result["warm"] = [self._slices(pair, at, False) for at in scored]
-        self._check_results(pair.rewrite, expected)
+        self._check_results(pair, expected)
         if expected and self._quick_call and self._checks_with_state:
-            pair.rewrite.make_first_call({**self._quick_call, "keeps_state": True})
-            self._check_results(pair.rewrite, expected)
+            pair.make_first_call({**self._quick_call, "keeps_state": True})
+            self._check_results(pair, expected)
         return result
 
     @property
@@ -234,13 +237,17 @@ class _TimingSession:
             raise WorkerFailed(worker, "does not finish", is_late=taken["status"] == "timeout")
         return max(1e-9, taken["seconds"])
 
-    def _check_results(self, worker: WorkerProcess, expected: list[JobReport]) -> None:
+    def _check_results(self, pair: _WorkerPair, expected: list[JobReport]) -> None:
         """Rejects a rewrite that gives other results while it is timed than while compared."""
-        is_alone = self._case_set.is_alone
+        worker, is_alone = pair.rewrite, self._case_set.is_alone
         for at, (timed, before) in enumerate(zip(self.inputs, expected)):
-            after = worker.timed_outcome({"index": at, "is_cold": True, "is_alone": is_alone})
+            request: SliceRequest = {"index": at, "is_cold": True, "is_alone": is_alone}
+            after = worker.timed_outcome(request)
             case = timed.case()
             if "outcome" not in before or verdicts.same_results(case, before, after["outcome"]):
+                continue
+            # Earlier calls can use up state that is kept, and then do so in the original too.
+            if after["outcome"] and after == pair.original.timed_outcome(request):
                 continue
             if not (after["outcome"] and self._varies_so(worker, timed, before, after["outcome"])):
                 call = show_case(case, self._backend.entry_name)

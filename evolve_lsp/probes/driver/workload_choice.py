@@ -55,6 +55,7 @@ class WorkloadChoice:
         seconds = {each.recipe: each.seed.seconds for each in options}
         order = [*_in_turn(self._by_cost(_widest(leading))), *_in_turn(self._by_cost(plain))]
         found = self._sized(list(dict.fromkeys(order)), seconds)
+        found = [*self._deeper(leading, found), *found][:_MOST_KEPT]
         if found and found[0].has_grown:
             self._case_set.other_shapes = self._other_shapes(found)
         return found
@@ -134,6 +135,17 @@ class WorkloadChoice:
         # At this size, work that grows with the number of distinct values hardly shows yet.
         return sorted(valid, key=lambda each: -self._costs[each] / (1 + each.growth.only_repeats))
 
+    def _deeper(self, options: list[_Option], kept: list[Workload]) -> list[Workload]:
+        """Sizes a deep case, which runs the lines that a wide one does but may cost far more."""
+        deep = [each for each in options if each.recipe.growth.is_deep]
+        if not deep or any(each.recipe.growth.is_deep for each in kept):
+            return []
+        option = max(deep, key=lambda each: len(each.recipe.repeated))
+        found = self._sizing.calibrate(option.recipe, 1.0, max(0.03, 5 * option.seed.seconds))
+        usual = max((each.seconds / each.weight for each in kept), default=0.0)
+        is_steeper = found and found.has_grown and found.seconds / found.weight > _COSTLIER * usual
+        return [found] if found and is_steeper else []
+
     def _sized(self, recipes: list[CaseRecipe], seconds: dict[CaseRecipe, float]) -> list[Workload]:
         kept: list[Workload] = []
         flat: list[Workload] = []
@@ -172,7 +184,9 @@ class WorkloadChoice:
         alone = [each for each in spare if each.growth.only and each.seed == lead.recipe.seed]
         outer = (each for each in spare if each.growth.part == "outer")
         whole = [each for each in outer if not (each.growth.only or each.growth.text)]
-        cheap = [r for r in whole[:1] if _COSTLIER * self._costs[r] < self._costs[lead.recipe]]
+        cheap = [
+            r for r in whole[:1] if _COSTLIER * self._costs[r] < self._costs.get(lead.recipe, 0)
+        ]
         size = lead.factor * lead.recipe.unit
         return [
             (each, min(size / each.unit, HEAVIEST / weight(nodes.unpack(each.seed or b""))))

@@ -56,10 +56,13 @@ class Growth(NamedTuple):
     """The column of the one collection that grows."""
 
     @property
+    def is_deep(self) -> bool:
+        return bool(self.is_chain or self.joint or self.part == "depth")
+
+    @property
     def is_reshaped(self) -> bool:
         """Whether the larger case has another shape than its seed."""
-        is_deep = self.is_chain or self.joint or self.part == "depth"
-        return bool(is_deep or self.only or self.numbers == "shared")
+        return bool(self.is_deep or self.only or self.numbers == "shared")
 
     @property
     def only_repeats(self) -> bool:

@@ -78,9 +78,9 @@ def _sizes(case: Node, domain: Domain, growth: Growth) -> Counter[str]:
 
 def shape_of(growth: Growth) -> str:
     """Words what sets a growth's cases apart from others of their size, if anything does."""
-    is_deep = growth.is_chain or growth.joint or growth.part == "depth"
     traits = [
-        "deeply chained" if is_deep else "connected" * bool(growth.edge),
+        "deeply chained" if growth.is_deep else "connected" * bool(growth.edge),
+        "grown in two dimensions" * (growth.part == "every"),
         "repeating its values" * growth.only_repeats,
         "without repeats" * growth.is_distinct,
         "shuffled" * growth.is_shuffled,

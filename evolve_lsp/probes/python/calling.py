@@ -104,10 +104,16 @@ def settle(result: Any, take: int, keep: bool = True) -> object:
     return drain(result, take, keep) if is_iterator(kind) else result
 
 
-def perform(entry: Function, steps: list[CallStep], take: int, keep: bool = True) -> list[object]:
-    """Returns each step's result, or what it `Raised`."""
+def perform(
+    entry: Function,
+    steps: list[CallStep],
+    take: int,
+    keep: bool = True,
+    made: dict[int, object] | None = None,
+) -> list[object]:
+    """Returns each step's result, or what it `Raised`. `made` has those of earlier steps."""
     results: list[object] = []
-    made: dict[int, object] = {}
+    made = {} if made is None else made
     own_class = entry if isinstance(entry, type) else None
     for step in steps:
         try:

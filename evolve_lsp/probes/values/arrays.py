@@ -49,7 +49,8 @@ def start_of(value: Any, longest: int) -> Any:
     if not _is_array(value) or max(value.shape, default=0) <= longest:
         return value
     is_labelled = hasattr(value, "iloc")
-    return value.iloc[:longest] if is_labelled else value[(slice(longest),) * value.ndim]
+    start = value.iloc[:longest] if is_labelled else value[(slice(longest),) * value.ndim]
+    return start.copy()  # A view would count as an alias of the whole.
 
 
 def _is_array(value: object) -> bool:
