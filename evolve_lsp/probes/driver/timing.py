@@ -6,6 +6,7 @@ import math
 import os
 import statistics
 import sys
+import time
 from contextlib import ExitStack
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ _MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
 _HOPELESS = 20
 _SLOW_SECONDS = 0.02
 """A call that takes this long is timed once in each pair."""
+_MOST_SECONDS = 1.0
+"""An input gets no further round after this long, since building it can outweigh the call."""
 _FULL_PAIRS = 3
 """How many pairs also time the other shapes and the curve."""
 
@@ -221,10 +224,12 @@ class _TimingSession:
         # The first round is thrown away: it loads code, and shows whether calls leave state.
         spare = int(timed.seconds < 0.1 or not is_cold)
         start = self._backend.rng.randrange(2)
-        times = []
+        times, deadline = [], time.monotonic() + _MOST_SECONDS
         for turn in range(start, start + spare + (1 if self._is_hopeless else rounds)):
             taken = {w: self._slice(w, at, is_cold) for w in (pair[::-1] if turn % 2 else pair)}
             times.append((taken[pair.original], taken[pair.rewrite]))
+            if len(times) > spare and time.monotonic() > deadline:
+                break
         before, after = (statistics.median(column) for column in zip(*times[spare:]))
         self._is_hopeless |= timed.is_scored and after > _HOPELESS * before and after > 0.02
         ratio = math.exp(statistics.median(math.log(old / new) for old, new in times[spare:]))

@@ -24,7 +24,7 @@ _NAMED = ("object", "state", "effects", "arguments")
 """The kinds of node whose items are matched by their names."""
 _ORDERED = ("list", "tuple", "deque", "iter", "view", "dict")
 _EARLIEST_MOMENT, _NARROW, _MARGIN = 1e8, 1e-5, 3
-_ADDRESSES = range(2**44, 2**48, 8)
+ADDRESSES = range(2**44, 2**48, 8)
 _LONGEST_RECORD = 6
 _ABSENT = Node("opaque", "nothing")
 _Group = Sequence[Any]
@@ -237,7 +237,7 @@ def _steady_words(old: list[list[str]], new: list[list[str]]) -> int:
 def _seconds(value: object) -> float | None:
     if type(value) is datetime.datetime:
         return (value.replace(tzinfo=None) - datetime.datetime(1970, 1, 1)).total_seconds()
-    if type(value) is float or (type(value) is int and value not in _ADDRESSES):
+    if type(value) is float or (type(value) is int and value not in ADDRESSES):
         return float(value) if _EARLIEST_MOMENT < value < 1e20 else None
     return None
 
@@ -257,5 +257,5 @@ def _is_another_moment(old: _Group, new: object) -> bool:
         return False
     other, margin = _seconds(new), _MARGIN * spread
     if type(new) is not type(old[0]) or other is None:
-        return not (type(new) is int and new in _ADDRESSES)
+        return not (type(new) is int and new in ADDRESSES)
     return not min(times) - margin <= other <= max(times) + margin

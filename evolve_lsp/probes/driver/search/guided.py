@@ -19,6 +19,7 @@ from ...values.nodes import Node, atoms, kind_of
 from ..backend import VERSIONS, VersionName
 from ..coverage import Spot
 from ..trial_runner import PairedTrial
+from ..volatility import ADDRESSES
 from .corpus import CorpusEntry
 from .input_search import BATCH, InputSearch
 from .strategies import STRATEGIES
@@ -216,6 +217,9 @@ class GuidedSearch:
     def _may_use(self, row: Node) -> bool:
         """Notes the row's texts as learned, unless inputs are shown while other data is private."""
         backend = self._search.backend
+        # An address means something in one version's process only.
+        if any(type(each) is int and each in ADDRESSES for each in atoms(row)):
+            return False
         for node in nodes.walk(row):
             node.items = [None if _KEY_LIKE.fullmatch(_text(each)) else each for each in node.items]
         texts = [_text(item) for node in nodes.walk(row) for item in node.items if _text(item)]
