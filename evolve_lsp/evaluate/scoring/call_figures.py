@@ -19,6 +19,8 @@ from evolve_lsp.core.text import one_line
 from evolve_lsp.probes.protocol.commands import BothVersions, InputRole, MeasureResult, PairResult
 
 WORKLOAD_STEP = "Give a `workload` file or a `bench` command with inputs like your real ones."
+_SMALLEST_SPEEDUP = 1.04
+"""One unused variable can move a tight loop nearly this far, in every process alike."""
 _SESSION_SECONDS = 0.1
 """What a rewrite adds to the import is spread over this much of the original's work."""
 _SET_UP_NOISE = 1.5
@@ -120,20 +122,20 @@ class CallFigures:
             evidence.append(f"At {self._small_size}: {self._times(self._small)}, {gain}.")
         evidence += [curves.summary(curve)] if curve else []
         evidence.append(f"Timed in {len(self._timed)} fresh pairs of processes, taking turns.")
-        is_cold_gain = score.low > SMALLEST_GAIN
+        is_cold_gain = score.low > _SMALLEST_SPEEDUP
         if self._timed[0]["warm"]:
             warm = self._speed(self._scored, "warm", imports=True)
             cold_gain, warm_gain = (wording.gain(Metric.TIME, each) for each in (score, warm))
             cold = f"Cold, on a new input: {cold_gain}."
             notes.append(f"{cold} Warm, on a repeated one: {warm_gain}.")
-            if score.low <= SMALLEST_GAIN < warm.low:
+            if score.low <= _SMALLEST_SPEEDUP < warm.low:
                 score = warm
                 notes.append("The gain is the warm one, so it holds only where inputs repeat.")
         gap = self._trade_off(curve) if is_cold_gain else None
         assumptions, losses = self._losses(is_cold_gain, has_trade_off=bool(gap))
         behaviour = BehaviourEvidence(assumptions=tuple(assumptions), gap=gap)
         said = (*losses, *notes), tuple(evidence)
-        return Measurement(score, 1.0, score.low > SMALLEST_GAIN, *said, behaviour, curve)
+        return Measurement(score, 1.0, score.low > _SMALLEST_SPEEDUP, *said, behaviour, curve)
 
     def _curve(self) -> tuple[SizePoint, ...]:
         smaller = self._with_role("curve")

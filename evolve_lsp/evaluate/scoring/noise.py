@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from evolve_lsp.core import units
 from evolve_lsp.core.records import Gap, GapKind, Measurement, Score
+from evolve_lsp.core.stats import SMALLEST_GAIN
 
 _CLEAR_GAIN, _CLEARLY_NONE, _TOO_WIDE = 1.10, 1.05, 1.15
 _NEXT_STEP = "Measure it again when the machine is idle, or give a steadier `bench` command."
@@ -15,7 +16,7 @@ def _is_beyond_noise(score: Score) -> bool:
 
     A 95% interval lies above the truth once in 40 times. One of twice the width hardly ever does.
     """
-    return score.low**2 > score.value
+    return score.low**2 / score.value > SMALLEST_GAIN
 
 
 async def settled(measure: Callable[[bool], Awaitable[Measurement]]) -> Measurement:

@@ -42,6 +42,11 @@ def test_a_set_up_counts_only_where_it_is_clearly_slower(first, gain):
     assert measured.score.value == pytest.approx(gain)
 
 
+@pytest.mark.parametrize(("ratio", "is_gain"), [(1.035, False), (1.06, True)])
+def test_a_gain_that_an_unused_variable_could_give_is_none(ratio, is_gain):
+    assert figures(LARGE, ratio=ratio).is_gain is is_gain
+
+
 def test_two_inputs_of_one_size_are_told_apart():
     first, second, *_ = figures(LARGE, LARGE).evidence
     assert second == first.replace(")`.", ")` (variant 2).")
@@ -73,4 +78,4 @@ def test_a_loss_on_another_shape_is_an_assumption_of_the_gain():
     measured = figures(LARGE, ("shape", 5000, MS, 3 * MS))
     assert measured.score.value == pytest.approx(2)
     [assumption] = measured.behaviour.assumptions
-    assert assumption.endswith("slower for `f(<list of 5000>)`.")
+    assert assumption.endswith("`f(<list of 5000>)`, taking 3 ms in place of 1 ms.")
