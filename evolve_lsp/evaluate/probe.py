@@ -126,10 +126,12 @@ class Probe:
             self._with_sound_imports.add(text)
 
     async def measure(
-        self, changes: ChangeSet, pairs: int, *, thorough: bool
+        self, changes: ChangeSet, pairs: int, *, thorough: bool, effort: int = 1
     ) -> commands.MeasureResult:
         """Measures both versions, and raises `Discard` if the candidate fails meanwhile."""
-        command = commands.MeasureCommand(name="measure", is_thorough=thorough, pairs=pairs)
+        command = commands.MeasureCommand(
+            name="measure", is_thorough=thorough, pairs=pairs, effort=effort
+        )
         return cast(commands.MeasureResult, await self._ask(command, changes))
 
     def _callers(self) -> list[str]:

@@ -40,12 +40,16 @@ class CallScorer:
         if not thorough:
             return await self._measure(changes, pairs, thorough=False)
         return await noise.settled(
-            lambda is_second: self._measure(changes, pairs * (1 + is_second), thorough=True)
+            lambda is_second: self._measure(
+                changes, pairs * (1 + is_second), thorough=True, effort=3 if is_second else 1
+            )
         )
 
-    async def _measure(self, changes: ChangeSet, pairs: int, *, thorough: bool) -> Measurement:
+    async def _measure(
+        self, changes: ChangeSet, pairs: int, *, thorough: bool, effort: int = 1
+    ) -> Measurement:
         async with machine_lock(alone=True):
-            report = await self._probe.measure(changes, pairs, thorough=thorough)
+            report = await self._probe.measure(changes, pairs, thorough=thorough, effort=effort)
         if not any(each["role"] == "scored" for each in report["inputs"]):
             raise OriginalFailed("The original failed on every input that was to be timed.")
         findings = self._probe.findings

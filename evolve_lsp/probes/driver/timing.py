@@ -45,7 +45,7 @@ class _WorkerPair(NamedTuple):
 
 
 def measure(backend: Backend, command: commands.MeasureCommand) -> commands.MeasureResult:
-    session = _TimingSession(backend, command["is_thorough"])
+    session = _TimingSession(backend, command["is_thorough"], command["effort"])
     pairs = [session.measure_pair(number) for number in range(command["pairs"])]
     return {
         "pairs": pairs,
@@ -62,9 +62,10 @@ def _both(original: float, rewrite: float) -> commands.BothVersions:
 
 
 class _TimingSession:
-    def __init__(self, backend: Backend, is_thorough: bool) -> None:
+    def __init__(self, backend: Backend, is_thorough: bool, effort: int) -> None:
         self._backend = backend
         self._is_thorough = is_thorough
+        self._effort = effort
         self._findings = StudyFindings.load(backend)
         assert self._findings.timed is not None
         self._case_set: CaseSet = self._findings.timed
@@ -221,6 +222,7 @@ class _TimingSession:
         rounds = (
             1 if timed.seconds > _SLOW_SECONDS else rounds if timed.is_scored else _SMALL_ROUNDS
         )
+        rounds *= self._effort if timed.is_scored else 1
         # The first round is thrown away: it loads code, and shows whether calls leave state.
         spare = int(timed.seconds < 0.1 or not is_cold)
         start = self._backend.rng.randrange(2)

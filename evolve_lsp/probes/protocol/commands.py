@@ -167,6 +167,8 @@ class MeasureCommand(TypedDict):
     name: Literal["measure"]
     is_thorough: bool
     pairs: int
+    effort: int
+    """How many times the usual rounds each scored input gets."""
 
 
 InputRole = Literal["scored", "tests", "shape", "curve"]
