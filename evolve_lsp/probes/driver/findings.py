@@ -163,6 +163,11 @@ class CaseSet:
         return sorted(working, key=lambda seed: -total(seed.hits))
 
     @property
+    def quick_working_seeds(self) -> list[Seed]:
+        quick = self.quick_seeds
+        return [seed for seed in self.working_seeds if seed in quick]
+
+    @property
     def has_grown(self) -> bool:
         return any(each.has_grown for each in self.workloads)
 

@@ -51,8 +51,7 @@ def add_costs(
     ]
     usual = case_set.usual_seeds
     cases = [case for _, case in large] or [seed.case() for seed in case_set.working_seeds[:3]]
-    working = [seed for seed in case_set.working_seeds if seed in case_set.quick_seeds]
-    jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in working[:15]]
+    jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in case_set.quick_working_seeds[:15]]
     warm = [each["seconds"] for each in worker.trials(jobs) if each["status"] == "ok"]
     times = sorted(warm or [seed.seconds for seed in usual])
     result["small_call_seconds"] = times[len(times) // 2] if times else None

@@ -87,7 +87,7 @@ class InputChoice:
         scored = [found for _, inputs in drawn for found in inputs]
         if not any(each.has_grown for each in workloads):
             return scored + self._like_the_tests()
-        seeds = [seed for seed in case_set.working_seeds if seed in case_set.quick_seeds]
+        seeds = case_set.quick_working_seeds
         small = self._timeable([seed.case() for seed in seeds[:_MOST_SEEDS]], "tests")
         if not (is_time and scored):
             return scored + small

@@ -8,7 +8,7 @@ from __future__ import annotations
 import datetime
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 from ..protocol.worker import JobReport, TrialJob
@@ -29,6 +29,8 @@ _LONGEST_RECORD = 6
 _ABSENT = Node("opaque", "nothing")
 _Group = Sequence[Any]
 """One part of an outcome, followed by the same part of that version's further outcomes."""
+_Edit = tuple[Node, str, object, object]
+"""What to put where: a node, which of its slots, the position or name, and the value."""
 
 
 class SteadyPair(NamedTuple):
@@ -76,10 +78,8 @@ class _Masker:
     def __init__(self) -> None:
         self.left_out: dict[str, None] = {}
         self.shuffled: set[int] = set()
-        self._edits: list[tuple[Node, str, object, object]] = []
-        """What to put where: a node, which of its slots, the position or name, and the value."""
-        self._varying: list[tuple[_Group, _Group]] = []
-        """Both versions' values at the place of each two edits."""
+        self._varying: list[tuple[_Group, _Group, list[_Edit]]] = []
+        """Both versions' values at each place that varies, and the edits that mask it."""
         self._visits: dict[int, int] = {}
         self._pairs: set[tuple[int, int]] = set()
         self._pending: list[tuple[_Group, _Group, str]] = []
@@ -90,10 +90,9 @@ class _Masker:
             self._children(*group)
 
     def apply(self) -> None:
-        shown = repeated_draws(self._varying)
-        for count, (node, slot, at, value) in enumerate(self._edits):
-            if count // 2 in shown:
-                continue
+        shown = repeated_draws([(old, new) for old, new, _ in self._varying])
+        masks = (edits for place, (*_, edits) in enumerate(self._varying) if place not in shown)
+        for node, slot, at, value in chain.from_iterable(masks):
             if slot == "extra":
                 node.extra = value
             elif slot != "named":
@@ -124,8 +123,8 @@ class _Masker:
             inner = _path(first, slot, at, path)
             if masked := self._masked(before, after, inner):
                 self.left_out[inner] = None
-                self._varying.append((before, after))
-                self._edits += [(old[0], slot, at, masked[0]), (new[0], slot, at, masked[1])]
+                edits = [(old[0], slot, at, masked[0]), (new[0], slot, at, masked[1])]
+                self._varying.append((before, after, edits))
 
     def _masked(self, old: _Group, new: _Group, path: str) -> tuple[object, object] | None:
         """Returns what takes the place of both values, or None if they stay."""
