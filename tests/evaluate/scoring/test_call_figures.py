@@ -78,4 +78,4 @@ def test_a_loss_on_another_shape_is_an_assumption_of_the_gain():
     measured = figures(LARGE, ("shape", 5000, MS, 3 * MS))
     assert measured.score.value == pytest.approx(2)
     [assumption] = measured.behaviour.assumptions
-    assert assumption.endswith("`f(<list of 5000>)`, taking 3 ms in place of 1 ms.")
+    assert assumption.endswith("slower for `f(<list of 5000>)`, taking 3 ms in place of 1 ms.")
