@@ -100,8 +100,10 @@ async def _feels_delay(
     if not (evaluator.probe and isinstance(evaluator.scorer, CallScorer)):
         return False
     for code in function.delayed:
+        changes = _changes(plan, code)
         try:
-            report = await evaluator.probe.measure(_changes(plan, code), 1, thorough=True)
+            await evaluator.probe.draw(changes, thorough=True)
+            report = await evaluator.probe.measure(changes, 1, thorough=True)
         except Discard as discard:
             row.said.append(f"With a delay: {discard.note}")
             return False

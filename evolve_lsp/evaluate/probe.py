@@ -125,6 +125,11 @@ class Probe:
             await self._ask(command, changes)
             self._with_sound_imports.add(text)
 
+    async def draw(self, changes: ChangeSet, *, thorough: bool) -> None:
+        """Draws the inputs that `measure` times from then on."""
+        async with self.workspace.lock_for_probe():
+            await self._ask(commands.DrawCommand(name="draw", is_thorough=thorough), changes)
+
     async def measure(
         self, changes: ChangeSet, pairs: int, *, thorough: bool, effort: int = 1
     ) -> commands.MeasureResult:
@@ -156,7 +161,7 @@ class Probe:
             return reply["result"]
         if command["name"] == "study":
             raise RunFailed(f"evolve-lsp could not study the target's calls: {reply['problem']}")
-        task = "measured" if command["name"] == "measure" else "compared"
+        task = "measured" if command["name"] in ("draw", "measure") else "compared"
         raise OriginalFailed(f"It could not be {task}, since {reply['problem']}.")
 
     async def _run(
@@ -164,7 +169,7 @@ class Probe:
     ) -> commands.DriverReply:
         workspace, path = self.workspace, self.scope.target.path
         root = workspace.root_of(workspace.candidate)
-        is_of_candidate = command["name"] in ("imports", "examine", "measure")
+        is_of_candidate = command["name"] in ("imports", "examine", "draw", "measure")
         request: commands.DriverRequest = {
             "command": command,
             "runtime": self.prober.probe_runtime(root),

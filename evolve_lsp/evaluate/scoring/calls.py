@@ -23,6 +23,7 @@ class CallScorer:
         self._probe = probe
         self._metric = metric
         self._has_workload = has_workload
+        self._has_shared_inputs = False
 
     async def prepare(self) -> Calibration:
         findings, metric = self._probe.findings, self._metric
@@ -37,6 +38,9 @@ class CallScorer:
 
     async def measure(self, changes: ChangeSet, *, thorough: bool) -> Measurement:
         pairs = _PAIRS[self._metric][thorough]
+        if thorough or not self._has_shared_inputs:
+            await self._probe.draw(changes, thorough=thorough)
+            self._has_shared_inputs |= not thorough
         if not thorough:
             return await self._measure(changes, pairs, thorough=False)
         return await noise.settled(
@@ -51,6 +55,7 @@ class CallScorer:
         async with machine_lock(alone=True):
             report = await self._probe.measure(changes, pairs, thorough=thorough, effort=effort)
         if not any(each["role"] == "scored" for each in report["inputs"]):
+            self._has_shared_inputs = False
             raise OriginalFailed("The original failed on every input that was to be timed.")
         findings = self._probe.findings
         is_tested = findings["is_recorded"] and not findings["has_cut_arguments"]

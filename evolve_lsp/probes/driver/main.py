@@ -8,7 +8,7 @@ import sys
 from ..protocol.commands import DriverCommand, DriverReply, DriverRequest, DriverResult
 from ..values import withholding
 from ..values.build import DEEPEST
-from . import behaviour, imports, study, timing
+from . import behaviour, imports, study, timed_inputs, timing
 from .backend import Backend
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
@@ -53,6 +53,8 @@ def _carry_out(backend: Backend, command: DriverCommand) -> DriverResult:
         return timing.measure(backend, command)
     if command["name"] == "imports":
         imports.check_imports(backend, command)
+    elif command["name"] == "draw":
+        timed_inputs.draw(backend, command)
     else:
         backend.record()
     return None

@@ -5,20 +5,20 @@ from __future__ import annotations
 import math
 import os
 import pickle
-from contextlib import suppress
 from typing import NamedTuple
 
 from ..inputs.shapes import shape_of
-from ..protocol.commands import InputRole, MeasuredInput
+from ..protocol.commands import DrawCommand, InputRole, MeasuredInput
 from ..protocol.worker import TimedJob, TrialJob
 from ..values import nodes
 from ..values.case_text import sketch
 from ..values.nodes import Node, kind_of
 from . import line_hits
-from .backend import Backend
+from .backend import VERSIONS, Backend, Variant
 from .coverage import Coverage
 from .findings import CaseRecipe, CaseSet, Seed, StudyFindings, Workload
 from .sizing import FULL_SECONDS, Sizing
+from .timed_workers import started
 from .worker_process import WorkerProcess
 
 _SLICE_SECONDS = 0.0003
@@ -50,37 +50,62 @@ class TimedInput(NamedTuple):
         return nodes.unpack(self.job["case"])
 
 
-class InputChoice:
-    def __init__(self, backend: Backend, findings: StudyFindings, case_set: CaseSet) -> None:
+class DrawnInputs(NamedTuple):
+    inputs: list[TimedInput]
+    """The scored inputs come first, and then the tests' own."""
+    misses_the_change: bool
+    lacks_growth: bool
+
+
+def draw(backend: Backend, command: DrawCommand) -> None:
+    findings, is_thorough = StudyFindings.load(backend), command["is_thorough"]
+    assert findings.timed is not None
+    variant = Variant(traces_memory=backend.request["metric"] == "memory")
+    versions = VERSIONS if is_thorough else VERSIONS[:1]
+    with started(backend, findings.timed, versions, backend.hash_seed(), variant) as workers:
+        for worker in workers.values():
+            worker.ready()
+            if slow := findings.timed.slow_set_up:
+                worker.make_first_call({"job": slow.job, "keeps_state": True})
+        choice = _InputChoice(backend, findings, findings.timed, workers["original"])
+        inputs = choice.fresh(workers["rewrite"]) if is_thorough else choice.shared()
+    with open(_file(backend, is_thorough), "wb") as file:
+        pickle.dump(DrawnInputs(inputs, choice.misses_the_change, choice.lacks_growth), file)
+
+
+def last_drawn(backend: Backend, is_thorough: bool) -> DrawnInputs:
+    with open(_file(backend, is_thorough), "rb") as file:
+        drawn: DrawnInputs = pickle.load(file)
+    return drawn
+
+
+def _file(backend: Backend, is_thorough: bool) -> str:
+    return os.path.join(
+        backend.request["folder"], "fresh-inputs" if is_thorough else "shared-inputs"
+    )
+
+
+class _InputChoice:
+    def __init__(
+        self, backend: Backend, findings: StudyFindings, case_set: CaseSet, original: WorkerProcess
+    ) -> None:
         self._backend = backend
         self._findings = findings
         self._case_set = case_set
-        self._worker: WorkerProcess
-        """The original's worker."""
+        self._worker = original
         self._changed: frozenset[int] = frozenset()
         """The original's lines that the rewrite changes, if the inputs are drawn for it alone."""
-        self.has_slow_tests = len(case_set.quick_seeds) < len(case_set.usual_seeds)
         self.misses_the_change = self.lacks_growth = False
 
-    def shared(self, original: WorkerProcess) -> list[TimedInput]:
-        """Returns the one draw of inputs on which a search's scores are taken, so they compare."""
-        path = os.path.join(self._backend.request["folder"], "shared-inputs")
-        with suppress(FileNotFoundError), open(path, "rb") as file:
-            return list(pickle.load(file))
-        self._worker = original
+    def shared(self) -> list[TimedInput]:
+        """Draws the inputs on which all of a search's scores are taken, so that they compare."""
         scored = (each for each in self._case_set.workloads if each.is_scored)
         inputs = [found for each in scored for found in self._drawn(each, each.factor)]
-        if not self._case_set.has_grown:
-            inputs += self._like_the_tests()
-        if inputs:
-            with open(path + ".new", "wb") as output:
-                pickle.dump(inputs, output)
-            os.replace(path + ".new", path)
-        return inputs
+        return inputs if self._case_set.has_grown else inputs + self._like_the_tests()
 
-    def fresh(self, original: WorkerProcess, rewrite: WorkerProcess) -> list[TimedInput]:
-        """Draws the inputs that confirm one rewrite, with the scored ones and the tests' first."""
-        self._worker, self._changed = original, Coverage(self._backend).changed_lines()
+    def fresh(self, rewrite: WorkerProcess) -> list[TimedInput]:
+        """Draws the inputs that confirm one rewrite."""
+        self._changed = Coverage(self._backend).changed_lines()
         case_set, workloads = self._case_set, self._running_the_change()
         is_time = self._backend.request["metric"] != "memory"
         drawn = [(w, self._drawn(w, w.full_factor if is_time else w.factor)) for w in workloads]

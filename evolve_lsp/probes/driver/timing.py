@@ -7,7 +7,6 @@ import os
 import statistics
 import sys
 import time
-from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..protocol import commands
@@ -18,7 +17,8 @@ from ..values.case_text import show_case
 from . import set_up, verdicts
 from .backend import UNCHANGED, VERSIONS, Backend, Variant, VersionName
 from .findings import CaseSet, StudyFindings
-from .timed_inputs import InputChoice, TimedInput
+from .timed_inputs import TimedInput, last_drawn
+from .timed_workers import started
 from .verdicts import Rejected
 from .volatility import steady_parts, under_other_conditions
 from .worker_process import WorkerFailed, WorkerProcess
@@ -45,15 +45,18 @@ class _WorkerPair(NamedTuple):
 
 
 def measure(backend: Backend, command: commands.MeasureCommand) -> commands.MeasureResult:
-    session = _TimingSession(backend, command["is_thorough"], command["effort"])
+    case_set = StudyFindings.load(backend).timed
+    assert case_set is not None
+    drawn = last_drawn(backend, command["is_thorough"])
+    session = _TimingSession(backend, command, case_set, drawn.inputs)
     pairs = [session.measure_pair(number) for number in range(command["pairs"])]
     return {
         "pairs": pairs,
-        "inputs": [each.summary for each in session.inputs],
+        "inputs": [each.summary for each in drawn.inputs],
         "queries": session.queries,
-        "has_slow_tests": session.choice.has_slow_tests,
-        "misses_the_change": session.choice.misses_the_change,
-        "lacks_growth": session.choice.lacks_growth,
+        "has_slow_tests": len(case_set.quick_seeds) < len(case_set.usual_seeds),
+        "misses_the_change": drawn.misses_the_change,
+        "lacks_growth": drawn.lacks_growth,
     }
 
 
@@ -62,16 +65,19 @@ def _both(original: float, rewrite: float) -> commands.BothVersions:
 
 
 class _TimingSession:
-    def __init__(self, backend: Backend, is_thorough: bool, effort: int) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        command: commands.MeasureCommand,
+        case_set: CaseSet,
+        inputs: list[TimedInput],
+    ) -> None:
         self._backend = backend
-        self._is_thorough = is_thorough
-        self._effort = effort
-        self._findings = StudyFindings.load(backend)
-        assert self._findings.timed is not None
-        self._case_set: CaseSet = self._findings.timed
+        self._is_thorough = command["is_thorough"]
+        self._effort = command["effort"]
+        self._case_set = case_set
         self._is_memory = backend.request["metric"] == "memory"
-        self.choice = InputChoice(backend, self._findings, self._case_set)
-        self.inputs: list[TimedInput] = []
+        self._inputs = inputs
         self.queries: commands.BothVersions | None = None
         self._quick_call: FirstCall | None = None
         self._checks_with_state = False
@@ -80,23 +86,11 @@ class _TimingSession:
 
     def measure_pair(self, number: int) -> commands.PairResult:
         """Measures in two new workers, which share a hash seed and start in random order."""
-        backend, held_at = self._backend, self._case_set.held_at
-        hash_seed, variant = backend.hash_seed(), Variant(traces_memory=self._is_memory)
-        with ExitStack() as stack:
-            workers = {}
-            for version in backend.rng.sample(VERSIONS, 2):
-                worker = backend.start_worker(version, held_at, hash_seed, variant)
-                workers[version] = stack.enter_context(worker)
-                if held_at:
-                    worker.ready()
+        backend, variant = self._backend, Variant(traces_memory=self._is_memory)
+        hash_seed, versions = backend.hash_seed(), backend.rng.sample(VERSIONS, 2)
+        with started(backend, self._case_set, versions, hash_seed, variant) as workers:
             pair = _WorkerPair(workers["original"], workers["rewrite"])
-            try:
-                return self._measure(pair, number, hash_seed)
-            except WorkerFailed as failure:
-                if failure.worker is not pair.rewrite:
-                    raise
-                note = f"While it is measured, the rewrite {failure}."
-                raise Rejected("timeout" if failure.is_late else "score", note) from None
+            return self._measure(pair, number, hash_seed)
 
     def _measure(self, pair: _WorkerPair, number: int, hash_seed: int) -> commands.PairResult:
         old, new = (worker.ready() for worker in pair)
@@ -111,14 +105,11 @@ class _TimingSession:
         slow = self._case_set.slow_set_up
         if slow:
             first = pair.original.make_first_call({"job": slow.job, "keeps_state": True})
-        if not self.inputs:
-            choice = self.choice
-            self.inputs = choice.fresh(*pair) if self._is_thorough else choice.shared(pair.original)
         # Before its set-up, as when it was compared, or it could be wrong from the second call on.
         is_checked = number == 0 and self._case_set.is_steady
         expected = self._outcomes(pair.rewrite, self._main_inputs if is_checked else [])
         if expected and "queries" in expected[0]:
-            [before] = self._outcomes(pair.original, self.inputs[:1])
+            [before] = self._outcomes(pair.original, self._inputs[:1])
             counts = before.get("queries", 0), expected[0]["queries"]
             self.queries = _both(*counts) if any(counts) else None
         if slow:
@@ -133,11 +124,11 @@ class _TimingSession:
             self._plan_quick_call(pair, hash_seed)
         if self._quick_call:
             pair.make_first_call(self._quick_call)
-        inputs = self.inputs if number < _FULL_PAIRS else self._main_inputs
+        inputs = self._inputs if number < _FULL_PAIRS else self._main_inputs
         self._prepare(pair, inputs, number)
         result["cold"] = [self._slices(pair, at, True) for at in range(len(inputs))]
         if self._backend.request["allow_cache"]:
-            scored = [at for at, each in enumerate(self.inputs) if each.is_scored]
+            scored = [at for at, each in enumerate(self._inputs) if each.is_scored]
             result["warm"] = [self._slices(pair, at, False) for at in scored]
         self._check_results(pair, expected)
         if expected and self._quick_call and self._checks_with_state:
@@ -148,17 +139,17 @@ class _TimingSession:
     @property
     def _main_inputs(self) -> list[TimedInput]:
         """The inputs that a verdict rests on. They come first."""
-        return [each for each in self.inputs if each.role in ("scored", "tests")]
+        return [each for each in self._inputs if each.role in ("scored", "tests")]
 
     def _outcomes(self, worker: WorkerProcess, inputs: list[TimedInput]) -> list[JobReport]:
         jobs: list[TrialJob] = [{**each.job, "wants": "outcome", "times": 1} for each in inputs]
         return worker.trials(jobs, self._case_set.is_alone, losses=1)
 
     def _peaks(self, pair: _WorkerPair) -> list[commands.BothVersions]:
-        scored = [each for each in self.inputs if each.is_scored]
+        scored = [each for each in self._inputs if each.is_scored]
         if not self._is_memory:
             # Tracing is slow, so the note on memory may come from a smaller size.
-            curve = (each for each in self.inputs[::-1] if each.role == "curve")
+            curve = (each for each in self._inputs[::-1] if each.role == "curve")
             scored = [each for each in (*scored, *curve) if each.seconds < _SLOW_SECONDS][:2]
         jobs = [each.job for each in scored]
         jobs = [{**job, "wants": "memory", "seconds": 5 * job["seconds"]} for job in jobs]
@@ -215,8 +206,8 @@ class _TimingSession:
                 worker.pin(processors[number % len(processors)])
 
     def _slices(self, pair: _WorkerPair, at: int, is_cold: bool) -> commands.CallTimes:
-        timed = self.inputs[at]
-        share = _PAIR_SECONDS / sum(each.is_scored for each in self.inputs)
+        timed = self._inputs[at]
+        share = _PAIR_SECONDS / sum(each.is_scored for each in self._inputs)
         rounds = int(share / (timed.seconds * timed.timed["calls"] + len(timed.job["case"]) * 2e-8))
         rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, rounds))
         rounds = (
@@ -247,7 +238,7 @@ class _TimingSession:
     def _check_results(self, pair: _WorkerPair, expected: list[JobReport]) -> None:
         """Rejects a rewrite that gives other results while it is timed than while compared."""
         worker, is_alone = pair.rewrite, self._case_set.is_alone
-        for at, (timed, before) in enumerate(zip(self.inputs, expected)):
+        for at, (timed, before) in enumerate(zip(self._inputs, expected)):
             request: SliceRequest = {"index": at, "is_cold": True, "is_alone": is_alone}
             after = worker.timed_outcome(request)
             case = timed.case()

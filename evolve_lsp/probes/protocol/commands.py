@@ -161,8 +161,16 @@ class ExamineResult(TypedDict):
     gap: EvidenceGap | None
 
 
+class DrawCommand(TypedDict):
+    """Draws the inputs that later measurements time, and keeps them in the run's folder."""
+
+    name: Literal["draw"]
+    is_thorough: bool
+    """Whether they are for this candidate alone, or else for all of a search's candidates."""
+
+
 class MeasureCommand(TypedDict):
-    """Measures both versions in fresh pairs of processes."""
+    """Measures both versions in fresh pairs of processes, on the inputs that were drawn last."""
 
     name: Literal["measure"]
     is_thorough: bool
@@ -232,7 +240,9 @@ class MeasureResult(_RequiredOfMeasure, total=False):
     """Whether the rewrite changes a loop that no larger input could be made to run."""
 
 
-DriverCommand = Union[RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, MeasureCommand]
+DriverCommand = Union[
+    RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, DrawCommand, MeasureCommand
+]
 DriverResult = Union[StudyResult, ExamineResult, MeasureResult, None]
 
 

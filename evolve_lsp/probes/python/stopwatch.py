@@ -6,14 +6,15 @@ import gc
 import io
 import pickle
 import sys
+from functools import partial
 from itertools import groupby
-from operator import methodcaller
 
 from ..protocol.table import PackedTable
 from ..values.build import DEEPEST, CallStep, CaseBuilder, EarlierResult
 from .calling import SETTLED, failures, perform, settle
 from .clocks import real_time, usage, without_preemption
 from .forks import limit_time
+from .method_loop import fits_loop, method_loop
 from .outcome_capture import OutcomeCapture
 from .target import LoadedTarget
 
@@ -111,41 +112,16 @@ def _in_a_row(entry: Function, cases: list[list[CallStep]], take: int) -> float:
 def _in_turn(entry: Function, steps: list[CallStep], take: int) -> float:
     """Times a sequence of calls, most of them in a tight loop, since a method may be very quick."""
     needed = {each.step for step in steps for each in step.values if type(each) is EarlierResult}
-
-    def is_plain(step: CallStep) -> bool:
-        earlier = [each for each in step.values if type(each) is EarlierResult]
-        is_on_result = step.how == "method" and earlier == step.args[:1]
-        return is_on_result and earlier[0].part is None and step.number not in needed
-
     made: dict[int, object] = {}
     seconds = 0.0
-    for are_plain, run in groupby(steps, is_plain):
+    for fit, run in groupby(steps, lambda step: step.number not in needed and fits_loop(step)):
         group = list(run)
-        calls = [_method_call(step, made) for step in group if are_plain]
+        general = partial(perform, entry, group, take, False, made)
+        make_calls = method_loop(group, made, entry, take) if fit else general
         before, started = usage(), real_time()
-        if are_plain:
-            _call_methods(calls, entry, take)
-        else:
-            perform(entry, group, take, False, made)
+        make_calls()
         seconds += without_preemption(real_time() - started, before)
     return seconds
-
-
-def _method_call(step: CallStep, made: dict[int, object]) -> tuple[methodcaller, object]:
-    """Leaves the lookup of the method to the timed call, since a class can do work in it."""
-    owner, *args = step.args
-    assert isinstance(owner, EarlierResult)
-    return methodcaller(step.name, *args, **step.kwargs), made.get(owner.step)
-
-
-def _call_methods(calls: list[tuple[methodcaller, object]], entry: Function, take: int) -> None:
-    for call, owner in calls:
-        try:
-            result = call(owner)
-            if type(result) not in SETTLED and type(result) is not entry:
-                settle(result, take, False)
-        except (Exception, SystemExit):  # noqa: BLE001 - the comparison judges what it raises
-            continue
 
 
 def _cloner(builder: CaseBuilder) -> Callable[[], list[CallStep]]:

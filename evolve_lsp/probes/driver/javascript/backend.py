@@ -115,7 +115,7 @@ class JavaScriptBackend(Backend):
             "traced_modules": self._project["traced_modules"] if is_traced else {},
             "own_callees": [each for each in facts["callees"] if each not in shared],
             "clock": self.settings.clock,
-            "is_timed": request["command"]["name"] == "measure",
+            "is_timed": request["command"]["name"] in ("draw", "measure"),
             "has_hung": False,
             "lowered": [(n + by, LOWERED_THRESHOLD + by) for n in variant.lowered for by in _NEAR],
             "class_files": self.settings.class_files,

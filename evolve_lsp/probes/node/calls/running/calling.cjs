@@ -68,12 +68,11 @@ function* settle(result, take) {
 
 /**
  * @param {ModuleRegistry} registry @param {Step[]} steps @param {number} take
+ * @param {unknown[]} made The results of earlier steps.
  * @returns {Work<unknown[]>} Each step's result, or what it `JsRaised`.
  */
-function* perform({ target, facts }, steps, take) {
+function* perform({ target, facts }, steps, take, made = []) {
   const results = [];
-  /** @type {unknown[]} */
-  const made = [];
   for (const step of steps) {
     try {
       const result = (made[step.number] = call(target, facts.is_class, step, made));

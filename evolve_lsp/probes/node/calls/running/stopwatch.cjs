@@ -1,8 +1,10 @@
 "use strict";
 // Times slices of calls. Every call gets new objects, and the state that the first one had.
 
+const { JsEarlierResult } = require("../values/build.cjs");
 const { failures, isPending, perform, settle } = require("./calling.cjs");
 const { finish, startClock } = require("./deadline.cjs");
+const { fitsLoop, methodLoop } = require("./method_loop.cjs");
 const { JsOutcomeCapture } = require("./outcome_capture.cjs");
 
 /** Each input is warmed for so much time in calls, unless building them takes too long. */
@@ -73,11 +75,12 @@ class JsStopwatch {
   /** @param {Step[]} steps @param {number} take @returns {Work<number>} */
   *one(steps, take) {
     this.version.enter(steps);
+    if (steps.length > 1) return yield* inTurn(this.version, steps, take);
     const elapsed = startClock();
     const results = yield* perform(this.version, steps, take);
     results.forEach(consume);
     const seconds = elapsed();
-    if (steps.length === 1) rethrow(results);
+    rethrow(results);
     return seconds;
   }
 
@@ -103,6 +106,35 @@ class JsStopwatch {
     const observation = new JsOutcomeCapture(version, [builder], job.take, Infinity);
     return observation.table(observation.row("results", null, null, results));
   }
+}
+
+/**
+ * Times a sequence of calls, most of them in a tight loop, since a method may be very quick.
+ * @param {JsLoadedTarget} version @param {Step[]} steps @param {number} take @returns {Work<number>}
+ */
+function* inTurn(version, steps, take) {
+  const { target, facts } = version;
+  const values = steps.flatMap((step) => step.args);
+  const needed = new Set(values.filter((v) => v instanceof JsEarlierResult).map((v) => v.step));
+  const fit = steps.map((step) => !needed.has(step.number) && fitsLoop(step));
+  /** @param {unknown} result @returns {boolean} */
+  const isDone = (result) => {
+    consume(result);
+    return !isPending(result) || (facts.is_class && result instanceof target);
+  };
+  /** @type {unknown[]} */
+  const made = [];
+  let seconds = 0;
+  for (let start = 0, end = 0; start < steps.length; start = end) {
+    while (fit[end] === fit[start]) end++;
+    const group = steps.slice(start, end);
+    const callFrom = fit[start] && methodLoop(group, made);
+    const elapsed = startClock();
+    if (!callFrom) (yield* perform(version, group, take, made)).forEach(consume);
+    else for (let at = 0; (at = callFrom(at, isDone)) >= 0; ) yield* settle(sink.result, take);
+    seconds += elapsed();
+  }
+  return seconds;
 }
 
 /** @param {Function} target @param {Step[]} steps @param {number} take @returns {Work<number>} */
