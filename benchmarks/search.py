@@ -13,7 +13,8 @@ from typing import Protocol
 
 from benchmarks.landscapes import ARMS, LANDSCAPES, Landscape, Program, simulated_reply
 from evolve_lsp.core.errors import Reason
-from evolve_lsp.core.records import Baseline, Iteration, Metric, Move, Operator, Score, Sketch
+from evolve_lsp.core.iterations import Iteration, Move, Operator, Sketch
+from evolve_lsp.core.measurements import Baseline, Metric, Score
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.search.policy import SearchPolicy
 from evolve_lsp.settings.search_table import parse_search

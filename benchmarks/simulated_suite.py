@@ -9,7 +9,8 @@ from pathlib import Path
 
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard
-from evolve_lsp.core.records import HeldOutResult, Iteration, Operator
+from evolve_lsp.core.iterations import Iteration, Operator
+from evolve_lsp.core.records import HeldOutResult
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Trial
 from evolve_lsp.evaluate.suites import tasks

@@ -21,7 +21,7 @@ from evolve_lsp.app.evaluators.function import open_function
 from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.plan import make_plan
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.records import Measurement
+from evolve_lsp.core.measurements import Measurement
 from evolve_lsp.evaluate.private_data import OutputFilter
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.context import gather

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from evolve_lsp.app.runs import models
+from evolve_lsp.core.costs import Charge, Cost, unsettled_usd
 from evolve_lsp.core.errors import ModelDown
 from evolve_lsp.core.model_catalogue import RULES
 from evolve_lsp.core.protocols import Prompt
-from evolve_lsp.core.records import Charge, Cost, unsettled_usd
 from evolve_lsp.propose.budget import Budget
 from evolve_lsp.propose.byte_escapes import sendable
 from evolve_lsp.propose.caller import Caller, ask_any

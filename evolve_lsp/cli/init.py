@@ -20,9 +20,9 @@ from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.cli import selection
 from evolve_lsp.cli.init_questions import Questioner
 from evolve_lsp.cli.terminal import Terminal
+from evolve_lsp.core.costs import Cost
 from evolve_lsp.core.errors import SHOWN, OverBudget, RunFailed, explained
 from evolve_lsp.core.model_catalogue import RULES
-from evolve_lsp.core.records import Cost
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.text import tail
 from evolve_lsp.settings.layers import resolve

@@ -5,7 +5,9 @@ import textwrap
 from evolve_lsp.app.present import credit, results, suite_results
 from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
-from evolve_lsp.core.records import BehaviourEvidence, Best, Iteration, Job, Metric, RunRecord
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import BehaviourEvidence, Metric
+from evolve_lsp.core.records import Best, Job, RunRecord
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.search import lessons

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import SizePoint
+from evolve_lsp.core.measurements import SizePoint
 
 _STEEPEST = 4.5
 _CLEAR = 1.1

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evolve_lsp.core.records import Baseline, Best, Cost, Iteration, RunRecord
+from evolve_lsp.core.costs import Cost
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Baseline
+from evolve_lsp.core.records import Best, RunRecord
 
 
 class Event:

@@ -1,6 +1,6 @@
 """What a run aims for when nobody said."""
 
-from evolve_lsp.core.records import Metric
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.target import Target
 
 USUAL_GOAL = "optimize code efficiency"

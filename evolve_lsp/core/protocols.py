@@ -5,14 +5,17 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from evolve_lsp.core import records
 from evolve_lsp.core.changes import ChangeSet, Scope
+from evolve_lsp.core.costs import Cost
 from evolve_lsp.core.health import Health
+from evolve_lsp.core.iterations import Iteration, Lesson, Move, Reply, Sketch, Topic
+from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Measurement
+from evolve_lsp.core.records import Best, SuiteState
 from evolve_lsp.core.trials import Pair
 
 Bill = Callable[[float | None], None]
 """Takes what a request cost in US dollars; None if its price is unknown."""
-OnEarlyBaseline = Callable[[records.Baseline], None]
+OnEarlyBaseline = Callable[[Baseline], None]
 """Takes a first baseline, if the original is sound but the final one has to wait for a model."""
 
 
@@ -52,11 +55,11 @@ class Model(Protocol):
 class SearchProgress:
     """The search so far."""
 
-    baseline: records.Baseline
-    history: Sequence[records.Iteration]
-    lessons: Sequence[records.Lesson]
+    baseline: Baseline
+    history: Sequence[Iteration]
+    lessons: Sequence[Lesson]
     changes_of: Callable[[int], ChangeSet]
-    leaders: Sequence[records.Iteration]
+    leaders: Sequence[Iteration]
     """The few iterations with the highest scores, the highest first."""
 
 
@@ -64,7 +67,7 @@ class SearchProgress:
 class ProposalRequest:
     """What the search asks of an arm."""
 
-    move: records.Move
+    move: Move
     progress: SearchProgress
     inspirations: tuple[int, ...] = ()
     turn: int = 0
@@ -84,12 +87,12 @@ class Arm(Protocol):
     @property
     def health(self) -> Health: ...
 
-    async def propose(self, request: ProposalRequest) -> records.Reply | None:
+    async def propose(self, request: ProposalRequest) -> Reply | None:
         """Returns a reply, or None if none came. `health` then says when to ask again."""
 
 
 class SearchAdviser(Protocol):
-    async def teach(self, topic: records.Topic, progress: SearchProgress) -> tuple[str, ...]:
+    async def teach(self, topic: Topic, progress: SearchProgress) -> tuple[str, ...]:
         """Returns the lines of a `Lesson`, or none if no model gave any."""
 
 
@@ -99,7 +102,7 @@ class Candidate:
     summary: str
     fingerprint: str
     """A digest that is equal for candidates that differ only in layout and comments."""
-    sketch: records.Sketch | None = None
+    sketch: Sketch | None = None
 
 
 class Proposer(Protocol):
@@ -109,7 +112,7 @@ class Proposer(Protocol):
     @property
     def search_adviser(self) -> SearchAdviser | None: ...
 
-    def read(self, reply: records.Reply, parent: ChangeSet) -> Candidate:
+    def read(self, reply: Reply, parent: ChangeSet) -> Candidate:
         """Turns a reply into a candidate. Raises `Discard` if it does not apply."""
 
     def describe(self, changes: ChangeSet, summary: str) -> Candidate: ...
@@ -124,19 +127,19 @@ class Evaluator(ABC):
     """Whether the search, and so a later prompt, may learn how a confirmation went."""
 
     @abstractmethod
-    async def prepare(self, on_early_baseline: OnEarlyBaseline | None = None) -> records.Baseline:
+    async def prepare(self, on_early_baseline: OnEarlyBaseline | None = None) -> Baseline:
         """Checks and measures the original. Raises `BadInput` if it cannot be evolved."""
 
     @abstractmethod
-    async def evaluate(self, changes: ChangeSet) -> records.Measurement:
+    async def evaluate(self, changes: ChangeSet) -> Measurement:
         """Checks and scores a candidate well enough to steer the search."""
 
     @abstractmethod
-    async def confirm(self, changes: ChangeSet) -> records.Measurement:
+    async def confirm(self, changes: ChangeSet) -> Measurement:
         """Checks in full and measures afresh: the only figures that are reported."""
 
     @abstractmethod
-    async def check_behaviour(self, changes: ChangeSet) -> records.BehaviourEvidence:
+    async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
         """Runs every check but the gain. It needs no `prepare`."""
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
@@ -164,46 +167,46 @@ class TrialStore(Protocol):
 
     def add_pair(self, subject: str, pair: Pair) -> None: ...
 
-    def suite(self) -> records.SuiteState | None: ...
+    def suite(self) -> SuiteState | None: ...
 
-    def set_suite(self, state: records.SuiteState) -> None: ...
+    def set_suite(self, state: SuiteState) -> None: ...
 
 
 class Store(Protocol):
     """A run's records. Every change is on disk when its call returns."""
 
-    def iterations(self) -> list[records.Iteration]: ...
+    def iterations(self) -> list[Iteration]: ...
 
     def scope(self) -> Scope: ...
 
     def changes(self, iteration: int) -> ChangeSet:
         """Returns an iteration's candidate. Iteration 0 is the original."""
 
-    def waiting_replies(self) -> dict[int, records.Reply]:
+    def waiting_replies(self) -> dict[int, Reply]:
         """Returns the replies that were stored and never evaluated, by id."""
 
-    def add_reply(self, reply: records.Reply) -> int: ...
+    def add_reply(self, reply: Reply) -> int: ...
 
     def add_iteration(
-        self, iteration: records.Iteration, changes: ChangeSet | None, reply_id: int
+        self, iteration: Iteration, changes: ChangeSet | None, reply_id: int
     ) -> None: ...
 
-    def update_iteration(self, iteration: records.Iteration) -> None: ...
+    def update_iteration(self, iteration: Iteration) -> None: ...
 
-    def lessons(self) -> list[records.Lesson]: ...
+    def lessons(self) -> list[Lesson]: ...
 
-    def add_lesson(self, lesson: records.Lesson) -> None: ...
+    def add_lesson(self, lesson: Lesson) -> None: ...
 
-    def cost(self) -> records.Cost: ...
+    def cost(self) -> Cost: ...
 
-    def baseline(self) -> records.Baseline | None: ...
+    def baseline(self) -> Baseline | None: ...
 
-    def set_baseline(self, baseline: records.Baseline) -> None: ...
+    def set_baseline(self, baseline: Baseline) -> None: ...
 
-    def best(self) -> records.Best | None: ...
+    def best(self) -> Best | None: ...
 
-    def set_best(self, best: records.Best | None) -> None: ...
+    def set_best(self, best: Best | None) -> None: ...
 
-    def unconfirmed(self) -> records.Best | None: ...
+    def unconfirmed(self) -> Best | None: ...
 
-    def set_unconfirmed(self, leader: records.Best | None) -> None: ...
+    def set_unconfirmed(self, leader: Best | None) -> None: ...

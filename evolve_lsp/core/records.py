@@ -1,34 +1,21 @@
-"""What a run produces."""
+"""What is known about a run."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from evolve_lsp.core.errors import Reason
+from evolve_lsp.core.costs import Charge, Cost
+from evolve_lsp.core.iterations import (
+    Iteration,
+    Lesson,
+)
+from evolve_lsp.core.measurements import (
+    Baseline,
+    Measurement,
+    Metric,
+    Score,
+)
 from evolve_lsp.core.target import Target
-
-
-class Metric(StrEnum):
-    TIME = "time"
-    MEMORY = "memory"
-    JUDGE = "judge"
-    EVAL = "eval"
-    SUITE = "suite"
-    """The mean over a suite's tasks of the candidate's score less the original's."""
-
-    @property
-    def is_ratio(self) -> bool:
-        """Whether a score is the original's figure over the candidate's."""
-        return self in (Metric.TIME, Metric.MEMORY)
-
-
-class Operator(StrEnum):
-    DIFF = "diff"
-    FULL = "full"
-    CROSSOVER = "crossover"
-    FIX = "fix"
 
 
 class State(StrEnum):
@@ -55,203 +42,6 @@ class Decision(StrEnum):
 
 
 @dataclass(frozen=True)
-class Score:
-    """An estimate inside its interval. Higher is better."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def exact(cls, value: float) -> "Score":
-        return cls(value, value, value)
-
-
-@dataclass(frozen=True)
-class Baseline:
-    """The original, checked and measured."""
-
-    metric: Metric
-    score: float
-    summary: str
-    workspace: str
-    """A digest of the files that the original was measured with."""
-    briefing: str = ""
-    """What a model should know about the measurement."""
-
-
-class BehaviourCheck(StrEnum):
-    """The strongest check that a rewrite's answers had."""
-
-    COMPARISON = "comparison"
-    TESTS = "tests"
-    EVAL = "eval"
-    NOTHING = "nothing"
-
-
-@dataclass(frozen=True)
-class ChangeCoverage:
-    """How much of the changed code the compared inputs tested."""
-
-    changed_lines: int
-    lines_reached: int
-    changed_branches: int
-    branches_reached: int
-    faults_planted: int
-    faults_exposed: int
-
-
-class GapKind(StrEnum):
-    UNTESTED = "untested"
-    TRADE_OFF = "trade-off"
-    NOISE = "too-noisy"
-    NO_WORKLOAD = "no-workload"
-
-
-@dataclass(frozen=True)
-class Gap:
-    """Why the evidence cannot carry a verdict, and the one step that would mend that."""
-
-    reason: str
-    next_step: str
-    kind: GapKind = GapKind.UNTESTED
-
-
-@dataclass(frozen=True)
-class BehaviourEvidence:
-    """How far the checks vouch for a rewrite and its gain. A task or a suite has only a score."""
-
-    checked_by: BehaviourCheck | None = None
-    assumptions: tuple[str, ...] = ()
-    """The differences and losses on inputs that the project does not show, a sentence each."""
-    coverage: ChangeCoverage | None = None
-    gap: Gap | None = None
-    """The gap that makes the evidence inconclusive."""
-    accepted_gap: Gap | None = None
-    """The gap that `allow-untested` lets pass."""
-
-
-@dataclass(frozen=True)
-class SizePoint:
-    """The seconds that a call of each version takes on an input of one size."""
-
-    size: int
-    original: float
-    rewrite: float
-
-    @property
-    def gain(self) -> float:
-        return self.original / self.rewrite
-
-
-@dataclass(frozen=True)
-class Measurement:
-    """One candidate against the original."""
-
-    score: Score
-    baseline_score: float
-    is_gain: bool
-    """Whether the whole interval clears the baseline."""
-    notes: tuple[str, ...] = ()
-    """What a reviewer should see beside the diff."""
-    evidence: tuple[str, ...] = ()
-    """What was checked, and how."""
-    behaviour: BehaviourEvidence = BehaviourEvidence()
-    curve: tuple[SizePoint, ...] = ()
-    """The times by ascending size, if the input could be grown."""
-
-
-@dataclass(frozen=True)
-class Move:
-    """What the search asks for. Parent 0 is the original."""
-
-    operator: Operator
-    parent: int
-    island: int = 0
-    mate: int | None = None
-    """The second parent of a crossover."""
-    strategy: int | None = None
-    """The version of the prompt's strategy paragraph, from 0. None for an arm with no prompt."""
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What one call of a model gave."""
-
-    text: str
-    usd: float | None = 0.0
-    failure: str | None = None
-    """Why the text cannot be used: a refusal, say."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    """An arm's answer to a move, as it came."""
-
-    model: str
-    move: Move
-    answer: Answer
-
-
-@dataclass(frozen=True)
-class Sketch:
-    """What the novelty check remembers of a candidate."""
-
-    minhash: tuple[int, ...]
-    unnamed: str
-    """A digest that is blind to the names of local variables."""
-    unordered: str
-    """A digest that is blind to the order of the statements in each block."""
-
-
-class Topic(StrEnum):
-    """What a model is asked about the search itself."""
-
-    SCRATCHPAD = "scratchpad"
-    STRATEGY = "strategy"
-
-
-@dataclass(frozen=True)
-class Lesson:
-    topic: Topic
-    after: int
-    """How many iterations the lesson was drawn from."""
-    lines: tuple[str, ...]
-    """The recommendations, or the one paragraph. Empty if the reply held none."""
-
-
-@dataclass(frozen=True)
-class Iteration:
-    """One attempt, numbered from 1. Parent 0 is the original."""
-
-    number: int
-    model: str
-    operator: Operator
-    parent: int
-    summary: str
-    score: Score | None = None
-    reason: Reason | None = None
-    note: str = ""
-    changed_lines: int = 0
-    fingerprint: str | None = None
-    """The candidate's digest, or None if the reply gave no candidate."""
-    island: int = 0
-    mate: int | None = None
-    strategy: int | None = None
-    usd: float | None = 0.0
-    sketch: Sketch | None = None
-
-    @property
-    def kept(self) -> bool:
-        return self.reason is None
-
-    @property
-    def followed(self) -> int | None:
-        """The strategy paragraph that the prompt held. The prompt for a fix holds none."""
-        return None if self.operator is Operator.FIX else self.strategy
-
-
-@dataclass(frozen=True)
 class Best:
     """A leader that was checked in full, with the fresh measurement that shows its gain."""
 
@@ -261,41 +51,6 @@ class Best:
     """The iterations whose changes it holds, oldest first."""
     paths: tuple[str, ...] = ()
     """The files that it changes. A run from an earlier version does not list them."""
-
-
-@dataclass(frozen=True)
-class Charge:
-    """One request to a model."""
-
-    model: str
-    purpose: str
-    usd: float | None
-    """The request's cost, or None if the model's price is unknown."""
-    is_settled: bool = True
-    """Whether the bill has come. Till then `usd` is an estimate that counts against `max-cost`."""
-
-
-def unsettled_usd(charges: Iterable[Charge]) -> float:
-    return math.fsum(charge.usd or 0.0 for charge in charges if not charge.is_settled)
-
-
-@dataclass(frozen=True)
-class Cost:
-    usd: float = 0.0
-    """The cost of the calls whose price is known."""
-    complete: bool = True
-
-    @classmethod
-    def of(cls, charges: Iterable[Charge]) -> "Cost":
-        amounts = [charge.usd for charge in charges if charge.is_settled]
-        return cls(math.fsum(usd or 0.0 for usd in amounts), None not in amounts)
-
-    @property
-    def known(self) -> float | None:
-        return round(self.usd, 6) if self.complete else None
-
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.usd + other.usd, self.complete and other.complete)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from functools import cache
 
-from evolve_lsp.core.records import Score
+from evolve_lsp.core.measurements import Score
 
 SMALLEST_GAIN = 1.02
 """The least ratio that counts as a gain: memory layout alone moves identical code this far."""

@@ -3,18 +3,17 @@
 import re
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import (
+from evolve_lsp.core.iterations import Iteration, Operator
+from evolve_lsp.core.measurements import (
     BehaviourCheck,
     BehaviourEvidence,
     ChangeCoverage,
     GapKind,
-    HeldOutResult,
-    Iteration,
     Measurement,
     Metric,
-    Operator,
     Score,
 )
+from evolve_lsp.core.records import HeldOutResult
 
 _COMPARATIVES = {Metric.TIME: ("faster", "slower"), Metric.MEMORY: ("less memory", "more memory")}
 _OPERATIONS = {

@@ -6,8 +6,10 @@ from itertools import islice
 
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.core.events import BestConfirmed, Emit, NotConfirmed, Working
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import GapKind, Measurement
 from evolve_lsp.core.protocols import Evaluator, Store
-from evolve_lsp.core.records import Best, GapKind, Iteration, Measurement
+from evolve_lsp.core.records import Best
 from evolve_lsp.engine.memory import Memory
 from evolve_lsp.search.ancestry import surviving_steps
 from evolve_lsp.search.ranking import confirmation_order, score_of

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from evolve_lsp.core.events import Emit, Warned
 from evolve_lsp.core.health import outage_of
+from evolve_lsp.core.iterations import Move, Reply
 from evolve_lsp.core.protocols import Arm, ProposalRequest, Store
-from evolve_lsp.core.records import Move, Reply, StopReason
+from evolve_lsp.core.records import StopReason
 
 _FREE_TURNS_BESIDE_A_MODEL = 2
 _LEAST_PATIENCE = 15.0

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from evolve_lsp.core.errors import Discard, ModelDown, NoRoom, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, IterationDone, Working
 from evolve_lsp.core.groups import task_group
+from evolve_lsp.core.iterations import Iteration, Lesson, Reply, Topic
+from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.core.protocols import (
     Candidate,
     Evaluator,
@@ -18,7 +20,7 @@ from evolve_lsp.core.protocols import (
     SearchProgress,
     Store,
 )
-from evolve_lsp.core.records import Baseline, Iteration, Lesson, Reply, StopReason, Topic
+from evolve_lsp.core.records import StopReason
 from evolve_lsp.core.text import printable
 from evolve_lsp.engine.confirmation import Confirmation
 from evolve_lsp.engine.dispatch import Dispatch

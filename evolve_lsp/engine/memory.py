@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evolve_lsp.core.iterations import Iteration, Lesson, Move
+from evolve_lsp.core.measurements import Baseline, Metric
 from evolve_lsp.core.protocols import Arm, Candidate, ProposalRequest, SearchProgress, Store
-from evolve_lsp.core.records import Baseline, Iteration, Lesson, Metric, Move
 from evolve_lsp.search import lessons
 from evolve_lsp.search.novelty import Novelty
 from evolve_lsp.search.options import SearchOptions

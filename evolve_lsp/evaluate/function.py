@@ -11,8 +11,7 @@ from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.generators import generator_form
-from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import (
+from evolve_lsp.core.measurements import (
     Baseline,
     BehaviourCheck,
     BehaviourEvidence,
@@ -20,6 +19,7 @@ from evolve_lsp.core.records import (
     Gap,
     Measurement,
 )
+from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, printable
 from evolve_lsp.evaluate.checks.gate import Gate

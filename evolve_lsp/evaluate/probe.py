@@ -13,8 +13,8 @@ from typing import cast
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Discard, OriginalFailed, Reason, RunFailed
 from evolve_lsp.core.generators import SCRIPTS
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits, Overrun
-from evolve_lsp.core.records import Metric
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.private_data import OutputFilter, ProbeFilter

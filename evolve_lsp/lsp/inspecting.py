@@ -9,7 +9,8 @@ from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.app.runs import history
 from evolve_lsp.core import wording
-from evolve_lsp.core.records import Decision, Iteration, State
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.records import Decision, State
 from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.arguments import CursorArgument, ReportArgument, RunArgument, StatusArgument
 from evolve_lsp.lsp.buffer_runs import runs_in

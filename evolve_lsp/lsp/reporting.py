@@ -6,8 +6,9 @@ from lsprotocol.types import MessageType
 
 from evolve_lsp.app.present import results
 from evolve_lsp.core import events, wording
+from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.privacy.gate import masked
-from evolve_lsp.core.records import Iteration, RunRecord, State
+from evolve_lsp.core.records import RunRecord, State
 from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.client import Client, inert
 from evolve_lsp.lsp.names import EVENT_NOTIFICATION

@@ -10,8 +10,8 @@ from functools import partial
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard, ModelDown, OverBudget, Reason
 from evolve_lsp.core.generators import defines_generator, each_generator
+from evolve_lsp.core.iterations import Topic
 from evolve_lsp.core.protocols import SearchProgress
-from evolve_lsp.core.records import Topic
 from evolve_lsp.core.text import one_line
 from evolve_lsp.propose.budget import JUDGE, Budget
 from evolve_lsp.propose.caller import Caller, ask_any

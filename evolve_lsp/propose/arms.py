@@ -8,10 +8,10 @@ from functools import partial
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import OverBudget
 from evolve_lsp.core.health import Health
+from evolve_lsp.core.iterations import Answer, Move, Operator, Reply
 from evolve_lsp.core.model_catalogue import RULES
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.protocols import ProposalRequest
-from evolve_lsp.core.records import Answer, Move, Operator, Reply
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode, one_line, with_line_ends
 from evolve_lsp.propose.caller import Caller

@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from evolve_lsp.core.costs import Charge, Cost, unsettled_usd
 from evolve_lsp.core.errors import ModelTimeout, OverBudget
 from evolve_lsp.core.events import Emit, Spent
-from evolve_lsp.core.records import Charge, Cost, unsettled_usd
 
 JUDGE = "judge"
 

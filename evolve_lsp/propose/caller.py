@@ -16,9 +16,9 @@ from evolve_lsp.core.errors import (
     UnusableReply,
 )
 from evolve_lsp.core.health import Health, outage_of
+from evolve_lsp.core.iterations import Answer
 from evolve_lsp.core.privacy import gate
 from evolve_lsp.core.protocols import Model, Prompt
-from evolve_lsp.core.records import Answer
 from evolve_lsp.propose.budget import Budget, Reservation
 from evolve_lsp.propose.prompts import SIZES, PromptSize
 from evolve_lsp.propose.replies import without_thinking

@@ -12,9 +12,10 @@ from evolve_lsp.core import wording
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.goals import suited_goal
+from evolve_lsp.core.iterations import Iteration, Topic
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.privacy.placeholders import Placeholders
 from evolve_lsp.core.protocols import Prompt, ProposalRequest, SearchProgress
-from evolve_lsp.core.records import Iteration, Metric, Topic
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.propose.byte_escapes import ABOUT_ESCAPES, check_escapable, escaped, needs_escapes

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Conflict, Discard, Reason
+from evolve_lsp.core.iterations import Reply
 from evolve_lsp.core.protocols import Arm, Candidate, SearchAdviser
-from evolve_lsp.core.records import Reply
 from evolve_lsp.core.target import Target
 from evolve_lsp.propose.replies import read_reply
 from evolve_lsp.search.novelty import sketch

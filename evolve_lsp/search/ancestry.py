@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.records import Iteration
+from evolve_lsp.core.iterations import Iteration
 
 _SURVIVING_SHARE = 0.5
 

@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from evolve_lsp.core.records import Baseline, Iteration
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.search.fitness import Fitness
 
 Key = TypeVar("Key", bound=Hashable)

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 
-from evolve_lsp.core.records import Baseline, Iteration
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Baseline
 
 _LARGEST = 1e300
 """The bound on scores that keeps their sums and differences finite."""

@@ -2,7 +2,7 @@
 
 import math
 
-from evolve_lsp.core.records import Iteration, Sketch
+from evolve_lsp.core.iterations import Iteration, Sketch
 from evolve_lsp.search.fitness import Fitness
 from evolve_lsp.search.novelty import similarity
 from evolve_lsp.search.options import SearchOptions

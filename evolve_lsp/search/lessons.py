@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evolve_lsp.core.records import Lesson, Topic
+from evolve_lsp.core.iterations import Lesson, Topic
 from evolve_lsp.search.options import SearchOptions
 
 

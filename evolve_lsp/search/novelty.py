@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from evolve_lsp.core.records import Iteration, Sketch
+from evolve_lsp.core.iterations import Iteration, Sketch
 from evolve_lsp.core.shapes import ShapeLine
 
 _HASHES = 64

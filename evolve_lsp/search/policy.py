@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from evolve_lsp.core.errors import Reason
-from evolve_lsp.core.records import Baseline, Iteration, Move, Operator
+from evolve_lsp.core.iterations import Iteration, Move, Operator
+from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.search.bandit import Bandit
 from evolve_lsp.search.fitness import Fitness
 from evolve_lsp.search.islands import Islands

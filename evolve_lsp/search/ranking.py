@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from operator import attrgetter
 
-from evolve_lsp.core.records import Iteration, Score
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Score
 
 _TIE_SHARE = 0.1
 _VALUE = attrgetter("score.value")

@@ -10,19 +10,11 @@ from typing import Any, Self
 from msgspec import convert
 
 from evolve_lsp.core.changes import ChangeSet, Scope
+from evolve_lsp.core.costs import Charge, Cost
+from evolve_lsp.core.iterations import Iteration, Lesson, Reply
+from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.core.privacy import gate
-from evolve_lsp.core.records import (
-    Baseline,
-    Best,
-    Charge,
-    Cost,
-    Iteration,
-    Lesson,
-    Reply,
-    RunRecord,
-    State,
-    SuiteState,
-)
+from evolve_lsp.core.records import Best, RunRecord, State, SuiteState
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode
 from evolve_lsp.core.trials import Pair

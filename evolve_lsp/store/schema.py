@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from msgspec import convert
 
-from evolve_lsp.core.records import Answer, Iteration, Move, Operator, Reply
+from evolve_lsp.core.iterations import Answer, Iteration, Move, Operator, Reply
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import encode
 from evolve_lsp.core.trials import Pair

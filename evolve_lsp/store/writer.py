@@ -15,21 +15,12 @@ from pathlib import Path, PurePosixPath
 from typing import Concatenate, ParamSpec, TypeVar
 
 from evolve_lsp.core.changes import ChangeSet, Scope
+from evolve_lsp.core.costs import Charge
 from evolve_lsp.core.errors import BadInput, Conflict, NoRoom, Reason
+from evolve_lsp.core.iterations import Iteration, Lesson, Reply
+from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.core.privacy import gate
-from evolve_lsp.core.records import (
-    Baseline,
-    Best,
-    Charge,
-    Decision,
-    Iteration,
-    Job,
-    Lesson,
-    Reply,
-    State,
-    StopReason,
-    SuiteState,
-)
+from evolve_lsp.core.records import Best, Decision, Job, State, StopReason, SuiteState
 from evolve_lsp.core.text import decode, encode
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.store import connections, schema

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Completed, Limits
-from evolve_lsp.core.records import Metric
 from evolve_lsp.core.target import SourceFile, Target
 from evolve_lsp.probes.protocol.commands import Runtime
 from evolve_lsp.toolchains import runner_output

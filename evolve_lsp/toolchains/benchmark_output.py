@@ -5,7 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evolve_lsp.core.records import Metric
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.toolchains.runner_output import without_colour
 
 RESOLUTIONS = {Metric.TIME: 0.5e-9, Metric.MEMORY: 16.0}

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits
-from evolve_lsp.core.records import Metric
 from evolve_lsp.toolchains.base import Benchmarks, Run, ToolPaths
 from evolve_lsp.toolchains.benchmark_output import exactly, read_figures
 from evolve_lsp.toolchains.build_files import folders_with, in_folder, make_test, read

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evolve_lsp.core import stats, text, wording
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.records import Metric, Score
+from evolve_lsp.core.measurements import Metric, Score
 from evolve_lsp.core.source import Source
 
 files = st.lists(st.sampled_from([b"a", b"b", b"\n", b"\r\n", b"\r", b"\f"])).map(b"".join)

@@ -1,7 +1,7 @@
 import pytest
 
 from evolve_lsp.core import curves
-from evolve_lsp.core.records import SizePoint
+from evolve_lsp.core.measurements import SizePoint
 
 
 def curve(original, rewrite, sizes=(10, 100, 1000, 10_000)):

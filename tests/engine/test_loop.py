@@ -8,21 +8,17 @@ from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Discard, ModelDown, Reason
 from evolve_lsp.core.events import BestConfirmed
 from evolve_lsp.core.health import Health
-from evolve_lsp.core.protocols import Candidate, Evaluator
-from evolve_lsp.core.records import (
-    Answer,
+from evolve_lsp.core.iterations import Answer, Move, Operator, Reply
+from evolve_lsp.core.measurements import (
     Baseline,
     BehaviourEvidence,
     Gap,
-    Job,
     Measurement,
     Metric,
-    Move,
-    Operator,
-    Reply,
     Score,
-    StopReason,
 )
+from evolve_lsp.core.protocols import Candidate, Evaluator
+from evolve_lsp.core.records import Job, StopReason
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.engine.loop import Engine, SearchLimits

@@ -8,8 +8,9 @@ import pytest
 
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Discard, Reason
+from evolve_lsp.core.iterations import Iteration, Move, Operator, Topic
+from evolve_lsp.core.measurements import Baseline, Metric, Score
 from evolve_lsp.core.protocols import ProposalRequest, SearchProgress
-from evolve_lsp.core.records import Baseline, Iteration, Metric, Move, Operator, Score, Topic
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.propose.prompts import SIZES, Prompts, PromptSubject

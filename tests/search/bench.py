@@ -8,8 +8,9 @@ import re
 from evolve_lsp.core.changes import Scope
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.events import Warned
+from evolve_lsp.core.measurements import Baseline, Measurement, Metric, Score
 from evolve_lsp.core.protocols import Evaluator
-from evolve_lsp.core.records import Baseline, Job, Measurement, Metric, Score
+from evolve_lsp.core.records import Job
 from evolve_lsp.core.source import Source
 from evolve_lsp.engine.loop import Engine, SearchLimits
 from evolve_lsp.propose.advice import Adviser

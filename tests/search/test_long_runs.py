@@ -9,6 +9,7 @@ import pytest
 
 from evolve_lsp.app.present import results
 from evolve_lsp.core import health
+from evolve_lsp.core.costs import Charge
 from evolve_lsp.core.errors import (
     Discard,
     ModelDown,
@@ -19,7 +20,7 @@ from evolve_lsp.core.errors import (
     TryAgain,
 )
 from evolve_lsp.core.events import Spent
-from evolve_lsp.core.records import Charge, StopReason
+from evolve_lsp.core.records import StopReason
 from evolve_lsp.engine import dispatch
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter

@@ -1,7 +1,7 @@
 import pytest
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.records import Iteration, Operator
+from evolve_lsp.core.iterations import Iteration, Operator
 from evolve_lsp.core.source import Source
 from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.search.novelty import Novelty, similarity

@@ -9,7 +9,8 @@ import pytest
 
 from evolve_lsp.app.present import credit, results
 from evolve_lsp.core.errors import Reason
-from evolve_lsp.core.records import Operator, StopReason
+from evolve_lsp.core.iterations import Operator
+from evolve_lsp.core.records import StopReason
 from tests.search.bench import Model, scores_in, scoring, start_of
 from tests.support.stand_in import fenced
 

@@ -2,8 +2,9 @@ import pytest
 
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import BadInput, Discard
+from evolve_lsp.core.iterations import Move, Operator
+from evolve_lsp.core.measurements import Baseline, Metric
 from evolve_lsp.core.protocols import ProposalRequest, SearchProgress
-from evolve_lsp.core.records import Baseline, Metric, Move, Operator
 from evolve_lsp.core.source import Source
 from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.replies import read_reply

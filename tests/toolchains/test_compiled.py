@@ -2,7 +2,7 @@
 
 import pytest
 
-from evolve_lsp.core.records import Metric
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.target import Target
 from evolve_lsp.toolchains import compiled_output, toolchain_for
 from evolve_lsp.toolchains.benchmark_output import read_figures

@@ -18,7 +18,8 @@ from evolve_lsp.app.runs.run import Agree
 from evolve_lsp.core.changes import ChangeSet, FileChange
 from evolve_lsp.core.errors import BadInput, Conflict, Discard
 from evolve_lsp.core.events import Emit, Warned
-from evolve_lsp.core.records import BehaviourEvidence, Decision, GapKind, RunRecord
+from evolve_lsp.core.measurements import BehaviourEvidence, GapKind
+from evolve_lsp.core.records import Decision, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target

@@ -18,9 +18,9 @@ from evolve_lsp.core.errors import (
     RunFailed,
 )
 from evolve_lsp.core.events import Emit, Event, Warned
+from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Gap, Measurement, Metric
 from evolve_lsp.core.privacy.gate import ANY_MASK, masked
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, BehaviourEvidence, Gap, Measurement, Metric
 from evolve_lsp.core.text import decode
 from evolve_lsp.evaluate.private_data import OutputFilter
 

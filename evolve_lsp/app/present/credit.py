@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evolve_lsp.core.records import Cost, RunRecord
+from evolve_lsp.core.costs import Cost
+from evolve_lsp.core.records import RunRecord
 from evolve_lsp.search import bandit, lessons
 from evolve_lsp.search.bandit import Bandit
 

@@ -10,22 +10,12 @@ from evolve_lsp.app.present import suite_results
 from evolve_lsp.app.present.credit import arms_of, strategies_of
 from evolve_lsp.app.runs.history import StoredCandidate, untried_leader
 from evolve_lsp.core import curves, units, wording
+from evolve_lsp.core.costs import Cost, unsettled_usd
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Metric, Score, SizePoint
 from evolve_lsp.core.privacy.gate import masked
-from evolve_lsp.core.records import (
-    Baseline,
-    BehaviourEvidence,
-    Best,
-    Cost,
-    Iteration,
-    Metric,
-    RunRecord,
-    Score,
-    SizePoint,
-    State,
-    StopReason,
-    unsettled_usd,
-)
+from evolve_lsp.core.records import Best, RunRecord, State, StopReason
 from evolve_lsp.core.target import Target
 from evolve_lsp.search import lessons
 from evolve_lsp.store.folder import RunFolder

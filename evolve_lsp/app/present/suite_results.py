@@ -3,20 +3,20 @@
 from dataclasses import replace
 from typing import Any
 
-from evolve_lsp.core import records, units, wording
+from evolve_lsp.core import units, wording
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import Activity, HeldOutResult, RunRecord, State, SuiteComparison
 from evolve_lsp.evaluate.suites.status import lack_of_room
 
 
-def final_of(
-    record: records.RunRecord, iteration: int | None = None
-) -> records.HeldOutResult | None:
+def final_of(record: RunRecord, iteration: int | None = None) -> HeldOutResult | None:
     """Returns the held-out result of the iteration, else of the best, else the latest."""
     finals = record.suite.finals if record.suite else ()
     iteration = iteration or (record.best.iteration if record.best else None)
     return next((one for one in reversed(finals) if iteration in (None, one.iteration)), None)
 
 
-def suite_json(record: records.RunRecord) -> dict[str, Any] | None:
+def suite_json(record: RunRecord) -> dict[str, Any] | None:
     if record.suite is None:
         return None
     final, activity = final_of(record), _activity(record)
@@ -39,7 +39,7 @@ def suite_json(record: records.RunRecord) -> dict[str, Any] | None:
     }
 
 
-def _comparison_json(comparison: records.SuiteComparison) -> dict[str, float]:
+def _comparison_json(comparison: SuiteComparison) -> dict[str, float]:
     gain = comparison.gain
     return {
         "estimate": gain.value,
@@ -52,22 +52,22 @@ def _comparison_json(comparison: records.SuiteComparison) -> dict[str, float]:
     }
 
 
-def _activity(record: records.RunRecord) -> records.Activity:
+def _activity(record: RunRecord) -> Activity:
     """Returns the suite's activity, corrected for a process that died or has a full disk."""
-    activity = record.suite.activity if record.suite else records.Activity()
-    if record.state is records.State.RUNNING:
+    activity = record.suite.activity if record.suite else Activity()
+    if record.state is State.RUNNING:
         return replace(activity, paused=activity.paused or lack_of_room(record.folder))
     return replace(activity, slow=None, paused=None, stalled=None)
 
 
-def verdict_text(final: records.HeldOutResult) -> str:
+def verdict_text(final: HeldOutResult) -> str:
     if final.held_out is None:
         return "no confirmed gain; too few held-out tasks were measured"
-    gain = wording.gain_with_interval(records.Metric.SUITE, final.held_out.gain)
+    gain = wording.gain_with_interval(Metric.SUITE, final.held_out.gain)
     return f"{gain} on held-out tasks" if final.is_gain else f"no confirmed gain; held out: {gain}"
 
 
-def facts(record: records.RunRecord) -> dict[str, str]:
+def facts(record: RunRecord) -> dict[str, str]:
     """Returns a suite's facts by their labels. A best has its two gains in its own evidence."""
     if record.suite is None:
         return {}

@@ -15,9 +15,9 @@ from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, NothingToMeasure, OriginalFailed, Reason
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
 from evolve_lsp.core.git import git
+from evolve_lsp.core.measurements import BehaviourEvidence, Gap, GapKind, Measurement, Metric
 from evolve_lsp.core.privacy.placeholders import check_unmasked
 from evolve_lsp.core.protocols import Evaluator
-from evolve_lsp.core.records import BehaviourEvidence, Gap, GapKind, Measurement, Metric
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target

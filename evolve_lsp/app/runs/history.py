@@ -12,7 +12,8 @@ from evolve_lsp.app.apply import decision_lock, presence
 from evolve_lsp.app.present import editable
 from evolve_lsp.core.changes import ChangeSet, FileChange, Scope
 from evolve_lsp.core.errors import SHOWN, BadInput, Conflict, RunFailed, explained
-from evolve_lsp.core.records import Decision, Iteration, RunRecord, State
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.records import Decision, RunRecord, State
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import first_difference, one_line, with_line_ends
 from evolve_lsp.search.ranking import confirmation_order

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.model_catalogue import (
     RULES,
     ModelSpec,
@@ -22,7 +23,6 @@ from evolve_lsp.core.model_catalogue import (
     usual_models,
 )
 from evolve_lsp.core.protocols import Model
-from evolve_lsp.core.records import Metric
 from evolve_lsp.core.scratch import Scratch
 from evolve_lsp.propose.arms import RulesArm
 from evolve_lsp.propose.providers import connect

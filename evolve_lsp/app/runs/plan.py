@@ -11,7 +11,8 @@ from evolve_lsp.app.runs.suite_plan import suite_for, suite_job
 from evolve_lsp.app.runs.task_plan import TaskPlan, plan_task, resolve_for
 from evolve_lsp.core.changes import Scope
 from evolve_lsp.core.errors import BadInput
-from evolve_lsp.core.records import Job, Metric, RunRecord
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import Job, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.goals import suited_goal
-from evolve_lsp.core.records import Job, Metric
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import Job
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.suites import messages
 from evolve_lsp.evaluate.suites.file import Suite, read_suite

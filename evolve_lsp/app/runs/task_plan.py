@@ -10,7 +10,8 @@ from pathlib import Path
 from evolve_lsp.app.task_formats import TaskFolder, read_task
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.goals import suited_goal
-from evolve_lsp.core.records import Job, Metric
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import Job
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target

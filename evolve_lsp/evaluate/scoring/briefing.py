@@ -1,7 +1,7 @@
 """Puts what the probe found about the original into words."""
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Metric
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.text import one_line
 from evolve_lsp.probes.protocol.commands import StudyResult
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from evolve_lsp.core import curves, limits, units, wording
-from evolve_lsp.core.records import (
+from evolve_lsp.core.measurements import (
     BehaviourEvidence,
     Gap,
     GapKind,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, OriginalFailed
-from evolve_lsp.core.records import Gap, GapKind, Measurement, Metric
+from evolve_lsp.core.measurements import Gap, GapKind, Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.evaluate.probe import Probe
 from evolve_lsp.evaluate.scoring import briefing, noise

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from evolve_lsp.core import units, wording
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.measurements import Measurement, Metric
 from evolve_lsp.core.process import Completed
-from evolve_lsp.core.records import Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.stats import SMALLEST_GAIN, ratio_interval
 from evolve_lsp.core.text import tail

@@ -7,7 +7,7 @@ by an interval.
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
 
-from evolve_lsp.core.records import Measurement, Score
+from evolve_lsp.core.measurements import Measurement, Score
 from evolve_lsp.core.stats import mean_interval
 from evolve_lsp.evaluate.scoring.eval_output import PrintedScore
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard, RunFailed
-from evolve_lsp.core.records import Measurement, Metric, Score
+from evolve_lsp.core.measurements import Measurement, Metric, Score
 from evolve_lsp.evaluate.scoring.scorer import Calibration
 
 _OPINIONS = 3

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from evolve_lsp.core import units
-from evolve_lsp.core.records import Gap, GapKind, Measurement, Score
+from evolve_lsp.core.measurements import Gap, GapKind, Measurement, Score
 from evolve_lsp.core.stats import SMALLEST_GAIN
 
 _CLEAR_GAIN, _CLEARLY_NONE, _TOO_WIDE = 1.10, 1.05, 1.15

@@ -6,7 +6,7 @@ from functools import partial
 
 from evolve_lsp.core.changes import Scope
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.core.records import Metric
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.evaluate.checks.canary import Canary
 from evolve_lsp.toolchains.base import Benchmarks

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.records import Measurement, Metric
+from evolve_lsp.core.measurements import Measurement, Metric
 
 
 @dataclass(frozen=True)

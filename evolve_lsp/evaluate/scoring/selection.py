@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from evolve_lsp.core.changes import Scope
 from evolve_lsp.core.errors import NothingToMeasure
 from evolve_lsp.core.events import Emit, Warned
-from evolve_lsp.core.records import Job, Metric
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import Job
 from evolve_lsp.evaluate.probe import Probe
 from evolve_lsp.evaluate.scoring.calls import CallScorer
 from evolve_lsp.evaluate.scoring.commands import BenchScorer, EvalScorer

@@ -10,15 +10,9 @@ from evolve_lsp.core import units, wording
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Warned
+from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Measurement, Metric
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import (
-    Baseline,
-    BehaviourEvidence,
-    HeldOutResult,
-    Measurement,
-    Metric,
-    SuiteState,
-)
+from evolve_lsp.core.records import HeldOutResult, SuiteState
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.evaluate.suites import messages

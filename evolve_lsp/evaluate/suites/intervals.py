@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evolve_lsp.core.records import Score, SuiteComparison
+from evolve_lsp.core.measurements import Score
+from evolve_lsp.core.records import SuiteComparison
 from evolve_lsp.core.stats import t_quantile
 from evolve_lsp.core.trials import Pair
 

@@ -8,8 +8,8 @@ from functools import partial
 from evolve_lsp.core.changes import ChangeSet, on_disk
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Measurement, Metric
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.records import Baseline, BehaviourEvidence, Measurement, Metric
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import one_line

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits
-from evolve_lsp.core.records import Metric
 from evolve_lsp.toolchains.base import Run
 from evolve_lsp.toolchains.benchmark_output import exactly
 from evolve_lsp.toolchains.build_files import read

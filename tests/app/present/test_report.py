@@ -15,7 +15,8 @@ from markdown_it import MarkdownIt
 from evolve_lsp.app.present.report import lineage, plot, side_by_side, size_plot
 from evolve_lsp.app.present.report.description import _inert
 from evolve_lsp.core.changes import FileChange
-from evolve_lsp.core.records import Iteration, Metric, Operator, Score, SizePoint
+from evolve_lsp.core.iterations import Iteration, Operator
+from evolve_lsp.core.measurements import Metric, Score, SizePoint
 from evolve_lsp.core.source import Source
 from evolve_lsp.store.repository import RunRepository
 from evolve_lsp.syntax.outline import Outline

@@ -1,7 +1,7 @@
 import pytest
 
 from evolve_lsp.core import curves
-from evolve_lsp.core.records import GapKind
+from evolve_lsp.core.measurements import GapKind
 from evolve_lsp.evaluate.scoring.call_figures import CallFigures
 
 US, MS = 1e-6, 1e-3

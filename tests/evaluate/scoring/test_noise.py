@@ -1,6 +1,6 @@
 import pytest
 
-from evolve_lsp.core.records import GapKind, Measurement, Score
+from evolve_lsp.core.measurements import GapKind, Measurement, Score
 from evolve_lsp.evaluate.scoring import noise
 
 

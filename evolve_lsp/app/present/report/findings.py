@@ -9,15 +9,9 @@ from evolve_lsp.app.present import results, suite_results
 from evolve_lsp.app.present.report.reproduction import Reproduction, reproduction
 from evolve_lsp.core import wording
 from evolve_lsp.core.changes import FileChange
-from evolve_lsp.core.records import (
-    BehaviourEvidence,
-    Best,
-    GapKind,
-    Iteration,
-    Metric,
-    RunRecord,
-    SizePoint,
-)
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import BehaviourEvidence, GapKind, Metric, SizePoint
+from evolve_lsp.core.records import Best, RunRecord
 from evolve_lsp.core.text import printable
 from evolve_lsp.search import ancestry
 from evolve_lsp.search.ranking import score_of

@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from evolve_lsp.core.records import Iteration, RunRecord, Score
+from evolve_lsp.core.iterations import Iteration
+from evolve_lsp.core.measurements import Score
+from evolve_lsp.core.records import RunRecord
 
 WIDTH, HEIGHT = 920, 280
 LEFT, RIGHT, TOP, BOTTOM = 76, 904, 14, 204

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from evolve_lsp.core.changes import FileChange
 from evolve_lsp.core.git import git
-from evolve_lsp.core.records import Metric, RunRecord
+from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.store.folder import RunFolder

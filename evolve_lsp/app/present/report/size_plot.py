@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evolve_lsp.app.present.report.plot import LEFT, RIGHT, logarithmic_ticks, scale
 from evolve_lsp.core import curves, units
-from evolve_lsp.core.records import SizePoint
+from evolve_lsp.core.measurements import SizePoint
 
 _MARGIN = 40
 
