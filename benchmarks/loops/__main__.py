@@ -56,6 +56,7 @@ def _report(rows: list[Row]) -> None:
         print(f"{title}: {count} of {len(first)}")
     for verdict in sorted({row.verdict for row in rows}):
         print(f"{verdict}: {sum(row.verdict == verdict for row in rows)} of {len(rows)} checks")
+    print(f"timed: {sum(row.gain is not None for row in rows)} of {len(rows)} checks")
     seconds = [row.seconds for row in rows if row.seconds]
     runs = [row.seconds / row.test_seconds for row in rows if row.seconds]
     for title, pick in (("median", statistics.median), ("worst", max)):

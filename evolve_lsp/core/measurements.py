@@ -42,6 +42,8 @@ class Baseline:
     """A digest of the files that the original was measured with."""
     briefing: str = ""
     """What a model should know about the measurement."""
+    lacks_workload: bool = False
+    """Whether the original has loops that no input could make costly, which may hide a gain."""
 
 
 class BehaviourCheck(StrEnum):

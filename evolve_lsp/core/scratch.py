@@ -102,11 +102,19 @@ def empty(folder: Path) -> None:
 
 @asynccontextmanager
 async def machine_lock(*, alone: bool) -> AsyncIterator[None]:
-    """Locks the machine across all runs: shared for checks, and alone for a timing."""
+    """Locks the machine across all runs: alone for a timing, or shared for other scores."""
     folder = user_folder()
     with (folder / "timing.lock").open("a") as lock:
-        # Whoever waits holds the queue, so a stream of checks cannot starve a timing.
+        # Whoever waits holds the queue, so a stream of scores cannot starve a timing.
         with (folder / "queue.lock").open("a") as queue:
             await wait_for_lock(queue.fileno())
             await wait_for_lock(lock.fileno(), fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
         yield
+
+
+@asynccontextmanager
+async def after_timing() -> AsyncIterator[None]:
+    """Lets a timing that is under way end first, and holds no lock, so that none has to wait."""
+    async with machine_lock(alone=False):
+        pass
+    yield

@@ -117,7 +117,9 @@ class FunctionEvaluator(Evaluator):
         self._scoring = await self.scorers.choose(probe)
         found = await self.scorer.prepare()
         told = f"The code runs on {workspace.tools.partition(' (')[0]}. {found.briefing}"
-        return Baseline(found.metric, found.score, found.summary, workspace.digest, told)
+        return Baseline(
+            found.metric, found.score, found.summary, workspace.digest, told, found.lacks_workload
+        )
 
     async def _prepare_checks(self, on_early_baseline: OnEarlyBaseline | None) -> None:
         workspace, scope = self.workspace, self.scope

@@ -11,7 +11,7 @@ from evolve_lsp.core import limits, process
 from evolve_lsp.core.changes import ChangeSet, on_disk
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.process import Completed, Limits, Overrun
-from evolve_lsp.core.scratch import Scratch, empty, machine_lock
+from evolve_lsp.core.scratch import Scratch, after_timing, empty, machine_lock
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.spellings import redirected
 from evolve_lsp.core.text import tail
@@ -190,11 +190,11 @@ class Workspace:
         return None
 
     def lock_for_tests(self) -> AbstractAsyncContextManager[None]:
-        """Locks the machine for tests. With the network they may share a database, so go alone."""
-        return machine_lock(alone=self.options.sandbox.allow_network)
+        """With the network, tests may share a database with another run's, so they go alone."""
+        return machine_lock(alone=True) if self.options.sandbox.allow_network else after_timing()
 
     def lock_for_probe(self) -> AbstractAsyncContextManager[None]:
-        """Takes no lock where it can, since a timing would wait for minutes behind a slow probe."""
+        """The probe may run the tests, but does not wait for a timing."""
         return self.lock_for_tests() if self.options.sandbox.allow_network else nullcontext()
 
     def baseline_error(self, role: str, command: str, result: Completed, remedy: str) -> BadInput:

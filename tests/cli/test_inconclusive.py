@@ -212,3 +212,38 @@ def test_a_branch_that_no_input_reaches_is_inconclusive(root):
     assert (result["verdict"], "hash(tuple(items))" in result["reason"]) == ("inconclusive", True)
     assert result["next_step"]
     assert result["coverage"]["lines_reached"] < result["coverage"]["changed_lines"]
+
+
+SIGNED = """\
+import hashlib
+
+
+def total(items, signature):
+    if hashlib.sha256(repr(items).encode()).hexdigest() != signature:
+        raise ValueError("bad signature")
+    result = 0
+    for item in items:
+        result += item
+    return result
+"""
+TEST_SIGNED = """\
+import hashlib
+
+from lib import total
+
+
+def test_total():
+    assert total([1, 2, 3], hashlib.sha256(b"[1, 2, 3]").hexdigest()) == 6
+"""
+
+
+@pytest.mark.evidence
+def test_a_run_that_found_no_workload_does_not_end_as_no_gain(tmp_path):
+    root = write(tmp_path, {"pyproject.toml": "", "lib.py": SIGNED, "test_lib.py": TEST_SIGNED})
+    rewrite = SIGNED.replace("in items:", "in tuple(items):").partition("\n\n\n")[2]
+    with StandIn(fenced(rewrite)) as api:
+        run = ["run", "lib.py::total", "--python", sys.executable, "--model", "haiku"]
+        done = evolve(root, *run, "--iterations", 1, env=api.env)
+    assert "No workload was found" in done.stderr
+    assert "inconclusive; " in done.stdout and "no measurable gain" not in done.stdout
+    assert evolve_json(root, "status")["baseline"]["lacks_workload"]

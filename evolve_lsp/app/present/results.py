@@ -31,6 +31,7 @@ _ENDINGS = {
     StopReason.USER: "you stopped it",
     StopReason.ERROR: "an error ended it",
 }
+_NO_WORKLOAD = "inconclusive; no workload was found, so give a `workload` file or a `bench` command"
 
 
 def run_json(record: RunRecord) -> Json:
@@ -72,7 +73,12 @@ def target_json(target: Target) -> Json:
 
 
 def baseline_json(baseline: Baseline) -> Json:
-    return {"metric": baseline.metric, "score": baseline.score, "summary": baseline.summary}
+    return {
+        "metric": baseline.metric,
+        "score": baseline.score,
+        "summary": baseline.summary,
+        "lacks_workload": baseline.lacks_workload,
+    }
 
 
 def iteration_json(iteration: Iteration) -> Json:
@@ -182,7 +188,11 @@ def verdict_text(record: RunRecord) -> str:
     if record.state is State.RUNNING:
         return "no result yet"
     if any(iteration.kept for iteration in record.iterations):
-        return "no measurable gain"
+        return (
+            _NO_WORKLOAD
+            if record.baseline and record.baseline.lacks_workload
+            else "no measurable gain"
+        )
     if record.iterations:
         return "no measurable gain; every rewrite was discarded"
     is_beyond_rules = record.stop_reason is StopReason.EXHAUSTED

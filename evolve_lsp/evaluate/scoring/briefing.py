@@ -14,7 +14,7 @@ def summary(findings: StudyResult, metric: Metric) -> str:
         return f"a peak of {units.size(findings['peak_bytes'] or 0)} in one call"
     if large:
         seconds, call = max(large)
-        return f"{units.duration(seconds)} for {one_line(call, 100)}"
+        return f"{units.duration(seconds)} for {one_line(call, 160)}"
     seconds = findings["small_call_seconds"] or findings["workloads"][0]["seconds"]
     return f"about {units.duration(seconds)} a call, on inputs that could not be made to cost more"
 

@@ -46,7 +46,10 @@ def _peaks(figures: list[BothVersions]) -> list[tuple[int, int]]:
 
 class CallFigures:
     def __init__(self, report: MeasureResult, *, is_tested: bool, has_workload: bool) -> None:
-        self._small_size = "the tests' size" if is_tested else "a small size"
+        tested = (
+            "On the tests' quick calls" if report.get("has_slow_tests") else "At the tests' size"
+        )
+        self._when_small = tested if is_tested else "At a small size"
         self._has_only_tests = is_tested and not (has_workload or report.get("has_slow_tests"))
         """Whether the tests' timed calls are all that is known of real ones."""
         self._inputs = report["inputs"]
@@ -119,7 +122,7 @@ class CallFigures:
         evidence += [*self._averaging(), *self._query_count()]
         if self._small:
             gain = wording.gain(Metric.TIME, self._in_all(self._small))
-            evidence.append(f"At {self._small_size}: {self._times(self._small)}, {gain}.")
+            evidence.append(f"{self._when_small}: {self._times(self._small)}, {gain}.")
         evidence += [curves.summary(curve)] if curve else []
         evidence.append(f"Timed in {len(self._timed)} fresh pairs of processes, taking turns.")
         is_cold_gain = score.low > _SMALLEST_SPEEDUP

@@ -34,7 +34,9 @@ class CallScorer:
                 "for memory, or leave out `metric`."
             )
         summary = briefing.summary(findings, metric)
-        return Calibration(metric, 1.0, summary, briefing.for_model(findings, metric))
+        told = briefing.for_model(findings, metric)
+        lacks_workload = findings["lacks_workload"] and not self._has_workload
+        return Calibration(metric, 1.0, summary, told, lacks_workload)
 
     async def measure(self, changes: ChangeSet, *, thorough: bool) -> Measurement:
         pairs = _PAIRS[self._metric][thorough]

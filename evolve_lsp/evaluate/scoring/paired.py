@@ -10,7 +10,7 @@ from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned
 from evolve_lsp.core.process import Completed
-from evolve_lsp.core.scratch import machine_lock
+from evolve_lsp.core.scratch import after_timing, machine_lock
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.evaluate.checks.canary import CanaryResult, run_canary
@@ -140,7 +140,7 @@ class PairedCommand:
         versions: tuple[Copy | ChangeSet, ...] = (workspace.original, changes)
         orders = pair_orders(0, 1, count, self.rng)
         pairs = []
-        async with machine_lock(alone=False):
+        async with after_timing():
             await self._build(changes)
             is_built = not workspace.toolchain.builds or workspace.has_passed(changes, self.command)
             if warm_up and not is_built:

@@ -15,6 +15,7 @@ class Calibration:
     score: float
     summary: str
     briefing: str
+    lacks_workload: bool = False
 
 
 class Scorer(Protocol):

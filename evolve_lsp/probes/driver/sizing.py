@@ -82,6 +82,12 @@ class Sizing:
         full = _full_factor(recipe, samples, best, FULL_SECONDS / 2) if is_open else best.factor
         return Workload(recipe, *best, _exponent(samples), has_grown, full)
 
+    def is_steep(self, workload: Workload) -> bool:
+        """Whether the time grows clearly faster than the size, up to a confirmation's size."""
+        factors = workload.full_factor / 4, workload.full_factor
+        small, large = (self._try(workload.recipe, each, FULL_SECONDS)[0] for each in factors)
+        return bool(small and large and large > 7 * small)
+
     def calibrate_generator(self, recipe: CaseRecipe) -> Workload | None:
         return self.calibrate(recipe, 8, 0.05) or self.calibrate(recipe, 100, 0.05)
 

@@ -61,6 +61,7 @@ class _Study:
             "generator_problem": None,
             "is_steady": True,
             "is_measurable": False,
+            "lacks_workload": False,
             "wants_generator": False,
             "has_cut_arguments": False,
             "workloads": [],

@@ -10,6 +10,7 @@ from ..values.case_text import outline, show_case, sketch
 from ..values.nodes import Node, atoms
 from .backend import Backend
 from .findings import CaseSet, StudyFindings
+from .line_hits import looped
 from .worker_process import WorkerProcess
 
 
@@ -50,6 +51,7 @@ def add_costs(
         for workload, case in large
     ]
     usual = case_set.usual_seeds
+    result["lacks_workload"] = not case_set.has_grown and any(looped(seed.hits) for seed in usual)
     cases = [case for _, case in large] or [seed.case() for seed in case_set.working_seeds[:3]]
     jobs = [case_set.job(seed.case(), "time", 1.0, 3) for seed in case_set.quick_working_seeds[:15]]
     warm = [each["seconds"] for each in worker.trials(jobs) if each["status"] == "ok"]

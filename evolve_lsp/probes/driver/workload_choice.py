@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
+from itertools import islice
 from typing import Callable, NamedTuple
 
 from ..inputs.scaling import Growth, growths, weight
@@ -21,6 +22,7 @@ _FEWEST_RECIPES, _MOST_RECIPES, _RECIPES_SECONDS = 12, 80, 0.25
 _QUICK_SECONDS, _SLOW_PROFILE_SECONDS = 0.02, 5.0
 _PROFILE_FACTOR, _NUMERIC_FACTOR, _PROBE_WEIGHT = 4, 30, 900
 _COSTLIER, _SHORTCUT = 3, 20
+_MOST_METHODS = 3
 
 
 class _Option(NamedTuple):
@@ -50,12 +52,13 @@ class WorkloadChoice:
         if has_loops:
             real = [each for each in real if each in leading or line_hits.looped(each.seed.hits)]
         plain = [each for each in real if not each.recipe.growth.is_reshaped]
-        self._time([*_widest(leading), *plain, *options])
+        widest = _widest([each for each in leading if not each.recipe.growth.is_of_one_method])
+        self._time([*widest, *plain, *options])
         self._case_set.recipes = self._by_cost(leading)
         seconds = {each.recipe: each.seed.seconds for each in options}
-        order = [*_in_turn(self._by_cost(_widest(leading))), *_in_turn(self._by_cost(plain))]
+        order = [*_in_turn(self._by_cost(widest)), *_in_turn(self._by_cost(plain))]
         found = self._sized(list(dict.fromkeys(order)), seconds)
-        found = [*self._deeper(leading, found), *found][:_MOST_KEPT]
+        found = [*self._deeper(leading, found), *self._one_method(leading), *found][:_MOST_KEPT]
         if found and found[0].has_grown:
             self._case_set.other_shapes = self._other_shapes(found)
         return found
@@ -145,6 +148,15 @@ class WorkloadChoice:
         usual = max((each.seconds / each.weight for each in kept), default=0.0)
         is_steeper = found and found.has_grown and found.seconds / found.weight > _COSTLIER * usual
         return [found] if found and is_steeper else []
+
+    def _one_method(self, options: list[_Option]) -> list[Workload]:
+        """Sizes the calls of a method that slow each other down, which a mix of calls can hide."""
+        alone = (each for each in options if each.recipe.growth.is_of_one_method)
+        for recipe, seed, _ in islice(alone, _MOST_METHODS):
+            found = self._sizing.calibrate(recipe, 1.0, max(0.03, 5 * seed.seconds))
+            if found and found.has_grown and self._sizing.is_steep(found):
+                return [found]
+        return []
 
     def _sized(self, recipes: list[CaseRecipe], seconds: dict[CaseRecipe, float]) -> list[Workload]:
         kept: list[Workload] = []

@@ -53,7 +53,7 @@ class Growth(NamedTuple):
     joint: tuple[object, object] | None = None
     """Chains the copies: each has, in place of the first value, the second of the copy before."""
     only: str = ""
-    """The column of the one collection that grows."""
+    """The column of the one collection that grows, or the one method that is called more often."""
 
     @property
     def is_deep(self) -> bool:
@@ -63,6 +63,10 @@ class Growth(NamedTuple):
     def is_reshaped(self) -> bool:
         """Whether the larger case has another shape than its seed."""
         return bool(self.is_deep or self.only or self.numbers == "shared")
+
+    @property
+    def is_of_one_method(self) -> bool:
+        return self.part == "steps" and bool(self.only)
 
     @property
     def only_repeats(self) -> bool:
@@ -186,7 +190,8 @@ class _Scaler:
         makers = set().union(*map(needs, steps)) | {steps[0].call.number}
         once = [self._node(step, 0, 0) for step in steps if step.call.number in makers]
         rest = [step for step in steps if step.call.number not in makers]
-        pairs = [(step, copy) for step in rest for copy in self._order]
+        repeats = {step: self._growth.only in ("", step.call.name) for step in rest}
+        pairs = [(step, copy) for step in rest for copy in (self._order if repeats[step] else [0])]
         if part == "rounds":
             pairs = [(step, copy) for copy in self._order for step in rest]
         return Node("case", None, None, once + [self._node(*pair, 1) for pair in pairs])

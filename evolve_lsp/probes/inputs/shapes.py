@@ -30,6 +30,10 @@ def reshapings(seed: Node, domain: Domain, plain: list[Growth]) -> Iterator[Grow
     yield from (each._replace(is_chain=True) for each in plain if each.edge or each.part == "links")
     if next(extremes.nested(seed, domain, 1), None):
         yield Growth("depth")
+    methods = Counter(step.call.name for step in seed.children if step.call.how == "method")
+    if len(methods) > 1:
+        for name, _ in methods.most_common(_MOST_ALONE):
+            yield Growth("steps", is_shuffled=True, only=name)
     if not any(each.part == "outer" for each in plain):
         return
     labels = [p for p in found if type(p.value) in (int, str) and p.value not in domain.fields]

@@ -100,6 +100,8 @@ class StudyResult(TypedDict):
     is_steady: bool
     """Whether some of the original's result is the same whenever the input is."""
     is_measurable: bool
+    lacks_workload: bool
+    """Whether the tests' calls run loops, and no input could be grown."""
     wants_generator: bool
     """Whether a generator's inputs could be timed, so that one is worth asking a model for."""
     has_cut_arguments: bool

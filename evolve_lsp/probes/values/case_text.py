@@ -14,7 +14,7 @@ from .nodes import COLLECTIONS, Node, kind_of, needs, type_of, walk
 from .render import ValuePrinter, atom_shape, constructor_call, notation, result_name, type_name
 from .withholding import admit, all_withheld
 
-_MOST_STEPS, _MOST_VARIABLES = 12, 4
+_MOST_STEPS, _MOST_VARIABLES, _MOST_SKETCHED = 12, 4, 3
 _LONG_TEXT = 200
 
 
@@ -112,13 +112,25 @@ def show_step(step: Node, entry: str, write: Callable[[object], str]) -> str:
 
 def sketch(case: Node, entry: str) -> str:
     """Writes the call by the types and sizes of its arguments, with none of their contents."""
-    step = case.children[0]
-    named = [*zip(step.names, step.items), *_globals(step)]
-    parts = [_sized_part(name, value) for name, value in named]
-    if case.items[1:]:
-        return f"{entry}({', '.join(parts)}) and what follows, {len(case.items):,} calls in all"
-    taken = f", read to item {case.tag:,}" if case.tag else ""
-    return f"{entry}({', '.join(parts)}){taken}"
+    first, *later = case.children
+    taken = f", read to item {case.tag:,}" if case.tag and not later else ""
+    by_name: dict[str, list[Node]] = {}
+    for step in (each for each in later if each.call.how != "hold"):
+        by_name.setdefault(step.call.name.rpartition(":")[2] or entry, []).append(step)
+    commonest = sorted(by_name, key=lambda name: -len(by_name[name]))[:_MOST_SKETCHED]
+    calls = [
+        f"{len(steps):,} calls of " * (len(steps) > 1) + _sketched(name, steps[len(steps) // 2])
+        for name, steps in by_name.items()
+        if name in commonest
+    ]
+    calls += [f"… {len(case.items):,} calls in all"] * (len(by_name) > len(commonest))
+    return _sketched(entry, first) + taken + f", then {', '.join(calls)}" * bool(calls)
+
+
+def _sketched(callee: str, step: Node) -> str:
+    named = (*zip(step.names, step.items), *_globals(step))
+    parts = [_sized_part(name, value) for name, value in named if kind_of(value) != "made"]
+    return f"{callee}({', '.join(parts)})"
 
 
 def _sized_part(name: str, value: object) -> str:

@@ -9,9 +9,7 @@ from tests.evaluate.verdict_cases import evaluating, read
 pytestmark = pytest.mark.evidence
 
 
-async def test_another_run_can_time_while_inputs_are_studied_compared_and_drawn(
-    tmp_path, monkeypatch
-):
+async def test_another_run_can_time_until_this_one_does(tmp_path, monkeypatch):
     run, is_free = Probe._run, {}
 
     async def other_run():
@@ -30,5 +28,5 @@ async def test_another_run_can_time_while_inputs_are_studied_compared_and_drawn(
     async with evaluating(project, tmp_path) as judge:
         verdict, _ = await judge(project.rewrites[0].code)
     assert verdict == "better"
-    assert {name for name in is_free if is_free[name]} == {"study", "examine", "draw"}
+    assert {name for name in is_free if is_free[name]} == {"record", "study", "examine", "draw"}
     assert not is_free["measure"]
