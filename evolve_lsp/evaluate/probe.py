@@ -125,10 +125,11 @@ class Probe:
             await self._ask(command, changes)
             self._with_sound_imports.add(text)
 
-    async def draw(self, changes: ChangeSet, *, thorough: bool) -> None:
+    async def draw(self, changes: ChangeSet, *, thorough: bool) -> commands.DrawResult:
         """Draws the inputs that `measure` times from then on."""
+        command = commands.DrawCommand(name="draw", is_thorough=thorough)
         async with self.workspace.lock_for_probe():
-            await self._ask(commands.DrawCommand(name="draw", is_thorough=thorough), changes)
+            return cast(commands.DrawResult, await self._ask(command, changes))
 
     async def measure(
         self, changes: ChangeSet, pairs: int, *, thorough: bool, effort: int = 1

@@ -1,6 +1,7 @@
 """Scores from the target's own calls: their time, or their peak memory."""
 
 from dataclasses import replace
+from functools import partial
 
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, OriginalFailed
@@ -14,6 +15,8 @@ from evolve_lsp.probes.protocol.commands import MeasureResult
 
 # Fixed before anything is measured, so that luck cannot choose when to stop.
 _PAIRS = {Metric.TIME: (3, 8), Metric.MEMORY: (2, 4)}
+_FEW_PAIRS, _SLOW_SECONDS = 4, 0.1
+"""Slow calls get fewer pairs at first, which is enough for a clear result."""
 _NO_WORKLOAD = "No workload was found:"
 
 
@@ -39,16 +42,17 @@ class CallScorer:
         return Calibration(metric, 1.0, summary, told, lacks_workload)
 
     async def measure(self, changes: ChangeSet, *, thorough: bool) -> Measurement:
-        pairs = _PAIRS[self._metric][thorough]
-        if thorough or not self._has_shared_inputs:
-            await self._probe.draw(changes, thorough=thorough)
-            self._has_shared_inputs |= not thorough
+        quick, usual = _PAIRS[self._metric]
         if not thorough:
-            return await self._measure(changes, pairs, thorough=False)
+            if not self._has_shared_inputs:
+                await self._probe.draw(changes, thorough=False)
+                self._has_shared_inputs = True
+            return await self._measure(changes, quick, thorough=False)
+        drawn = await self._probe.draw(changes, thorough=True)
+        first = _FEW_PAIRS if drawn["scored_seconds"] > _SLOW_SECONDS else usual
         return await noise.settled(
-            lambda is_second: self._measure(
-                changes, pairs * (1 + is_second), thorough=True, effort=3 if is_second else 1
-            )
+            partial(self._measure, changes, first, thorough=True),
+            partial(self._measure, changes, 2 * usual, thorough=True, effort=3),
         )
 
     async def _measure(

@@ -62,7 +62,8 @@ class BenchScorer:
         if not thorough:
             return await self._measure(changes, rounds(False))
         return await noise.settled(
-            lambda is_second: self._measure(changes, rounds(True, is_second))
+            lambda: self._measure(changes, rounds(True)),
+            lambda: self._measure(changes, rounds(True, True)),
         )
 
     async def _measure(self, changes: ChangeSet, rounds: int) -> Measurement:

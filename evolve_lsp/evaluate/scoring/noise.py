@@ -9,6 +9,7 @@ from evolve_lsp.core.stats import SMALLEST_GAIN
 
 _CLEAR_GAIN, _CLEARLY_NONE, _TOO_WIDE = 1.10, 1.05, 1.15
 _NEXT_STEP = "Measure it again when the machine is idle, or give a steadier `bench` command."
+_Measure = Callable[[], Awaitable[Measurement]]
 
 
 def _is_beyond_noise(score: Score) -> bool:
@@ -19,17 +20,17 @@ def _is_beyond_noise(score: Score) -> bool:
     return score.low**2 / score.value > SMALLEST_GAIN
 
 
-async def settled(measure: Callable[[bool], Awaitable[Measurement]]) -> Measurement:
+async def settled(measure: _Measure, measure_again: _Measure) -> Measurement:
     """Takes a ratio once and, unless that is clear, again with more pairs.
 
     The second measurement alone then counts. Were the two pooled, or the better one taken, noise
     would have two chances to pass for a gain.
     """
-    first = await measure(False)
+    first = await measure()
     score = first.score
     if (score.low > _CLEAR_GAIN and _is_beyond_noise(score)) or score.high < _CLEARLY_NONE:
         return first
-    second = await measure(True)
+    second = await measure_again()
     again = "A first measurement was not clear, so this is a second one."
     is_gain = second.is_gain and _is_beyond_noise(second.score)
     is_open = second.is_gain or second.score.high >= _TOO_WIDE

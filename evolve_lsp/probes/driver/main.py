@@ -49,12 +49,12 @@ def _carry_out(backend: Backend, command: DriverCommand) -> DriverResult:
         return study.study(backend, command)
     if command["name"] == "examine":
         return behaviour.examine(backend, command)
+    if command["name"] == "draw":
+        return timed_inputs.draw(backend, command)
     if command["name"] == "measure":
         return timing.measure(backend, command)
     if command["name"] == "imports":
         imports.check_imports(backend, command)
-    elif command["name"] == "draw":
-        timed_inputs.draw(backend, command)
     else:
         backend.record()
     return None

@@ -8,7 +8,7 @@ import pickle
 from typing import NamedTuple
 
 from ..inputs.shapes import shape_of
-from ..protocol.commands import DrawCommand, InputRole, MeasuredInput
+from ..protocol.commands import DrawCommand, DrawResult, InputRole, MeasuredInput
 from ..protocol.worker import TimedJob, TrialJob
 from ..values import nodes
 from ..values.case_text import sketch
@@ -57,7 +57,7 @@ class DrawnInputs(NamedTuple):
     lacks_growth: bool
 
 
-def draw(backend: Backend, command: DrawCommand) -> None:
+def draw(backend: Backend, command: DrawCommand) -> DrawResult:
     findings, is_thorough = StudyFindings.load(backend), command["is_thorough"]
     assert findings.timed is not None
     variant = Variant(traces_memory=backend.request["metric"] == "memory")
@@ -71,6 +71,7 @@ def draw(backend: Backend, command: DrawCommand) -> None:
         inputs = choice.fresh(workers["rewrite"]) if is_thorough else choice.shared()
     with open(_file(backend, is_thorough), "wb") as file:
         pickle.dump(DrawnInputs(inputs, choice.misses_the_change, choice.lacks_growth), file)
+    return {"scored_seconds": sum(each.seconds for each in inputs if each.is_scored)}
 
 
 def last_drawn(backend: Backend, is_thorough: bool) -> DrawnInputs:

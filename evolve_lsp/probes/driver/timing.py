@@ -28,7 +28,7 @@ _PAIR_SECONDS = 0.036
 _MOST_ROUNDS, _FEWEST_ROUNDS, _SMALL_ROUNDS = 15, 2, 3
 _HOPELESS = 20
 _SLOW_SECONDS = 0.02
-"""A call that takes this long is timed once in each pair."""
+"""A call that takes this long gets a single round, at the usual effort."""
 _MOST_SECONDS = 1.0
 """An input gets no further round after this long, since building it can outweigh the call."""
 _FULL_PAIRS = 3
@@ -210,10 +210,9 @@ class _TimingSession:
         share = _PAIR_SECONDS / sum(each.is_scored for each in self._inputs)
         rounds = int(share / (timed.seconds * timed.timed["calls"] + len(timed.job["case"]) * 2e-8))
         rounds = min(_MOST_ROUNDS, max(_FEWEST_ROUNDS, rounds))
-        rounds = (
-            1 if timed.seconds > _SLOW_SECONDS else rounds if timed.is_scored else _SMALL_ROUNDS
-        )
-        rounds *= self._effort if timed.is_scored else 1
+        effort, rounds = (self._effort, rounds) if timed.is_scored else (1, _SMALL_ROUNDS)
+        is_slow = timed.seconds > _SLOW_SECONDS
+        rounds = math.ceil(effort * (_SLOW_SECONDS / timed.seconds if is_slow else rounds))
         # The first round is thrown away: it loads code, and shows whether calls leave state.
         spare = int(timed.seconds < 0.1 or not is_cold)
         start = self._backend.rng.randrange(2)

@@ -171,6 +171,11 @@ class DrawCommand(TypedDict):
     """Whether they are for this candidate alone, or else for all of a search's candidates."""
 
 
+class DrawResult(TypedDict):
+    scored_seconds: float
+    """What the original takes for one call on each scored input, in all."""
+
+
 class MeasureCommand(TypedDict):
     """Measures both versions in fresh pairs of processes, on the inputs that were drawn last."""
 
@@ -245,7 +250,7 @@ class MeasureResult(_RequiredOfMeasure, total=False):
 DriverCommand = Union[
     RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, DrawCommand, MeasureCommand
 ]
-DriverResult = Union[StudyResult, ExamineResult, MeasureResult, None]
+DriverResult = Union[StudyResult, ExamineResult, DrawResult, MeasureResult, None]
 
 
 class DriverRequest(TypedDict):

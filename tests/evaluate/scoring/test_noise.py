@@ -13,7 +13,7 @@ async def settled(*intervals):
         low, high = intervals[is_second]
         return Measurement(Score((low * high) ** 0.5, low, high), 1.0, low > 1.02)
 
-    return await noise.settled(measure), len(asked)
+    return await noise.settled(lambda: measure(False), lambda: measure(True)), len(asked)
 
 
 @pytest.mark.parametrize(("interval", "is_gain"), [((1.5, 2.5), True), ((0.97, 1.03), False)])
