@@ -1,5 +1,6 @@
 """Scores candidates with the user's own `bench` and `eval` commands."""
 
+import asyncio
 import statistics
 from collections.abc import Sequence
 
@@ -8,18 +9,20 @@ from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.measurements import Measurement, Metric
 from evolve_lsp.core.process import Completed
-from evolve_lsp.core.scratch import machine_lock
+from evolve_lsp.core.scratch import after_timing
 from evolve_lsp.core.stats import SMALLEST_GAIN, ratio_interval
 from evolve_lsp.core.text import tail
 from evolve_lsp.evaluate.scoring import noise
 from evolve_lsp.evaluate.scoring.eval_output import NoScore, PrintedScore, read_score
 from evolve_lsp.evaluate.scoring.eval_scores import ScoreComparison, ScorePair
 from evolve_lsp.evaluate.scoring.paired import PairedCommand
+from evolve_lsp.evaluate.scoring.printed_output import PrintedOutput
 from evolve_lsp.evaluate.scoring.scorer import Calibration
 from evolve_lsp.toolchains.benchmark_output import RESOLUTIONS, read_figures
 
 _SLOWER = 1 / 1.1
 _NO_WORK_SECONDS = 1e-9
+_RETRIES = 2
 _MEANINGS = {
     Metric.TIME: "time of one iteration",
     Metric.MEMORY: "memory that one iteration allocates",
@@ -32,9 +35,12 @@ class BenchScorer:
     The figures are those that a benchmark harness prints, else the command's wall time.
     """
 
-    def __init__(self, paired: PairedCommand, metric: Metric = Metric.TIME) -> None:
+    def __init__(self, paired: PairedCommand, metric: Metric, *, compares_output: bool) -> None:
         self._paired = paired
         self._metric = metric
+        workspace = paired.workspace
+        roots = [str(workspace.root_of(copy)) for copy in (workspace.original, workspace.candidate)]
+        self._output = PrintedOutput(roots) if compares_output else None
         self._names: list[str] = []
         """The names of the benchmarks that the command reports."""
 
@@ -54,6 +60,9 @@ class BenchScorer:
         else:
             summary = f"{_typical_time(results)} for `{self._paired.repeated}`"
             what = "the wall time of a command"
+        if self._output:
+            for result in results:
+                self._output.add_original(result.stdout)
         briefing = f"A candidate is scored by {what}. The original: {summary}."
         return Calibration(metric, 1.0, summary, briefing)
 
@@ -70,11 +79,30 @@ class BenchScorer:
         pairs = await self._paired.pairs(changes, rounds, warm_up=not self._names)
         if self._names:
             return self._by_figures(pairs)
+        printed = await self._compare_output(self._output, pairs) if self._output else None
         score = ratio_interval([before.seconds / after.seconds for before, after in pairs])
         before, after = (_typical_time(side) for side in zip(*pairs, strict=True))
         times = f"takes {after} in place of {before}"
         evidence = f"`{self._paired.repeated}` {times}, over {len(pairs)} paired runs."
-        return Measurement(score, 1.0, score.low > SMALLEST_GAIN, evidence=(evidence,))
+        return Measurement(
+            score, 1.0, score.low > SMALLEST_GAIN, evidence=(evidence, *filter(None, [printed]))
+        )
+
+    async def _compare_output(
+        self, output: PrintedOutput, pairs: Sequence[tuple[Completed, Completed]]
+    ) -> str | None:
+        """Returns the evidence that the output is the same, and raises `Discard` if it is not."""
+        for before, _ in pairs:
+            output.add_original(before.stdout)
+        for stdout in dict.fromkeys(after.stdout for _, after in pairs):
+            # What the original prints may vary only now and then, as a date does.
+            for retry in reversed(range(1 + _RETRIES)):
+                if not (difference := await asyncio.to_thread(output.difference, stdout)):
+                    break
+                if not retry:
+                    raise Discard(Reason.BEHAVIOUR, f"The bench command {difference}")
+                output.add_original((await self._paired.on_original()).stdout)
+        return output.evidence
 
     def _by_figures(self, pairs: Sequence[tuple[Completed, Completed]]) -> Measurement:
         names, metric, least = self._names, self._metric, RESOLUTIONS[self._metric]
@@ -151,7 +179,7 @@ class EvalScorer:
             return await comparison.confirm(lambda count, _: self._pairs(changes, count), rounds)
         if not comparison.is_exact:
             return comparison.of_pairs(await self._pairs(changes, rounds))
-        async with machine_lock(alone=False):
+        async with after_timing():
             return comparison.of_one_run(_read(await self._paired.on_candidate(changes)))
 
     async def _pairs(self, changes: ChangeSet, count: int) -> list[ScorePair]:

@@ -2,14 +2,15 @@
 
 import random
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
+from evolve_lsp.core import limits
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Emit, Warned
-from evolve_lsp.core.process import Completed
+from evolve_lsp.core.process import Completed, Limits
 from evolve_lsp.core.scratch import after_timing, machine_lock
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, tail
@@ -18,6 +19,7 @@ from evolve_lsp.workspace.copies import Copy
 from evolve_lsp.workspace.workspace import Workspace
 
 BASELINE_RUNS = 3
+_COMPARED_BYTES = 2 * limits.MB
 _SHARED_BUILD = (
     "It passed until another version was built, so both seem to be built into one place. "
     "Make it build inside the project, by a relative path."
@@ -116,12 +118,16 @@ class PairedCommand:
 
     async def _on_original(self, command: str, remedy: str) -> Completed:
         workspace = self.workspace
-        result = await workspace.run(workspace.original, command, workspace.baseline_limits)
+        within = self._keeping_output(workspace.baseline_limits)
+        result = await workspace.run(workspace.original, command, within)
         if result.ok:
             return result
         if workspace.toolchain.fix_environment(result.output):
             return await self._on_original(command, remedy)
         raise workspace.baseline_error(self.role, command, result, remedy)
+
+    def _keeping_output(self, within: Limits) -> Limits:
+        return replace(within, kept_output=_COMPARED_BYTES) if self.role == "bench" else within
 
     def rounds(self, thorough: bool, is_second: bool = False) -> int:
         if is_second:
@@ -147,10 +153,17 @@ class PairedCommand:
                 await self._once(changes, self.command, seed=1)
         async with machine_lock(alone=True):
             for order in orders:
-                seed = self.rng.randrange(1, 2**32)
+                seed = self._seed()
                 results = {at: await self._once(versions[at], self.repeated, seed) for at in order}
                 pairs.append((results[0], results[1]))
         return pairs
+
+    async def on_original(self) -> Completed:
+        async with self.workspace.lock_for_tests():
+            return await self._once(self.workspace.original, self.repeated, self._seed())
+
+    def _seed(self) -> int:
+        return self.rng.randrange(1, 2**32)
 
     async def on_candidate(self, changes: ChangeSet) -> Completed:
         await self._build(changes)
@@ -163,7 +176,7 @@ class PairedCommand:
     async def _once(self, version: Copy | ChangeSet, command: str, seed: int) -> Completed:
         workspace = self.workspace
         is_test = command == self.test != self.command
-        within = workspace.baseline_limits if is_test else self._limits
+        within = workspace.baseline_limits if is_test else self._keeping_output(self._limits)
         result = await workspace.run(version, command, within, workspace.toolchain.seeded(seed))
         if result.ok:
             return result

@@ -40,7 +40,10 @@ class ScorerSelection:
         if job.eval:
             return Scoring(EvalScorer(self._paired("eval", job.eval)))
         if job.bench:
-            return Scoring(BenchScorer(self._paired("bench", job.bench), job.metric))
+            # The tests' output tells of the tests, and they judge a rewrite themselves.
+            compares = "allow-change" not in job.allowances and job.bench != job.test
+            paired = self._paired("bench", job.bench)
+            return Scoring(BenchScorer(paired, job.metric, compares_output=compares))
         if job.metric is Metric.JUDGE and self.judge:
             return Scoring(JudgeScorer(self.scope.unchanged, self.judge))
         if probe and probe.findings["is_measurable"]:
@@ -53,7 +56,9 @@ class ScorerSelection:
             command = await own_benchmarks(self.workspace, self.scope, job.metric, self.emit)
         except NoBenchmark as lack:
             return self._unmeasured(str(lack), "Give a `bench` or an `eval` command")
-        return Scoring(BenchScorer(self._paired("bench", command), job.metric))
+        return Scoring(
+            BenchScorer(self._paired("bench", command), job.metric, compares_output=False)
+        )
 
     def _paired(self, role: str, command: str) -> PairedCommand:
         target, test = self.scope.target, self.job.test

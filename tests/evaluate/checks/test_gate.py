@@ -8,6 +8,7 @@ import pytest
 
 from evolve_lsp.app import targets
 from evolve_lsp.app.runs.plan import make_plan
+from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import BadInput, Discard, Reason
 from evolve_lsp.core.events import Warned
 from evolve_lsp.evaluate.checks import gate
@@ -15,6 +16,7 @@ from evolve_lsp.settings.raw_settings import RawSettings
 from tests.support import BROKEN, CHECK, COMMANDS, FAST, SLOW, make_project, user_files, write
 from tests.support.evaluators import function_evaluator
 
+CAPPED = "\nunique = lambda items, whole=unique: whole(items)[:99]\n"
 PYTEST_FILE = "from lib import unique\n\ndef test_it():\n    assert unique([1, 1]) == [1]\n"
 
 
@@ -182,3 +184,18 @@ async def test_a_bench_command_is_timed_against_the_original(tmp_path):
     root = make_project(tmp_path, {"bench.py": bench})
     async with prepared(root, eval=None, bench="python bench.py") as evaluator:
         assert (await evaluator.evaluate(FAST.encode())).score.value > 1
+
+
+async def test_a_rewrite_that_changes_what_the_bench_prints_is_discarded(tmp_path):
+    bench = "import lib, uuid\nprint(uuid.uuid4().hex, __file__, len(lib.unique(range(500))))"
+    root = make_project(tmp_path, {"bench.py": bench})
+    settings = {"eval": None, "bench": "python bench.py", "sandbox": "off"}
+    async with prepared(root, **settings, allow_change=False) as evaluator:
+        changes = [ChangeSet({"lib.py": text.encode()}) for text in (FAST, FAST + CAPPED)]
+        measured = await evaluator.scorer.measure(changes[0], thorough=False)
+        with pytest.raises(
+            Discard, match=r"prints `\w+ \S*bench.py 99` in place of `.* 500`"
+        ) as found:
+            await evaluator.scorer.measure(changes[1], thorough=False)
+    assert found.value.reason is Reason.BEHAVIOUR
+    assert "leaving out what varies" in measured.evidence[-1]
