@@ -91,18 +91,26 @@ def _as_assumption(remark: str) -> str | None:
 
 
 def _assumptions(examiner: Examiner, said: list[str]) -> list[str]:
-    """Words the differences outside the domain: one for each thing that a caller might give."""
-    by_subject: dict[object, tuple[str, Finding]] = {}
+    """Words the differences outside the domain. Places that fail in one way share a sentence."""
+    alike: dict[tuple[str, object], dict[str, Finding]] = {}
+    subjects: set[str] = set()
     for excuse, finding in examiner.outside.items():
-        subject = re.match(r"`[^`]*`|.*", excuse)
-        if all(excuse not in each for each in said):
-            by_subject.setdefault(subject and subject[0], (excuse, finding))
+        named = re.match(r"`[^`]*`", excuse)
+        subject = named[0] if named else excuse
+        if subject not in subjects and all(excuse not in each for each in said):
+            subjects.add(subject)
+            failure = named and verdicts.new_failure(finding.trial.before, finding.trial.after)
+            way = excuse.removeprefix(subject), failure or subject
+            alike.setdefault(way, {})[subject] = finding
     found = []
-    for excuse, finding in list(by_subject.values())[:_MOST_ASSUMPTIONS]:
-        trial, _ = counterexamples.shrunk(examiner, finding, counterexamples.SHRINKING_COST // 10)
+    for (predicate, _), findings in list(alike.items())[:_MOST_ASSUMPTIONS]:
+        simplest = min(findings.values(), key=lambda each: nodes.size(each.trial.case))
+        trial, _ = counterexamples.shrunk(examiner, simplest, counterexamples.SHRINKING_COST // 10)
         failure = verdicts.new_failure(trial.before, trial.after)
         example = _example(examiner.backend, trial.case)
-        text = f"No call occurs in which {excuse}. It differs there{example}"
+        *others, last = findings
+        places = f"{', '.join(others)} or {last}" if others else last
+        text = f"No call occurs in which {places}{predicate}. It differs there{example}"
         found.append(f"{text}: it {failure}." if failure else f"{text}.")
     return found
 
