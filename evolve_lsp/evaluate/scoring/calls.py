@@ -10,6 +10,7 @@ from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.evaluate.probe import Probe
 from evolve_lsp.evaluate.scoring import briefing, noise
 from evolve_lsp.evaluate.scoring.call_figures import WORKLOAD_STEP, CallFigures
+from evolve_lsp.evaluate.scoring.paired import pair_count
 from evolve_lsp.evaluate.scoring.scorer import Calibration
 from evolve_lsp.probes.protocol.commands import MeasureResult
 
@@ -17,6 +18,7 @@ from evolve_lsp.probes.protocol.commands import MeasureResult
 _PAIRS = {Metric.TIME: (3, 8), Metric.MEMORY: (2, 4)}
 _FEW_PAIRS, _SLOW_SECONDS = 4, 0.1
 """Slow calls get fewer pairs at first, which is enough for a clear result."""
+_SECOND_BUDGET = 10.0
 _NO_WORKLOAD = "No workload was found:"
 
 
@@ -48,11 +50,12 @@ class CallScorer:
                 await self._probe.draw(changes, thorough=False)
                 self._has_shared_inputs = True
             return await self._measure(changes, quick, thorough=False)
-        drawn = await self._probe.draw(changes, thorough=True)
-        first = _FEW_PAIRS if drawn["scored_seconds"] > _SLOW_SECONDS else usual
+        seconds = (await self._probe.draw(changes, thorough=True))["scored_seconds"]
+        first = _FEW_PAIRS if seconds > _SLOW_SECONDS else usual
+        second = pair_count(max(seconds, _SLOW_SECONDS), _SECOND_BUDGET, usual, 2 * usual)
         return await noise.settled(
             partial(self._measure, changes, first, thorough=True),
-            partial(self._measure, changes, 2 * usual, thorough=True, effort=3),
+            partial(self._measure, changes, second, thorough=True, effort=3),
         )
 
     async def _measure(
