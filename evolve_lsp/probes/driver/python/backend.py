@@ -41,6 +41,9 @@ from .process import PythonProcess
 from .source import PythonSource, walk_all
 
 _NAMED_KINDS = ("object", "ref", "history", "list", "dict", "set", "tuple")
+_STEADY_HEAP = {"MALLOC_TRIM_THRESHOLD_": str(2**30), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
+"""Has glibc keep freed memory. Whether it gives that back, and so pays for it again in every call,
+hangs on the heap's layout, which any edit changes."""
 _WORKER = "import sys; sys.path[0] = %r; from evolve_probe.python.main import main; main()"
 _LOCK = re.compile(r"(?<![a-z])(r?lock|mutex)(\.acquire)?$", re.IGNORECASE)
 
@@ -205,6 +208,7 @@ class PythonBackend(Backend):
             channel.CONFIG_VARIABLE: _write(folder + ".config", config),
             "PYTHONHASHSEED": str(hash_seed),
             "TMPDIR": folder,
+            **(_STEADY_HEAP if self.request["command"]["name"] == "measure" else {}),
         }
         argv = [self._runtime["program"], "-c", _WORKER % self._runtime["tools"]]
         if config["call_id"]:
