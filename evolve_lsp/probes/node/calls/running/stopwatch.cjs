@@ -131,7 +131,7 @@ function* inTurn(version, steps, take) {
     const callFrom = fit[start] && methodLoop(group, made);
     const elapsed = startClock();
     if (!callFrom) (yield* perform(version, group, take, made)).forEach(consume);
-    else for (let at = 0; (at = callFrom(at, isDone)) >= 0; ) yield* settle(sink.result, take);
+    else for (let at = 0; (at = callFrom(at, isDone)) >= 0;) yield* settle(sink.result, take);
     seconds += elapsed();
   }
   return seconds;
