@@ -10,7 +10,8 @@ from evolve_lsp.core.text import one_line
 from evolve_lsp.probes.values.compare import RELATIVE_TOLERANCE
 
 _MOST_ORIGINALS, _MOST_VARYING_FIGURES, _SHOWN = 16, 2, 200
-_NUMBER = r"\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?"
+# Possessive and bounded, or a long line of numbers would take quadratic time.
+_NUMBER = r"\d++(?:,\d*+){0,6}(?:\.\d+)?(?:e[+-]?\d+)?"
 _UNIT = r"(?:[nµμum]s(?:ec)?|s|secs?|(?:nano|micro|milli)?seconds?)"
 _LABEL = "elapsed|took|time|duration|seconds|secs|_ms|wall|cpu|speedup|throughput|memory|rss|peak"
 # A rounded measurement can be the same in every run of the original, and a gain changes it.
@@ -23,7 +24,7 @@ _MEASUREMENT = re.compile(
 _SOURCE_LINE = re.compile(r"(\w\.[a-z]{1,5}):\d+(?::\d+)?")
 _WORD = re.compile(r"\w(?:[\w.]|(?<=\de)[+-])*|(\S)\1*")
 _DECIMAL = re.compile(r"\d+\.\d+(e[+-]?\d+)?")
-_CUT = re.compile(r"[^\n]*\n\[\d+ bytes cut\]\n[^\n]*\n?")
+_CUT = re.compile(r"^[^\n]*\n\[\d+ bytes cut\]\n[^\n]*\n?", re.MULTILINE)
 
 
 class PrintedOutput:

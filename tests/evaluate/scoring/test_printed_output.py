@@ -56,3 +56,9 @@ def test_what_is_measured_or_varies_is_no_difference(runs):
 )
 def test_another_result_is_a_difference(runs, said):
     assert said in difference(*runs)
+
+
+@pytest.mark.parametrize("part", ["x", "7", "123,"])
+def test_a_very_long_line_is_compared(part):
+    line = part * (100_000 // len(part))
+    assert "9` in place of" in difference(line, line + "9")
