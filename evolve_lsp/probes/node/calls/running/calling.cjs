@@ -39,6 +39,14 @@ function isPending(value) {
   return isObject(value) && (typeof value.then === "function" || isIterator(value));
 }
 
+/**
+ * Whether a result is left as it is. An instance of the target may be an iterator, and is not drained.
+ * @param {ModuleRegistry} registry @param {unknown} result @returns {boolean}
+ */
+function isSettled({ target, facts }, result) {
+  return !isPending(result) || (facts.is_class && result instanceof target);
+}
+
 /** @param {any} iterator @param {number} take @returns {Work<JsDrained>} */
 function* drain(iterator, take) {
   const drained = new JsDrained(!(Symbol.iterator in iterator));
@@ -71,13 +79,13 @@ function* settle(result, take) {
  * @param {unknown[]} made The results of earlier steps.
  * @returns {Work<unknown[]>} Each step's result, or what it `JsRaised`.
  */
-function* perform({ target, facts }, steps, take, made = []) {
+function* perform(registry, steps, take, made = []) {
+  const { target, facts } = registry;
   const results = [];
   for (const step of steps) {
     try {
       const result = (made[step.number] = call(target, facts.is_class, step, made));
-      const isLeft = !isPending(result) || (facts.is_class && result instanceof target);
-      results.push(isLeft ? result : yield* settle(result, take));
+      results.push(isSettled(registry, result) ? result : yield* settle(result, take));
     } catch (error) {
       results.push(new JsRaised(error));
     }
@@ -116,4 +124,15 @@ function failures(results) {
   return results.map(endOf).filter((end) => end instanceof JsRaised);
 }
 
-module.exports = { Awaited, JsDrained, MORE, drain, endOf, failures, isPending, perform, settle };
+module.exports = {
+  Awaited,
+  JsDrained,
+  MORE,
+  drain,
+  endOf,
+  failures,
+  isPending,
+  isSettled,
+  perform,
+  settle,
+};

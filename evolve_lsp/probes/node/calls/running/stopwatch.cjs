@@ -2,7 +2,7 @@
 // Times slices of calls. Every call gets new objects, and the state that the first one had.
 
 const { JsEarlierResult } = require("../values/build.cjs");
-const { failures, isPending, perform, settle } = require("./calling.cjs");
+const { failures, isPending, isSettled, perform, settle } = require("./calling.cjs");
 const { finish, startClock } = require("./deadline.cjs");
 const { fitsLoop, methodLoop } = require("./method_loop.cjs");
 const { JsOutcomeCapture } = require("./outcome_capture.cjs");
@@ -113,14 +113,13 @@ class JsStopwatch {
  * @param {JsLoadedTarget} version @param {Step[]} steps @param {number} take @returns {Work<number>}
  */
 function* inTurn(version, steps, take) {
-  const { target, facts } = version;
   const values = steps.flatMap((step) => step.args);
   const needed = new Set(values.filter((v) => v instanceof JsEarlierResult).map((v) => v.step));
   const fit = steps.map((step) => !needed.has(step.number) && fitsLoop(step));
   /** @param {unknown} result @returns {boolean} */
   const isDone = (result) => {
     consume(result);
-    return !isPending(result) || (facts.is_class && result instanceof target);
+    return isSettled(version, result);
   };
   /** @type {unknown[]} */
   const made = [];
