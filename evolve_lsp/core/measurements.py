@@ -125,3 +125,5 @@ class Measurement:
     behaviour: BehaviourEvidence = BehaviourEvidence()
     curve: tuple[SizePoint, ...] = ()
     """The times by ascending size, if the input could be grown."""
+    function_gain: Score | None = None
+    """The target's own gain on the calls of the command that gave the score, if they were timed."""

@@ -90,6 +90,9 @@ class Probe:
             if reply["status"] == "failed" or any(self._folder.glob("calls/*")):
                 return
 
+    async def record_program(self, bench: str, within: Limits) -> None:
+        """Samples the target's calls from one run of the command `bench`, ahead of `study`."""
+
     async def study(self, generator: commands.GeneratorSource | None) -> None:
         self.output_filter.sources()  # Notes reads before the search for callers adds its own.
         command: commands.StudyCommand = {
