@@ -1,6 +1,7 @@
 """Keeps private data, and whatever is made from it, out of an evaluation's results.
 
-Data is private once a command has read a private file, or a recorded call holds a secret.
+Data is private once a command has read a private file, the program has read a file outside the
+project, or a recorded call holds a secret.
 """
 
 import asyncio
@@ -25,6 +26,8 @@ class OutputFilter:
         self.reads: PrivateReads | None = None
         """The watch on reads. A task or a suite has none, and counts as reading every file."""
         self.has_secret_inputs = False
+        self.has_outside_inputs = False
+        """Whether the user's program reads data from outside the project."""
         self.words = WordFilter(files, self.sources)
 
     def watch(self, workspace: Workspace) -> None:
@@ -41,8 +44,12 @@ class OutputFilter:
         return sorted(self.reads.paths()) if self.reads else self._paths
 
     @property
+    def has_private_inputs(self) -> bool:
+        return self.has_secret_inputs or self.has_outside_inputs
+
+    @property
     def is_private(self) -> bool:
-        return self.has_secret_inputs or bool(self.reads and self.reads.paths())
+        return self.has_private_inputs or bool(self.reads and self.reads.paths())
 
     def output(self, text: str, public: str = "") -> str:
         """Filters a message that may quote a test's output. The words of `public` may stay."""
@@ -71,6 +78,11 @@ class OutputFilter:
         """The sentence that tells a user why values are masked, or None if none is."""
         if self.has_secret_inputs:
             return "Inputs are shown by their shapes, since the target is given or holds a secret."
+        if self.has_outside_inputs:
+            return (
+                "Values are masked, since the bench command reads data from outside the project. "
+                "To show them to models and in reports, keep that data in the project."
+            )
         if not (self.reads and (paths := self.sources())):
             return None
         names = ", ".join(paths[:_MOST_NAMED]) + " and more" * bool(paths[_MOST_NAMED:])
@@ -110,7 +122,8 @@ class ProbeFilter:
         await asyncio.to_thread(reads.reset)
         earlier = set(reads.paths())
         result = await study()
-        values, workloads = result["values"], result["workloads"]
+        examples = result["program"]["examples"] if result["program"] else []
+        values, workloads = result["values"], [*result["workloads"], *examples]
         self._values = values
         await asyncio.to_thread(output_filter.trace, "\n".join(values))
         sources = reads.paths(ignoring=command["callers"])
@@ -123,7 +136,7 @@ class ProbeFilter:
             is_generated_from = sources != earlier or any(
                 PurePosixPath(path).stem in generator for path in sources
             )
-            are_public = not (output_filter.has_secret_inputs or is_generated_from) and (
+            are_public = not (output_filter.has_private_inputs or is_generated_from) and (
                 output_filter.words.are_written_in(values, command["callers"])
             )
             public = await asyncio.to_thread(output_filter.words.public_among, values)

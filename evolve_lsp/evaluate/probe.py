@@ -4,10 +4,11 @@ import asyncio
 import json
 import random
 import re
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import cast
 
 from evolve_lsp.core.changes import ChangeSet, Scope
@@ -17,8 +18,9 @@ from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import printable, tail
+from evolve_lsp.evaluate.outside_data import names_outside_data
 from evolve_lsp.evaluate.private_data import OutputFilter, ProbeFilter
-from evolve_lsp.probes.protocol import commands
+from evolve_lsp.probes.protocol import commands, program
 from evolve_lsp.syntax.languages import SUFFIXES
 from evolve_lsp.syntax.load_time import import_change
 from evolve_lsp.syntax.outline import Outline
@@ -29,6 +31,8 @@ _MOST_CALLERS = 200
 _RECORDINGS = 4
 _PATIENCE = 60.0
 _SECONDS = 1800.0
+_NUMBERS = count(1)
+_OF_CANDIDATE = ("imports", "examine", "draw", "measure", "measure-program")
 _FAMILIES = dict.fromkeys(SCRIPTS, SCRIPTS)
 
 
@@ -58,8 +62,8 @@ class Probe:
     """Whether the study also takes a line profile, which a run shows to its model."""
 
     def __post_init__(self) -> None:
-        self._folder = self.workspace.shared_folder("probe")
-        self._test = ""
+        self._folder = self.workspace.shared_folder(f"probe-{next(_NUMBERS)}")
+        self._test = self._program = ""
         self._patience = self.workspace.options.timeout or _PATIENCE
         self._filter = ProbeFilter(self.output_filter)
         self._findings: commands.StudyResult | None = None
@@ -77,11 +81,7 @@ class Probe:
     async def record(self, test: str, within: Limits) -> None:
         """Records the target's calls while the command `test` runs within its limits."""
         # A test of weak references may notice the recorder, which must not hide the later tests.
-        test = self.workspace.toolchain.test_to_the_end(test)
-        if build := self.workspace.toolchain.build_before(test):
-            test = f"({build}\n); {test}"
-            within = Limits(within.seconds + _PATIENCE)
-        self._test = self.workspace.redirect(self.workspace.candidate, test)
+        self._test, within = self._in_copy(self.workspace.toolchain.test_to_the_end(test), within)
         self._patience = max(self._patience, within.seconds)
         for _ in range(_RECORDINGS):  # A flaky test may end the run before the first call.
             # Whatever was recorded by the deadline is used.
@@ -92,6 +92,26 @@ class Probe:
 
     async def record_program(self, bench: str, within: Limits) -> None:
         """Samples the target's calls from one run of the command `bench`, ahead of `study`."""
+        self._program, within = self._in_copy(bench, within)
+        folder, started = self._folder / program.FOLDER, time.monotonic()
+        folder.mkdir(exist_ok=True)
+        (folder / program.RECORDING).touch()
+        try:  # Whatever was recorded by the deadline is used.
+            limits = replace(within, seconds=within.seconds + 5)
+            await self._run({"name": "record-program"}, limits, self.scope.unchanged)
+        finally:
+            (folder / program.RECORDING).unlink(missing_ok=True)
+        # To load a script that has no `main` guard is to run it.
+        self._patience = max(self._patience, 3 * (time.monotonic() - started))
+        is_named = await asyncio.to_thread(names_outside_data, bench, self.workspace.snapshot.root)
+        self.output_filter.has_outside_inputs |= is_named or (folder / program.OUTSIDE).exists()
+
+    def _in_copy(self, command: str, within: Limits) -> tuple[str, Limits]:
+        """Returns a command as the driver runs it, after its build, with the limits for both."""
+        if build := self.workspace.toolchain.build_before(command):
+            command = f"({build}\n); {command}"
+            within = Limits(within.seconds + _PATIENCE)
+        return self.workspace.redirect(self.workspace.candidate, command), within
 
     async def study(self, generator: commands.GeneratorSource | None) -> None:
         self.output_filter.sources()  # Notes reads before the search for callers adds its own.
@@ -143,6 +163,11 @@ class Probe:
         )
         return cast(commands.MeasureResult, await self._ask(command, changes))
 
+    async def measure_program(self, changes: ChangeSet) -> commands.MeasureProgramResult:
+        """Times both versions on the program's calls."""
+        command = commands.MeasureProgramCommand(name="measure-program")
+        return cast(commands.MeasureProgramResult, await self._ask(command, changes))
+
     def _callers(self) -> list[str]:
         """Lists the files that mention the target or its class."""
         snapshot, target = self.workspace.snapshot, self.scope.target
@@ -173,7 +198,7 @@ class Probe:
     ) -> commands.DriverReply:
         workspace, path = self.workspace, self.scope.target.path
         root = workspace.root_of(workspace.candidate)
-        is_of_candidate = command["name"] in ("imports", "examine", "draw", "measure")
+        is_of_candidate = command["name"] in _OF_CANDIDATE
         request: commands.DriverRequest = {
             "command": command,
             "runtime": self.prober.probe_runtime(root),
@@ -184,6 +209,7 @@ class Probe:
             "original": self._source_file("original", self.scope.original(path)),
             "candidate": self._source_file("candidate", self.scope.text(changes, path)),
             "test": self._test,
+            "program": self._program,
             "metric": self.metric,
             "patience": self._patience,
             "is_contained": workspace.is_contained,

@@ -9,7 +9,7 @@ _ROW = "type Row = [kind: string, tag: any, keys: any[] | null, items: any[], ex
 _ATOMS = {str: "string", int: "number", float: "number", bool: "boolean", object: "unknown"}
 _ATOMS |= {bytes: "Row[]", type(None): "null"}
 _ROOTS = (
-    *(first_import.NodeImportConfig, first_import.ImportReport),
+    *(first_import.NodeImportConfig, first_import.ImportReport, javascript.ReadWatch),
     *(javascript.NodeConfig, recording.RecordedCall, worker.ImportCost, worker.WorkerReply),
 )
 

@@ -13,6 +13,7 @@ from evolve_lsp.evaluate.scoring.calls import CallScorer
 from evolve_lsp.evaluate.scoring.commands import BenchScorer, EvalScorer
 from evolve_lsp.evaluate.scoring.judge import Judge, JudgeScorer
 from evolve_lsp.evaluate.scoring.paired import PairedCommand
+from evolve_lsp.evaluate.scoring.program_calls import ProgramScorer
 from evolve_lsp.evaluate.scoring.project_benchmarks import NoBenchmark, own_benchmarks
 from evolve_lsp.evaluate.scoring.scorer import Scorer
 from evolve_lsp.workspace.workspace import Workspace
@@ -43,7 +44,8 @@ class ScorerSelection:
             # The tests' output tells of the tests, and they judge a rewrite themselves.
             compares = "allow-change" not in job.allowances and job.bench != job.test
             paired = self._paired("bench", job.bench)
-            return Scoring(BenchScorer(paired, job.metric, compares_output=compares))
+            scorer = BenchScorer(paired, job.metric, compares_output=compares)
+            return Scoring(ProgramScorer(scorer, probe, job.metric) if probe else scorer)
         if job.metric is Metric.JUDGE and self.judge:
             return Scoring(JudgeScorer(self.scope.unchanged, self.judge))
         if probe and probe.findings["is_measurable"]:

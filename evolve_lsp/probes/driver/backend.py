@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import random
+import subprocess
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable
@@ -14,7 +15,7 @@ from ..inputs.scaling import Growth
 from ..protocol.commands import DriverRequest
 from ..protocol.recording import CallId, RecordedCall
 from ..protocol.sites import CodeSite
-from ..protocol.worker import WorkerConfig
+from ..protocol.worker import LoadMode, WorkerConfig
 from ..values.nodes import Node
 from .worker_process import WorkerProcess
 
@@ -109,6 +110,10 @@ class Backend(ABC):
         own = (request["root"], tempfile.gettempdir(), self.calls_folder)
         self._own_folders = list(map(os.path.realpath, own))
 
+    @property
+    def is_timing(self) -> bool:
+        return self.request["command"]["name"] in ("measure", "measure-program")
+
     def hash_seed(self) -> int:
         return self.rng.randrange(1, 2**32)
 
@@ -144,8 +149,13 @@ class Backend(ABC):
         """Starts a worker. With `held_at`, it is the tests' own process, stopped at that call."""
 
     @abstractmethod
+    def recording_environment(self, mode: LoadMode) -> dict[str, str]:
+        """Sets up the recorder, and returns the environment of a command that is to use it."""
+
     def record(self) -> None:
         """Runs the tests, so that they leave their calls."""
+        env = self.recording_environment("record")
+        subprocess.run(self.request["test"], shell=True, check=False, env=env)
 
     @abstractmethod
     def record_examples(self, hash_seed: int) -> None: ...
@@ -153,14 +163,14 @@ class Backend(ABC):
     def recorded(self, folder: str = "") -> list[list[RecordedCall]]:
         """Returns the calls, in one list for each process that made some."""
         folder = folder or self.calls_folder
-        return [self._read_calls(os.path.join(folder, name)) for name in sorted(os.listdir(folder))]
+        return [self.read_calls(os.path.join(folder, name)) for name in sorted(os.listdir(folder))]
 
     def documented(self, callers: list[str], hash_seed: int) -> list[list[RecordedCall]]:
         """Returns the calls that the examples in the project's documentation make."""
         return []
 
     @abstractmethod
-    def _read_calls(self, path: str) -> list[RecordedCall]: ...
+    def read_calls(self, path: str) -> list[RecordedCall]: ...
 
     def interpret(self, cases: list[Node]) -> None:  # noqa: B027
         """Marks in the recorded cases what only all of them together show."""

@@ -14,6 +14,7 @@ from ..inputs.hints import Hints
 from ..inputs.mutation import Mutator
 from ..inputs.rows import RowDomain, RowSchema
 from ..inputs.scaling import Growth, grown
+from ..protocol.commands import ProgramSummary
 from ..protocol.recording import CallId
 from ..protocol.table import PackedTable
 from ..protocol.worker import (
@@ -47,6 +48,42 @@ class Seed(NamedTuple):
 
     def case(self) -> Node:
         return nodes.unpack(self.data)
+
+
+class ProgramCall(NamedTuple):
+    """A case that the user's program made, with the original's time and status on it."""
+
+    data: PackedTable
+    seconds: float
+    status: TrialStatus
+    weight: float
+    """How many of the program's cases this one stands for."""
+
+    def case(self) -> Node:
+        return nodes.unpack(self.data)
+
+
+class ProgramCalls(NamedTuple):
+    """The sampled calls that can be made again, and the totals of the run that made them."""
+
+    cases: list[ProgramCall]
+    calls: int
+    is_estimate: bool
+    seconds: float
+    timed_share: float
+    """The share of those seconds for which the cases can stand in a timing."""
+    queries_per_call: float
+
+    def summary(self) -> ProgramSummary:
+        """Gives the totals, with no example or profile yet."""
+        return {
+            "calls": self.calls,
+            "is_estimate": self.is_estimate,
+            "timed_share": self.timed_share,
+            "queries_per_call": self.queries_per_call,
+            "examples": [],
+            "profile": [],
+        }
 
 
 class CaseRecipe(NamedTuple):
@@ -114,6 +151,7 @@ class CaseSet:
         """The call of the tests whose process these cases need, unless any process will do."""
         self.hints = hints
         self.seeds: list[Seed] = []
+        self.program: ProgramCalls | None = None
         self.evidence = ProjectEvidence([], [], set(), {}, [])
         self.schema: RowSchema | None = None
         """The tables whose rows are part of each case, if the calls use the tests' database."""

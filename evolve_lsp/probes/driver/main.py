@@ -8,7 +8,7 @@ import sys
 from ..protocol.commands import DriverCommand, DriverReply, DriverRequest, DriverResult
 from ..values import withholding
 from ..values.build import DEEPEST
-from . import behaviour, imports, study, timed_inputs, timing
+from . import behaviour, imports, program_sample, program_timing, study, timed_inputs, timing
 from .backend import Backend
 from .verdicts import Rejected
 from .worker_process import WorkerFailed
@@ -53,8 +53,12 @@ def _carry_out(backend: Backend, command: DriverCommand) -> DriverResult:
         return timed_inputs.draw(backend, command)
     if command["name"] == "measure":
         return timing.measure(backend, command)
+    if command["name"] == "measure-program":
+        return program_timing.measure_program(backend)
     if command["name"] == "imports":
         imports.check_imports(backend, command)
+    elif command["name"] == "record-program":
+        program_sample.record_program(backend)
     else:
         backend.record()
     return None

@@ -18,6 +18,7 @@ from .backend import UNCHANGED, Backend
 from .evidence import gather_evidence, reaches_target
 from .examiner import Differs, Examiner
 from .findings import USERS_WORKLOAD, CaseRecipe, CaseSet, Seed, StudyFindings, Workload
+from .program_sample import ProgramSample, seeds_among
 from .recordings import RecordedCase
 from .replaying import (
     RECORDED_SECONDS,
@@ -29,13 +30,14 @@ from .replaying import (
 from .search.input_search import THOROUGH, InputSearch
 from .sizing import Sizing
 from .steadiness import check_steadiness
-from .study_summary import add_costs, values_used
+from .study_summary import add_costs, program_summary, values_used
 from .worker_process import WorkerFailed, WorkerProcess
 from .workload_choice import WorkloadChoice
 
 _RECORDED = "the tests' calls"
 _DOCUMENTED = "the tests' and the documentation's calls"
 _SEARCHED = "the tests' calls, and variations of them that do not raise"
+_PROGRAM = "the program's calls"
 _MOST_HELD, _MOST_DOCUMENTED = 3, 12
 _USABLE = ("ok", "raised", "crashed")
 
@@ -51,6 +53,9 @@ class _Study:
         self._findings = StudyFindings(backend.settings)
         self._hints = backend.hints()
         self._hash_seed = backend.hash_seed()
+        self._program = ProgramSample(backend)
+        self._has_own_seeds = False
+        """Whether a call that is not the program's returns in a process of its own."""
         self._tables: list[TableDescription] = []
         """The tables that the cases which were last admitted use."""
         self._obstacle = f"no test calls it, and its {backend.example_origin} give no call either"
@@ -68,6 +73,7 @@ class _Study:
             "small_call_seconds": None,
             "peak_bytes": None,
             "profile": [],
+            "program": None,
             "values": [],
         }
 
@@ -80,9 +86,9 @@ class _Study:
         cases = self._recorded()
         unportable = [each for each in cases if not each.is_portable]
         self._study_cases(None, [each for each in cases if each.is_portable])
-        if findings.timed is None or findings.timed.schema:
+        if findings.timed is None or findings.timed.schema or not self._has_own_seeds:
             unportable = cases  # They may need what the tests had set up around them.
-        has_callers = not findings.case_sets and self._study_callers()
+        has_callers = not (findings.case_sets and self._has_own_seeds) and self._study_callers()
         is_recorded = self._result["origin"] in (_RECORDED, _DOCUMENTED, _SEARCHED)
         if backend.can_hold_tests and is_recorded and not backend.public_methods():
             richest = sorted(unportable, key=lambda each: -recordings.richness(each.case))
@@ -90,12 +96,21 @@ class _Study:
                 self._study_cases(each.call_id, [each])
                 if has_callers and findings.timed:
                     break
+        first = self._program.first
+        if first and not (findings.case_sets or backend.public_methods()):
+            self._study_cases(first.call_id, [first])
+            if findings.case_sets:
+                self._result["origin"], is_recorded = _PROGRAM, True
+        if any(each.program and each.program.cases for each in findings.case_sets):
+            self._result["origin"] = _with_program(self._result["origin"], bool(cases))
+            is_recorded = True
         findings.save(backend)
         timed = findings.timed
         # A generator can give neither a database's rows nor objects that only the tests have.
         is_complete = timed and (timed.schema or (timed.held_at and timed.has_grown))
         return {
             **self._result,
+            "program": self._result["program"] or self._program.bare_summary(),
             "is_recorded": is_recorded,
             "obstacle": None if findings.case_sets else self._obstacle,
             "is_steady": findings.is_steady,
@@ -127,7 +142,7 @@ class _Study:
     def _recorded(self) -> list[RecordedCase]:
         backend = self._backend
         cases = recordings.gather(processes := backend.recorded())
-        if not cases:
+        if not (cases or self._program.cases):
             self._result["origin"] = f"calls from its {backend.example_origin}"
             try:
                 backend.record_examples(self._hash_seed)
@@ -141,11 +156,17 @@ class _Study:
         for last in calls[-1:]:
             backend.settings.module = last["module"]
             backend.settings.import_path = last["import_path"]
-        if cases:
+        for call in self._program.calls[:1]:
+            settings = backend.settings
+            settings.module = settings.module or call["module"]
+            settings.import_path = [*dict.fromkeys([*settings.import_path, *call["import_path"]])]
+        if cases or self._program.calls:
+            calls += self._program.calls
             uncopyable = next(filter(None, (call["uncopyable"] for call in calls)), None)
             self._obstacle = "the calls that were recorded cannot be made again"
             self._obstacle += f", since they hold {uncopyable}" if uncopyable else ""
-        direct = [case for each in cases for case in (each.case, each.by_history) if case]
+        every = (*cases, *self._program.cases)
+        direct = [case for each in every for case in (each.case, each.by_history) if case]
         backend.interpret([*direct, *recordings.callers_in(processes)])
         return cases
 
@@ -154,7 +175,7 @@ class _Study:
         # Only in the tests' process do a generator's arguments meet the database's rows.
         is_used = timed and timed.has_generator and not timed.schema
         generator = None if is_used else self._command["generator"]
-        if not recorded and not generator:
+        if not (recorded or generator or (self._program.cases and not held_at)):
             return
         cases = recordings.varied([each.case for each in recorded])
         try:
@@ -170,7 +191,11 @@ class _Study:
                 self._admit(case_set, worker, cases)
                 if not (case_set.usual_seeds or held_at):
                     self._admit_documented(case_set, worker)
+                if not held_at:
+                    self._admit_program(case_set, worker)
                 add_rows(case_set, worker, self._tables)
+                if case_set.schema:
+                    case_set.program = None  # Its calls lack the rows, and serve only as seeds.
                 given = self._generated(case_set, worker, generator) if generator else []
                 if all(seed.status == "crashed" for seed in case_set.seeds):
                     return
@@ -267,6 +292,28 @@ class _Study:
                 self._obstacle = f"calling {source.entry_name} again does not reach it"
                 case_set.seeds = []
 
+    def _admit_program(self, case_set: CaseSet, worker: WorkerProcess) -> None:
+        """Keeps the program's calls that can be made again, and a few of them as seeds."""
+        has_seeds = any(seed.status != "crashed" for seed in case_set.seeds)
+        self._has_own_seeds = has_seeds or not self._program.cases
+        if not self._program.cases:
+            return
+        if not case_set.seeds:
+            case_set.take = items_to_take(
+                case_set, worker, [c.case for c in self._program.cases[:1]]
+            )
+        case_set.program = program = self._program.replayed(case_set, worker)
+        known = {seed.data for seed in case_set.seeds}
+        chosen = seeds_among(case_set, worker, program.cases)
+        if seeds := [case for case in chosen if nodes.pack(case) not in known]:
+            take, tables = case_set.take, self._tables
+            self._admit(case_set, worker, seeds)
+            case_set.take, self._tables = min(take, case_set.take), tables or self._tables
+        wants_profile = self._command["wants_profile"]
+        self._result["program"] = program_summary(
+            self._backend, case_set, worker, program, wants_profile
+        )
+
     def _admit_documented(self, case_set: CaseSet, worker: WorkerProcess) -> None:
         """Adds the documentation's calls, since tests that only provoke errors give no work."""
         direct = list(filter(nodes.is_direct, self._documented))
@@ -300,6 +347,14 @@ class _Study:
             small = (case_set.make(worker, recipe, min(n, found.factor), n) for n in (2, 4, 8))
             self._admit(case_set, worker, [case for case in small if isinstance(case, Node)])
         return [found]
+
+
+def _with_program(origin: str, has_others: bool) -> str:
+    if not has_others:
+        return _PROGRAM
+    return (
+        "the program's and the tests' calls" if origin == _RECORDED else f"{_PROGRAM} and {origin}"
+    )
 
 
 def _runs_loops(

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import math
+
 from ..inputs.hints import Hints
-from ..protocol.commands import ProfileLine, StudyResult
-from ..protocol.worker import TrialJob
+from ..protocol.commands import ProfileLine, ProgramSummary, StudyResult, WorkloadSummary
 from ..values import nodes
 from ..values.case_text import outline, show_case, sketch
 from ..values.nodes import Node, atoms
 from .backend import Backend
-from .findings import CaseSet, StudyFindings
+from .findings import CaseSet, ProgramCalls, StudyFindings
 from .line_hits import looped
+from .program_timing import picked
 from .worker_process import WorkerProcess
+
+_MOST_EXAMPLES = 4
 
 
 def values_used(backend: Backend, findings: StudyFindings, hints: Hints) -> list[str]:
     """Lists all that inputs are made from."""
     cases = [seed.case() for each in findings.case_sets for seed in each.seeds]
+    programs = (each.program for each in findings.case_sets if each.program)
+    cases += (call.case() for each in programs for call in each.cases)
     for evidence in (each.evidence for each in findings.case_sets):
         given = (each["case"] for each in evidence.values if each["origin"] != "type")
         cases += map(nodes.unpack, (*given, *evidence.callers))
@@ -35,20 +41,12 @@ def add_costs(
     wants_profile: bool,
 ) -> None:
     """Describes the workloads, and what the original takes on them."""
-    name = backend.entry_name
     scored = (each for each in case_set.workloads if each.is_scored)
     made = [(w, case_set.make(worker, w.recipe, w.factor, 0)) for w in scored]
     large = [(workload, case) for workload, case in made if isinstance(case, Node)]
     result["workloads"] = [
-        {
-            "call": show_case(case, name),
-            "outline": outline(case, name),
-            "sketch": sketch(case, name),
-            "origin": workload.recipe.origin,
-            "seconds": workload.seconds,
-            "has_grown": workload.has_grown,
-        }
-        for workload, case in large
+        _described(backend, case, each.recipe.origin, each.seconds, each.has_grown)
+        for each, case in large
     ]
     usual = case_set.usual_seeds
     result["lacks_workload"] = not case_set.has_grown and any(looped(seed.hits) for seed in usual)
@@ -58,22 +56,60 @@ def add_costs(
     times = sorted(warm or [seed.seconds for seed in usual])
     result["small_call_seconds"] = times[len(times) // 2] if times else None
     profiled = cases[:2] if wants_profile else []
-    jobs = [case_set.job(case, "profile", 5.0) for case in profiled]
-    result["profile"] = _profile(worker, jobs, backend.source("original").lines)
+    result["profile"] = _profile(backend, case_set, worker, [(case, 1.0) for case in profiled])
     if backend.can_measure_memory:
         weighed = cases if backend.request["metric"] == "memory" else []
         peaks = worker.trials([case_set.job(c, "memory", 5.0, 2) for c in weighed], losses=1)
         result["peak_bytes"] = max((each.get("peak_bytes", 0) for each in peaks), default=0)
 
 
-def _profile(worker: WorkerProcess, jobs: list[TrialJob], texts: list[str]) -> list[ProfileLine]:
+def program_summary(
+    backend: Backend,
+    case_set: CaseSet,
+    worker: WorkerProcess,
+    program: ProgramCalls,
+    wants_profile: bool,
+) -> ProgramSummary:
+    usual = [each for each in program.cases if each.status == "ok"]
+    calls = picked(usual) or sorted(usual, key=lambda each: -each.weight * each.seconds)[:1]
+    shown = calls[:: max(1, -(-len(calls) // _MOST_EXAMPLES))]
+    profiled = [(each.case(), each.weight) for each in calls if wants_profile]
+    return {
+        **program.summary(),
+        "examples": [_described(backend, c.case(), "from the program", c.seconds) for c in shown],
+        "profile": _profile(backend, case_set, worker, profiled),
+    }
+
+
+def _described(
+    backend: Backend, case: Node, origin: str, seconds: float, has_grown: bool = False
+) -> WorkloadSummary:
+    name = backend.entry_name
+    return {
+        "call": show_case(case, name),
+        "outline": outline(case, name),
+        "sketch": sketch(case, name),
+        "origin": origin,
+        "seconds": seconds,
+        "has_grown": has_grown,
+    }
+
+
+def _profile(
+    backend: Backend, case_set: CaseSet, worker: WorkerProcess, cases: list[tuple[Node, float]]
+) -> list[ProfileLine]:
+    """Adds up the profiles of the cases, each as many times as its weight says."""
+    texts, jobs = (
+        backend.source("original").lines,
+        [case_set.job(c, "profile", 5.0) for c, _ in cases],
+    )
     totals: dict[int, ProfileLine] = {}
-    for report in worker.trials(jobs, losses=1):
+    for (_, weight), report in zip(cases, worker.trials(jobs, losses=1)):
         for cost in report.get("profile", ()):
             line = cost["line"]
             total = totals.setdefault(line, ProfileLine(line=line, text="", hits=0, seconds=0.0))
-            total["hits"] += cost["hits"]
-            total["seconds"] += cost["seconds"]
+            total["hits"] += math.ceil(weight * cost["hits"])
+            total["seconds"] += weight * cost["seconds"]
     reached = sorted(line for line, total in totals.items() if total["hits"])
     return [{**totals[line], "text": texts[line - 1]} for line in reached]
 

@@ -240,24 +240,37 @@ class _InputChoice:
     def _timeable(
         self, cases: list[Node], role: InputRole, seconds: float = 30.0, is_slow: bool = False
     ) -> list[TimedInput]:
-        worker, case_set, found = self._worker, self._case_set, []
-        jobs = [case_set.timing_job(case, seconds) for case in cases]
-        trials: list[TrialJob] = [{**job, "times": 1} for job in jobs] if is_slow else jobs
-        for case, job, report in zip(cases, jobs, worker.trials(trials, case_set.is_alone)):
-            if report["status"] != "ok":
-                continue
-            cost = report["seconds"]
-            # Many copies of a large input would crowd each other out of the cache.
-            most = min(self._backend.most_calls_in_slice, 1 + 100_000 // len(job["case"]))
-            timed: TimedJob = {
-                "job": {**job, "seconds": 2 + min(100 * cost, 10 + 10 * cost)},
-                "calls": max(1, min(1 if case_set.is_alone else most, int(_SLICE_SECONDS / cost))),
-                "pickles": worker.survives_pickle(job),
-            }
-            call = sketch(case, self._backend.entry_name)
-            summary = MeasuredInput(call=call, shape="", role=role, size=None)
-            found.append(TimedInput(timed, cost, summary))
-        return found
+        return timeable(self._backend, self._case_set, self._worker, cases, role, seconds, is_slow)
+
+
+def timeable(
+    backend: Backend,
+    case_set: CaseSet,
+    worker: WorkerProcess,
+    cases: list[Node],
+    role: InputRole,
+    seconds: float = 30.0,
+    is_slow: bool = False,
+) -> list[TimedInput]:
+    """Fits a slice to each case on which the original returns."""
+    found = []
+    jobs = [case_set.timing_job(case, seconds) for case in cases]
+    trials: list[TrialJob] = [{**job, "times": 1} for job in jobs] if is_slow else jobs
+    for case, job, report in zip(cases, jobs, worker.trials(trials, case_set.is_alone)):
+        if report["status"] != "ok":
+            continue
+        cost = report["seconds"]
+        # Many copies of a large input would crowd each other out of the cache.
+        most = min(backend.most_calls_in_slice, 1 + 100_000 // len(job["case"]))
+        timed: TimedJob = {
+            "job": {**job, "seconds": 2 + min(100 * cost, 10 + 10 * cost)},
+            "calls": max(1, min(1 if case_set.is_alone else most, int(_SLICE_SECONDS / cost))),
+            "pickles": worker.survives_pickle(job),
+        }
+        call = sketch(case, backend.entry_name)
+        summary = MeasuredInput(call=call, shape="", role=role, size=None)
+        found.append(TimedInput(timed, cost, summary))
+    return found
 
 
 def _paced(timed: TimedInput, seconds: float) -> TimedJob:

@@ -48,7 +48,7 @@ def measure(backend: Backend, command: commands.MeasureCommand) -> commands.Meas
     case_set = StudyFindings.load(backend).timed
     assert case_set is not None
     drawn = last_drawn(backend, command["is_thorough"])
-    session = _TimingSession(backend, command, case_set, drawn.inputs)
+    session = TimingSession(backend, command, case_set, drawn.inputs)
     pairs = [session.measure_pair(number) for number in range(command["pairs"])]
     return {
         "pairs": pairs,
@@ -64,7 +64,7 @@ def _both(original: float, rewrite: float) -> commands.BothVersions:
     return {"original": original, "rewrite": rewrite}
 
 
-class _TimingSession:
+class TimingSession:
     def __init__(
         self,
         backend: Backend,

@@ -1,6 +1,6 @@
 """Messages between the product and the driver: one JSON request, and one JSON reply.
 
-`RecordCommand` and `ImportsCommand` have no result. Each other has the result of its own name.
+Recording and `ImportsCommand` have no result. Each other has the result of its own name.
 """
 
 from __future__ import annotations
@@ -54,6 +54,12 @@ class RecordCommand(TypedDict):
     name: Literal["record"]
 
 
+class RecordProgramCommand(TypedDict):
+    """Runs the user's program, so that the recorder leaves a sample of its calls."""
+
+    name: Literal["record-program"]
+
+
 class GeneratorSource(TypedDict):
     """The source of a `make_inputs`, from the user's workload file or from a model."""
 
@@ -89,11 +95,26 @@ class ProfileLine(LineCost):
     text: str
 
 
+class ProgramSummary(TypedDict):
+    """The target's calls in one run of the user's program."""
+
+    calls: int
+    is_estimate: bool
+    """Whether the program has so many processes that only some were counted."""
+    timed_share: float
+    """The share of their time for which those that can be made again, and whole, stand."""
+    queries_per_call: float
+    examples: list[WorkloadSummary]
+    """Some of the calls that can be made again, the costliest first."""
+    profile: list[ProfileLine]
+    """The profile of the sampled calls, scaled up to all of them."""
+
+
 class StudyResult(TypedDict):
     origin: str
     """Where the calls came from, in words."""
     is_recorded: bool
-    """Whether the calls came from the tests."""
+    """Whether the calls came from the tests or the program."""
     obstacle: str | None
     """Why behaviour cannot be compared."""
     generator_problem: str | None
@@ -111,6 +132,7 @@ class StudyResult(TypedDict):
     peak_bytes: int | None
     """The peak memory of a call, in a language that can measure it."""
     profile: list[ProfileLine]
+    program: ProgramSummary | None
     values: list[str]
     """All that inputs are made from, so that the product can tell whether they are private."""
 
@@ -247,10 +269,31 @@ class MeasureResult(_RequiredOfMeasure, total=False):
     """Whether the rewrite changes a loop that no larger input could be made to run."""
 
 
+class MeasureProgramCommand(TypedDict):
+    """Times both versions on a sample of the program's calls."""
+
+    name: Literal["measure-program"]
+
+
+class MeasureProgramResult(TypedDict):
+    timed_calls: int
+    pairs: list[BothVersions]
+    """Each pair's estimate of the seconds of all the program's calls. Empty if it misleads."""
+
+
 DriverCommand = Union[
-    RecordCommand, StudyCommand, ImportsCommand, ExamineCommand, DrawCommand, MeasureCommand
+    RecordCommand,
+    RecordProgramCommand,
+    StudyCommand,
+    ImportsCommand,
+    ExamineCommand,
+    DrawCommand,
+    MeasureCommand,
+    MeasureProgramCommand,
 ]
-DriverResult = Union[StudyResult, ExamineResult, DrawResult, MeasureResult, None]
+DriverResult = Union[
+    StudyResult, ExamineResult, DrawResult, MeasureResult, MeasureProgramResult, None
+]
 
 
 class DriverRequest(TypedDict):
@@ -267,6 +310,8 @@ class DriverRequest(TypedDict):
     candidate: VersionFile
     test: str
     """A shell command that calls the target. It is empty if there is none."""
+    program: str
+    """The shell command that runs the user's program. It is empty if there is none."""
     metric: str
     patience: float
     """The seconds that an import, or a run of the tests, may take."""

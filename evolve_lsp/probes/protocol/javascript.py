@@ -136,3 +136,11 @@ class NodeConfig(WorkerConfig):
     """The places where recorded calls slip, as an earlier process of this worker found them."""
     first_call: FirstCall | None
     """The first call of an earlier process of this worker, to be made again."""
+
+
+class ReadWatch(TypedDict):
+    """Tells a program's processes, in `EVOLVE_READS`, which reads of files to mark."""
+
+    mark: str
+    own_folders: list[str]
+    not_data: str

@@ -40,5 +40,7 @@ class RecordedCall(_RequiredOfCall, total=False):
     caller: PackedTable
     """The calls through which a test came to the target, or to a closure that it made."""
     thread: int
+    has_raised: bool
+    """Whether the call raised in the program. The tests' recorders do not say."""
     is_cut: bool
     """Whether the call's long collections and texts were cut short, to fit the limit on size."""

@@ -357,8 +357,9 @@ class ImportCost(TypedDict):
     kept_bytes: int
 
 
-LoadMode = Literal["plain", "record", "serve", "live"]
-"""A `serve` process is a worker. A `live` one runs the tests, and becomes a worker at one call."""
+LoadMode = Literal["plain", "record", "sample", "serve", "live"]
+"""A `record` process runs the tests, and a `sample` one the program. A `serve` process is a worker.
+A `live` one runs the tests or the program, and becomes a worker at one call."""
 
 
 class WorkerConfig(TypedDict):

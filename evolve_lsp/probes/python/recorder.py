@@ -12,11 +12,12 @@ import threading
 import tokenize
 from collections.abc import Mapping
 from types import FunctionType
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
 from ..isolation.boundary import CHECKED, CannotIsolate, isolate
 from ..isolation.handles import Handles
 from ..protocol import channel, table
+from ..protocol.program import IN_PROGRAM
 from ..protocol.recording import CallId, ObjectHistory, RecordedCall
 from ..values.capture import TooLarge
 from ..values.names import NameResolver, is_memo, is_test_file
@@ -41,9 +42,10 @@ _LEFT_ALONE = frozenset(
     "post_init set_name reduce reduce_ex getstate setstate copy deepcopy annotate_func".split()
 )
 
-_Function = Callable[..., object]
-_Args = tuple[object, ...]
-_Kwargs = Mapping[str, object]
+Function = Callable[..., object]
+Args = tuple[object, ...]
+Kwargs = Mapping[str, object]
+Made = dict[int, tuple[object, int, Optional[int]]]
 _Capturing = Callable[[ArgumentCapture], bytes]
 
 
@@ -59,7 +61,7 @@ class CallRecorder:
         self._calls = self._recorded = 0
         self._seconds = 0.0
         self._calls_by_test: dict[str, int] = {}
-        self._made: dict[int, tuple[object, int, int | None]] = {}
+        self._made: Made = {}
         """The results that later steps may use, as `ArgumentCapture.made` takes them."""
         self._steps_on: dict[int, int] = {}
         self._histories = HistoryRecorder(self._names)
@@ -78,7 +80,7 @@ class CallRecorder:
         self._state = StateSnapshot(self._module.scope, self._module.entry, self._names)
         self._module.watch_callers()
 
-    def _wrap(self, entry: _Function) -> _Function:
+    def _wrap(self, entry: Function) -> Function:
         if not isinstance(entry, type):
             return self._watched(entry, "entry", "")
         for name, member in list(vars(entry).items()):
@@ -100,7 +102,7 @@ class CallRecorder:
             return property(getter, setter, member.fdel, member.__doc__)
         return member
 
-    def _watched(self, function: _Function, how: str, name: str) -> _Function:
+    def _watched(self, function: Function, how: str, name: str) -> Function:
         if type(function) is not FunctionType:
             return function
         note = functools.partial(self._note, function, how, name)
@@ -120,24 +122,25 @@ class CallRecorder:
                 self._thread.is_inside = False
             if number is None:
                 return result
-            self._adopt(args[0] if name == "__init__" else result, number)
-            return self._follow(result, number, None) if how in ("entry", "result") else result
+            self._adopt(args[0] if name == "__init__" else result, number, self._made)
+            is_followed = how in ("entry", "result")
+            return self._follow(result, number, None, self._made) if is_followed else result
 
         return disguised(lazy if function.__code__.co_flags & LAZY else plain, function)
 
-    def _adopt(self, value: object, number: int) -> None:
+    def _adopt(self, value: object, number: int, made: Made) -> None:
         entry = self._module.entry
         if isinstance(entry, type) and entry in type(value).__mro__:
-            self._made.setdefault(id(value), (value, number, None))
+            made.setdefault(id(value), (value, number, None))
 
-    def _follow(self, result: object, number: int, part: int | None) -> object:
+    def _follow(self, result: object, number: int, part: int | None, made: Made) -> object:
         """Watches the closures that a factory returns, so that their calls join the case."""
         if type(result) is tuple and part is None and any(map(self._is_closure, result)):
-            return tuple(self._follow(each, number, at) for at, each in enumerate(result))
+            return tuple(self._follow(each, number, at, made) for at, each in enumerate(result))
         if type(result) is not FunctionType or not self._is_closure(result):
             return result
         watched = self._watched(result, "result", "")
-        self._made[id(result)] = (result, number, part)
+        made[id(result)] = (result, number, part)
         return watched
 
     def _is_closure(self, value: object) -> bool:
@@ -146,11 +149,13 @@ class CallRecorder:
         file = value.__code__.co_filename
         return self._names.is_project(value.__globals__.get("__name__")) and not is_test_file(file)
 
-    def _note(self, function: Any, how: str, name: str, args: _Args, kwargs: _Kwargs) -> int | None:
+    def _note(self, function: Any, how: str, name: str, args: Args, kwargs: Kwargs) -> int | None:
         """Notes a call, and returns its step's number if it was recorded."""
         if self._is_serving or getattr(self._thread, "is_inside", False):
             return None
         test = os.environ.get("PYTEST_CURRENT_TEST", "")
+        if (wanted := self._config["call_id"]) and wanted["test"] == IN_PROGRAM:
+            test = IN_PROGRAM
         call_id = CallId(test=test, number=self._calls_by_test.get(test, 0))
         self._calls_by_test[test] = call_id["number"] + 1
         self._calls += 1
@@ -170,17 +175,11 @@ class CallRecorder:
             self._seconds += real_time() - started
 
     def _record(
-        self, call_id: CallId, function: Any, how: str, name: str, args: _Args, kwargs: _Kwargs
+        self, call_id: CallId, function: Any, how: str, name: str, args: Args, kwargs: Kwargs
     ) -> int | None:
         if self._recorded >= _MOST_CALLS or self._seconds > _MOST_SECONDS:
             return None
-        entry = self._module.entry
-        if name == "__init__":
-            function, how, name, args = entry, "entry", "", args[1:]
-        elif how == "class":
-            function, how, args = function.__get__(entry), "static", args[1:]
-        elif how == "result":
-            args = (function, *args)
+        function, how, name, args = self._as_step(function, how, name, args)
         if how in ("entry", "static"):
             if not self._is_sampled(call_id["number"]):
                 return None
@@ -192,9 +191,20 @@ class CallRecorder:
         is_whole = history is not None and history["name"] == type(args[0]).__qualname__
         if is_early:
             self._callers.note_entry(args, kwargs, is_whole)
-        capturing = self._capturing((how, name, number), function, args, kwargs)
-        self._write(call_id, history, capturing)
+        capturing = self._capturing((how, name, number), function, args, kwargs, self._made)
+        self._append(self._call_of(call_id, history, capturing))
         return number
+
+    def _as_step(
+        self, function: Any, how: str, name: str, args: Args
+    ) -> tuple[object, str, str, Args]:
+        """Writes a call as it is made again: a constructor's through its class, for example."""
+        entry = self._module.entry
+        if name == "__init__":
+            return entry, "entry", "", args[1:]
+        if how == "class":
+            return function.__get__(entry), "static", name, args[1:]
+        return function, how, name, (function, *args) if how == "result" else args
 
     def _is_sampled(self, number_in_test: int) -> bool:
         """Takes all of the first calls, then ever fewer, so that a hot target stays quick."""
@@ -207,15 +217,15 @@ class CallRecorder:
         if id(owner) not in self._made and type(owner) is entry and "__init__" not in vars(entry):
             number = self._record(call_id, None, "method", "__init__", (owner,), {})
             if number is not None:
-                self._adopt(owner, number)
+                self._adopt(owner, number, self._made)
         self._steps_on[id(owner)] = self._steps_on.get(id(owner), 0) + 1
         return id(owner) in self._made and self._steps_on[id(owner)] <= _MOST_STEPS
 
     def _capturing(
-        self, tag: tuple[str, str, int], function: object, args: _Args, kwargs: _Kwargs
+        self, tag: tuple[str, str, int], function: object, args: Args, kwargs: Kwargs, made: Made
     ) -> _Capturing:
         def into(capture: ArgumentCapture) -> bytes:
-            capture.made = self._made
+            capture.made = made
             capture.keeps_databases = not isinstance(self._module.entry, type)
             return table.dumps(capture.call(tag, function, args, kwargs, self._changed_globals()))
 
@@ -232,12 +242,12 @@ class CallRecorder:
         read = {name: scope[name] for name in names if not is_memo(name)}
         return {n: v for n, v in read.items() if n in paths or not self._names.of_definition(v)}
 
-    def _write(
+    def _call_of(
         self,
         call_id: CallId,
         history: ObjectHistory | None,
         capturing: _Capturing,
-    ) -> None:
+    ) -> RecordedCall:
         capture, data = fitted(self._names, capturing)
         is_portable = not capture.live
         # In a fork, an iterator can be read to its end without the tests noticing.
@@ -248,7 +258,7 @@ class CallRecorder:
                 data, is_portable = copied, True
         call = self._blank_call(call_id)
         call.update({"case": data, "history": history, "is_portable": is_portable})
-        self._append({**call, "is_cut": bool(capture.longest)})
+        return {**call, "is_cut": bool(capture.longest)}
 
     def _write_caller(self, caller: bytes) -> None:
         was_paused, EffectMonitor.is_paused = EffectMonitor.is_paused, True
@@ -288,13 +298,13 @@ class CallRecorder:
         return None if again.live or effects.blocked or handles.were_written() else data
 
     def _serve_if_wanted(
-        self, call_id: CallId, function: object, args: _Args, kwargs: _Kwargs
+        self, call_id: CallId, function: object, args: Args, kwargs: Kwargs
     ) -> None:
         if call_id == self._config["call_id"]:
             from .serving import serve
 
             capture, _ = fitted(
-                self._names, self._capturing(("entry", "", 0), function, args, kwargs)
+                self._names, self._capturing(("entry", "", 0), function, args, kwargs, {})
             )
             self._is_serving = True
             serve(self._module, self._names, capture.live)

@@ -21,6 +21,10 @@ def load(scope: dict[str, object], default_config: str) -> None:
         from .recorder import CallRecorder
 
         recorder = CallRecorder(module)
+    elif config["mode"] == "sample":
+        from .program_recorder import ProgramRecorder
+
+        recorder = ProgramRecorder(module)
     with open(config["code"], "rb") as file:
         code = marshal.loads(file.read())
     exec(code, scope)

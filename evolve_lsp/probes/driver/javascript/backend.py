@@ -6,17 +6,18 @@ import contextlib
 import json
 import os
 import re
-import subprocess
 from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property, partial
 
 from ...inputs.hints import LOWERED_THRESHOLD, Hints, quoted_in
 from ...inputs.scaling import Growth
 from ...isolation.boundary import can_confine
+from ...protocol import program
 from ...protocol.commands import DriverRequest, NodeRuntime
-from ...protocol.javascript import NodeConfig, ProjectFacts, ScriptFacts
+from ...protocol.javascript import NodeConfig, ProjectFacts, ReadWatch, ScriptFacts
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
+from ...protocol.worker import LoadMode
 from ...values import dialect, render
 from ...values.nodes import Node, walk
 from ..backend import UNCHANGED, Backend, CallerEvidence, PublicMethod, Variant, VersionName
@@ -115,7 +116,7 @@ class JavaScriptBackend(Backend):
             "traced_modules": self._project["traced_modules"] if is_traced else {},
             "own_callees": [each for each in facts["callees"] if each not in shared],
             "clock": self.settings.clock,
-            "is_timed": request["command"]["name"] in ("draw", "measure"),
+            "is_timed": self.is_timing or request["command"]["name"] == "draw",
             "has_hung": False,
             "lowered": [(n + by, LOWERED_THRESHOLD + by) for n in variant.lowered for by in _NEAR],
             "class_files": self.settings.class_files,
@@ -131,7 +132,7 @@ class JavaScriptBackend(Backend):
     def _program(self, name: str) -> str:
         return os.path.join(self._runtime["tools"], "node", "calls", f"{name}.cjs")
 
-    def record(self) -> None:
+    def recording_environment(self, mode: LoadMode) -> dict[str, str]:
         # The copy is put back afterwards.
         others = os.path.join(self.request["folder"], "history-sources.json")
         with open(others, encoding="utf-8") as file:
@@ -139,15 +140,18 @@ class JavaScriptBackend(Backend):
                 _replace(self.request["root"], path, text)
         recorder = json.dumps(self._program("recorder"), ensure_ascii=False)
         options = f"{os.environ.get('NODE_OPTIONS', '')} --require {recorder}".strip()
-        env = {**os.environ, "NODE_OPTIONS": options}
-        subprocess.run(self.request["test"], shell=True, check=False, env=env)
+        mark = os.path.join(self.request["folder"], program.FOLDER, program.OUTSIDE)
+        own = [*self._own_folders, os.path.realpath(self.request["folder"])]
+        watch = ReadWatch(mark=mark, own_folders=own, not_data=program.NOT_DATA)
+        reads = json.dumps(watch) if mode == "sample" else ""
+        return {**os.environ, "NODE_OPTIONS": options, "EVOLVE_READS": reads}
 
     def record_examples(self, hash_seed: int) -> None:
         if examples := self._project["examples"]:
             with self.start_worker("original", None, hash_seed, UNCHANGED) as worker:
                 worker.record_examples({"entry_name": self.entry_name, "arguments": examples})
 
-    def _read_calls(self, path: str) -> list[RecordedCall]:
+    def read_calls(self, path: str) -> list[RecordedCall]:
         with open(path, "rb") as file:
             return [json_lines.decode(line) for line in file if line.endswith(b"\n")]
 

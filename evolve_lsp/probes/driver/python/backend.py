@@ -6,7 +6,6 @@ import ast
 import marshal
 import os
 import re
-import subprocess
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +14,7 @@ from types import CodeType
 from ...inputs.hints import Hints
 from ...protocol import channel
 from ...protocol.commands import DriverRequest, PythonRuntime
+from ...protocol.program import IN_PROGRAM
 from ...protocol.recording import CallId, RecordedCall
 from ...protocol.sites import CodeSite
 from ...protocol.table import LOCALS
@@ -131,10 +131,9 @@ class PythonBackend(Backend):
         file = os.path.relpath(self.request["file"], self.request["root"])
         return caller_evidence(self._original, file, positional, self._caller_trees(callers))
 
-    def record(self) -> None:
-        self._set_default_mode("record")
-        env = {"PYTHONHASHSEED": str(self.hash_seed()), **os.environ}  # It orders recorded sets.
-        subprocess.run(self.request["test"], shell=True, check=False, env=env)
+    def recording_environment(self, mode: LoadMode) -> dict[str, str]:
+        self._set_default_mode(mode)
+        return {"PYTHONHASHSEED": str(self.hash_seed()), **os.environ}  # It orders recorded sets.
 
     def record_examples(self, hash_seed: int) -> None:
         with self._start(self._config("original", "record", UNCHANGED), hash_seed) as worker:
@@ -154,7 +153,7 @@ class PythonBackend(Backend):
         trees = {self.request["file"]: self._original.tree, **others}
         return documents(self.request["root"], trees, self.entry_name.split(".")[::-1])
 
-    def _read_calls(self, path: str) -> list[RecordedCall]:
+    def read_calls(self, path: str) -> list[RecordedCall]:
         with open(path, "rb", buffering=0) as file:
             return channel.receive_all(file.fileno())
 
@@ -208,11 +207,12 @@ class PythonBackend(Backend):
             channel.CONFIG_VARIABLE: _write(folder + ".config", config),
             "PYTHONHASHSEED": str(hash_seed),
             "TMPDIR": folder,
-            **(_STEADY_HEAP if self.request["command"]["name"] == "measure" else {}),
+            **(_STEADY_HEAP if self.is_timing else {}),
         }
         argv = [self._runtime["program"], "-c", _WORKER % self._runtime["tools"]]
-        if config["call_id"]:
-            argv = ["/bin/sh", "-c", self.request["test"]]
+        if call_id := config["call_id"]:
+            is_programs = call_id["test"] == IN_PROGRAM
+            argv = ["/bin/sh", "-c", self.request["program" if is_programs else "test"]]
         return PythonProcess(argv, env, config, self.request["patience"])
 
 

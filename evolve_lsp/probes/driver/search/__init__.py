@@ -19,6 +19,7 @@ from .faults import expose_faults
 from .guided import GuidedSearch
 from .holding import compare_held_values
 from .input_search import InputSearch
+from .program import compare_program_calls
 from .provisions import Provisions
 from .rest import with_few_arguments
 from .rows import vary_rows
@@ -33,6 +34,7 @@ _FEW_TRIED = 1_500
 
 def run(search: InputSearch, suggested: list[str]) -> None:
     _compare_known(search)
+    compare_program_calls(search)
     if not search.examiner.compares:
         sizes.timed_sizes(search)  # Only new state and new effects are looked for.
         return
@@ -49,6 +51,8 @@ def run(search: InputSearch, suggested: list[str]) -> None:
         if not (provisions.explore() or (is_thorough and provisions.explore_frontier())):
             break
         guided.run(share)
+    if is_thorough and search.coverage.untested():
+        compare_program_calls(search, is_traced=True)
     if is_thorough and search.coverage.untested():
         guided.run(_SHARE_WHILE_UNTESTED, while_untested=True)
         if provisions.explore_frontier() or not search.coverage.untested():

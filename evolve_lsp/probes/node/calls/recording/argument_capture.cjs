@@ -213,24 +213,27 @@ class CallLog {
     this.file = path.join(folder, `${now()}-${randomUUID()}`);
   }
 
-  /**
-   * @param {Row[]} rows @param {string | null} uncopyable
-   * @param {ObjectHistory | null} history @param {boolean} isCut @returns {void}
-   */
-  write(rows, uncopyable = null, history = null, isCut = false) {
-    /** @type {RecordedCall} */
-    const call = {
-      case: rows,
-      call_id: { test: "", number: 0 },
-      history,
-      is_portable: !uncopyable,
-      uncopyable,
-      module: null,
-      import_path: [],
-      is_cut: isCut,
-    };
+  /** @param {RecordedCall} call @returns {void} */
+  append(call) {
     appendFileSync(this.file, `${JSON.stringify(call)}\n`);
   }
 }
 
-module.exports = { CallLog, JsArgumentCapture, fitted };
+/**
+ * @param {Row[]} rows @param {string | null} uncopyable
+ * @param {ObjectHistory | null} history @param {boolean} isCut @returns {RecordedCall}
+ */
+function recordedCall(rows, uncopyable = null, history = null, isCut = false) {
+  return {
+    case: rows,
+    call_id: { test: "", number: 0 },
+    history,
+    is_portable: !uncopyable,
+    uncopyable,
+    module: null,
+    import_path: [],
+    is_cut: isCut,
+  };
+}
+
+module.exports = { CallLog, JsArgumentCapture, fitted, recordedCall };

@@ -7,6 +7,8 @@ const { attempt } = require("../values/names.cjs");
 const { JsArgumentCapture } = require("./argument_capture.cjs");
 
 const [MOST_CALLS, MOST_OBJECTS, LARGEST_STATE] = [100, 300, 2_000];
+const MOST_NANOSECONDS = 1_500_000_000n;
+const now = process.hrtime.bigint;
 
 /**
  * All modules share this map, since an object may be made in one and given to another.
@@ -19,6 +21,7 @@ class JsHistoryRecorder {
   constructor(registry) {
     this.registry = registry;
     this.constructions = 0;
+    this.spent = 0n;
     /** @param {unknown} instance @returns {Row[][] | undefined} The constructor's call comes first. */
     this.of = (instance) => {
       const calls = histories.get(instance)?.calls;
@@ -41,14 +44,22 @@ class JsHistoryRecorder {
     if (!history || history.isBusy) return () => {};
     history.isBusy = true;
     const capture = new JsArgumentCapture(this.registry, this.of);
-    const call = attempt(() => capture.call(["method", method, 0], names, args));
+    const call = this.timed(() => capture.call(["method", method, 0], names, args));
     return () => {
-      const state = attempt(() => this.stateOf(instance));
+      const state = this.timed(() => this.stateOf(instance));
       if (!call || capture.obstacle || history.calls.length === MOST_CALLS)
         histories.delete(instance);
       else if (!state || state !== history.state) history.calls.push(call);
       Object.assign(history, { state, isBusy: false });
     };
+  }
+
+  /** Does the work unless time has run out, which ends each history at its next call. @template T @param {() => T} work @returns {T | undefined} */
+  timed(work) {
+    if (this.spent > MOST_NANOSECONDS) return undefined;
+    const [started, result] = [now(), attempt(work)];
+    this.spent += now() - started;
+    return result;
   }
 
   /** @param {object} instance @returns {string} */

@@ -4,7 +4,7 @@
 const { createRequire } = require("node:module");
 const path = require("node:path");
 const { importFile } = require("../../loading/load.cjs");
-const { CallLog, JsArgumentCapture } = require("../recording/argument_capture.cjs");
+const { CallLog, JsArgumentCapture, recordedCall } = require("../recording/argument_capture.cjs");
 const { attempt } = require("../values/names.cjs");
 const { seededRandom } = require("./conditions.cjs");
 const { DeadlinePassed, within } = require("./deadline.cjs");
@@ -112,7 +112,7 @@ async function generateCase(version, { source, size, seed, seconds }) {
 function recordExamples(version, source) {
   for (const text of source.arguments) {
     const log = new CallLog(version.config.calls_folder);
-    log.write(caseOf(version, new Function("tuple$", `return ${text}`)(Array.from)));
+    log.append(recordedCall(caseOf(version, new Function("tuple$", `return ${text}`)(Array.from))));
   }
 }
 
