@@ -58,6 +58,10 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--print-test", action="store_true", help=about)
     _add_settings(check)
 
+    profile = command("profile", "run a command, and rank the project's functions by their time")
+    profile.add_argument("-o", "--output", metavar="FILE", help="also write a flame graph, as HTML")
+    _add_settings(profile, "bench", "test", "include", "exclude", "output-dir", *_FOR_COMMANDS)
+
     context = command("context", "print what a model would be shown")
     context.add_argument("target", metavar="TARGET", help=_TARGET)
     _add_settings(context, "include", "exclude")

@@ -8,8 +8,9 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.syntax import blocks
 from evolve_lsp.syntax.generic.context import surroundings
+from evolve_lsp.syntax.generic.imports import imported_packages
 from evolve_lsp.syntax.language import Piece
-from evolve_lsp.syntax.languages import for_target, index_of
+from evolve_lsp.syntax.languages import for_path, for_target, index_of
 
 _CUT_NOTE_CHARACTERS = 300
 # No piece may crowd out all the others.
@@ -75,6 +76,13 @@ def project_imports(snapshot: Snapshot, target: Target) -> set[str]:
     """The top-level packages that the project's files import, and its own."""
     dialect = for_target(target)
     return index_of(dialect, snapshot).packages_used() if dialect else set()
+
+
+def packages_imported(snapshot: Snapshot, path: str) -> set[str]:
+    """The top-level packages that one file imports."""
+    text = snapshot.read(path).text
+    dialect = for_path(path, text)
+    return imported_packages(dialect, text) if dialect else set()
 
 
 def is_standard(target: Target, package: str) -> bool:

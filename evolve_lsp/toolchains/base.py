@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -208,3 +208,12 @@ class Toolchain(ABC):
     def benchmarks(self) -> Benchmarks | None:
         """The project's benchmarks, which are used only if `detect_benchmark` finds some."""
         return None
+
+    # Profiling a whole command.
+
+    def expect_imports(self) -> None:  # noqa: B027
+        """Prefers the copy at once where that is likely to be needed, which spares a trial run."""
+
+    def library_versions(self, names: Collection[str]) -> dict[str, str]:
+        """Returns the versions of those that are installed, by the names that code imports."""
+        return {}

@@ -22,6 +22,8 @@ COPY = os.environ.get("EVOLVE_COPY", "")
 MARKS = os.environ.get("EVOLVE_MARKS", "")
 MODULE = os.environ.get("EVOLVE_MODULE", "")
 FILE = os.environ.get("EVOLVE_FILE", "")
+# Set while a command is profiled: what to do, a colon, and the file that does it.
+PROFILER = os.environ.get("EVOLVE_PROFILER", "")
 
 
 def is_within(path: str, folder: str) -> bool:
@@ -82,6 +84,16 @@ def run_shadowed_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
+def start_profiler() -> None:
+    mode, _, file = PROFILER.partition(":")
+    hook = type(sys)("evolve_profiler")
+    hook.__file__ = file
+    sys.modules[hook.__name__] = hook
+    with open(file, "rb") as source:
+        exec(compile(source.read(), file, "exec"), vars(hook))
+    hook.start(mode)
+
+
 if __name__ == "sitecustomize":
     if WORKSPACE != COPY:
         sys.path[:] = [entry and in_copy(entry) for entry in sys.path]
@@ -92,3 +104,5 @@ if __name__ == "sitecustomize":
         if WORKSPACE != COPY:
             sys.addaudithook(notice_original)
     run_shadowed_sitecustomize()
+    if PROFILER:
+        start_profiler()

@@ -4,7 +4,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.toolchains.base import Run, Toolchain, ToolPaths
 from evolve_lsp.toolchains.build_files import make_test, read
 from evolve_lsp.toolchains.node import builds, runner_output, test_commands
-from evolve_lsp.toolchains.node.package import enclosing_packages
+from evolve_lsp.toolchains.node.package import enclosing_packages, installed_file
 from evolve_lsp.toolchains.node.prober import NodeProber
 from evolve_lsp.toolchains.node.type_check import TypeCheck
 
@@ -185,3 +186,11 @@ class NodeToolchain(Toolchain):
             return None
         manager = self._packages[0].manager
         return f"Run `{manager} install`, and the project's build if its tests need one."
+
+    def library_versions(self, names: Collection[str]) -> dict[str, str]:
+        versions = {}
+        for name in names:
+            manifest = installed_file(self._packages[0].folder, f"{name}/package.json")
+            with suppress(ValueError, KeyError, TypeError):
+                versions[name] = str(json.loads(read(manifest) if manifest else "")["version"])
+        return versions

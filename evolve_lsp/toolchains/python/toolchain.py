@@ -5,7 +5,7 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from evolve_lsp.toolchains.build_files import folders_above
 from evolve_lsp.toolchains.probe_installation import driver_argv, install_probe
 from evolve_lsp.toolchains.python import test_commands
 from evolve_lsp.toolchains.python.environments import stand_in_for
+from evolve_lsp.toolchains.python.versions import installed_versions
 
 _COMPILE = """import sys
 try:
@@ -219,6 +220,14 @@ class PythonToolchain(Toolchain):
     def prefer_copy(self) -> bool:
         is_new, self._prefers_copy = not self._prefers_copy, True
         return is_new
+
+    def expect_imports(self) -> None:
+        installed = self.interpreter.packages[self._package] or ""
+        if Path(self.import_root).name == "src" or "-packages" in installed:
+            self.prefer_copy()
+
+    def library_versions(self, names: Collection[str]) -> dict[str, str]:
+        return installed_versions(self.interpreter.path, names)
 
 
 def _module_of(root: Path, path: str) -> tuple[str, str]:

@@ -1,0 +1,1 @@
+"""Runs inside a profiled command. The startup hook loads it."""
