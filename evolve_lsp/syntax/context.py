@@ -3,18 +3,21 @@
 import re
 from dataclasses import dataclass, replace
 
+from evolve_lsp.core.profiles import Profile, percent
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.syntax import blocks
+from evolve_lsp.syntax.context_profile import TargetProfile
 from evolve_lsp.syntax.generic.context import surroundings
 from evolve_lsp.syntax.generic.imports import imported_packages
-from evolve_lsp.syntax.language import Piece
+from evolve_lsp.syntax.language import Piece, Surroundings
 from evolve_lsp.syntax.languages import for_path, for_target, index_of
 
 _CUT_NOTE_CHARACTERS = 300
 # No piece may crowd out all the others.
 _LARGEST_SHARE = 1 / 3
+_PROSE_HEADINGS = {"profile": "Where the target's time goes", "versions": "Installed versions"}
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,14 @@ class Context:
         return "\n".join(sections)
 
 
-def gather(snapshot: Snapshot, target: Target, budget: int = 24_000) -> Context:
-    """The target's context, whose markdown has at most `budget` characters."""
-    if dialect := for_target(target):
-        found = surroundings(index_of(dialect, snapshot, target.path), target)
-    else:
-        found = blocks.surroundings(snapshot, target)
+def gather(
+    snapshot: Snapshot, target: Target, budget: int = 24_000, profile: Profile | None = None
+) -> Context:
+    """The target's context, whose markdown has at most `budget` characters.
+
+    With a profile, the code that runs under the target comes first.
+    """
+    found = _surroundings(snapshot, target, profile)
 
     def size(piece: Piece) -> int:
         return len(_section(piece, target.fence)) + 1
@@ -70,6 +75,19 @@ def gather(snapshot: Snapshot, target: Target, budget: int = 24_000) -> Context:
             room -= size(piece) - size(form)
     left_out = tuple(piece for piece in found.pieces if piece not in chosen)
     return Context(target.fence, tuple(chosen.values()), left_out, found.test_files)
+
+
+def _surroundings(snapshot: Snapshot, target: Target, profile: Profile | None) -> Surroundings:
+    if not (dialect := for_target(target)):
+        return blocks.surroundings(snapshot, target)
+    project = index_of(dialect, snapshot, target.path)
+    if not profile:
+        return surroundings(project, target)
+    seen = TargetProfile(snapshot, target, profile)
+    found = surroundings(project, target, seen.callees, profile.scripts)
+    paths = {target.path, *(callee.definition.path for callee in seen.callees)}
+    imported = {name for path in paths for name in packages_imported(snapshot, path)}
+    return replace(found, pieces=(*seen.figures(), *seen.versions(imported), *found.pieces))
 
 
 def project_imports(snapshot: Snapshot, target: Target) -> set[str]:
@@ -93,7 +111,11 @@ def is_standard(target: Target, package: str) -> bool:
 def _section(piece: Piece, language: str) -> str:
     longest = max(map(len, re.findall("`+", piece.text)), default=0)
     fence = "`" * max(3, longest + 1)
+    if title := _PROSE_HEADINGS.get(piece.role):
+        return f"### {title}\n{fence}text\n{piece.text}\n{fence}\n"
     heading = f"### {piece.role.capitalize()}: {one_line(piece.path, 300)}:{piece.line}"
     remarks = [piece.name] * ("." in piece.name) + ["shortened"] * piece.shortened
+    if piece.share:
+        remarks.append(f"{percent(piece.share)} of the command's time")
     note = f" ({', '.join(remarks)})" if remarks else ""
     return f"{heading}{note}\n{fence}{language}\n{piece.text}\n{fence}\n"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evolve_lsp.core.target import Kind
+from evolve_lsp.core.target import Kind, Target
 
 Role = Literal[
     "enclosing function",
@@ -15,6 +15,9 @@ Role = Literal[
     "caller",
     "test",
     "fixed lines",
+    "script",
+    "profile",
+    "versions",
 ]
 
 
@@ -26,6 +29,13 @@ class Definition(NamedTuple):
     start: int
     end: int
     signature: str
+
+
+class Callee(NamedTuple):
+    """A function that runs under the target, and the share of a command's time that it takes."""
+
+    definition: Target
+    share: float
 
 
 class Flaw(NamedTuple):
@@ -47,6 +57,8 @@ class Piece:
     """The signature and docstring, which are shown when `text` is too long."""
     name: str = ""
     shortened: bool = False
+    share: float | None = None
+    """The part of a command's time that this code takes under the target."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,9 @@ import re
 
 import pytest
 
+from evolve_lsp.app.runs.context import shown_context
+from evolve_lsp.core.privacy.files import FilePrivacy
+from evolve_lsp.core.profiles import HotFunction, HotLine, Library, Profile, Stack
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.syntax.context import gather, is_standard, project_imports
@@ -113,7 +116,7 @@ def test_callers_and_tests(project):
         def test_other(): pass
         """)
     context = gather(snapshot, target)
-    check(context, "Caller: m.py:2", "Test: tests/test_a.py:2", "Test: tests/test_b.py:2")
+    check(context, "Caller: m.py:2", "Test: tests/test_b.py:2")
     assert context.test_files == ("tests/test_b.py", "tests/test_a.py")
 
 
@@ -148,3 +151,80 @@ def test_project_imports(project):
     assert project_imports(snapshot, target) == {"pkg", "tool", "a", "c", "g"}
     assert is_standard(target, "heapq")
     assert not is_standard(target, "numpy")
+
+
+def test_a_caller_is_shown_without_its_docstring(project):
+    snapshot, target = project('#- m.py\ndef $0f(): pass\ndef g():\n    """Doc."""\n    f()\n')
+    assert "def g():\n    f()" in gather(snapshot, target).markdown()
+
+
+RUNNING = """
+    #- m.py
+    import yaml
+    def $0render(page):
+        return page.parts[0]
+    #- parts.py
+    class Registry:
+        def __init__(self): self.items = []
+        def __getitem__(self, at):
+            return sorted(self.items)[at]
+    #- slow.py
+    import m
+    m.render(PAGE)
+    """
+PROFILE = Profile(
+    "python slow.py",
+    2.0,
+    (
+        HotFunction("parts.py", "Registry.__getitem__", 3, 0.7, 0.7, 9, (HotLine(4, 0.7),)),
+        HotFunction("m.py", "render", 2, 0.8, 0.1),
+    ),
+    frames=("m.py::render", "parts.py::Registry.__getitem__"),
+    stacks=(Stack((0,), 0.1), Stack((0, 1), 0.7)),
+    scripts=("slow.py",),
+    libraries=(Library("yaml", "6.1"), Library("unused", "1.0")),
+)
+
+
+def test_a_profile_brings_the_code_that_runs_under_the_target(project):
+    context = gather(*project(RUNNING), profile=PROFILE)
+    roles = [(piece.role, piece.path) for piece in context.pieces[2:]]
+    assert roles == [("helper", "parts.py"), ("type", "parts.py"), ("script", "slow.py")]
+    shown = context.markdown()
+    assert "(Registry.__getitem__, 70% of the command's time)" in shown
+    assert "70%  return sorted(self.items)[at]" in shown
+    assert shown.count("def __getitem__") == 1
+    assert "yaml 6.1" in shown
+    assert "unused" not in shown
+
+
+def test_a_profile_brings_nothing_from_a_private_file(project):
+    snapshot, target = project(RUNNING)
+    files = FilePrivacy(snapshot, ("m.py",), ("parts.py", "slow.py"))
+    shown = shown_context(files, target, PROFILE).markdown()
+    assert [word for word in ("sorted", "Registry", "PAGE") if word in shown] == []
+
+
+def test_the_models_behind_a_query_are_shown_though_it_names_none(project):
+    snapshot, target = project("""
+        #- shop/report.py
+        def $0totals(people):
+            return [order.lines.filter(product__price=0) for order in people[0].orders.all()]
+        #- shop/models.py
+        from django.db import models
+        class Customer(models.Model):
+            name = models.CharField()
+        class Order(models.Model):
+            buyer = models.ForeignKey(Customer, related_name="orders")
+        class Line(models.Model):
+            order = models.ForeignKey("Order", related_name="lines")
+            product = models.ForeignKey("stock.Product")
+        class Coupon(models.Model):
+            name = models.CharField()
+        #- stock/tables.py
+        from sqlalchemy.orm import Mapped
+        class Product(Base):
+            price: Mapped[int]
+        """)
+    names = {piece.name for piece in gather(snapshot, target).pieces}
+    assert names == {"Customer", "Order", "Line", "Product"}

@@ -138,5 +138,8 @@ class Recorder:
             )
         samples, rate = python + node, node_rate if total(node) > total(python) else rate
         # On a busy machine, one of the two runs may have been held up.
-        whole = max(total(samples), min(seconds, result.seconds if result else seconds))
+        unsampled = min(seconds, result.seconds if result else seconds) - total(samples)
+        if counts and counts.calls:
+            unsampled = min(unsampled, waited)
+        whole = total(samples) + max(0.0, unsampled)
         return Recording(seconds, samples, whole, rate, counts.calls if counts else {}, notes)

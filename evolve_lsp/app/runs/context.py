@@ -1,6 +1,7 @@
 """What a model is shown of the repository."""
 
 import asyncio
+from dataclasses import replace
 from pathlib import Path
 
 from evolve_lsp.app.task_formats import read_task
@@ -9,6 +10,7 @@ from evolve_lsp.core.privacy.detection import distinctive_secrets_in
 from evolve_lsp.core.privacy.files import FilePrivacy, sort_files
 from evolve_lsp.core.privacy.placeholders import Placeholders
 from evolve_lsp.core.privacy.scanning import secrets_of
+from evolve_lsp.core.profiles import Profile
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, with_line_ends
@@ -36,13 +38,24 @@ async def context_of(snapshot: Snapshot, target: Target, given: RawSettings) -> 
     return await asyncio.to_thread(shown_context, privacy, target)
 
 
-def shown_context(files: FilePrivacy, target: Target) -> Context:
-    context = without_private_values(gather(files.snapshot, target), files.is_private)
+def shown_context(files: FilePrivacy, target: Target, profile: Profile | None = None) -> Context:
+    found = gather(files.snapshot, target, profile=profile and _public_part(profile, files))
+    context = without_private_values(found, files.is_private)
     # In a large workspace, the survey may not have come to these.
     for path in {target.path, *files.snapshot.held}:
         gate.learn(distinctive_secrets_in(decode(files.snapshot.read(path).text)))
     gate.learn(distinctive_secrets_in(context.markdown()))
     return context
+
+
+def _public_part(profile: Profile, files: FilePrivacy) -> Profile:
+    """A stored profile may name files that have become private since."""
+    return replace(
+        profile,
+        targets=tuple(one for one in profile.targets if not files.is_private(one.path)),
+        others=tuple(one for one in profile.others if not files.is_private(one.path)),
+        scripts=tuple(path for path in profile.scripts if not files.is_private(path)),
+    )
 
 
 def context_page(snapshot: Snapshot, target: Target, context: Context) -> str:

@@ -1,17 +1,17 @@
 """Collects and ranks the code round a target, in any language."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 
 from tree_sitter import Node
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import Edit, apply_edits, decode, encode, with_line_ends
-from evolve_lsp.syntax.generic.context_file import Declaration
+from evolve_lsp.syntax.generic.context_file import Declaration, File
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, CodeIndex
 from evolve_lsp.syntax.generic.context_users import CallerSearch
-from evolve_lsp.syntax.language import Piece, Role, Surroundings
+from evolve_lsp.syntax.language import Callee, Piece, Role, Surroundings
 from evolve_lsp.syntax.rows import indentation, row_number
 
 _CALLERS = 3
@@ -22,16 +22,32 @@ _DEPENDENCIES = 40
 _FIELD_BYTES = 300
 _SHORT_BYTES = 1_500
 _ENCLOSING_BYTES = 4_000
+_RUNNING_BYTES = 11_000
+_SCRIPTS = 2
+_SCRIPT_CHARACTERS = 4_000
 _BRIEF_ROWS = 8
 _NAMES_LISTED = 40
 _ROLES: dict[str, Role] = {"type": "type", "value": "constant"}
 
 
-def surroundings(project: CodeIndex, target: Target) -> Surroundings:
-    name = target.name.replace("::", ".").rpartition(".")[2]
-    found = project.file(target.path).at(target.start, target.end, name)
+def surroundings(
+    project: CodeIndex, target: Target, callees: Sequence[Callee] = (), scripts: Sequence[str] = ()
+) -> Surroundings:
+    """`callees` and `scripts` are what a profile shows to run under the target, and above it."""
+    found = _declaration(project, target)
     users = CallerSearch(project, found)
-    return Surroundings(tuple(_PieceCollector(project, found).pieces(users)), users.test_files())
+    running = {
+        _declaration(project, definition): share
+        for definition, share in callees
+        if definition.path.endswith(project.suffixes)
+    }
+    pieces = _PieceCollector(project, found).pieces(users, running, scripts)
+    return Surroundings(tuple(pieces), users.test_files())
+
+
+def _declaration(project: CodeIndex, target: Target) -> Declaration:
+    name = target.name.replace("::", ".").rpartition(".")[2]
+    return project.file(target.path).at(target.start, target.end, name)
 
 
 class _PieceCollector:
@@ -40,26 +56,75 @@ class _PieceCollector:
         self._vocabulary = project.vocabulary
         self._whole = [target]
         self._outlined: set[Declaration] = set()
+        self._scripts: list[File] = []
         self._wanted = self._members_used(target)
         # The code that was shown last, whose own dependencies make the next level.
         self._frontier: list[Declaration] = []
 
-    def pieces(self, users: CallerSearch) -> Iterator[Piece]:
+    def pieces(
+        self, users: CallerSearch, running: Mapping[Declaration, float], scripts: Sequence[str]
+    ) -> Iterator[Piece]:
+        # A distant test is worth its room only if nothing else shows the target in use.
+        tests = users.related_tests or ([] if scripts else users.tests[:1])
+        sizes = accumulate(each.end - each.start for each in running)
+        slowest = list(running)[: max(1, sum(size <= _RUNNING_BYTES for size in sizes))]
         yield from self._imports()
         yield from self._enclosing()
+        yield from self._running(slowest, running)
         yield from self._class_state()
+        yield from self._models([self._target, *slowest])
+        for holder in filter(None, (each.holder for each in slowest)):
+            yield from self._piece("type", holder)
+        yield from self._running(running, running)
         near, self._frontier = self._frontier, []
         yield from islice(self._dependencies([self._target]), _DEPENDENCIES)
         direct = self._frontier + near
-        yield from self._users(users.tests[:1], users.callers[:1])
+        yield from self._models([self._target, *(e for e in direct if e.sort == "function")])
+        for path in scripts[:_SCRIPTS]:
+            yield from self._script(path)
+        yield from self._users(tests[:1], users.callers[:1])
         yield from islice(self._dependencies(direct), _DEPENDENCIES)
         yield from self._decorators()
-        yield from self._users(users.tests[1:_TESTS], users.callers[1:_CALLERS])
+        yield from self._users(tests[1:_TESTS], users.callers[1:_CALLERS])
+
+    def _running(
+        self, callees: Iterable[Declaration], shares: Mapping[Declaration, float]
+    ) -> Iterator[Piece]:
+        for callee in callees:
+            if not callee.holds(self._target):
+                self._wanted |= self._members_used(callee)
+                yield from (replace(p, share=shares[callee]) for p in self._piece("helper", callee))
+
+    def _models(self, users: list[Declaration]) -> Iterator[Piece]:
+        for model in self._project.models_used(users):
+            self._wanted.add("Meta")  # It holds the ordering and the indexes.
+            for each in (model, *self._bases(model)):
+                yield from self._piece("type", each)
+
+    def _script(self, path: str) -> Iterator[Piece]:
+        """The piece for a file that the command starts, less the code that is shown elsewhere."""
+        if not path.endswith(self._project.suffixes):
+            return
+        file = self._project.file(path)
+        definitions = [each for each in file.top if each.sort != "value"]
+        shown = [each for each in definitions if any(map(each.holds, self._whole))]
+        text = self._without(file, shown)
+        if is_long := len(text) > _SCRIPT_CHARACTERS:
+            unused = [each for each in definitions if each in shown or each.name != "main"]
+            text = self._without(file, unused)
+        else:
+            self._scripts.append(file)
+        if 0 < len(text) <= 2 * _SCRIPT_CHARACTERS:
+            yield Piece("script", path, 1, text, shortened=is_long)
+
+    def _without(self, file: File, left_out: list[Declaration]) -> str:
+        edits = [Edit(e.start, e.end, self._remark(e, f"({e.name} is here)")) for e in left_out]
+        return _str(apply_edits(file.text, edits)).strip("\n")
 
     def _users(self, tests: list[Declaration], callers: list[Declaration]) -> Iterator[Piece]:
-        for test in tests:
+        for test in (each for each in tests if each.file not in self._scripts):
             yield from self._piece("test", test)
-        for caller in callers:
+        for caller in (each for each in callers if each.file not in self._scripts):
             yield from self._piece("caller", caller)
 
     def _members_used(self, user: Declaration) -> set[str]:
@@ -139,15 +204,16 @@ class _PieceCollector:
             self._outlined.add(declaration)
         else:
             shown = [declaration]
-        text = self._text(declaration, hidden)
+        text = self._text(declaration, hidden, keeps_docs=role != "caller")
         self._whole += shown
         if role not in ("test", "caller"):
             self._frontier += [each for each in shown if each is not self._target]
         yield _as_piece(role, declaration, text)
 
     def _hidden_members(self, owner: Declaration, *, is_own: bool) -> list[Declaration]:
+        apart = [one for one in owner.members if one in self._whole and one is not self._target]
         if owner.end - owner.start <= _SHORT_BYTES and not owner.holds(self._target):
-            return []
+            return apart
         constructors = {*self._vocabulary.constructors, owner.name}
 
         def is_shown(member: Declaration) -> bool:
@@ -160,9 +226,11 @@ class _PieceCollector:
             is_small = member.end - member.outer.start_byte <= _FIELD_BYTES
             return is_own and is_small and member.sort == "value"
 
-        return [member for member in owner.members if not is_shown(member)]
+        return [member for member in owner.members if member in apart or not is_shown(member)]
 
-    def _text(self, declaration: Declaration, hidden: list[Declaration]) -> bytes:
+    def _text(
+        self, declaration: Declaration, hidden: list[Declaration], *, keeps_docs: bool
+    ) -> bytes:
         """A declaration without the hidden members, and with a mark in place of the target."""
         text, target, base = declaration.file.text, self._target, declaration.start
         edits = []
@@ -172,13 +240,16 @@ class _PieceCollector:
             edits.append(Edit(start, end - base, b""))
         if names := list(dict.fromkeys(member.name for member in hidden if member.name)):
             listed = ", ".join(names[:_NAMES_LISTED]) + ", …" * (len(names) > _NAMES_LISTED)
-            note = b"\n\n" + self._remark(hidden[-1], f"Not shown: {listed}")
+            where = " here" * any(member in self._whole for member in hidden)
+            note = b"\n\n" + self._remark(hidden[-1], f"Not shown{where}: {listed}")
             edits[-1] = Edit(edits[-1].start, edits[-1].end, note)
         shown = [member for member in declaration.members if member not in hidden]
         edits += [Edit(m.lead - base, m.start - base, b"") for m in shown if m.lead < m.start]
         if declaration.sort == "type" and (docstring := _docstring(declaration)):
             start, end = docstring.byte_range
             edits.append(Edit(start - base, end - base, _first_paragraph(text[start:end])))
+        elif not keeps_docs:
+            edits += [Edit(start - base, end - base, b"") for start, end in _docs(declaration)]
         if declaration.holds(target):
             mark = self._remark(target, f"({target.name}, the target, is here)")
             edits.append(Edit(target.start - base, target.end - base, mark))
@@ -197,6 +268,14 @@ def _as_piece(role: Role, shown: Declaration, text: bytes, *, shortened: bool = 
 
 def _docstring(declaration: Declaration) -> Node | None:
     return declaration.body and declaration.file.document.docstring(declaration.body)
+
+
+def _docs(declaration: Declaration) -> Iterator[tuple[int, int]]:
+    """The spans of the comment above a declaration, and of its docstring."""
+    if declaration.start < declaration.code_start:
+        yield declaration.start, declaration.code_start
+    if docstring := _docstring(declaration):
+        yield len(declaration.file.text[: docstring.start_byte].rstrip()), docstring.end_byte
 
 
 def _first_paragraph(docstring: bytes) -> bytes:

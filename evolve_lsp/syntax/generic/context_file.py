@@ -100,6 +100,11 @@ class Declaration:
         """The start of the comment above the declaration, however long, or else of its row."""
         return self.file.document.with_margin(above(self.file.document, self._first))
 
+    @property
+    def code_start(self) -> int:
+        """The start of the first row, below any comment."""
+        return self.file.document.with_margin(self._first)
+
     @cached_property
     def _first(self) -> int:
         return self.file.document.first_attribute(self.outer).start_byte

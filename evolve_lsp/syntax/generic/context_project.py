@@ -3,7 +3,7 @@
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -84,6 +84,10 @@ class CodeIndex(ABC):
     def other_handles(self, declaration: Declaration) -> Iterable[str]:
         """Words that a file may hold in place of the name of a declaration that it uses."""
         return ()
+
+    def models_used(self, users: Sequence[Declaration]) -> list[Declaration]:
+        """The database models that this code works with, the likeliest first."""
+        return []
 
     def is_test_file(self, path: str) -> bool:
         return bool(self.test_path.search(path))

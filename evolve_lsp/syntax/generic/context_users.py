@@ -30,13 +30,17 @@ class CallerSearch:
         self._project, self._target = project, target
         self.callers: list[Declaration] = []
         self.tests: list[Declaration] = []
+        self.related_tests: list[Declaration] = []
+        """The tests that use the target itself, or whose names say that they are about it."""
         frontier, seen = [target], {target}
         for hop in range(_HOPS):
             found = [user for used in frontier for user in self._users(used)]
             found = [user for user in dict.fromkeys(found) if user not in seen]
             seen.update(found)
             tests = [user for user in found if self._is_test(user)]
-            self.tests += sorted(tests, key=self._unlikeness)
+            tests.sort(key=self._unlikeness)
+            self.tests += tests
+            self.related_tests += [test for test in tests if not (hop and self._unlikeness(test))]
             others = [user for user in found if user not in tests]
             frontier = [user for user in others if user.name][:_CALLERS_FOLLOWED]
             if hop == 0:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from tree_sitter import Node
@@ -12,6 +12,7 @@ from evolve_lsp.syntax.generic.context_file import Declaration, File, Shape, Voc
 from evolve_lsp.syntax.generic.context_project import EVERYTHING, CodeIndex, ImportBinding
 from evolve_lsp.syntax.generic.dialect import Chain, first_names
 from evolve_lsp.syntax.generic.imports import imported_packages
+from evolve_lsp.syntax.languages.python import orm_models
 from evolve_lsp.syntax.languages.python.dialect import BRANCHING, CLAUSES, PYTHON
 from evolve_lsp.syntax.languages.python.import_forms import forms, is_standard
 from evolve_lsp.syntax.languages.python.names import read_names
@@ -129,6 +130,9 @@ class PythonIndex(CodeIndex):
         while depth and "/".join([*parts[:depth], "__init__.py"]) in self._known:
             depth -= 1
         return "".join(f"{part}/" for part in parts[:depth]), parts[depth].partition(".")[0]
+
+    def models_used(self, users: Sequence[Declaration]) -> list[Declaration]:
+        return orm_models.models_used(self, users)
 
     def is_test_support(self, path: str) -> bool:
         return self.is_test_file(path) or bool(_TEST_FOLDER.search(path))
