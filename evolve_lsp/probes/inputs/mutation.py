@@ -382,7 +382,9 @@ class Mutator:
                 elif isinstance(value, float):
                     place.put(value + max(-_LARGEST_OFFSET, min(shift, _LARGEST_OFFSET)))
                 elif isinstance(value, int):
-                    place.put(self._within_limit(place, value + shift))
+                    # A limit is one column's, and a sealed object's labels span several.
+                    moved = value + shift
+                    place.put(moved if place.is_sealed else self._within_limit(place, moved))
         self.domain.recount(case)
         return case
 
