@@ -63,10 +63,15 @@ def beside_a_bench(findings: StudyResult) -> list[str]:
         if queries := program["queries_per_call"]:
             lines.append(f"SQL queries: about {round(queries, 1):,g} in each call.")
     if program and program["examples"]:
-        lines.append(f"Some of them follow, with the original's time.{partial_share(program)}")
-        lines += _calls(program["examples"])
-        if program["profile"]:
-            return [*lines, *_profile(program["profile"], " in the command")]
+        cut = " Large arguments and long sequences may be cut short." * (
+            program["timed_share"] < _WHOLE
+        )
+        lines += [
+            f"Some of them follow, with the original's time.{cut}",
+            *_calls(program["examples"]),
+        ]
+    if program and program["profile"]:
+        return [*lines, *_profile(program["profile"], " in the command")]
     if findings["is_measurable"]:
         lead = f"On inputs made from {findings['origin']}, the original takes:"
         lines += [lead, *_workloads(findings), *_profile(findings["profile"])]

@@ -32,7 +32,7 @@ class ProgramScorer:
     async def measure(self, changes: ChangeSet, *, thorough: bool) -> Measurement:
         measured = await self._command.measure(changes, thorough=thorough)
         program = self._probe.findings["program"]
-        if not (thorough and program and program["examples"] and self._metric is Metric.TIME):
+        if not (thorough and program and program["timed_share"] and self._metric is Metric.TIME):
             return measured
         try:
             async with machine_lock(alone=True):

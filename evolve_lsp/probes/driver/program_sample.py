@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import zip_longest
 from typing import NamedTuple
 
 from ..protocol import program
-from ..protocol.commands import ProgramSummary
 from ..protocol.recording import RecordedCall
+from ..protocol.worker import LineCost
 from ..values import nodes
 from ..values.nodes import Node
 from . import line_hits, recordings
@@ -56,6 +58,8 @@ class ProgramSample:
         self._totals = [0.0] * program.STRATA
         self._strata: list[_Stratum] = []
         self._processes = 0
+        self.live_profile: list[LineCost] = []
+        """The lines' costs in the program itself, if some of its calls cannot be copied whole."""
         self.first: RecordedCase | None = None
         """The program's first call, if it has one process and so can be stopped there again."""
         if os.path.exists(counter := os.path.join(_folder(backend), program.PROCESSES)):
@@ -86,6 +90,8 @@ class ProgramSample:
                 self._strata.append(
                     _Stratum(scale * count, scale * (seconds + later * count), files)
                 )
+        with suppress(OSError, ValueError), open(os.path.join(folder, program.PROFILE)) as profile:
+            self.live_profile += json.load(profile)
         if self._processes == 1 and program.FIRST in names:
             calls = self._backend.read_calls(os.path.join(folder, program.FIRST))
             self.first = next(iter(recordings.gather([calls])), None)
@@ -141,10 +147,19 @@ class ProgramSample:
             found[job["case"]] = ProgramCall(job["case"], report["seconds"], status, weight)
         return self._summed(list(found.values()), timed_seconds)
 
-    def bare_summary(self) -> ProgramSummary | None:
-        """Says what is known without making any call again, if the program made one."""
-        found = self._summed([], 0.0)
-        return found.summary() if found.calls else None
+    @property
+    def totals(self) -> ProgramCalls:
+        """What is known without making any call again."""
+        return self._summed([], 0.0)
+
+    def uncopied(self) -> list[tuple[Node, float]]:
+        """Gives a call of each stratum whose calls cannot be copied, with their mean seconds."""
+        calls = {each.stratum: each.first for each in self._sampled if not each.recorded}
+        strata = self._strata
+        return [
+            (nodes.unpack(call["case"]), strata[at].seconds / strata[at].calls)
+            for at, call in calls.items()
+        ]
 
     def _is_quick(self, sampled: _Sampled) -> bool:
         stratum = self._strata[sampled.stratum]

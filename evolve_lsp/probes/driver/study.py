@@ -30,7 +30,7 @@ from .replaying import (
 from .search.input_search import THOROUGH, InputSearch
 from .sizing import Sizing
 from .steadiness import check_steadiness
-from .study_summary import add_costs, program_summary, values_used
+from .study_summary import add_costs, completed, program_summary, values_used
 from .worker_process import WorkerFailed, WorkerProcess
 from .workload_choice import WorkloadChoice
 
@@ -110,7 +110,7 @@ class _Study:
         is_complete = timed and (timed.schema or (timed.held_at and timed.has_grown))
         return {
             **self._result,
-            "program": self._result["program"] or self._program.bare_summary(),
+            "program": completed(backend, self._program, self._result["program"]),
             "is_recorded": is_recorded,
             "obstacle": None if findings.case_sets else self._obstacle,
             "is_steady": findings.is_steady,

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-import math
-
 from ..inputs.hints import Hints
 from ..protocol.commands import ProfileLine, ProgramSummary, StudyResult, WorkloadSummary
+from ..protocol.worker import LineCost
 from ..values import nodes
 from ..values.case_text import outline, show_case, sketch
 from ..values.nodes import Node, atoms
 from .backend import Backend
 from .findings import CaseSet, ProgramCalls, StudyFindings
 from .line_hits import looped
+from .program_sample import ProgramSample
 from .program_timing import picked
 from .worker_process import WorkerProcess
 
-_MOST_EXAMPLES = 4
+_MOST_EXAMPLES, _MOST_OF_IT = 4, 0.8
+_TRIAL_SECONDS, _MEMO_FACTOR = 5e-6, 10
 
 
 def values_used(backend: Backend, findings: StudyFindings, hints: Hints) -> list[str]:
@@ -70,15 +71,32 @@ def program_summary(
     program: ProgramCalls,
     wants_profile: bool,
 ) -> ProgramSummary:
-    usual = [each for each in program.cases if each.status == "ok"]
-    calls = picked(usual) or sorted(usual, key=lambda each: -each.weight * each.seconds)[:1]
+    costliest = sorted(program.cases, key=lambda each: -each.weight * each.seconds)
+    calls = picked(program.cases) or costliest[:1]
     shown = calls[:: max(1, -(-len(calls) // _MOST_EXAMPLES))]
-    profiled = [(each.case(), each.weight) for each in calls if wants_profile]
+    # A memo spared the program most of what a call does alone.
+    alone = sum(each.weight * (each.seconds - _TRIAL_SECONDS) for each in calls)
+    is_profiled = wants_profile and alone < _MEMO_FACTOR * program.seconds
+    profiled = [(each.case(), each.weight) for each in calls if is_profiled]
     return {
         **program.summary(),
         "examples": [_described(backend, c.case(), "from the program", c.seconds) for c in shown],
         "profile": _profile(backend, case_set, worker, profiled),
     }
+
+
+def completed(
+    backend: Backend, sample: ProgramSample, replayed: ProgramSummary | None
+) -> ProgramSummary | None:
+    """Adds what the program itself showed of the calls that could not be made again."""
+    summary = replayed or sample.totals.summary()
+    if sample.live_profile and summary["timed_share"] < _MOST_OF_IT:
+        summary["profile"] = _with_texts(backend, [(sample.live_profile, 1.0)])
+    for case, seconds in sample.uncopied()[: _MOST_EXAMPLES - len(summary["examples"])]:
+        example = _described(backend, case, "from the program", seconds)
+        # Its values are not among those that are checked for being private.
+        summary["examples"].append({**example, "call": example["outline"]})
+    return summary if summary["calls"] else None
 
 
 def _described(
@@ -99,16 +117,21 @@ def _profile(
     backend: Backend, case_set: CaseSet, worker: WorkerProcess, cases: list[tuple[Node, float]]
 ) -> list[ProfileLine]:
     """Adds up the profiles of the cases, each as many times as its weight says."""
-    texts, jobs = (
-        backend.source("original").lines,
-        [case_set.job(c, "profile", 5.0) for c, _ in cases],
-    )
+    reports = worker.trials([case_set.job(case, "profile", 5.0) for case, _ in cases], losses=1)
+    profiles = [(each.get("profile", []), weight) for each, (_, weight) in zip(reports, cases)]
+    return _with_texts(backend, profiles)
+
+
+def _with_texts(
+    backend: Backend, profiles: list[tuple[list[LineCost], float]]
+) -> list[ProfileLine]:
+    texts = backend.source("original").lines
     totals: dict[int, ProfileLine] = {}
-    for (_, weight), report in zip(cases, worker.trials(jobs, losses=1)):
-        for cost in report.get("profile", ()):
+    for costs, weight in profiles:
+        for cost in costs:
             line = cost["line"]
             total = totals.setdefault(line, ProfileLine(line=line, text="", hits=0, seconds=0.0))
-            total["hits"] += math.ceil(weight * cost["hits"])
+            total["hits"] += round(max(1.0, weight) * cost["hits"])
             total["seconds"] += weight * cost["seconds"]
     reached = sorted(line for line, total in totals.items() if total["hits"])
     return [{**totals[line], "text": texts[line - 1]} for line in reached]

@@ -105,7 +105,7 @@ class ProgramSummary(TypedDict):
     """The share of their time for which those that can be made again, and whole, stand."""
     queries_per_call: float
     examples: list[WorkloadSummary]
-    """Some of the calls that can be made again, the costliest first."""
+    """Some of the calls, first those that can be made again."""
     profile: list[ProfileLine]
     """The profile of the sampled calls, scaled up to all of them."""
 

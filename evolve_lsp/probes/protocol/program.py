@@ -16,6 +16,8 @@ OUTSIDE = "outside"
 """A file that exists if the program has read data from outside the project's copy."""
 FIRST = "first"
 """The file of a process's first call, at which the program can be stopped again."""
+PROFILE = "profile"
+"""A JSON list of `LineCost`s, which a Python process leaves if its calls cannot be copied whole."""
 IN_PROGRAM = "<program>"
 """Stands for the test in the `CallId` of a program's call."""
 

@@ -12,12 +12,13 @@ import random
 import shutil
 import tempfile
 import threading
+from contextlib import suppress
 
 from ..protocol import channel, program
 from ..protocol.recording import RecordedCall
 from .clocks import real_time
 
-_FREE_SECONDS, _SHARE, _MOST_SECONDS = 0.5, 0.1, 8.0
+_FREE_SECONDS, _SHARE, _MOST_SECONDS = 0.4, 0.3, 8.0
 """Capturing may take the free seconds and this share of the run, and never more than the most."""
 
 
@@ -89,6 +90,10 @@ class CallSample:
 
     def keep_first(self, call: RecordedCall) -> None:
         _write(f"{self._folder}/{program.FIRST}", call, os.O_TRUNC)
+
+    def keep_profile(self, profile: bytes) -> None:
+        with self._lock, suppress(OSError), open(f"{self._folder}/{program.PROFILE}", "wb") as file:
+            file.write(profile)
 
 
 def class_of(amount: int) -> int:

@@ -10,7 +10,7 @@ import inspect
 import os
 import sys
 from types import FunctionType
-from typing import Any
+from typing import Any, Callable
 
 from ..protocol import program
 from ..protocol.program import CALLS, LATER_CALLS, LATER_SECONDS
@@ -19,10 +19,13 @@ from .call_sample import CallSample, SampledCase, class_of
 from .clocks import real_time
 from .disguise import LAZY, disguised, without_defaults
 from .loaded_module import LoadedModule
-from .program_watch import QueryCounter, watch_reads
+from .program_watch import LiveProfile, QueryCounter, watch_reads
 from .recorder import Args, CallRecorder, Function, Kwargs
 
 _MOST_STEPS = 3_000
+_COUNTED, _PROFILED = 6, 200
+"""The first calls whose queries are counted, and the first later calls that may be profiled. Ever
+fewer are after those."""
 _CHECKS, _QUICK_CAPTURE = 3, 0.05
 """This many calls must leave their arguments alone, if capturing them again is this quick."""
 _ALL_CALLS, _TRIVIAL_SECONDS = 20_000, 20e-6
@@ -46,6 +49,7 @@ class ProgramRecorder(CallRecorder):
         self._by_size = [0] * program.CLASSES
         self._cases: dict[int, SampledCase] = {}
         """The sampled case that made each object, by the object's id."""
+        self._profile: LiveProfile | None = None
         self._to_skip = self._skipped = self._implied = 0
 
     def _watched(self, function: Function, how: str, name: str) -> Function:
@@ -88,29 +92,53 @@ class ProgramRecorder(CallRecorder):
         self._to_skip = int(sample.draw() * number / _ALL_CALLS * 2) if number > _ALL_CALLS else 0
         self._by_size[size] = seen = self._by_size[size] + 1
         case, made, call = SampledCase(priority), (function, how, name, args, kwargs), None
-        if priority * seen < program.SLOTS and sample.has_time(seen == 1):
+        is_picked = priority * seen < program.SLOTS
+        if is_picked and sample.has_time(seen == 1):
             call = self._captured(sample, case, *made)
             if call and number == 1:
                 sample.keep_first(call)
-        is_counted = not number & (number - 1) or number < _CHECKS
-        queries = QueryCounter() if is_counted and QueryCounter.is_usable() else None
+            if not (call and call["is_portable"] and not call["is_cut"]):
+                self._start_profiling()
+        stop = self._observe(sample, max(1.0, seen / program.SLOTS) if is_picked else 0.0)
         has_raised, started = True, real_time()
         try:
-            if queries:
-                sys.setprofile(queries)
             result = function(*args, **kwargs)
             has_raised = False
         finally:
             seconds = real_time() - started
-            if queries:
-                sys.setprofile(None)
-                sample.tally[program.QUERIES] += queries.count
-                sample.tally[program.QUERY_CALLS] += 1
+            if stop:
+                stop()
             if call:
                 call["has_raised"] = has_raised
                 self._check_arguments(sample, made, call)
             self._offer(sample, made, size, seconds, case, call, has_raised)
         return self._adopted(case, args[0] if name == "__init__" else result, result, how)
+
+    def _observe(self, sample: CallSample, weight: float) -> Callable[[], None] | None:
+        """Now and then counts a call's queries, and with a weight may profile it.
+
+        Returns what to call when it has ended, if anything.
+        """
+        is_counted = sample.draw() * sample.tally[CALLS] < _COUNTED and QueryCounter.is_usable()
+        queries, profile = QueryCounter() if is_counted else None, self._profile if weight else None
+        traced = profile and profile.start()
+        if not (queries or traced):
+            return None
+
+        def stop() -> None:
+            if queries:
+                sys.setprofile(None)
+                sample.tally[program.QUERIES] += queries.count
+                sample.tally[program.QUERY_CALLS] += 1
+            if profile and traced:
+                sample.keep_profile(profile.stop(traced, weight))
+
+        if queries:
+            sys.setprofile(queries)
+        return stop
+
+    def _start_profiling(self) -> None:
+        self._profile = self._profile or LiveProfile(self._config["file"], self._config["lines"])
 
     def _offer(
         self,
@@ -163,12 +191,18 @@ class ProgramRecorder(CallRecorder):
                 sample.extend(case, call)
             else:
                 case.steps = _MOST_STEPS  # With a call left out, the rest would never have run.
+            if case.steps == _MOST_STEPS or not (call and call["is_portable"]):
+                self._start_profiling()
         sample.tally[LATER_CALLS] += 1
+        weight = max(1.0, sample.tally[LATER_CALLS] / _PROFILED)
+        stop = self._observe(sample, weight) if sample.draw() * weight < 1 else None
         started = real_time()
         try:
             result = function(*args, **kwargs)
         finally:
             sample.tally[LATER_SECONDS] += real_time() - started
+            if stop:
+                stop()
         return self._adopted(case, result, result, how) if case and call else result
 
     def _implied_case(self, sample: CallSample, owner: object) -> SampledCase | None:

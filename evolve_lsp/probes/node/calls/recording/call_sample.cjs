@@ -12,7 +12,7 @@ const { attempt } = require("../values/names.cjs");
 
 const [FIXED_SEATS, SHARED_SEATS, CLASSES, SLOTS] = [8, 8, 12, 12];
 const [CALLS, LATER_CALLS, LATER_SECONDS, STRATA] = [0, 1, 2, 5];
-const [FREE_SECONDS, SHARE, MOST_SECONDS] = [0.5, 0.1, 8];
+const [FREE_SECONDS, SHARE, MOST_SECONDS] = [0.4, 0.3, 8];
 const SAVING_SECONDS = 0.05;
 
 /**
