@@ -22,6 +22,7 @@ _SHORTEST = 0.1
 _WANTED_SAMPLES, _LOWEST_RATE, _NODE_RATE = 3000, 20, 1000
 _PYTHON_RATE, _CONCURRENT_PYTHON_RATE = 300, 100
 """py-spy pauses each thread to read it. If it falls behind, it oversamples whatever comes next."""
+_LEAST_SAMPLED = 0.2
 _MUCH_WAITING = 0.25
 _ESTIMATED = (
     "py-spy could not sample the command here, so the shares are cProfile's, which overstates "
@@ -129,7 +130,8 @@ class Recorder:
         if with_waits:
             python = py_spy.without_double_counts(python, seconds - total(node))
         notes: tuple[str, ...] = ()
-        if not python and counts and counts.busy_seconds:
+        is_missed = total(python) <= _LEAST_SAMPLED * max(0.0, seconds - waited)
+        if is_missed and counts and counts.busy_seconds:
             python, notes = counts.samples(max(0.0, seconds - total(node))), (_ESTIMATED,)
         elif result and not result.ok:
             raise BadInput(

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 FOLDER = os.path.dirname(__file__)
 _SECONDS_TO_ATTACH = 0.2
+_SECONDS_OF_RETRIES = 0.07
 _MOST_WAITS = 40
 _HELPERS = ("resource_tracker", "forkserver")
 _RESUMABLE = 0x20 | 0x80 | 0x200
@@ -35,6 +36,26 @@ def wait_for_sampler() -> None:
     if len(os.listdir(FOLDER)) < _MOST_WAITS:
         _new_file(".waited")
         time.sleep(_SECONDS_TO_ATTACH)
+
+
+def _age() -> float:
+    """The seconds since this process began, which may have been as another program."""
+    with open("/proc/self/stat", "rb") as file:
+        ticks = int(file.read().rpartition(b")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+
+
+def move_to_new_process() -> None:
+    """Goes on in a fork, for which the old process waits and stands in."""
+    if not (child := os.fork()):
+        return
+    import signal
+
+    os.closerange(0, 1024)
+    for forwarded in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(forwarded, lambda number, _: os.kill(child, number))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    os._exit(status if status >= 0 else 128 - status)
 
 
 def report_threads() -> None:
@@ -149,6 +170,9 @@ def start(mode: str) -> None:
     if mode == "count":
         CallCounter().install()
     else:
+        # py-spy tries each process once, so it misses a wrapper that turns into Python late.
+        if _age() > _SECONDS_OF_RETRIES:
+            move_to_new_process()
         atexit.register(report_threads)
         os.register_at_fork(after_in_child=wait_for_sampler)
         wait_for_sampler()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from evolve_lsp.core import process
 from evolve_lsp.toolchains.profiling.samples import Frame, Sample, total
 
 _FRAME = re.compile(r"(\S+) \((.*?)(?::(\d+))?\)")
@@ -34,13 +35,21 @@ def program() -> Path | None:
 
 def wrapped(command: str, spy: Path, folder: Path, rate: int, *, with_waits: bool) -> str:
     """Returns a command that samples this one into `folder`, and exits with its status."""
-    copy, status = shutil.copy(spy, folder), shlex.quote(str(folder / "status"))
+    keeper = shutil.copy(process.PROBES / "profiling/keeper.py", folder)
     options = ["--format", "raw", "--subprocesses", "--full-filenames", "--rate", str(rate)]
     options += ["--output", str(folder / "stacks"), *["--idle"] * with_waits]
-    inner = f"/bin/sh -c {shlex.quote(command)}; echo $? > {status}"
-    # As the parent, py-spy may read the command's memory where only ancestors may.
-    record = shlex.join([str(copy), "record", *options, "--", "/bin/sh", "-c", inner])
-    return f'{record}; read status < {status} && exit "$status"'
+    here, plain = shlex.quote(str(folder)), shlex.join(process.shell(command))
+    inner = f": > {here}/started; {plain} 4>&-; echo $? > {here}/status"
+    # As an ancestor, py-spy may read the command's memory where others may not.
+    record = [str(shutil.copy(spy, folder)), "record", *options, "--", "python3", "-I", "-S"]
+    record += [str(keeper), *process.shell(inner)]
+    # Whatever becomes of py-spy, the command runs once, and to its end: the pipe waits for that.
+    return f"""
+        exec 3>&1
+        {{ {shlex.join(record)} 4>&1 >&3; [ -e {here}/status ] || rm -f {here}/stacks; }} | cat
+        [ -e {here}/started ] || exec {plain}
+        read status < {here}/status && exit "$status"
+    """
 
 
 @dataclass(frozen=True)
@@ -62,12 +71,12 @@ def read(folder: Path, rate: int, waited: float) -> list[Sample]:
         found = map(_FRAME.fullmatch, stack.split(";"))
         frames = tuple(Frame(m[2], m[1], int(m[3] or 0), int(m[3] or 0)) for m in found if m)
         if frames and count.isdecimal() and not any(f.file.startswith(str(folder)) for f in frames):
-            process = "".join(_PROCESS.findall(processes)[-1:])
-            by_process[process].append(Sample(frames, int(count) / rate))
+            pid = "".join(_PROCESS.findall(processes)[-1:])
+            by_process[pid].append(Sample(frames, int(count) / rate))
     return [
         sample
-        for process, samples in by_process.items()
-        for sample in _with_true_threads(samples, folder / f"{process}.threads", waited)
+        for pid, samples in by_process.items()
+        for sample in _with_true_threads(samples, folder / f"{pid}.threads", waited)
     ]
 
 
