@@ -53,7 +53,7 @@ def too_short(command: str, seconds: float) -> BadInput:
 class Recorder:
     def __init__(self, workspace: Workspace, project: Project, emit: Emit) -> None:
         self._workspace, self._project, self._emit = workspace, project, emit
-        self._command = workspace.redirect(workspace.original, project.command)
+        self._command = project.command
         self._limit = workspace.options.timeout or _USUAL_LIMIT
         self._spy = py_spy.program() if "python" in project.runtimes else None
 
@@ -95,8 +95,8 @@ class Recorder:
     async def _time(self) -> tuple[float, float]:
         """Returns the command's wall time and its processor time."""
         file = self._workspace.shared_folder("timing") / "times"
-        timed = f"/bin/sh -c {shlex.quote(self._command)} && times > {shlex.quote(str(file))}"
-        result = await self._run(timed, self._limit, {})
+        timed = f'/bin/sh -c {shlex.quote(self._command)} && times > "$EVOLVE_TIMES"'
+        result = await self._run(timed, self._limit, {"EVOLVE_TIMES": str(file)})
         command, role = self._project.command, self._project.role
         if result.overrun is Overrun.TIME:
             raise BadInput(
@@ -121,8 +121,8 @@ class Recorder:
         folder, command = self._workspace.shared_folder("samples"), self._command
         variables = v8.variables(folder, node_rate) if "node" in self._project.runtimes else {}
         if self._spy:
-            command = py_spy.wrapped(command, self._spy, folder, rate, with_waits=with_waits)
-            variables |= hook_variables(folder, "sample")
+            command = py_spy.prepare(self._spy, folder, command, rate, with_waits=with_waits)
+            variables |= hook_variables(folder, "sample") | {py_spy.FOLDER_VARIABLE: str(folder)}
         result = await self._run(command, 30 + 5 * seconds, variables) if variables else None
         python, node = list[Sample](), list[Sample]()
         if result and result.ok:

@@ -103,7 +103,7 @@ def _profile(
     calls = attribution.counts(recording.calls)
     targets, others = rank(stacks, recording, calls, snapshot, project.scripts)
     samples = recording.rate * sum(stack.seconds for stack in stacks if stack.calls)
-    if samples < _FEWEST_SAMPLES and recording.seconds < _LONG_ENOUGH:
+    if stacks and samples < _FEWEST_SAMPLES and recording.seconds < _LONG_ENOUGH:
         raise too_short(project.command, recording.seconds)
     if not targets:
         raise _no_target(project.command, stacks, whole)

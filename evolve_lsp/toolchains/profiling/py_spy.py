@@ -14,6 +14,8 @@ import msgspec
 from evolve_lsp.core import process
 from evolve_lsp.toolchains.profiling.samples import Frame, Sample, total
 
+FOLDER_VARIABLE = "EVOLVE_SAMPLES"
+
 _FRAME = re.compile(r"(\S+) \((.*?)(?::(\d+))?\)")
 _PROCESS = re.compile(r'(?:^|;)process (\d+):"')
 _WAITS_FOR_OTHERS = re.compile(
@@ -33,20 +35,25 @@ def program() -> Path | None:
     return found[0] if found and found[0].is_file() and sys.platform == "linux" else None
 
 
-def wrapped(command: str, spy: Path, folder: Path, rate: int, *, with_waits: bool) -> str:
-    """Returns a command that samples this one into `folder`, and exits with its status."""
-    keeper = shutil.copy(process.PROBES / "profiling/keeper.py", folder)
-    options = ["--format", "raw", "--subprocesses", "--full-filenames", "--rate", str(rate)]
-    options += ["--output", str(folder / "stacks"), *["--idle"] * with_waits]
-    here, plain = shlex.quote(str(folder)), shlex.join(process.shell(command))
+def prepare(spy: Path, folder: Path, command: str, rate: int, *, with_waits: bool) -> str:
+    """Returns a command that samples this one into `folder`, and exits with its status.
+
+    It finds the folder in `FOLDER_VARIABLE`, since paths in a command may be redirected.
+    """
+    shutil.copy(spy, folder / "py-spy")
+    shutil.copy(process.PROBES / "profiling/keeper.py", folder)
+    here, plain = f'"${FOLDER_VARIABLE}"', shlex.join(process.shell(command))
     inner = f": > {here}/started; {plain} 4>&-; echo $? > {here}/status"
     # As an ancestor, py-spy may read the command's memory where others may not.
-    record = [str(shutil.copy(spy, folder)), "record", *options, "--", "python3", "-I", "-S"]
-    record += [str(keeper), *process.shell(inner)]
+    record = (
+        f"{here}/py-spy record --format raw --subprocesses --full-filenames --rate {rate} "
+        f"{'--idle' * with_waits} --output {here}/stacks "
+        f"-- python3 -I -S {here}/keeper.py {shlex.join(process.shell(inner))}"
+    )
     # Whatever becomes of py-spy, the command runs once, and to its end: the pipe waits for that.
     return f"""
         exec 3>&1
-        {{ {shlex.join(record)} 4>&1 >&3; [ -e {here}/status ] || rm -f {here}/stacks; }} | cat
+        {{ {record} 4>&1 >&3; [ -e {here}/status ] || rm -f {here}/stacks; }} | cat
         [ -e {here}/started ] || exec {plain}
         read status < {here}/status && exit "$status"
     """
