@@ -1,12 +1,13 @@
 """Adds to a `bench`'s score what the target's own calls in that command show."""
 
+import math
 import statistics
 from dataclasses import replace
 
 from evolve_lsp.core import units, wording
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard, OriginalFailed
-from evolve_lsp.core.measurements import Measurement, Metric
+from evolve_lsp.core.measurements import Measurement, Metric, Score
 from evolve_lsp.core.scratch import machine_lock
 from evolve_lsp.core.stats import ratio_interval
 from evolve_lsp.evaluate.probe import Probe
@@ -42,14 +43,23 @@ class ProgramScorer:
         if not (pairs := timed["pairs"]):
             return measured
         gain = ratio_interval([each["original"] / each["rewrite"] for each in pairs])
+        gain = _widened(gain, timed["sampling_error"])
         # A part cannot gain less than the whole, so the replay has missed what the change does.
         if measured.is_gain and gain.value * _TOLERANCE < measured.score.low:
             return measured
+        name = self._probe.scope.target.name
         before = statistics.median(each["original"] for each in pairs) / program["calls"]
         line = (
-            f"{self._probe.scope.target.name} itself: {wording.gain(Metric.TIME, gain)} on the "
-            f"program's {briefing.call_count(program)}, at {units.duration(before / gain.value)} "
-            f"a call in place of {units.duration(before)}, from {timed['timed_calls']} timed."
+            f"{name} itself: {wording.gain_with_interval(Metric.TIME, gain)} "
+            f"on the program's {briefing.call_count(program)}, at "
+            f"{units.duration(before / gain.value)} a call in place of {units.duration(before)}, "
+            f"from {timed['timed_calls']} timed."
         )
         line += briefing.partial_share(program)
         return replace(measured, evidence=(*measured.evidence, line), function_gain=gain)
+
+
+def _widened(gain: Score, sampling_error: float) -> Score:
+    """Adds to the interval over the pairs what another sample of the calls might change."""
+    factor = math.exp(math.hypot(math.log(gain.high / gain.value), 2 * sampling_error))
+    return Score(gain.value, gain.value / factor, gain.value * factor)

@@ -91,6 +91,8 @@ class Backend(ABC):
     example_origin: str
     """Where calls come from when no test makes one, in words."""
     most_calls_in_slice: int
+    most_timed_calls: int
+    """How many of the program's calls are timed. An engine that warms up to each affords fewer."""
     can_hold_tests = False
     """Whether a call that cannot be copied can be made inside the tests' own process."""
     can_measure_memory = can_hook_callees = False

@@ -72,7 +72,7 @@ def program_summary(
     wants_profile: bool,
 ) -> ProgramSummary:
     costliest = sorted(program.cases, key=lambda each: -each.weight * each.seconds)
-    calls = picked(program.cases) or costliest[:1]
+    calls = picked(program.cases, backend.most_timed_calls) or costliest[:1]
     shown = calls[:: max(1, -(-len(calls) // _MOST_EXAMPLES))]
     # A memo spared the program most of what a call does alone.
     alone = sum(each.weight * (each.seconds - _TRIAL_SECONDS) for each in calls)

@@ -279,6 +279,8 @@ class MeasureProgramResult(TypedDict):
     timed_calls: int
     pairs: list[BothVersions]
     """Each pair's estimate of the seconds of all the program's calls. Empty if it misleads."""
+    sampling_error: float
+    """The standard error of the gain's logarithm that comes of timing only some calls."""
 
 
 DriverCommand = Union[

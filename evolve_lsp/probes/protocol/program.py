@@ -25,7 +25,7 @@ FIXED_SEATS = SHARED_SEATS = 8
 """The first processes keep their seats. Of all later ones, a fair sample holds the shared seats."""
 CLASSES = 12
 """How many sizes are told apart, and how many costs. Each is four times the one before."""
-SLOTS = 12
+SLOTS = 24
 """How many cases a stratum keeps."""
 
 TALLY = "tally"

@@ -65,6 +65,7 @@ class JavaScriptSource:
 class JavaScriptBackend(Backend):
     example_origin = "type annotations"
     most_calls_in_slice = 1_000
+    most_timed_calls = 12
 
     def __init__(self, request: DriverRequest, runtime: NodeRuntime) -> None:
         super().__init__(request)

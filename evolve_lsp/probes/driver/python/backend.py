@@ -51,6 +51,7 @@ _LOCK = re.compile(r"(?<![a-z])(r?lock|mutex)(\.acquire)?$", re.IGNORECASE)
 class PythonBackend(Backend):
     example_origin = "doctests and annotations"
     most_calls_in_slice = 40
+    most_timed_calls = 48
     can_hold_tests = can_measure_memory = can_time_first_call = can_hook_callees = True
 
     def __init__(self, request: DriverRequest, runtime: PythonRuntime) -> None:

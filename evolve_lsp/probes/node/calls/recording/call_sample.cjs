@@ -10,7 +10,7 @@ const clock = performance.now.bind(performance);
 const path = require("node:path");
 const { attempt } = require("../values/names.cjs");
 
-const [FIXED_SEATS, SHARED_SEATS, CLASSES, SLOTS] = [8, 8, 12, 12];
+const [FIXED_SEATS, SHARED_SEATS, CLASSES, SLOTS] = [8, 8, 12, 24];
 const [CALLS, LATER_CALLS, LATER_SECONDS, STRATA] = [0, 1, 2, 5];
 const [FREE_SECONDS, SHARE, MOST_SECONDS] = [0.4, 0.3, 8];
 const SAVING_SECONDS = 0.05;
