@@ -17,11 +17,11 @@ from evolve_lsp.app.runs.plan import Plan, make_plan
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard, EvolveError, NothingToMeasure, Reason
 from evolve_lsp.core.events import Event, Warned
+from evolve_lsp.core.measurements import ChangeCoverage, Gap
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.function import FunctionEvaluator
 from evolve_lsp.evaluate.private_data import OutputFilter
-from evolve_lsp.probes.protocol.commands import CoverageCounts, EvidenceGap
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.outline import Outline
@@ -37,8 +37,8 @@ class Judgement:
     note: str = ""
     notes: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
-    coverage: CoverageCounts | None = None
-    gap: EvidenceGap | None = None
+    coverage: ChangeCoverage | None = None
+    gap: Gap | None = None
     inputs: int = 0
 
 
@@ -127,9 +127,9 @@ async def _verify(evaluator: FunctionEvaluator, plan: Plan, change: Change) -> J
         return _failed(error)
     passed: Outcome = "accepted" if evaluator.inputs_compared else "uncompared"
     return Judgement(
-        passed if checked.gap is None else "inconclusive",
+        passed if checked.behaviour.gap is None else "inconclusive",
         notes=checked.notes,
-        assumptions=checked.assumptions,
-        coverage=checked.coverage,
-        gap=checked.gap,
+        assumptions=checked.behaviour.assumptions,
+        coverage=checked.behaviour.coverage,
+        gap=checked.behaviour.gap,
     )

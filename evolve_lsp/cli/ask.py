@@ -12,7 +12,7 @@ from pathlib import Path
 from evolve_lsp.app.model_session import open_model_session
 from evolve_lsp.app.present import results
 from evolve_lsp.app.runs.context import survey_privacy
-from evolve_lsp.app.runs.run import Start, plan_run
+from evolve_lsp.app.runs.request import RunRequest, Start
 from evolve_lsp.app.sentence.hints import hints_for
 from evolve_lsp.app.sentence.parser import (
     SETTING_NAMES,
@@ -65,7 +65,9 @@ def ask(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if spent:
         # The target's folder, or a run that is resumed, may have a lower limit than the workspace.
         start = Start.of(resume=options.resume, fresh=options.fresh)
-        plan = plan_run(*selection.target(options, terminal), selection.given(options), start)
+        plan = RunRequest(
+            *selection.target(options, terminal), selection.given(options), start
+        ).plan()
         options.max_cost = max(0.0, plan.settings.max_cost - spent)
     terminal.say()
     return run(options, terminal)

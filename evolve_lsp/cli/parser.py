@@ -24,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="evolve-lsp",
-        description="Make one function faster, with evidence that it still works. "
+        description="Make a slow command or function faster, with evidence that it still works. "
         "Without a command, runs the language server on stdio.",
         allow_abbrev=False,
     )
@@ -38,8 +38,9 @@ def build_parser() -> argparse.ArgumentParser:
         sub.set_defaults(handler_module=module)
         return sub
 
-    run = command("run", "evolve a function, a class, marked blocks, a task folder or a prompt")
-    run.add_argument("target", metavar="TARGET", help=_TARGET)
+    run = command("run", "make a command faster, or evolve a function, a task or a prompt")
+    about = f"{_TARGET} (default: the slowest functions of the --bench command, in turn)"
+    run.add_argument("target", metavar="TARGET", nargs="?", help=about)
     _add_run_options(run)
 
     ask = command("ask", "start a run that is described in plain words")
@@ -47,15 +48,17 @@ def build_parser() -> argparse.ArgumentParser:
     ask.add_argument("--dry-run", action="store_true", help="only show what was understood")
     _add_run_options(ask)
 
-    check = command("check", "check and measure one rewrite, with no model")
-    check.add_argument("target", metavar="TARGET", help=_TARGET)
+    check = command("check", "check and measure a rewrite or a whole commit, with no model")
+    about = f"{_TARGET} (default with --against: all that has changed)"
+    check.add_argument("target", metavar="TARGET", nargs="?", help=about)
     rewrite = check.add_mutually_exclusive_group(required=True)
-    about = "a new version of the file, or the target with its new imports and helpers; - is stdin"
+    about = "a new version of the file, or the definitions that it changes or adds; - is stdin"
     rewrite.add_argument("--candidate", metavar="FILE", help=about)
     about = "take this revision as the original, and the work tree as the rewrite"
     rewrite.add_argument("--against", metavar="GIT_REF", help=about)
     about = "print only the counterexample, as a test to paste into the project"
     check.add_argument("--print-test", action="store_true", help=about)
+    check.add_argument("--markdown", action="store_true", help="print a review comment")
     _add_settings(check)
 
     profile = command("profile", "run a command, and rank the project's functions by their time")

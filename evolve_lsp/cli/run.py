@@ -3,13 +3,16 @@
 import argparse
 import asyncio
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from evolve_lsp.app.present import results
 from evolve_lsp.app.projects import project_above
 from evolve_lsp.app.runs import history, launcher
 from evolve_lsp.app.runs.plan import Plan
-from evolve_lsp.app.runs.run import Run, Start, plan_run, resumable
+from evolve_lsp.app.runs.request import RunRequest, Start
+from evolve_lsp.app.runs.run import Run, resumable
+from evolve_lsp.app.runs.whole_command import command_request
 from evolve_lsp.cli import selection, views
 from evolve_lsp.cli.stored_runs import check_and_apply
 from evolve_lsp.cli.terminal import Terminal
@@ -24,19 +27,17 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
             "--apply does not go with --detach, since the file would change while you work on it. "
             "Drop --apply, and use `evolve-lsp apply` once the run has ended."
         )
-    snapshot, target = selection.target(arguments, terminal)
-    start = Start.of(resume=arguments.resume, fresh=arguments.fresh)
-    given = selection.given(arguments)
-    plan = plan_run(snapshot, target, given, start)
+    request = _request(arguments, terminal)
+    plan, start = request.plan(), request.start
     if start is Start.USUAL and terminal.can_ask:
         start = _offer_to_resume(plan, terminal)
     if arguments.detach:
-        return _detach(launcher.RunRequest(snapshot, target, given, start), arguments, terminal)
+        return _detach(replace(request, start=start), arguments, terminal)
     running = Run(plan, start)
     with terminal.progress() as advance:
         record = asyncio.run(_execute(running, views.LiveView(terminal, advance)))
     failure = running.failure
-    if record.baseline and (record.iterations or not failure):
+    if record.iterations or (not failure and (record.baseline or not record.is_unfinished)):
         terminal.say()
         views.result(terminal, record)
     try:
@@ -47,13 +48,24 @@ def run(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if record.unconfirmed and record.decision is None:
         _point_to_unconfirmed(record, record.unconfirmed.iteration, arguments, terminal)
     if record.is_unfinished and record.iterations:
-        terminal.say(f"\nGo on with: evolve-lsp run {shlex.quote(arguments.target)} --resume")
+        named = arguments.target and shlex.join(["evolve-lsp", "run", arguments.target, "--resume"])
+        terminal.say(f"\nGo on with: {named or results.resume_command(record)}")
     if terminal.as_json:
         terminal.json(results.run_json(record))
     if failure:
         terminal.complain("error", str(failure))
         return failure.exit_status
     return INTERRUPTED if running.was_signalled else 0
+
+
+def _request(arguments: argparse.Namespace, terminal: Terminal) -> RunRequest:
+    start = Start.of(resume=arguments.resume, fresh=arguments.fresh)
+    given = selection.given(arguments)
+    if arguments.target is not None:
+        return RunRequest(*selection.target(arguments, terminal), given, start)
+    with terminal.progress() as advance:
+        view = views.LiveView(terminal, advance)
+        return asyncio.run(command_request(selection.workspace(), given, start, view))
 
 
 def _offer_to_resume(plan: Plan, terminal: Terminal) -> Start:
@@ -65,7 +77,7 @@ def _offer_to_resume(plan: Plan, terminal: Terminal) -> Start:
     return Start.USUAL
 
 
-def _detach(request: launcher.RunRequest, arguments: argparse.Namespace, terminal: Terminal) -> int:
+def _detach(request: RunRequest, arguments: argparse.Namespace, terminal: Terminal) -> int:
     launched = asyncio.run(launcher.detach(request))
     record = launched.record
     views.header(terminal, record)

@@ -34,9 +34,12 @@ def target(arguments: argparse.Namespace, terminal: Terminal) -> tuple[Snapshot,
         raise
 
 
+def workspace() -> Snapshot:
+    return Snapshot(project_above(Path.cwd()) or Path.cwd())
+
+
 def repository(arguments: argparse.Namespace) -> RunRepository:
-    root = project_above(Path.cwd()) or Path.cwd()
-    return RunRepository(output_dir(root, given(arguments)))
+    return RunRepository(output_dir(workspace().root, given(arguments)))
 
 
 def run(arguments: argparse.Namespace) -> RunRecord:

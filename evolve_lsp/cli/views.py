@@ -2,7 +2,7 @@
 
 import textwrap
 
-from evolve_lsp.app.present import credit, results, suite_results
+from evolve_lsp.app.present import credit, results, steps, suite_results
 from evolve_lsp.cli.terminal import Advance, Terminal
 from evolve_lsp.core import events, units, wording
 from evolve_lsp.core.iterations import Iteration
@@ -44,6 +44,9 @@ class LiveView:
                 self._show(self._step)
             case events.Warned(message):
                 terminal.complain("warning", message)
+            case events.StepStarted(step):
+                terminal.say()
+                terminal.field(f"Step {step.number}", steps.step_title(step).replace("`", ""))
             case events.BaselineMeasured(baseline):
                 self._metric = baseline.metric
                 terminal.field("Baseline", baseline.summary)
@@ -68,11 +71,12 @@ def header(terminal: Terminal, record: RunRecord) -> None:
     terminal.field("Run", record.id)
     goal = record.job.goal
     terminal.field("Goal", one_line(goal, _TASK_GOAL_CHARACTERS) if record.job.task else goal)
-    job(terminal, record.target, record.job, record.metric)
+    job(terminal, None if record.job.is_whole_command else record.target, record.job, record.metric)
 
 
-def job(terminal: Terminal, target: Target, asked: Job, metric: Metric) -> None:
-    terminal.field("Target", f"{target.label}, lines {target.lines[0]}-{target.lines[1]}")
+def job(terminal: Terminal, target: Target | None, asked: Job, metric: Metric) -> None:
+    if target:
+        terminal.field("Target", f"{target.label}, lines {target.lines[0]}-{target.lines[1]}")
     if asked.test or not (asked.suite or asked.task):
         terminal.field("Tests", asked.test or "none found")
     if asked.suite:
@@ -116,6 +120,10 @@ def result(terminal: Terminal, record: RunRecord) -> None:
     if leader := record.unconfirmed:
         terminal.field("Leader", results.unconfirmed_text(record, leader), "bold yellow")
         _findings(terminal, record, leader)
+    if lines := steps.step_lines(record):
+        terminal.field("Steps", "\n".join(f"{at}. {line}" for at, line in enumerate(lines, 1)))
+    for hint in results.hints(record):
+        terminal.field("Hint", hint, "yellow")
     for label, text in suite_results.facts(record).items():
         terminal.field(label, text)
     terminal.field("Cost", results.full_cost_text(record))

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import changed_lines, encode, lines, unified_diff
+
+ScopeLevel = Literal["target", "file", "project"]
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class ChangeSet:
 
     files: Mapping[str, bytes] = field(default_factory=dict)
     """UTF-8 texts, by path relative to the workspace."""
+    removed: frozenset[str] = frozenset()
+    """The files that a commit deletes. A run's candidates delete none."""
 
     @property
     def only_text(self) -> bytes:
@@ -49,11 +54,11 @@ class FileChange:
 
 @dataclass(frozen=True)
 class Scope:
-    """The definitions that a candidate may change, and their files as the run found them."""
+    """The definitions that a run is about, and the files that it may change, as it found them."""
 
     targets: tuple[Target, ...]
     sources: Mapping[str, Source]
-    """Each file's source, by path, in the order of the targets."""
+    """Each file's source, by path. The first target's comes first."""
 
     @classmethod
     def of(cls, target: Target, source: Source) -> "Scope":
@@ -77,7 +82,7 @@ class Scope:
 
     def text(self, changes: ChangeSet, path: str) -> bytes:
         """A file's text once the changes are made, whether or not they touch it."""
-        return changes.files.get(path, self.original(path))
+        return b"" if path in changes.removed else changes.files.get(path, self.original(path))
 
     def files(self, changes: ChangeSet) -> list[FileChange]:
         """Every file of the scope, changed or not."""

@@ -22,6 +22,16 @@ class BadInput(EvolveError):
     exit_status = 2
 
 
+class TestsFail(BadInput):
+    """The tests fail on the original."""
+
+    __test__ = False
+
+
+class Uncheckable(BadInput):
+    """Nothing would notice a wrong rewrite of the target."""
+
+
 class NothingToMeasure(BadInput):
     """The target's behaviour can be checked, but there is no work to score it by."""
 

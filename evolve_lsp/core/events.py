@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from evolve_lsp.core.costs import Cost
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.measurements import Baseline
-from evolve_lsp.core.records import Best, RunRecord
+from evolve_lsp.core.records import Best, RunRecord, Step
 
 
 class Event:
@@ -39,6 +39,13 @@ class Spent(Event):
 
     cost: Cost
     """The cost of the whole run so far."""
+
+
+@dataclass(frozen=True)
+class StepStarted(Event):
+    """A whole command's run has turned to another target."""
+
+    step: Step
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from evolve_lsp.core.measurements import (
     Metric,
     Score,
 )
+from evolve_lsp.core.profiles import Profile
 from evolve_lsp.core.target import Target
 
 
@@ -32,6 +33,7 @@ class StopReason(StrEnum):
     TIME = "time"
     PLATEAU = "plateau"
     EXHAUSTED = "exhausted"
+    NO_TARGET = "no-target"
     USER = "user"
     ERROR = "error"
 
@@ -51,6 +53,32 @@ class Best:
     """The iterations whose changes it holds, oldest first."""
     paths: tuple[str, ...] = ()
     """The files that it changes. A run from an earlier version does not list them."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One target's turn in a run that makes a whole command faster."""
+
+    number: int
+    target: Target
+    """The target, in the text that the step starts from."""
+    share: float
+    """The target's share of the command's time at that start."""
+    base: int
+    """The iteration that the step starts from."""
+    gain_before: float
+    after: int
+    """How many iterations the earlier steps had."""
+    after_reply: int
+    iterations: int
+    """How many iterations the step may take."""
+    baseline: Baseline | None = None
+    best: Best | None = None
+    """The step's best, measured against its starting point."""
+    unconfirmed: Best | None = None
+    total: Score | None = None
+    """The command's gain with this step and all before it, if the step was kept."""
+    is_done: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,6 +103,8 @@ class Job:
     """The task folder, relative to the workspace. `eval` then names its evaluator."""
     task_files: str | None = None
     """A digest of the task's evaluator, and of the settings in its config that decide a score."""
+    is_whole_command: bool = False
+    """Whether the run takes its targets from the profile of `bench`."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +172,7 @@ class RunRecord:
     folder: Path
     root: Path
     targets: tuple[Target, ...]
-    """The definitions of the run's scope."""
+    """The definitions that the run has taken on."""
     job: Job
     settings: dict[str, object]
     """The settings that shape the run's checks, by their names in files."""
@@ -167,6 +197,10 @@ class RunRecord:
     suite: SuiteState | None = None
     unconfirmed: Best | None = None
     """A leader that would be the best, but for a gap in its evidence."""
+    files: tuple[str, ...] = ()
+    profile: Profile | None = None
+    """The profile of the `bench` command on the original."""
+    steps: tuple[Step, ...] = ()
 
     @property
     def target(self) -> Target:
@@ -176,7 +210,12 @@ class RunRecord:
     @property
     def paths(self) -> list[str]:
         """The files that the run may change."""
-        return list(dict.fromkeys(target.path for target in self.targets))
+        return list(dict.fromkeys([*(target.path for target in self.targets), *self.files]))
+
+    @property
+    def title(self) -> str:
+        """What the run is about: its command, or else its target's name."""
+        return self.job.bench if self.job.is_whole_command and self.job.bench else self.target.name
 
     @property
     def metric(self) -> Metric:

@@ -29,12 +29,16 @@ class Snapshot:
     held: Mapping[str, Source] = field(default_factory=dict)
     task: Path | None = None
     """The task folder, or the config file in one, if the user named that."""
+    absent: frozenset[str] = frozenset()
+    """Files on disk that an earlier revision lacks. They read as empty."""
 
     def read(self, path: str) -> Source:
+        if path in self.absent:
+            return Source(b"")
         return self.held.get(path) or Source.read(self.root / path)
 
     def exists(self, path: str) -> bool:
-        return path in self.held or (self.root / path).is_file()
+        return path in self.held or (path not in self.absent and (self.root / path).is_file())
 
     def holding(self, path: str, source: Source) -> "Snapshot":
         return replace(self, held={**self.held, path: source})
@@ -55,5 +59,6 @@ class Snapshot:
             )
             prefix = f"{Path(folder).relative_to(self.root).as_posix()}/".removeprefix("./")
             for name in sorted(names):
-                if name.endswith(suffixes) and prefix + name not in self.held:
-                    yield prefix + name
+                path = prefix + name
+                if name.endswith(suffixes) and path not in self.held and path not in self.absent:
+                    yield path

@@ -35,3 +35,8 @@ def count(number: int, noun: str) -> str:
 
 def _three_digits(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:.3g}"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    """Joins the first few names, and counts the rest."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -3,40 +3,35 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
 from typing import Protocol
 
-from evolve_lsp.core import units, wording
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.errors import BadInput, Discard, OriginalFailed, Reason, Uncheckable
 from evolve_lsp.core.events import Emit, Warned, Working
 from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.measurements import (
     Baseline,
     BehaviourCheck,
     BehaviourEvidence,
-    ChangeCoverage,
-    Gap,
     Measurement,
 )
+from evolve_lsp.core.profiles import percent
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
-from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import one_line, printable
+from evolve_lsp.core.text import one_line
 from evolve_lsp.evaluate.checks.gate import Gate
+from evolve_lsp.evaluate.checks.source import SourceCheck
+from evolve_lsp.evaluate.comparisons import NO_PROBE, Checked, Comparisons, Studied
 from evolve_lsp.evaluate.formatting import Formatting
 from evolve_lsp.evaluate.probe import Allowances, Probe
 from evolve_lsp.evaluate.scoring import briefing
+from evolve_lsp.evaluate.scoring.calls import CallScorer
 from evolve_lsp.evaluate.scoring.scorer import Scorer
 from evolve_lsp.evaluate.scoring.selection import ScorerSelection, Scoring
 from evolve_lsp.probes.protocol.commands import (
-    CoverageCounts,
-    EvidenceGap,
-    ExamineResult,
     GeneratorSource,
 )
-from evolve_lsp.syntax.context import is_standard, project_imports
-from evolve_lsp.syntax.guard import guard
-from evolve_lsp.syntax.splice import new_imports
+from evolve_lsp.syntax.boundary import Boundary, boundary_of
+from evolve_lsp.syntax.differences import is_narrow
 from evolve_lsp.workspace.workspace import Workspace
 
 _CUT_ARGUMENTS = (
@@ -60,17 +55,6 @@ class Workloads(Protocol):
     def save_description(self, page: str) -> None: ...
 
 
-@dataclass(frozen=True)
-class Checked:
-    """What a rewrite's checks found, short of a fault."""
-
-    evidence: tuple[str, ...]
-    notes: tuple[str, ...] = ()
-    assumptions: tuple[str, ...] = ()
-    coverage: CoverageCounts | None = None
-    gap: EvidenceGap | None = None
-
-
 @dataclass
 class FunctionEvaluator(Evaluator):
     workspace: Workspace
@@ -86,6 +70,9 @@ class FunctionEvaluator(Evaluator):
     scorers: ScorerSelection
     formatting: Sequence[Formatting]
     allowances: Allowances
+    comparisons: Comparisons
+    share: float | None = None
+    """The target's share of the bench's time, if that was profiled."""
 
     def __post_init__(self) -> None:
         self._scoring: Scoring
@@ -94,7 +81,9 @@ class FunctionEvaluator(Evaluator):
         self._checked_by = BehaviourCheck.NOTHING
         self._inputs_compared = 0
         self._has_checks = False
-        self._project_imports = cache(partial(project_imports, self.workspace.snapshot))
+        snapshot = self.workspace.snapshot
+        self._source = SourceCheck(snapshot, self.scope, allow_cache=self.allowances.cache)
+        self._scorers: dict[Probe, Scorer] = {}
 
     @property
     def scorer(self) -> Scorer:
@@ -123,12 +112,11 @@ class FunctionEvaluator(Evaluator):
 
     async def _prepare_checks(self, on_early_baseline: OnEarlyBaseline | None) -> None:
         workspace, scope = self.workspace, self.scope
-        for path, text in scope.unchanged.files.items():
-            if problem := await self._compile_error(ChangeSet({path: text})):
-                raise BadInput(
-                    f"{path} does not compile with {workspace.tools}: {problem}. "
-                    "Finish or correct that line, then start again."
-                )
+        if problem := await self._compile_error(self._original):
+            raise BadInput(
+                f"{scope.target.path} does not compile with {workspace.tools}: {problem}. "
+                "Finish or correct that line, then start again."
+            )
         untested = await self._prepare_gate()
         if untested and scope.target.kind == "block" and self.scorers.job.eval:
             self._caveat("Only the eval command checks a rewrite.")
@@ -137,6 +125,7 @@ class FunctionEvaluator(Evaluator):
         unchecked: str | None = _why_no_probe(scope)
         if self.probe:
             unchecked = await self._study(self.probe, None if untested else on_early_baseline)
+        self.comparisons.studied[scope.target] = Studied(self.probe, unchecked, untested)
         if not unchecked:
             self._checked_by = BehaviourCheck.COMPARISON
         elif not untested:
@@ -152,17 +141,22 @@ class FunctionEvaluator(Evaluator):
             self._caveat(f"{unchecked[0].upper()}{unchecked[1:]}{rest}")
 
     @property
+    def _original(self) -> ChangeSet:
+        path = self.scope.target.path
+        return ChangeSet({path: self.scope.original(path)})
+
+    @property
     def _obstacle(self) -> str | None:
         return self.gate.obstacle if self.gate else None
 
-    def _unguarded(self, untested: str, unchecked: str) -> BadInput:
+    def _unguarded(self, untested: str, unchecked: str) -> Uncheckable:
         lead = f"{untested}, and {unchecked}, so a wrong rewrite"
         if self._obstacle:
-            return BadInput(
+            return Uncheckable(
                 f"{lead} might go unnoticed. Name another command with `test`, or go on with "
                 f"`allow-untested`, which still runs the tests. {self._obstacle}"
             )
-        return BadInput(
+        return Uncheckable(
             f"{lead} would go unnoticed. Add a test that calls it, name the command with `test`, "
             "or go on at your own risk with `allow-untested`."
         )
@@ -175,7 +169,7 @@ class FunctionEvaluator(Evaluator):
     async def _prepare_compiler(self) -> None:
         """Has candidates compiled apart, since tests that miss the target may not build it."""
         self._compiles_apart = True
-        if problem := await self._compile_error(self.scope.unchanged):
+        if problem := await self._compile_error(self._original):
             self._compiles_apart = False
             self._caveat(
                 "A rewrite may not even compile, since the original could not be built by "
@@ -187,7 +181,7 @@ class FunctionEvaluator(Evaluator):
         gate, probe = self.gate, self.probe
         installing = asyncio.create_task(probe.install() if probe else asyncio.sleep(0))
         try:
-            untested = await gate.prepare(self.scope.targets) if gate else "No tests were found"
+            untested = await gate.prepare(self.scope.target) if gate else "No tests were found"
             await installing
         finally:
             installing.cancel()
@@ -203,10 +197,7 @@ class FunctionEvaluator(Evaluator):
     ) -> GeneratorSource | None:
         gate, workspace, workloads = self.gate, self.workspace, self.workloads
         self.emit(Working("Recording and studying the target's calls"))
-        test, within = gate.covering_command if gate else (None, workspace.baseline_limits)
-        if test:
-            async with workspace.lock_for_tests():
-                await probe.record(test, within)
+        await self.comparisons.record(probe, gate.covering_command if gate else None)
         generator = workloads.generator()
         async with workspace.lock_for_probe():
             await probe.study(generator)
@@ -239,14 +230,7 @@ class FunctionEvaluator(Evaluator):
             self.emit(Warned(f"The model's input generator is not used: {why}."))
         if findings["has_cut_arguments"]:
             self._caveat(_CUT_ARGUMENTS)
-        if self.allowances.change:
-            return "behaviour is not compared, because of `allow-change`"
-        if findings["obstacle"]:
-            return f"the behaviour of {name} cannot be compared ({findings['obstacle']})"
-        if not findings["is_steady"]:
-            cause = "time, randomness or I/O"
-            return f"the original disagrees with itself ({cause}), so behaviour cannot be compared"
-        return None
+        return self.comparisons.why_uncompared(probe)
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
         files = dict(changes.files)
@@ -257,8 +241,8 @@ class FunctionEvaluator(Evaluator):
 
     async def evaluate(self, changes: ChangeSet) -> Measurement:
         checked = await self._check(changes, whole=False)
-        measured = await self.scorer.measure(changes, thorough=False)
-        return replace(measured, behaviour=self._behaviour(checked))
+        measured = await (await self._scorer_for(changes)).measure(changes, thorough=False)
+        return replace(measured, behaviour=checked.behaviour)
 
     async def confirm(self, changes: ChangeSet) -> Measurement:
         return await self.measure(changes, await self.verify(changes))
@@ -266,95 +250,91 @@ class FunctionEvaluator(Evaluator):
     async def measure(self, changes: ChangeSet, checked: Checked) -> Measurement:
         """Measures a rewrite that `verify` has passed, and joins the two findings."""
         self.emit(Working("Measuring both versions"))
-        measured = await self.scorer.measure(changes, thorough=True)
+        measured = await (await self._scorer_for(changes)).measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
         caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
-        compared, timed = self._behaviour(checked), measured.behaviour
-        behaviour = replace(
-            compared,
-            assumptions=compared.assumptions + timed.assumptions,
-            gap=compared.gap or timed.gap,
-        )
-        second_gap = [timed.gap.reason] if compared.gap and timed.gap else []
-        return replace(
-            measured,
-            notes=(*caveats, *checked.notes, *second_gap, *measured.notes),
-            evidence=checked.evidence + measured.evidence,
-            behaviour=behaviour,
-        )
+        if self.share is not None:
+            share = f"{self.scope.target.name} took {percent(self.share)} of the command's time."
+            measured = replace(measured, evidence=(*measured.evidence, share))
+        return checked.with_measurement(measured, caveats)
+
+    async def _scorer_for(self, changes: ChangeSet) -> Scorer:
+        """A method whose class has changed form is timed with the making of its object."""
+        target, job = self.scope.target, self.scorers.job
+        if job.bench or is_narrow(self.scope, changes) or not self.probe:
+            return self.scorer
+        for subject in (await self._boundary(changes)).subjects:
+            probe = (await self.comparisons.study(subject.target)).probe
+            if probe and subject.target != target and subject.holds(target):
+                if probe not in self._scorers:
+                    self._scorers[probe] = await self._scorer_of_class(probe)
+                return self._scorers[probe]
+        return self.scorer
+
+    async def _scorer_of_class(self, probe: Probe) -> Scorer:
+        metric = self.scorers.job.metric
+        if not isinstance(self.scorer, CallScorer):
+            return self.scorer
+        if not probe.findings["is_measurable"]:
+            name = probe.scope.target.name
+            raise OriginalFailed(f"It changes the form of {name}, whose calls cannot be timed.")
+        return CallScorer(probe, metric, has_workload=False)
 
     async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
         if not self._has_checks:
             await self._prepare_checks(None)
-        return self._behaviour(await self.verify(changes))
-
-    def _behaviour(self, checked: Checked) -> BehaviourEvidence:
-        coverage = ChangeCoverage(**checked.coverage) if checked.coverage else None
-        found = BehaviourEvidence(self._checked_by, checked.assumptions, coverage)
-        if not checked.gap:
-            return found
-        gap = Gap(printable(checked.gap["reason"]), printable(checked.gap["next_step"]))
-        if self.allowances.untested:
-            return replace(found, accepted_gap=gap)
-        return replace(found, gap=gap)
+        return (await self.verify(changes)).behaviour
 
     async def verify(self, changes: ChangeSet) -> Checked:
         """Runs every check but the score, on inputs that no earlier check has used."""
         return await self._check(changes, whole=True)
 
     async def _check(self, changes: ChangeSet, *, whole: bool) -> Checked:
-        probe, self._inputs_compared = self.probe, 0
+        self._inputs_compared = 0
         self.scope.check_encodable(changes)
         if problem := await self._compile_error(changes):
             raise Discard(Reason.INVALID, f"It does not compile: {problem}")
-        for target in self.scope.targets:
-            if target.kind != "block":
-                await asyncio.to_thread(self._check_source, changes, target)
-        compares = self._checked_by is BehaviourCheck.COMPARISON
-        if probe:
-            suggested = await self.suggested_inputs(changes) if whole and compares else ()
+        await asyncio.to_thread(self._source.check, changes, is_probed=self.probe is not None)
+        asks = whole and self._checked_by is BehaviourCheck.COMPARISON
+        suggested = await self.suggested_inputs(changes) if asks else ()
+        compare = self._compare if is_narrow(self.scope, changes) else self._compare_boundary
+        compared = await compare(changes, whole, suggested)
+        tested = (await self.gate.check(changes, whole=whole),) if self.gate else ()
+        self._inputs_compared = compared.inputs
+        return replace(compared, evidence=tested + compared.evidence).allowing(self.allowances)
+
+    async def _compare(self, changes: ChangeSet, whole: bool, suggested: Sequence[str]) -> Checked:
+        if probe := self.probe:
+            probe.covers = ()
             async with self.workspace.lock_for_probe():
                 report = await probe.examine(changes, thorough=whole, suggested=suggested)
-        evidence = [await self.gate.check(changes, whole=whole)] if self.gate else []
-        if not (probe and compares):
-            return Checked(tuple(evidence))
-        self._inputs_compared = report["inputs"]
-        return Checked(
-            (*evidence, *_comparison_evidence(report, probe.findings["origin"])),
-            tuple(one_line(note, 400) for note in report["notes"]),
-            tuple(one_line(assumption, 400) for assumption in report["assumptions"]),
-            report["coverage"],
-            report["gap"],
-        )
+            if self._checked_by is BehaviourCheck.COMPARISON:
+                return Checked.of(report, probe.findings["origin"])
+        return Checked(BehaviourEvidence(self._checked_by))
+
+    async def _boundary(self, changes: ChangeSet) -> Boundary:
+        return await asyncio.to_thread(boundary_of, self.scope, changes, self.workspace.snapshot)
+
+    async def _compare_boundary(
+        self, changes: ChangeSet, whole: bool, suggested: Sequence[str]
+    ) -> Checked:
+        boundary = await self._boundary(changes)
+        found = [
+            await self.comparisons.compare(
+                subject,
+                changes,
+                thorough=whole,
+                suggested=suggested if subject.target == self.scope.target else (),
+            )
+            for subject in boundary.subjects
+        ]
+        return Checked.joined([*found, Checked.of_open_ends(boundary.open_ends)])
 
     async def _compile_error(self, changes: ChangeSet) -> str | None:
         return await self.workspace.compile_error(changes) if self._compiles_apart else None
-
-    def _check_source(self, changes: ChangeSet, target: Target) -> None:
-        original, text = self.scope.original(target.path), self.scope.text(changes, target.path)
-        guard(original, target, text, self.allowances.cache, is_probed=self.probe is not None)
-        for package in sorted(new_imports(original, target, text)):
-            if not is_standard(target, package) and package not in self._project_imports(target):
-                raise Discard(
-                    Reason.INVALID,
-                    f"It imports {package}, which the project does not use. Only the standard "
-                    "library and the project's present dependencies may be imported.",
-                )
-
-
-def _comparison_evidence(report: ExamineResult, origin: str) -> list[str]:
-    inputs = units.count(report["inputs"], "input")
-    exception = ", except where an assumption says so" * bool(report["assumptions"])
-    limit = " They do not test the whole change." * bool(report["gap"])
-    lines = [f"No difference on {inputs}: {origin}, varied and scaled up{exception}.{limit}"]
-    if counts := report["coverage"]:
-        lines.append(wording.coverage(ChangeCoverage(**counts)))
-    return lines
 
 
 def _why_no_probe(scope: Scope) -> str:
     if scope.target.kind == "block":
         return "a marked block's behaviour is not compared with the original's"
-    if len(scope.targets) > 1:
-        return "a change to several definitions is not compared with the original's behaviour"
-    return "in this language a rewrite's answers are not compared with the original's"
+    return NO_PROBE

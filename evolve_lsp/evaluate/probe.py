@@ -13,15 +13,13 @@ from typing import cast
 
 from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Discard, OriginalFailed, Reason, RunFailed
-from evolve_lsp.core.generators import SCRIPTS
 from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits, Overrun
-from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.outside_data import names_outside_data
 from evolve_lsp.evaluate.private_data import OutputFilter, ProbeFilter
 from evolve_lsp.probes.protocol import commands, program
-from evolve_lsp.syntax.languages import SUFFIXES
+from evolve_lsp.syntax.languages import related_suffixes
 from evolve_lsp.syntax.load_time import import_change
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.toolchains.base import Prober
@@ -33,7 +31,6 @@ _PATIENCE = 60.0
 _SECONDS = 1800.0
 _NUMBERS = count(1)
 _OF_CANDIDATE = ("imports", "examine", "draw", "measure", "measure-program")
-_FAMILIES = dict.fromkeys(SCRIPTS, SCRIPTS)
 
 
 @dataclass(frozen=True)
@@ -41,12 +38,6 @@ class Allowances:
     cache: bool = False
     change: bool = False
     untested: bool = False
-
-
-def _related_suffixes(target: Target) -> tuple[str, ...]:
-    """Lists the suffixes of the files that can import the target's."""
-    family = _FAMILIES.get(target.language, (target.language,))
-    return tuple(suffix for suffix, language in SUFFIXES.items() if language in family)
 
 
 @dataclass(eq=False)
@@ -60,6 +51,8 @@ class Probe:
     output_filter: OutputFilter
     profiles: bool
     """Whether the study also takes a line profile, which a run shows to its model."""
+    covers: tuple[tuple[str, str], ...] = ()
+    """The path and name of each changed part that the next comparison answers for."""
 
     def __post_init__(self) -> None:
         self._folder = self.workspace.shared_folder(f"probe-{next(_NUMBERS)}")
@@ -172,7 +165,8 @@ class Probe:
         """Lists the files that mention the target or its class."""
         snapshot, target = self.workspace.snapshot, self.scope.target
         names = re.compile("|".join(map(re.escape, target.name.split(".")[-2:])).encode())
-        root, paths = self.workspace.original.root, snapshot.source_files(_related_suffixes(target))
+        root = self.workspace.original.root
+        paths = snapshot.source_files(related_suffixes(target.language))
         others = (path for path in paths if path != target.path and (root / path).is_file())
         callers = (path for path in others if names.search((root / path).read_bytes()))
         return list(islice(callers, _MOST_CALLERS))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from evolve_lsp.app.runs.run import Start
+from evolve_lsp.app.runs.request import Start
 from evolve_lsp.core.target import Target
 from evolve_lsp.lsp.buffer_runs import TargetRun, runs_in
 from evolve_lsp.lsp.client import inert

@@ -6,7 +6,7 @@ from typing import Annotated, TypeVar
 
 from lsprotocol.types import Position
 
-from evolve_lsp.app.runs.run import Start
+from evolve_lsp.app.runs.request import Start
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.text import one_line
 from evolve_lsp.settings.fields import fields_of

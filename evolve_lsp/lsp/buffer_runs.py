@@ -107,7 +107,7 @@ def _place(
     outline = document.live_outline
     if outline is None:
         return None
-    others = session.folders.buffers_of(record) if record.targets[1:] else {}
+    others = session.folders.buffers_of(record) if record.paths[1:] else {}
     observed = observe(record, {**others, record.target.path: document.text}, outline)
     target_runs = [
         TargetRun(target, observed, with_line_ends(target.text_in(document.text)) == original)

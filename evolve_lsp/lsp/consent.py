@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evolve_lsp.app.runs import consent
 from evolve_lsp.app.runs.plan import Plan
-from evolve_lsp.app.runs.run import Start
+from evolve_lsp.app.runs.request import Start
 from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source

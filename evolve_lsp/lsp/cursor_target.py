@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evolve_lsp.app.runs.plan import Plan
-from evolve_lsp.app.runs.run import Start, inherited, plan_run
+from evolve_lsp.app.runs.request import RunRequest, Start, inherited
 from evolve_lsp.app.task_formats import read_task
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
@@ -68,7 +68,7 @@ def is_worth_offering(project: ProjectFolder, file: Path) -> bool:
 
 
 def plan_at(snapshot: Snapshot, target: Target, given: RawSettings, start: Start) -> Plan:
-    return plan_run(with_task(snapshot, target, given, start), target, given, start)
+    return RunRequest(with_task(snapshot, target, given, start), target, given, start).plan()
 
 
 def with_task(snapshot: Snapshot, target: Target, given: RawSettings, start: Start) -> Snapshot:

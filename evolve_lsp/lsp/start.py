@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from evolve_lsp.app.present.results import Json
-from evolve_lsp.app.runs.launcher import RunProcess, RunRequest
+from evolve_lsp.app.runs.launcher import RunProcess
+from evolve_lsp.app.runs.request import RunRequest
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
 from evolve_lsp.lsp.arguments import StartArgument

@@ -17,10 +17,11 @@ from evolve_lsp.app.apply import applying
 from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.app.runs import history, launcher
-from evolve_lsp.app.runs.check import at_revision, check_rewrite
+from evolve_lsp.app.runs.check import check_rewrite
+from evolve_lsp.app.runs.check_change import check_against
 from evolve_lsp.app.runs.context import context_of, context_page
-from evolve_lsp.app.runs.plan import make_plan
-from evolve_lsp.app.runs.run import Start
+from evolve_lsp.app.runs.plan import Plan, make_plan
+from evolve_lsp.app.runs.request import RunRequest, Start
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit, Working
 from evolve_lsp.core.records import RunRecord, State
@@ -154,18 +155,21 @@ async def check(
         raise BadInput("Give the rewrite as one of `candidate`, `candidate_file` and `against`.")
     snapshot, found = await call.target(target)
     given = permissions.given(call.workspace, snapshot.root, settings)
-    changed = None
+
+    def planner(snapshot: Snapshot, first: Target) -> Plan:
+        permissions.check_plan(call.workspace, plan := make_plan(snapshot, first, given))
+        return plan
+
     if against:
-        rewrite = snapshot.read(found.path)
-        snapshot, found, changed = await at_revision(snapshot, found, against)
+        done = await check_against(snapshot, found, against, given, planner, call.emit)
+        return truncation.bounded(done.json())
     # On the command line `--candidate` is a file, and an agent may know both.
-    elif candidate and not _FILE_NAME.fullmatch(candidate):
+    if candidate and not _FILE_NAME.fullmatch(candidate):
         rewrite = Source.from_buffer(candidate.encode(), snapshot.root / found.path)
     else:
         rewrite = Source.read(call.workspace.file(candidate or candidate_file))
-    plan = await asyncio.to_thread(make_plan, snapshot, found, given)
-    permissions.check_plan(call.workspace, plan)
-    return truncation.bounded((await check_rewrite(plan, rewrite, call.emit, changed)).json())
+    plan = await asyncio.to_thread(planner, snapshot, found)
+    return truncation.bounded((await check_rewrite(plan, rewrite, call.emit)).json())
 
 
 @_tool(
@@ -187,7 +191,7 @@ async def start(
     how = Start.of(resume=resume, fresh=fresh)
     snapshot, found = await call.target(target)
     given = permissions.given(call.workspace, snapshot.root, settings)
-    request = launcher.RunRequest(snapshot, found, given, how)
+    request = RunRequest(snapshot, found, given, how)
     permissions.check_plan(call.workspace, await asyncio.to_thread(request.plan))
     call.emit(Working("Checking the original"))
     detached = await launcher.detach(request)

@@ -74,13 +74,15 @@ class RulesArm:
         return None
 
     def _untried_step(self, parent: ChangeSet, tried: set[str]) -> str | None:
-        scope = self._scope
-        for target in scope.targets:
-            for summary, file in self._steps(target, scope.text(parent, target.path)):
-                if masked(one_line(summary)) not in tried:
-                    code = fenced_code(scope, ChangeSet({target.path: file}), [target])
-                    return f"Summary: {summary}\n\n{code}"
+        scope, target = self._scope, self._scope.target
+        for summary, file in self._steps(target, scope.text(parent, target.path)):
+            if masked(one_line(summary)) not in tried:
+                code = fenced_code(scope, ChangeSet({**parent.files, target.path: file}))
+                return f"Summary: {summary}\n\n{code}"
         return None
+
+    def has_step(self) -> bool:
+        return self._untried_step(self._scope.unchanged, set()) is not None
 
     def _steps(self, target: Target, parent: bytes) -> Iterator[tuple[str, bytes]]:
         """The summary and file of each step. A block takes the steps that stay inside it."""

@@ -7,11 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
+from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import decode, line_starts, one_line, with_line_ends
+from evolve_lsp.core.text import decode, encode, line_starts, one_line, with_line_ends
+from evolve_lsp.syntax.change_sets import with_bytes_of
 from evolve_lsp.syntax.fragments import string_rows
 from evolve_lsp.syntax.notes import invalid
+from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.splice import excerpt, own_spans
 
 SEARCH = re.compile(r"\s*(<{3,}) ?SEARCH\W*$", re.IGNORECASE)
@@ -103,6 +106,32 @@ def apply_patches(patches: list[Patch], original: bytes, target: Target, parent:
         for text, offset in zip(texts, line_starts(parent), strict=True)
     ]
     return _patched(whole, patches, target)
+
+
+def patched_files(patches: list[Patch], scope: Scope, parent: ChangeSet) -> ChangeSet:
+    """Applies each patch in the first of the scope's files that has its SEARCH text."""
+    target, files = scope.target, dict(parent.files)
+    for patch in patches:
+        for path in scope.sources:
+            old = files.get(path, scope.original(path))
+            rows = _rows_of(old, target if path == target.path else None)
+            with suppress(_Unmatched):
+                start, end, new = _replacement(rows, patch, target)
+                texts = [row.text for row in rows]
+                texts[start:end] = new
+                files[path] = with_bytes_of(old, encode("\n".join(texts)))
+                break
+        else:
+            raise _Unmatched(patch, target)
+    return ChangeSet(files)
+
+
+def _rows_of(text: bytes, target: Target | None) -> list[_Row]:
+    """A file's rows. A SEARCH text is looked for in the target's first."""
+    found = Outline(target.path, text).named(target.name)[target.ordinal :] if target else []
+    own = range(found[0].lines[0], found[0].lines[1] + 1) if found else None
+    rows = enumerate(decode(with_line_ends(text)).split("\n"), 1)
+    return [_Row(row, own is None or number in own) for number, row in rows]
 
 
 def _patched(rows: list[_Row], patches: list[Patch], target: Target) -> str:

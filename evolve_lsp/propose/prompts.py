@@ -22,7 +22,7 @@ from evolve_lsp.propose.byte_escapes import ABOUT_ESCAPES, check_escapable, esca
 from evolve_lsp.search import bandit, lessons
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.syntax import markers
-from evolve_lsp.syntax.change_sets import excerpt
+from evolve_lsp.syntax.change_sets import excerpts
 from evolve_lsp.syntax.context import Context
 
 _ABOUT_SPEED = re.compile(r"efficien|fast|speed|quick|latency|perform", re.IGNORECASE)
@@ -69,6 +69,8 @@ class PromptSubject:
     """Whether a test command checks each candidate."""
     is_task: bool = False
     """Whether the target is a task folder's program, which only its evaluator judges."""
+    is_wide: bool = False
+    """Whether a rewrite may change more than the target."""
 
     @property
     def target(self) -> Target:
@@ -117,13 +119,12 @@ def environment(*, is_prose: bool = False) -> Environment:
     return templates
 
 
-def fenced_code(scope: Scope, changes: ChangeSet, targets: Sequence[Target]) -> str:
-    """A candidate's definitions as a reply gives them: under headings if the scope has several."""
-    has_headings = len(scope.targets) > 1
+def fenced_code(scope: Scope, changes: ChangeSet) -> str:
+    """A candidate's code as a reply gives it: under each file's path, if there are several."""
+    shown = excerpts(scope, changes)
     return "\n\n".join(
-        f"## {target.label}\n\n" * has_headings
-        + wording.fenced(excerpt(scope, changes, target), target.fence)
-        for target in targets
+        f"## {path}\n\n" * (len(shown) > 1) + wording.fenced(code, scope.target.fence)
+        for path, code in shown.items()
     )
 
 
@@ -154,8 +155,7 @@ class Prompts:
         return self._excerpts(*changes.files.items())
 
     def _excerpt(self, *files: tuple[str, bytes]) -> str:
-        scope = self._subject.scope
-        return fenced_code(scope, ChangeSet(dict(files)), scope.targets)
+        return fenced_code(self._subject.scope, ChangeSet(dict(files)))
 
     def _version(self, number: int, progress: SearchProgress, size: PromptSize) -> _ShownVersion:
         has_feedback = self._subject.has_feedback
@@ -177,7 +177,7 @@ class Prompts:
         prefix = self._fill_once(
             "prefix",
             context=self._subject.context.within(size.context).markdown().strip(),
-            original=self._original if size.has_extras or not code else "",
+            original="" if code else self._original,
             briefing="\n".join(briefing.split("\n")[: size.briefing_lines]),
         )
         least = _TOKENS_BESIDE_CODE + 3 * len(escaped(code).encode()) // 2 // _BYTES_PER_TOKEN
@@ -191,6 +191,7 @@ class Prompts:
         request = self._fill(
             "request",
             operator=move.operator,
+            original=self._original if move.parent and size.has_extras else "",
             tried=_attempt_list(progress, size.attempts),
             inspirations=[self._version(number, progress, size) for number in shown],
             strategy=self._strategies(progress)[move.strategy or 0] if size.attempts else "",
@@ -254,7 +255,7 @@ def _common_values(subject: PromptSubject) -> dict[str, object]:
         "language": target.language,
         "name": target.name,
         "subject": lines if target.kind == "block" else f"`{target.name}`",
-        "path": one_line(target.path, 300).replace("`", "'"),
+        "path": _inert(target.path),
         "goal": suited_goal(subject.goal, target, subject.metric, is_task=subject.is_task),
         "aim": subject.aim,
         "allow_change": subject.allow_change,
@@ -263,10 +264,15 @@ def _common_values(subject: PromptSubject) -> dict[str, object]:
         "is_prose": subject.is_prose,
         "has_suite": has_suite,
         "has_markers": has_markers,
-        "has_headings": len(subject.scope.targets) > 1,
+        "is_wide": subject.is_wide,
+        "other_files": [_inert(path) for path in subject.scope.sources if path != target.path],
         "has_tests": subject.has_tests and not (subject.is_task or has_suite),
         "has_feedback": subject.has_feedback,
     }
+
+
+def _inert(path: str) -> str:
+    return one_line(path, 300).replace("`", "'")
 
 
 def _in_turn(texts: Sequence[str], turn: int) -> str:
@@ -284,7 +290,9 @@ def _attempt_list(progress: SearchProgress, count: int) -> str:
         before = f" ({wording.gain(metric, parent.score)})" if parent and parent.score else ""
         origin = f"; from {one.parent}{before}" if parent else ""
         note = f" | {_short_note(one.note)}" if one.note else ""
-        return f"{one.number}. [{wording.outcome(metric, one)}{origin}] {one.summary}{note}"
+        bounds = one.score and metric.is_ratio and wording.interval(metric, one.score)
+        figures = wording.outcome(metric, one) + (f", {bounds}" if bounds else "")
+        return f"{one.number}. [{figures}{origin}] {one.summary}{note}"
 
     return "\n".join(map(line, sorted([*best, *latest], key=lambda one: one.number)))
 

@@ -38,12 +38,12 @@ class ParsedReply:
 
 def read_reply(reply: str, original: bytes, target: Target, parent: bytes) -> ParsedReply:
     """Reads a reply. Raises `Discard`, with a note that tells the model what to send instead."""
-    rows = unescaped(_answer(reply, target, parent), original).split("\n")
+    rows = unescaped(answer_in(reply, target, parent), original).split("\n")
     if target.kind == "block":
         return _read_lines(rows, original, target, parent)
-    prose, blocks = _split(rows, target)
+    prose, blocks = split_fences(rows, target)
     loose, fenced = "\n".join(prose), ["\n".join(block.rows) for block in blocks]
-    if any(_has_patch(text, target) for text in (loose, *fenced)):
+    if has_patches(prose, blocks, target):
         code = apply_patches(read_patches(rows), original, target, parent)
         return _parsed(splice(original, target, code, parent), prose, parent, target)
     codes = ["\n".join(each.rows) for each in blocks if fragments.is_fence_name(each.label, target)]
@@ -83,7 +83,7 @@ def without_thinking(reply: str) -> str:
     return reply
 
 
-def _answer(reply: str, target: Target, parent: bytes) -> str:
+def answer_in(reply: str, target: Target, parent: bytes) -> str:
     """The reply with LF line ends, and without the thinking that leads up to it."""
     try:
         size = len(encode(reply))
@@ -105,7 +105,7 @@ def _answer(reply: str, target: Target, parent: bytes) -> str:
     return text
 
 
-def _split(rows: list[str], target: Target) -> tuple[list[str], list[fences.FencedBlock]]:
+def split_fences(rows: list[str], target: Target) -> tuple[list[str], list[fences.FencedBlock]]:
     """The rows outside fences, and the fenced blocks."""
     prose: list[str] = []
     blocks: list[fences.FencedBlock] = []
@@ -156,6 +156,11 @@ def _fenced(rows: list[str], mark: str, target: Target) -> list[str]:
     return first
 
 
+def has_patches(prose: list[str], blocks: list[fences.FencedBlock], target: Target) -> bool:
+    texts = ("\n".join(rows) for rows in (prose, *(block.rows for block in blocks)))
+    return any(_has_patch(text, target) for text in texts)
+
+
 def _has_patch(text: str, target: Target) -> bool:
     markers = {index for index, row in enumerate(text.split("\n")) if SEARCH.match(row)}
     return bool(markers and markers - fragments.string_rows(text, target))
@@ -180,11 +185,16 @@ def _last_rewrite(versions: list[str], original: bytes, target: Target, parent: 
     return parent
 
 
+def check_text(path: str, text: bytes, parent: bytes) -> None:
+    """Refuses a file into which a reply has copied what stood for a byte or a secret."""
+    check_no_byte_replaced(path, text, parent)
+    check_unmasked(text, parent, _ABOUT_MASKS)
+
+
 def _parsed(text: bytes, prose: list[str], parent: bytes, target: Target) -> ParsedReply:
     """Checks a candidate and finds its summary, which for bare code is its longest new line."""
-    check_no_byte_replaced(target.path, text, parent)
-    check_unmasked(text, parent, _ABOUT_MASKS)
-    if summary := _summary(prose):
+    check_text(target.path, text, parent)
+    if summary := summary_in(prose):
         return ParsedReply(text, summary)
     known = {row.strip() for row in parent.splitlines()}
     new = [row for row in map(bytes.strip, text.splitlines()) if row and row not in known]
@@ -193,7 +203,7 @@ def _parsed(text: bytes, prose: list[str], parent: bytes, target: Target) -> Par
     return ParsedReply(text, one_line(f"Rewrote {name}{example}"))
 
 
-def _summary(prose: list[str]) -> str | None:
+def summary_in(prose: list[str]) -> str | None:
     rows = _outside_patches(prose)
     for index, row in enumerate(rows):
         if labelled := _SUMMARY.match(row):

@@ -87,6 +87,11 @@ class Settings:
         "what to score (default: time)",
         _OPEN_IN_OWN_PROJECT,
     ] = None
+    scope: Annotated[
+        Literal["target", "file", "project"] | None,
+        "what a rewrite may change (default: file; project with no target)",
+        _OPEN,
+    ] = None
     models: Annotated[
         Models,
         "rules, anthropic:MODEL[@EFFORT], claude-cli:MODEL[@EFFORT], openai:MODEL or command:CMD",

@@ -47,6 +47,13 @@ class RunFolder:
     def context(self, target: Target) -> Path:
         return self.path / "context" / f"{PurePosixPath(target.path).stem}_{target.name}.md"
 
+    def of_step(self, number: int) -> "RunFolder":
+        """Holds the `context` folder of one step, since each has another target."""
+        folder = self.path / "steps" / str(number)
+        with naming_obstacles(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+        return RunFolder(folder)
+
     @property
     def workload(self) -> Path:
         """The model's `make_inputs`. A resumed run reads it again, so it can be edited."""

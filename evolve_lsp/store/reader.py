@@ -14,7 +14,8 @@ from evolve_lsp.core.costs import Charge, Cost
 from evolve_lsp.core.iterations import Iteration, Lesson, Reply
 from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.core.privacy import gate
-from evolve_lsp.core.records import Best, RunRecord, State, SuiteState
+from evolve_lsp.core.profiles import Profile
+from evolve_lsp.core.records import Best, RunRecord, State, Step, SuiteState
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import decode
 from evolve_lsp.core.trials import Pair
@@ -80,6 +81,7 @@ class RunReader:
                 # Relative if the run lies in its workspace, so that a moved project keeps its runs.
                 "root": (self.folder.path / facts["root"]).resolve(),
                 "targets": schema.targets_from(facts["targets"]),
+                "files": schema.paths_from(facts["codecs"]),
                 "iterations": self.iterations(),
                 "cost": self.cost(),
                 "charges": self.charges(),
@@ -122,7 +124,7 @@ class RunReader:
         with self._naming_damage():
             targets, codec_of = schema.targets_from(self._fact("targets")), self._fact("codecs")
             texts = self.changes(0).files
-            paths = (target.path for target in targets)
+            paths = dict.fromkeys([*(one.path for one in targets), *schema.paths_from(codec_of)])
             return Scope(targets, {path: Source(texts[path], codec_of[path]) for path in paths})
 
     def changes(self, iteration: int) -> ChangeSet:
@@ -162,6 +164,15 @@ class RunReader:
 
     def baseline(self) -> Baseline | None:
         return convert(self._fact("baseline"), Baseline | None)
+
+    def profile(self) -> Profile | None:
+        return convert(self._fact("profile"), Profile | None)
+
+    def steps(self) -> list[Step]:
+        return convert(self._fact("steps") or [], list[Step])
+
+    def last_reply(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(id), 0) FROM replies").fetchone()[0])
 
     def best(self) -> Best | None:
         return convert(self._fact("best"), Best | None)

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple
 from pathlib import PurePosixPath
 
@@ -138,7 +138,13 @@ def insertion(table: str, row: Mapping[str, object]) -> tuple[str, Mapping[str, 
 
 def targets_from(rows: object) -> tuple[Target, ...]:
     targets = convert(rows, tuple[Target, ...])
-    paths = [PurePosixPath(target.path) for target in targets]
-    if not paths or any(path.is_absolute() or ".." in path.parts for path in paths):
-        raise ValueError("its target lies outside the workspace")
+    if not paths_from(target.path for target in targets):
+        raise ValueError("it has no target")
     return targets
+
+
+def paths_from(names: Iterable[str]) -> tuple[str, ...]:
+    paths = tuple(names)
+    if any(path.is_absolute() or ".." in path.parts for path in map(PurePosixPath, paths)):
+        raise ValueError("its target lies outside the workspace")
+    return paths

@@ -20,7 +20,10 @@ from evolve_lsp.core.errors import BadInput, Conflict, NoRoom, Reason
 from evolve_lsp.core.iterations import Iteration, Lesson, Reply
 from evolve_lsp.core.measurements import Baseline
 from evolve_lsp.core.privacy import gate
-from evolve_lsp.core.records import Best, Decision, Job, State, StopReason, SuiteState
+from evolve_lsp.core.profiles import Profile
+from evolve_lsp.core.records import Best, Decision, Job, State, Step, StopReason, SuiteState
+from evolve_lsp.core.source import Source
+from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, encode
 from evolve_lsp.core.trials import Pair
 from evolve_lsp.store import connections, schema
@@ -220,6 +223,29 @@ class RunWriter(RunReader):
     def set_suite(self, state: SuiteState) -> None:
         self._set(suite=gate.masked(state))
 
+    @_change
+    def widen(self, sources: Mapping[str, Source]) -> None:
+        """Adds to the scope those of the files that it lacks."""
+        new = {path: one for path, one in sources.items() if path not in self._scope.sources}
+        scope = replace(self._scope, sources={**self._scope.sources, **new})
+        if new:
+            with self._db:
+                self._db.executemany(_PUT_FILE, _file_rows(0, scope.unchanged))
+                self._db.executemany(schema.PUT_FACT, _rows(_facts_of(scope)))
+        self._scope = scope
+
+    def add_target(self, target: Target) -> None:
+        targets = tuple(dict.fromkeys([*self._scope.targets, target]))
+        self._set(targets=targets)
+        self._scope = replace(self._scope, targets=targets)
+
+    def set_profile(self, profile: Profile | None) -> None:
+        if profile:
+            self._set(profile=gate.masked(profile))
+
+    def set_step(self, step: Step) -> None:
+        self._set(steps=[*self.steps()[: step.number - 1], step])
+
     def set_baseline(self, baseline: Baseline) -> None:
         self._set(baseline=baseline)
 
@@ -273,6 +299,9 @@ class RunWriter(RunReader):
     @_change
     def _mirror(self, first: Path, changes: ChangeSet) -> None:
         for index, file in enumerate(self._scope.files(changes)):
+            if index and not file.is_changed:
+                self.folder.beside(first, file.path).unlink(missing_ok=True)
+                continue
             text = file.modified
             with suppress(UnicodeError):  # Such a candidate is discarded, and kept as UTF-8.
                 text = file.original.on_disk(text)

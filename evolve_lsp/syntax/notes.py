@@ -37,6 +37,13 @@ class NameTaken(Discard):
         self.name = name
 
 
+class BesideTarget(Discard):
+    """A fault in what a rewrite changes beside its target."""
+
+    def __init__(self, note: str) -> None:
+        super().__init__(Reason.INVALID, note)
+
+
 def is_elision(comment: bytes) -> bool:
     return bool(_ELISION.match(comment))
 

@@ -82,9 +82,8 @@ def fingerprint(text: bytes, target: Target) -> str:
     return prose.fingerprint(text) if target.language == "prose" else blocks.fingerprint(text)
 
 
-def shape_lines(original: bytes, target: Target, candidate: bytes) -> list[ShapeLine]:
-    """The candidate's excerpt, as the novelty check compares it."""
-    code = encode(excerpt(original, target, candidate))
+def shape_lines(target: Target, code: bytes) -> list[ShapeLine]:
+    """An excerpt, as the novelty check compares it."""
     if dialect := for_target(target):
         return shapes.shape_lines(dialect, code)
     return prose.shape_lines(code) if target.language == "prose" else blocks.shape_lines(code)

@@ -71,8 +71,6 @@ class Toolchain(ABC):
     """A program inside the workspace that `start` would run, for the user's consent."""
     environments: Sequence[Path] = ()
     """The virtual environments that `start` finds in use. Without a sandbox, they get stand-ins."""
-    prober: Prober | None = None
-    """The probe's launcher once `start` has run, if the language's calls can be recorded."""
 
     def __init__(self, root: Path, file: SourceFile, interpreter: str | None) -> None:
         """The project's manifests are looked for above `file`, which need not be a `Target`."""
@@ -199,6 +197,10 @@ class Toolchain(ABC):
         return False
 
     # Measuring the target without a command from the user.
+
+    def prober_for(self, target: Target) -> Prober | None:
+        """Returns the probe's launcher after `start`, if the language's calls can be recorded."""
+        return None
 
     def detect_benchmark(self) -> str | None:
         """Returns the project's benchmark command, for the user's consent. It runs nothing."""

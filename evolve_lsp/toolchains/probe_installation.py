@@ -11,6 +11,8 @@ _DRIVER = "import sys; sys.path.append(%a); from evolve_probe.driver.main import
 
 async def install_probe(python: str, tools: Path) -> None:
     """Copies the probe and compiles it, since it starts often and a sandbox forbids compiling."""
+    if (tools / "evolve_probe").exists():
+        return
     for name in _PACKAGES:
         shutil.copytree(process.PROBES / name, tools / "evolve_probe" / name)
     shutil.copy(process.PROBES / "__init__.py", tools / "evolve_probe")

@@ -130,13 +130,20 @@ class Copy:
             return os.path.relpath(destination, (self._workspace / link).parent)
         return str(destination)
 
-    def write(self, path: str, data: bytes) -> None:
+    def write(self, path: str, data: bytes | None) -> None:
+        """Replaces a file, or removes it."""
         file = self.root / path
         mode = file.stat().st_mode if file.is_file() else 0o644
         file.parent.mkdir(parents=True, exist_ok=True)
         if not file.parent.resolve().is_relative_to(self.root):
             raise PermissionError(f"{path} lies behind a link, outside the workspace's copy")
         remove(file)
+        if data is None:
+            self._written.pop(path, None)
+            self._stamps.pop(path, None)
+            return
+        for folder in map(str, Path(path).parents[:-1]):
+            self._stamps.setdefault(folder, _stamp((self.root / folder).lstat()))
         file.write_bytes(data)
         file.chmod(stat.S_IMODE(mode))
         self._written[path] = data
@@ -147,6 +154,8 @@ class Copy:
         for path, source in snapshot.held.items():
             with suppress(UnicodeError, PermissionError):
                 self.write(path, source.on_disk())
+        for path in snapshot.absent:
+            self.write(path, None)
 
     def remember(self) -> None:
         """Takes the present state as the one to restore."""

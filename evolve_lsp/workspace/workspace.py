@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from evolve_lsp.core import limits, process
 from evolve_lsp.core.changes import ChangeSet, on_disk
-from evolve_lsp.core.errors import BadInput, Discard, Reason
+from evolve_lsp.core.errors import SHOWN, BadInput, Discard, Reason
 from evolve_lsp.core.process import Completed, Limits, Overrun
-from evolve_lsp.core.scratch import Scratch, after_timing, empty, machine_lock
+from evolve_lsp.core.scratch import Scratch, after_timing, empty, machine_lock, user_folder
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.spellings import redirected
 from evolve_lsp.core.text import tail
@@ -74,12 +74,13 @@ class Workspace:
     def _copy_with(self, changes: ChangeSet) -> Copy:
         """Makes the candidate's copy differ from the original by exactly these changes."""
         if changes != self._placed:
-            paths = {*self._placed.files, *changes.files}
-            sources = {path: self.snapshot.read(path) for path in paths}
-            files = {
-                path: on_disk(source, changes.files.get(path, source.text), path)
-                for path, source in sources.items()
-            }
+            placed, snapshot = self._placed, self.snapshot
+            files: dict[str, bytes | None] = {}
+            for path in {*placed.files, *placed.removed, *changes.files, *changes.removed}:
+                source = snapshot.read(path)
+                is_absent = path in snapshot.absent and path not in changes.files
+                text = on_disk(source, changes.files.get(path, source.text), path)
+                files[path] = None if is_absent or path in changes.removed else text
             for path, data in files.items():
                 self.candidate.write(path, data)
                 self.toolchain.drop_stale(self.candidate.root, path)
@@ -181,10 +182,10 @@ class Workspace:
         """Points a command's absolute paths at the copy, away from the user's files."""
         return redirected(command, self.snapshot.root, self.root_of(copy))
 
-    async def compile_error(self, changes: ChangeSet) -> str | None:
+    async def compile_error(self, changes: ChangeSet, only: Sequence[str] = ()) -> str | None:
         """The first complaint of the project's compiler about a file of the change set."""
         async with self.lock_for_tests():
-            for path in changes.files:
+            for path in (each for each in changes.files if each in only or not only):
                 if problem := await self.toolchain.compile_error(partial(self.run, changes), path):
                     return problem
         return None
@@ -244,6 +245,15 @@ def _sharing(sandbox: Sandbox | None) -> Sharing:
     if not sandbox:
         return Sharing.SUBSTITUTED
     return Sharing.MOUNTED if sandbox.is_mounted else Sharing.LINKED
+
+
+async def digest_of(snapshot: Snapshot, toolchain: Toolchain, options: WorkspaceOptions) -> str:
+    """The `digest` that a workspace of these files would have."""
+    ours = [options.output_dir, *await asyncio.to_thread(toolchain.stale_builds)]
+    with suppress(*SHOWN):  # It needs no TMPDIR.
+        ours.append(user_folder())
+    manifest = await build_manifest(snapshot.root, options.include, options.exclude, ours)
+    return manifest.digest(snapshot)
 
 
 @asynccontextmanager

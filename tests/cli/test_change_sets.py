@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 
-from evolve_lsp.app.runs.run import Start
-from evolve_lsp.core.errors import BadInput
+from evolve_lsp.app.runs.request import Start
 from tests import support
-from tests.support import FAST, evolve, evolve_json, two_files, user_files
-from tests.support.two_files import AFTER, BEFORE, FAST_COUNT, LABELS, OTHER, texts
+from tests.support import evolve, evolve_json, two_files, user_files
+from tests.support.two_files import AFTER, BEFORE, FAST, FAST_COUNT, OTHER, texts
 
 
 @pytest.fixture
@@ -19,10 +18,10 @@ def project(tmp_path_factory, tmp_path):
 
 def test_both_files_are_checked_stored_shown_and_applied(project, tmp_path):
     run = evolve_json(project, "status")
-    assert [one["reason"] for one in run["iterations"]] == ["tests", None, None]
+    assert [one["reason"] for one in run["iterations"]] == ["behaviour", None, None]
     assert [one["score"] for one in run["iterations"]] == [None, -435, 0]
     assert run["best"]["iteration"] == 3
-    assert "Only the tests check a rewrite." in run["best"]["notes"][0]
+    assert {line.partition(":")[0] for line in run["best"]["evidence"]} >= {"unique", "distinct"}
     [mirrored] = project.glob(f".evolve-output/*/best/lib.py.files/{OTHER}")
     assert mirrored.read_bytes() == AFTER[OTHER]
 
@@ -75,32 +74,7 @@ def test_a_resumed_run_carries_its_candidates_into_edited_files(project):
     support.write(project, {OTHER: BEFORE[OTHER] + b"\r\nLIMIT = 3\r\n"})
     again = [two_files.both(FAST, FAST_COUNT)]
     record, model = two_files.evolve(project, again, start=Start.RESUME, iterations=4)
-    assert [one.reason for one in record.iterations] == ["tests", None, None, "duplicate"]
-    assert all(f"## {label}" in str(model.requests) for label in LABELS)
+    assert [one.reason for one in record.iterations] == ["behaviour", None, None, "duplicate"]
+    assert all(f"## {path}" in str(model.requests) for path in BEFORE)
     evolve_json(project, "apply")
     assert texts(project) == AFTER | {OTHER: AFTER[OTHER] + b"\r\nLIMIT = 3\r\n"}
-
-
-@pytest.mark.evidence
-def test_every_definition_must_be_reached_by_a_test(tmp_path):
-    project = support.write(tmp_path.resolve(), two_files.FILES | {"check.py": support.CHECK})
-    with pytest.raises(BadInput, match="No test reaches distinct"):
-        two_files.evolve(project, [two_files.both(FAST, FAST_COUNT)])
-
-
-@pytest.mark.evidence
-def test_two_definitions_of_one_file_change_together(tmp_path):
-    files = two_files.FILES | {
-        "lib.py": f"{support.SLOW}\n\n{two_files.SLOW_COUNT}",
-        OTHER: "from lib import distinct\n",
-    }
-    project, labels = support.write(tmp_path.resolve(), files), (LABELS[0], "lib.py::distinct")
-    replies = [
-        f"```python\n{FAST}```",
-        two_files.reply(dict(zip(labels, (FAST, FAST_COUNT), strict=True))),
-    ]
-    record, _ = two_files.evolve(project, replies, labels)
-    assert "under its definition's heading" in record.iterations[0].note
-    support.write(project, {"lib.py": f"import os\n\n\n{files['lib.py']}"})
-    evolve_json(project, "apply")
-    assert (project / "lib.py").read_text() == f"import os\n\n\n{FAST}\n\n{FAST_COUNT}"

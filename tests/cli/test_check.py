@@ -61,7 +61,6 @@ def test_against_takes_the_revision_as_the_original(root):
     write(root, {"lib.py": BROKEN, "score.py": ""})
     result = evolve_json(root, *CHECK, "--against", "HEAD", status=1)
     assert "The rewrite returns [0, 0]" in result["counterexample"]
-    assert any("score.py apply to both" in warning for warning in result["warnings"])
     assert (root / "lib.py").read_text() == BROKEN
 
     write(root, {"lib.py": FAST + "\nprint('hello')\n"})

@@ -38,7 +38,7 @@ def test_both_files_are_previewed_and_change_in_one_edit(connect, project, capab
     assert [file["uri"] for file in shown] == [buffer.uri for buffer in buffers]
     assert [file["original"] for file in shown] == as_text(BEFORE)
     assert [file["modified"] for file in shown] == as_text(AFTER)
-    assert [file["line"] for file in shown] == [1, 5]
+    assert [file["line"] for file in shown] == [4, 5]
     editor.execute("evolve.showDiff", {"run": run})
     [diff] = project.glob(".evolve-output/*/candidates/*.diff")
     assert "+++ b/lib.py" in diff.read_text() and f"+++ b/{OTHER}" in diff.read_text()

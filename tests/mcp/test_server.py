@@ -11,7 +11,8 @@ import pytest
 from mcp import Client, MCPError
 
 from evolve_lsp.app.present import results
-from evolve_lsp.app.runs.run import Run, Start, plan_run
+from evolve_lsp.app.runs.request import RunRequest, Start
+from evolve_lsp.app.runs.run import Run
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.mcp import truncation
 from evolve_lsp.mcp.root import ServerRoot
@@ -42,7 +43,7 @@ def in_process(folder, **settings):
 
 async def stopped_run(root, **settings):
     snapshot, target = ServerRoot(root, settings).target("lib.py::unique")
-    run = Run(plan_run(snapshot, target, RawSettings(settings), Start.FRESH), Start.FRESH)
+    run = Run(RunRequest(snapshot, target, RawSettings(settings), Start.FRESH).plan(), Start.FRESH)
     run.stop()
     return await run.execute(lambda event: None)
 

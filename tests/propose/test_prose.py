@@ -20,6 +20,7 @@ from evolve_lsp.search.novelty import Novelty
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.search.ranking import ranked
 from evolve_lsp.settings.model import Settings
+from evolve_lsp.syntax.bounds import Bounds
 from evolve_lsp.syntax.context import gather
 from evolve_lsp.syntax.regions import prose_target, whole_target
 
@@ -179,7 +180,7 @@ def test_a_program_is_told_from_the_blocks_round_it():
 
 def is_novel(old, new):
     proposer = CodeProposer(
-        [], None, Scope.of(prose_target("a.md", old.encode()), Source(old.encode()))
+        [], None, Bounds(Scope.of(prose_target("a.md", old.encode()), Source(old.encode())))
     )
     first, second = (
         proposer.describe(ChangeSet({"a.md": text.encode()}), "") for text in (old, new)

@@ -22,6 +22,7 @@ from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.search.options import SearchOptions
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.writer import RunWriter
+from evolve_lsp.syntax.bounds import Bounds
 from evolve_lsp.syntax.context import Context
 from evolve_lsp.syntax.language import Piece
 from evolve_lsp.syntax.outline import Outline
@@ -122,7 +123,7 @@ class Bench:
             callers = [Caller(model, budget, lambda text: emit(Warned(text))) for model in models]
             adviser = Adviser(callers, prompts, budget, options.recommendations)
             arms = [ModelArm(caller, prompts) for caller in callers]
-            proposer = CodeProposer(arms, adviser, SCOPE)
+            proposer = CodeProposer(arms, adviser, Bounds(SCOPE))
             limits = SearchLimits(iterations, jobs, None, seed, options)
             engine = Engine(proposer, self.scores, store, limits=limits, emit=emit)
             try:

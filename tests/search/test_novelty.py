@@ -5,6 +5,7 @@ from evolve_lsp.core.iterations import Iteration, Operator
 from evolve_lsp.core.source import Source
 from evolve_lsp.propose.proposer import CodeProposer
 from evolve_lsp.search.novelty import Novelty, similarity
+from evolve_lsp.syntax.bounds import Bounds
 from evolve_lsp.syntax.outline import Outline
 
 PADDING = "".join(f"    log.step{n}(limit, {n}, 'x{n}')\n" for n in range(60))
@@ -28,7 +29,7 @@ def described(changes):
     for old, new in changes.items():
         assert old in text
         text = text.replace(old, new)
-    return CodeProposer([], None, Scope.of(TARGET, Source(ORIGINAL.encode()))).describe(
+    return CodeProposer([], None, Bounds(Scope.of(TARGET, Source(ORIGINAL.encode())))).describe(
         ChangeSet({TARGET.path: text.encode()}), ""
     )
 

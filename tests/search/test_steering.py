@@ -103,7 +103,7 @@ async def test_each_operator_gets_its_own_request_and_the_weights_decide(new_ben
         assert ("<<<<<<< SEARCH" in prompt.request) == (one.operator is Operator.DIFF)
         if one.operator is Operator.CROSSOVER:
             pair = [history[number - 1].score.value for number in (one.parent, one.mate)]
-            assert scores_in(prompt.request) == pair
+            assert scores_in(prompt.request) == [0, *pair]
         if one.operator is Operator.FIX:
             assert history[one.parent - 1].reason is Reason.TESTS
             assert (

@@ -1,4 +1,4 @@
-"""A run whose scope is two functions in two files, with a stand-in for the model."""
+"""A project whose slow function calls a helper in another file, and a model that changes both."""
 
 import asyncio
 import os
@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 from evolve_lsp.app.runs.plan import make_plan
-from evolve_lsp.app.runs.run import Run, Start
+from evolve_lsp.app.runs.request import Start
+from evolve_lsp.app.runs.run import Run
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.outline import Outline
@@ -23,20 +24,20 @@ FAST_COUNT = "def distinct(items):\n    return len(set(items))\n"
 WRONG_COUNT = "def distinct(items):\n    return len(items)\n"
 # The second file has another encoding and other line ends, which must last.
 _HEAD = "# coding: latin-1\n# Zähler\n\n\n"
+_USE = "from pkg.counts import distinct\n"
+_SLOW = support.SLOW.replace("return result", "return result[: distinct(items)]")
+FAST = support.FAST.replace("(items))", "(items))[: distinct(items)]")
 BEFORE = {
-    "lib.py": support.SLOW.encode(),
+    "lib.py": f"{_USE}\n\n{_SLOW}".encode(),
     OTHER: (_HEAD + SLOW_COUNT).replace("\n", "\r\n").encode("latin-1"),
 }
 AFTER = {
-    "lib.py": support.FAST.encode(),
+    "lib.py": f"{_USE}\n\n{FAST}".encode(),
     OTHER: (_HEAD + FAST_COUNT).replace("\n", "\r\n").encode("latin-1"),
 }
-_USE = "from pkg.counts import distinct\n"
 FILES = BEFORE | {
     "check.py": f"{support.CHECK}{_USE}assert distinct([3, 1, 3]) == 2\n",
-    "score.py": support.SCORE.replace(
-        "print(", f"{_USE}distinct([Counted(number) for number in range(30)])\nprint("
-    ),
+    "score.py": support.SCORE,
 }
 LABELS = ("lib.py::unique", f"{OTHER}::distinct")
 
@@ -50,17 +51,14 @@ def both(first, second):
     return reply(dict(zip(LABELS, (first, second), strict=True)))
 
 
-def evolve(root, replies, labels=LABELS, start=Start.USUAL, **settings):
+def evolve(root, replies, start=Start.USUAL, **settings):
     """Returns the run's record, and the stand-in with the requests that it got."""
-    places = [label.split("::") for label in labels]
-    snapshot = Snapshot(root, {path: Snapshot(root).read(path) for path, _ in places})
-    first, *others = (
-        Outline(path, snapshot.read(path).text).named(name)[0] for path, name in places
-    )
+    snapshot = Snapshot(root, {"lib.py": Snapshot(root).read("lib.py")})
+    [target] = Outline("lib.py", snapshot.read("lib.py").text).named("unique")
     usual = {"models": ["anthropic:haiku"], "iterations": len(replies), "jobs": 1, "seed": 0}
-    given = RawSettings(support.COMMANDS | usual | settings)
+    given = RawSettings(support.COMMANDS | usual | {"scope": "project"} | settings)
     with StandIn(*replies) as model, mock.patch.dict(os.environ, model.env):
-        plan = make_plan(snapshot, first, given, others=others)
+        plan = make_plan(snapshot, target, given)
         with ThreadPoolExecutor() as thread:  # Playwright runs a loop in the main one.
             return thread.submit(_execute, plan, start).result(), model
 
@@ -78,9 +76,9 @@ def copy_of_evolved(tmp_path_factory, folder):
     first = tmp_path_factory.getbasetemp().resolve() / "two-files"
     if not first.exists():
         replies = [
-            both(support.FAST, WRONG_COUNT),
+            both(FAST, WRONG_COUNT),
             reply({LABELS[1]: FAST_COUNT}),
-            both(support.FAST, FAST_COUNT),
+            both(FAST, FAST_COUNT),
         ]
         evolve(support.write(first, FILES), replies)
     return shutil.copytree(first, folder.resolve() / "project")

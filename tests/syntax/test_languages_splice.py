@@ -160,7 +160,7 @@ def test_fingerprint(path, first, second, is_same):
 
 def test_only_locals_can_be_renamed():
     file, target = marked("m.js", "class A { m(n, k) {$0 let s = g(n); return s.k + `${n}`; } }")
-    assert shape_lines(file, target, file)[0].variables == {b"s"}
+    assert shape_lines(target, excerpt(file, target, file).encode())[0].variables == {b"s"}
 
 
 @pytest.mark.parametrize(

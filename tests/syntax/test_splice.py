@@ -347,6 +347,6 @@ def test_the_digests_that_runs_store_stay_the_same():
     file = SAMPLE + b"a = 1; b = (2)\n"
     [target] = Outline("m.py", file).named("plain")
     assert fingerprint(file, target).startswith("36e3368aa4ebbb18")
-    first, *_, last = shape_lines(file, target, file)
+    first, *_, last = shape_lines(target, excerpt(file, target, file).encode())
     assert first.variables == {b"a", b"b", b"key", b"more", b"rest", b"total"}
     assert (last.depth, last.words) == (1, (b"return", b"total", b"+", b"LIMIT"))

@@ -1,7 +1,6 @@
 """The only code that leads to a change in a user's files."""
 
 import asyncio
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +8,7 @@ from functools import partial
 from evolve_lsp.app.apply import decision_lock, drift, presence
 from evolve_lsp.app.apply.atomic_write import Replacement, replace_files
 from evolve_lsp.app.evaluators import open_evaluator
-from evolve_lsp.app.present import suite_results
+from evolve_lsp.app.present import results, suite_results
 from evolve_lsp.app.runs import history
 from evolve_lsp.app.runs.context import survey_privacy
 from evolve_lsp.app.runs.history import StoredCandidate
@@ -26,11 +25,13 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.store.folder import RunFolder
-from evolve_lsp.syntax.change_sets import rebased
+from evolve_lsp.syntax.change_sets import changed_targets, rebased
 from evolve_lsp.syntax.context import gather
+from evolve_lsp.syntax.differences import is_narrow
 from evolve_lsp.syntax.locate import find_again
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.syntax.reach import is_undisturbed
+from evolve_lsp.syntax.splice import fingerprint
 
 
 @dataclass(frozen=True)
@@ -77,17 +78,16 @@ async def clear(
         if (final := suite_results.final_of(record, iteration.number)) and not final.is_gain:
             emit(Warned(f"Iteration {iteration.number} has {suite_results.verdict_text(final)}."))
     now = {file.path: file.original for file in files}
-    targets = [
-        find_again(Outline(one.path, now[one.path].text), one, chosen.scope.original(one.path))
-        for one in record.targets
-    ]
+    first = next(iter(changed_targets(chosen.scope, chosen.changes)), record.target)
+    outline = Outline(first.path, now[first.path].text)
+    target = find_again(outline, first, chosen.scope.original(first.path))
     try:
-        plan = _plan(record, snapshot, now, targets, given)
+        plan = _plan(record, snapshot, now, target, given)
         if agree and plan.needs_consent():
             if not await agree(plan):
                 raise Conflict(f"{why}, and its checks were not agreed to.")
             plan.remember_consent()
-        changes = ChangeSet({one.path: one.modified for one in files})
+        changes = ChangeSet({one.path: one.modified for one in files if one.is_changed})
         found = await _check(record, plan, changes, emit)
     except Discard as discard:
         raise Conflict(
@@ -126,8 +126,8 @@ def edits(record: RunRecord, chosen: ClearedCandidate, snapshot: Snapshot) -> li
     """What applying does to the files as they are now. Raises `Conflict` if it would do nothing."""
     current = _sources(record, snapshot)
     files = _rebase(record, chosen, current)
-    if target := _disturbed(record, chosen.checked, files):
-        raise changed_meanwhile(target.path)
+    if path := _disturbed(chosen, chosen.checked, files):
+        raise changed_meanwhile(path)
     changes = (replace(file, original=current[file.path]) for file in files)
     if not (needed := [change for change in changes if change.is_changed]):
         raise Conflict(f"Run {record.id} was already applied.")
@@ -158,10 +158,9 @@ def changed_meanwhile(name: str) -> Conflict:
 
 def _refuse_if_rejected(record: RunRecord) -> None:
     if record.decision is Decision.REJECTED:
-        spec = shlex.quote(record.job.task or record.target.label)
         raise Conflict(
             f"Run {record.id} was rejected. To have it offered again, restore it in your editor, "
-            f"or: evolve-lsp run {spec} --resume"
+            f"or: {results.resume_command(record)}"
         )
 
 
@@ -208,20 +207,25 @@ def _rebase(
 def _has_rewrite(chosen: StoredCandidate, path: str, text: bytes) -> bool:
     """Whether the text has the candidate's version of each of that file's targets."""
     rewritten = Outline(path, chosen.scope.text(chosen.changes, path))
-    own = (rewritten.named(t.name)[t.ordinal] for t in chosen.scope.targets_in(path))
-    return all(one.text_in(rewritten.text) in text for one in own)
+    targets = [one for one in changed_targets(chosen.scope, chosen.changes) if one.path == path]
+    own = (rewritten.named(t.name)[t.ordinal] for t in targets)
+    return bool(targets) and all(one.text_in(rewritten.text) in text for one in own)
 
 
 def _disturbed(
-    record: RunRecord, earlier: Sequence[FileChange], now: Sequence[FileChange]
-) -> Target | None:
-    """A target near which code has changed, with the candidate or without: each has its helpers."""
-    pairs = {old.path: (old, new) for old, new in zip(earlier, now, strict=True)}
-    for target in record.targets:
-        old, new = pairs[target.path]
+    chosen: StoredCandidate, earlier: Sequence[FileChange], now: Sequence[FileChange]
+) -> str | None:
+    """A file in which code near the change has changed, with the candidate or without."""
+    scope = chosen.scope
+    # Beside a change to one definition, an edit that it cannot reach does not count.
+    target = scope.target if is_narrow(scope, chosen.changes) else None
+    for old, new in zip(earlier, now, strict=True):
         versions = ((old.original.text, new.original.text), (old.modified, new.modified))
-        if not all(is_undisturbed(target, *texts) for texts in versions):
-            return target
+        if target and target.path == old.path:
+            if not all(is_undisturbed(target, *texts) for texts in versions):
+                return old.path
+        elif len({fingerprint(text, scope.target) for text in versions[0]}) > 1:
+            return old.path
     return None
 
 
@@ -229,11 +233,11 @@ def _plan(
     record: RunRecord,
     snapshot: Snapshot,
     sources: Mapping[str, Source],
-    targets: Sequence[Target],
+    target: Target,
     given: RawSettings,
 ) -> Plan:
     held = replace(snapshot, held={**snapshot.held, **sources})
-    return make_plan(held, targets[0], given, record, targets[1:])
+    return make_plan(held, target, given, record).with_files(list(sources))
 
 
 async def _change_since(
@@ -242,10 +246,10 @@ async def _change_since(
     """What makes the best's confirmation out of date, if anything does."""
     scope = chosen.scope
     confirmed = scope.files(chosen.changes)
-    if target := await asyncio.to_thread(_disturbed, record, confirmed, chosen.checked):
-        return f"Code that {target.name} may use in {target.path}"
+    if path := await asyncio.to_thread(_disturbed, chosen, confirmed, chosen.checked):
+        return f"Code that {record.title} may use in {path}"
     try:
-        plan = await asyncio.to_thread(_plan, record, snapshot, scope.sources, scope.targets, given)
+        plan = await asyncio.to_thread(_plan, record, snapshot, scope.sources, scope.target, given)
     except BadInput:
         return "The settings, or files that they name,"
     return "Other files" if await drift.other_files_changed(record, plan) else None

@@ -1,17 +1,14 @@
 """What has changed in a workspace since a candidate was checked in it."""
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
 from evolve_lsp.app.runs.plan import Plan
-from evolve_lsp.core.errors import SHOWN
 from evolve_lsp.core.records import RunRecord
-from evolve_lsp.core.scratch import user_folder
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.evaluate.tasks.local import with_task_files
-from evolve_lsp.workspace.manifest import build_manifest
+from evolve_lsp.workspace.workspace import digest_of
 
 
 async def other_files_changed(record: RunRecord, plan: Plan) -> bool:
@@ -22,11 +19,8 @@ async def other_files_changed(record: RunRecord, plan: Plan) -> bool:
     options, snapshot = plan.workspace_options, plan.snapshot
     if plan.task:
         options = with_task_files(options, plan.task.invocation)
-    ours = [options.output_dir, *await asyncio.to_thread(plan.toolchain.stale_builds)]
-    with suppress(*SHOWN):  # An apply that checks nothing needs no TMPDIR.
-        ours.append(user_folder())
-    manifest = await build_manifest(snapshot.root, options.include, options.exclude, ours)
-    return record.baseline is None or record.baseline.workspace != manifest.digest(snapshot)
+    digest = await digest_of(snapshot, plan.toolchain, options)
+    return record.baseline is None or record.baseline.workspace != digest
 
 
 def saved_sources(snapshot: Snapshot, own: Sequence[str]) -> dict[str, tuple[int, int]]:

@@ -18,6 +18,7 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
+from evolve_lsp.syntax.change_sets import changed_targets
 from evolve_lsp.syntax.outline import Outline
 
 # Formatters add and change commas, semicolons and quotes.
@@ -53,8 +54,9 @@ class ObservedRun(RunRecord):
 
 @dataclass(frozen=True)
 class _TargetVersion:
-    """One target in the original or in a rewrite, with LF line ends."""
+    """One definition in the original or in a rewrite, with LF line ends."""
 
+    place: Target
     target: bytes
     extras: frozenset[bytes]
     """The lines that this version adds outside the target, such as imports and helpers."""
@@ -132,12 +134,14 @@ def _held(record: RunRecord, texts: Mapping[str, bytes], outline: Outline | None
     """The iteration that the texts hold, 0 if an applied one was undone, and otherwise None."""
     versions, last, first = _versions_of(record), record.applied, record.target
     if not last:  # Most runs were never applied, and are settled without parsing a file.
-        offered = (versions[number][0].target for number in _offered(record))
-        if not any(one in with_line_ends(texts[first.path]) for one in offered):
+        offered = (versions[number] for number in _offered(record))
+        if not any(
+            all(v.target in with_line_ends(texts[v.place.path]) for v in one) for one in offered
+        ):
             return None
     found = []
-    for target, original in zip(record.targets, versions[0], strict=True):
-        text = texts[target.path]
+    for original in versions[0]:
+        target, text = original.place, texts[original.place.path]
         if outline and target.path == first.path:
             namesakes = _targets_in(outline, target.name)
         else:
@@ -187,7 +191,7 @@ def _parsed(target: Target, text: bytes) -> list[bytes]:
 
 
 def _versions_of(record: RunRecord) -> Mapping[int, Sequence[_TargetVersion]]:
-    """Each target in the original and in every rewrite that is looked for, by iteration."""
+    """The changed definitions in the original and each rewrite that is looked for, by iteration."""
     numbers = frozenset(filter(None, [record.applied, *_recognised(record)]))
     return _versions(record.folder, record.started_at, numbers)
 
@@ -199,11 +203,13 @@ def _versions(
     """Reads versions once: editors ask at every key, and they change only on resuming."""
     with RunReader(RunFolder(folder)) as reader:
         scope = reader.scope()
-        stored = ((number, reader.changes(number)) for number in (0, *numbers))
-        return {
-            number: [_version(scope, changes, target) for target in scope.targets]
-            for number, changes in stored
-        }
+        stored = {number: reader.changes(number) for number in (0, *numbers)}
+    changed = (one for number in numbers for one in changed_targets(scope, stored[number]))
+    targets = list(dict.fromkeys(changed)) or [scope.target]
+    return {
+        number: [_version(scope, changes, target) for target in targets]
+        for number, changes in stored.items()
+    }
 
 
 def _version(scope: Scope, changes: ChangeSet, target: Target) -> _TargetVersion:
@@ -211,4 +217,4 @@ def _version(scope: Scope, changes: ChangeSet, target: Target) -> _TargetVersion
     namesakes = _parsed(target, text)
     own = b"".join(namesakes[target.ordinal : target.ordinal + 1])
     extras = {*text.splitlines()} - {*original.splitlines(), *own.splitlines()}
-    return _TargetVersion(own, frozenset(line.strip() for line in extras), len(namesakes))
+    return _TargetVersion(target, own, frozenset(line.strip() for line in extras), len(namesakes))

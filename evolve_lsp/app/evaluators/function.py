@@ -2,15 +2,18 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from evolve_lsp.app.evaluators.suggestions import SuggestedInputs
 from evolve_lsp.app.evaluators.workloads import RunWorkloads
 from evolve_lsp.app.runs.plan import Plan
+from evolve_lsp.core.changes import Scope
 from evolve_lsp.core.events import Emit, Warned, Working
+from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.checks.gate import Gate
+from evolve_lsp.evaluate.comparisons import Comparisons
 from evolve_lsp.evaluate.formatting import Formatting
 from evolve_lsp.evaluate.function import FunctionEvaluator
 from evolve_lsp.evaluate.private_data import OutputFilter
@@ -32,28 +35,53 @@ async def open_function(
     adviser: Adviser | None = None,
 ) -> AsyncIterator[FunctionEvaluator]:
     settings, job, scope = plan.settings, plan.job, plan.scope
+    rng = random.Random(settings.seed)
+    parts = (plan, context.test_files, output_filter, emit, rng)
+    async with open_comparisons(*parts, profiles_lines=bool(folder)) as checks:
+        workspace = checks.workspace
+        yield FunctionEvaluator(
+            workspace,
+            scope,
+            emit,
+            gate=checks.gate,
+            probe=checks.open_probe(scope.target),
+            workloads=RunWorkloads(plan, folder, adviser, emit),
+            suggested_inputs=SuggestedInputs(plan, folder, adviser, emit).for_leader,
+            scorers=ScorerSelection(workspace, scope, job, adviser, rng, emit),
+            formatting=[Formatting(workspace, *each) for each in plan.formatters.items()],
+            allowances=checks.allowances,
+            comparisons=checks,
+            share=plan.share,
+        )
+
+
+@asynccontextmanager
+async def open_comparisons(
+    plan: Plan,
+    nearby_tests: Sequence[str],
+    output_filter: OutputFilter,
+    emit: Emit,
+    rng: random.Random,
+    *,
+    profiles_lines: bool = False,
+) -> AsyncIterator[Comparisons]:
+    """Copies the workspace, and sets up the checks that can serve any of its definitions."""
+    settings, job = plan.settings, plan.job
     options = replace(plan.workspace_options, pass_env=())  # Tests and benchmarks get no model key.
     allowances = Allowances(settings.allow_cache, settings.allow_change, settings.allow_untested)
-    rng = random.Random(settings.seed)
     emit(Working("Copying the workspace"))
     async with open_workspace(plan.snapshot, plan.toolchain, job.test, options) as workspace:
         if workspace.warning:
             emit(Warned(workspace.warning))
         await asyncio.to_thread(output_filter.watch, workspace)
-        probe, prober = None, plan.toolchain.prober
-        # The probe swaps one file between the versions, so it would miss a change in another.
-        if prober and scope.target.kind != "block" and len(scope.targets) == 1:
-            parts = (workspace, scope, prober, allowances, job.metric, rng)
-            probe = Probe(*parts, output_filter, profiles=bool(folder))
-        yield FunctionEvaluator(
-            workspace,
-            scope,
-            emit,
-            gate=Gate(workspace, job.test, emit, context.test_files) if job.test else None,
-            probe=probe,
-            workloads=RunWorkloads(plan, folder, adviser, emit),
-            suggested_inputs=SuggestedInputs(plan, folder, adviser, emit).for_leader,
-            scorers=ScorerSelection(workspace, scope, job, adviser, rng, emit),
-            formatting=[Formatting(workspace, *each) for each in plan.formatters.items()],
-            allowances=allowances,
-        )
+
+        def open_probe(target: Target) -> Probe | None:
+            if target.kind == "block" or not (prober := plan.toolchain.prober_for(target)):
+                return None
+            scope = Scope((target,), plan.scope.sources)
+            parts = (workspace, scope, prober, allowances, job.metric, rng, output_filter)
+            return Probe(*parts, profiles=profiles_lines and target == plan.target)
+
+        gate = Gate(workspace, job.test, emit, nearby_tests) if job.test else None
+        bench = None if job.bench == job.test else job.bench
+        yield Comparisons(workspace, gate, bench, allowances, open_probe, emit)

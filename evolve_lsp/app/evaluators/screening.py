@@ -16,6 +16,8 @@ from evolve_lsp.core.errors import (
     NothingToMeasure,
     OriginalFailed,
     RunFailed,
+    TestsFail,
+    Uncheckable,
 )
 from evolve_lsp.core.events import Emit, Event, Warned
 from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Gap, Measurement, Metric
@@ -56,7 +58,7 @@ class Screen:
             shown = self._filter.output(discard.note, public)
             raise Discard(discard.reason, shown, None, test) from None
         except (BadInput, RunFailed) as error:
-            if type(error) in (BadInput, NothingToMeasure, RunFailed):
+            if type(error) in (BadInput, NothingToMeasure, RunFailed, TestsFail, Uncheckable):
                 shown = self._filter.output(str(error), public)
                 why = self._filter.explanation if shown != str(error) else None
                 error.args = ("\n".join(filter(None, [shown, why])),)

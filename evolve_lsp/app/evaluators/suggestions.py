@@ -33,7 +33,7 @@ class SuggestedInputs:
             return []
         scope = self.plan.scope
         # The candidate's own code names the file, so that edits elsewhere do not ask again.
-        code = await asyncio.to_thread(fenced_code, scope, changes, scope.targets)
+        code = await asyncio.to_thread(fenced_code, scope, changes)
         file = self.folder.suggested_inputs(encode(code))
         if self.adviser and not file.exists():
             sources = await self._ask(self.adviser, changes)

@@ -67,7 +67,7 @@ async def evaluate_seed(
     timeout, python = settings.timeout or own.get("timeout"), settings.python or own.get("python")
     settings = replace(settings, timeout=timeout, python=python)
     task = settled(found, folder, snapshot, target, settings)
-    plan = Plan(snapshot, (target,), settings, task.job, task.toolchain, (), (), {}, task=task)
+    plan = Plan(snapshot, target, settings, task.job, task.toolchain, (), (), {}, task=task)
     warnings = list(found.warnings)
 
     def hear(event: Event) -> None:

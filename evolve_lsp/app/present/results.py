@@ -1,5 +1,6 @@
 """A run as JSON, and in words. Every front end shows these."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import PurePosixPath
@@ -8,12 +9,21 @@ from typing import Any
 from evolve_lsp.app.apply import presence
 from evolve_lsp.app.present import suite_results
 from evolve_lsp.app.present.credit import arms_of, strategies_of
+from evolve_lsp.app.present.steps import steps_json
 from evolve_lsp.app.runs.history import StoredCandidate, untried_leader
 from evolve_lsp.core import curves, units, wording
 from evolve_lsp.core.costs import Cost, unsettled_usd
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.iterations import Iteration
-from evolve_lsp.core.measurements import Baseline, BehaviourEvidence, Metric, Score, SizePoint
+from evolve_lsp.core.measurements import (
+    Baseline,
+    BehaviourEvidence,
+    Measurement,
+    Metric,
+    Score,
+    SizePoint,
+)
+from evolve_lsp.core.model_catalogue import RULES
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import Best, RunRecord, State, StopReason
 from evolve_lsp.core.target import Target
@@ -28,6 +38,7 @@ _ENDINGS = {
     StopReason.TIME: "max-time is up",
     StopReason.PLATEAU: "the score has stopped rising",
     StopReason.EXHAUSTED: "the rules have nothing more to try",
+    StopReason.NO_TARGET: "no function is left that is worth trying",
     StopReason.USER: "you stopped it",
     StopReason.ERROR: "an error ended it",
 }
@@ -43,6 +54,9 @@ def run_json(record: RunRecord) -> Json:
         "stop_reason": record.stop_reason,
         "folder": str(record.folder),
         "target": target_json(record.target),
+        "command": record.job.bench if record.job.is_whole_command else None,
+        "steps": steps_json(record),
+        "hints": hints(record),
         "goal": record.job.goal,
         "started_at": record.started_at,
         "planned_iterations": record.planned_iterations,
@@ -121,6 +135,7 @@ def _leader_json(record: RunRecord, leader: Best) -> Json:
         "score": measured.score.value,
         "baseline_score": measured.baseline_score,
         "speedup": speedup_json(record.metric, measured.score),
+        **function_json(measured, None if record.steps else _share_of_target(record)),
         **curve_json(measured.curve),
         **behaviour_json(measured.behaviour),
         "strategy": strategy(record, leader),
@@ -128,6 +143,37 @@ def _leader_json(record: RunRecord, leader: Best) -> Json:
         "evidence": list(measured.evidence),
         "files": list(leader.paths or record.paths),
     }
+
+
+def _share_of_target(record: RunRecord) -> float | None:
+    found = record.profile and record.profile.find(record.target.path, record.target.name)
+    return found.share if found else None
+
+
+def function_json(measured: Measurement | None, share: float | None) -> Json:
+    """The target's own figures, beside those of the `bench` command."""
+    gain = measured and measured.function_gain
+    return {"function_speedup": speedup_json(Metric.TIME, gain) if gain else None, "share": share}
+
+
+def hints(record: RunRecord) -> list[str]:
+    """Says which setting stood in the way of what may have been the fix."""
+    cached = [one for one in record.iterations if not one.kept and "`allow-cache`" in one.note]
+    if not cached:
+        return []
+    which = (
+        "Iteration"
+        + "s" * bool(cached[1:])
+        + " "
+        + units.listed([str(one.number) for one in cached])
+    )
+    return [f"{which} kept a cache between calls. If a cache may be the fix, give `allow-cache`."]
+
+
+def resume_command(record: RunRecord) -> str:
+    job = record.job
+    what = ["--bench", record.title] if job.is_whole_command else [job.task or record.target.label]
+    return shlex.join(["evolve-lsp", "run", *what, "--resume"])
 
 
 def behaviour_json(behaviour: BehaviourEvidence) -> Json:
@@ -195,7 +241,9 @@ def verdict_text(record: RunRecord) -> str:
         )
     if record.iterations:
         return "no measurable gain; every rewrite was discarded"
-    is_beyond_rules = record.stop_reason is StopReason.EXHAUSTED
+    is_beyond_rules = record.stop_reason is StopReason.EXHAUSTED or (
+        record.stop_reason is StopReason.NO_TARGET and record.models == (RULES,)
+    )
     return "nothing was tried" + ("; no built-in rule fits, so add a model" * is_beyond_rules)
 
 
@@ -220,7 +268,10 @@ def only_undecided(
     if iteration is not None and newest.decision is None and not newest.best:
         waiting.insert(0, newest)
     if len(waiting) > 1:
-        rows = "".join(f"\n  {one.id}  {one.target.label}  {verdict_text(one)}" for one in waiting)
+        rows = "".join(
+            f"\n  {one.id}  {one.title if one.steps else one.target.label}  {verdict_text(one)}"
+            for one in waiting
+        )
         raise BadInput(f"Several runs await a decision. Name the one to apply:{rows}")
     return next(iter(waiting), newest)
 

@@ -14,6 +14,7 @@ from evolve_lsp.core.changes import ChangeSet, FileChange, Scope
 from evolve_lsp.core.errors import SHOWN, BadInput, Conflict, RunFailed, explained
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import first_difference, one_line, with_line_ends
 from evolve_lsp.search.ranking import confirmation_order
@@ -57,10 +58,10 @@ class StoredCandidate:
         """The first changed line, from 0. One in a target goes before an added import."""
         outline = Outline(file.path, file.modified)
         for target in self.scope.targets_in(file.path):
-            new = outline.named(target.name)[target.ordinal]
-            before, after = target.text_in(file.original.text), new.text_in(file.modified)
-            if before != after:
-                return new.lines[0] - 1 + first_difference(before, after)
+            for new in outline.named(target.name)[target.ordinal :][:1]:
+                before, after = target.text_in(file.original.text), new.text_in(file.modified)
+                if before != after:
+                    return new.lines[0] - 1 + first_difference(before, after)
         return first_difference(file.original.text, file.modified)
 
 
@@ -73,26 +74,33 @@ def runs_of(repository: RunRepository, root: Path, target: Target) -> list[RunRe
 
 def original_target(record: RunRecord) -> bytes:
     """The text of the run's first target when the run started, with LF line ends."""
-    return _original_targets(record.folder, record.targets, record.started_at)[0]
+    return _original_target(record.folder, record.target, record.started_at)
 
 
 @lru_cache(maxsize=256)
-def _original_targets(
-    folder: Path, _targets: tuple[Target, ...], _started_at: float
-) -> list[bytes]:
-    """Reads the targets once: editors ask at every key, and they change only on resuming."""
+def _original_target(folder: Path, _target: Target, _started_at: float) -> bytes:
+    """Reads the target once: editors ask at every key, and it changes only on resuming."""
     with RunReader(RunFolder(folder)) as reader:
-        return _texts_of(reader.scope())
+        scope = reader.scope()
+    return _text_of(scope.target, scope.original(scope.target.path))
 
 
-def _texts_of(scope: Scope) -> list[bytes]:
-    return [with_line_ends(one.text_in(scope.original(one.path))) for one in scope.targets]
+def _text_of(target: Target, text: bytes) -> bytes:
+    return with_line_ends(target.text_in(text))
 
 
-def fits(record: RunRecord, scope: Scope) -> bool:
-    """Whether the scope's definitions are still what the run started from."""
-    started_from = _original_targets(record.folder, record.targets, record.started_at)
-    return record.paths == list(scope.sources) and started_from == _texts_of(scope)
+def fits(record: RunRecord, snapshot: Snapshot, target: Target) -> bool:
+    """Whether the run can go on in these files. Its steps build on each other's exact text."""
+    if record.job.is_whole_command:
+        return has_same_files(record, snapshot)
+    is_same = original_target(record) == _text_of(target, snapshot.read(target.path).text)
+    return is_same and all(map(snapshot.exists, record.paths))
+
+
+def has_same_files(record: RunRecord, snapshot: Snapshot) -> bool:
+    with RunReader(RunFolder(record.folder)) as reader:
+        sources = reader.scope().sources.items()
+    return all(snapshot.exists(path) and snapshot.read(path) == old for path, old in sources)
 
 
 def untried_leader(record: RunRecord) -> Iteration | None:

@@ -31,14 +31,12 @@ from pathlib import Path
 from typing import IO, Self, TypeVar
 
 from evolve_lsp.app.runs.plan import Plan
-from evolve_lsp.app.runs.run import Run, Start, plan_run
+from evolve_lsp.app.runs.request import RunRequest
+from evolve_lsp.app.runs.run import Run
 from evolve_lsp.core.errors import SHOWN, EvolveError, RunFailed, picklable
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Finished, Started
 from evolve_lsp.core.records import RunRecord, State, StopReason
-from evolve_lsp.core.snapshot import Snapshot
-from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import decode, one_line, tail
-from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.store.repository import RunRepository
 
 Commands = tuple[str, ...]
@@ -52,17 +50,6 @@ _WORKER = (*_PYTHON, f"from {__name__} import work; work()")
 _FORK = f"import os\nif not os.fork():\n from {__name__} import work\n work(outlives_parent=True)"
 _ORPHAN_WORKER = (*_PYTHON, _FORK)
 _SIZE_BYTES = 8
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    snapshot: Snapshot
-    target: Target
-    given: RawSettings
-    start: Start
-
-    def plan(self) -> Plan:
-        return plan_run(self.snapshot, self.target, self.given, self.start)
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from pathlib import Path
 from evolve_lsp.app.runs import consent
 from evolve_lsp.app.runs.suite_plan import suite_for, suite_job
 from evolve_lsp.app.runs.task_plan import TaskPlan, plan_task, resolve_for
-from evolve_lsp.core.changes import Scope
+from evolve_lsp.core.changes import Scope, ScopeLevel
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.measurements import Metric
+from evolve_lsp.core.profiles import Profile
 from evolve_lsp.core.records import Job, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
@@ -36,7 +37,7 @@ _NO_CLUSTER = "`scheduler` has no effect, since it is for suites and task folder
 @dataclass(frozen=True)
 class Plan:
     snapshot: Snapshot
-    targets: tuple[Target, ...]
+    target: Target
     settings: Settings
     job: Job
     toolchain: Toolchain
@@ -51,14 +52,69 @@ class Plan:
     """The project's formatter for each of the scope's files that has one."""
     suite: Suite | None = None
     task: TaskPlan | None = None
+    other_files: tuple[str, ...] = ()
+    """The further files that a rewrite may change."""
+    profile: Profile | None = None
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.targets, {one.path: self.snapshot.read(one.path) for one in self.targets})
+        paths = (self.target.path, *self.other_files)
+        return Scope((self.target,), {path: self.snapshot.read(path) for path in paths})
 
     @property
-    def target(self) -> Target:
-        return self.targets[0]
+    def scope_level(self) -> ScopeLevel:
+        if self.task or self.suite or self.target.kind == "block":
+            return "target"
+        return self.settings.scope or ("project" if self.job.is_whole_command else "file")
+
+    @property
+    def share(self) -> float | None:
+        """The target's share of the bench's time, if that was profiled."""
+        found = self.profile.find(self.target.path, self.target.name) if self.profile else None
+        return found.share if found else None
+
+    def with_files(self, paths: Sequence[str]) -> "Plan":
+        """The plan with further files in its scope, which it holds as they are now."""
+        snapshot, own = self.snapshot, self.target.path
+        others = tuple(path for path in dict.fromkeys([*self.other_files, *paths]) if path != own)
+        held = {**snapshot.held, **{path: snapshot.read(path) for path in others}}
+        return replace(
+            self,
+            snapshot=replace(snapshot, held=held),
+            other_files=others,
+            formatters=self._formatters_for([own, *others]),
+        )
+
+    def of_whole_command(self) -> "Plan":
+        if not self.job.bench or self.job.metric is not Metric.TIME:
+            raise BadInput("A run with no target times its `bench`. Drop `eval` and `metric`.")
+        return replace(self, job=replace(self.job, is_whole_command=True))
+
+    def for_target(self, snapshot: Snapshot, target: Target) -> "Plan | None":
+        """The same job on another target, unless that needs other tools than this plan's."""
+        toolchain = toolchain_for(snapshot.root, target, self.settings.python)
+        is_alike = type(toolchain) is type(self.toolchain)
+        if not is_alike or toolchain.workspace_program != self.toolchain.workspace_program:
+            return None
+        return replace(
+            self,
+            snapshot=snapshot.holding(target.path, snapshot.read(target.path)),
+            target=target,
+            toolchain=toolchain,
+            other_files=(),
+            formatters=self._formatters_for([target.path]),
+        )
+
+    def _formatters_for(self, paths: Sequence[str]) -> dict[str, Formatter]:
+        """The files' formatters, as far as they are programs that the user has been shown."""
+        root, formatters = self.snapshot.root, {}
+        for path in paths:
+            found = self.formatters.get(path) or formatter_for(
+                root, replace(self.target, path=path)
+            )
+            if found and found.argv[0] in self.untrusted:
+                formatters[path] = found
+        return formatters
 
     @property
     def source(self) -> Source:
@@ -95,20 +151,15 @@ def make_plan(
     target: Target,
     given: RawSettings,
     inherit: RunRecord | None = None,
-    others: Sequence[Target] = (),
 ) -> Plan:
-    """Plans a run. `inherit` lends its settings, and `others` may change with the target.
-
-    `snapshot` must hold the files of all of them.
-    """
-    root, targets = snapshot.root, (target, *others)
-    for one in targets:
-        check_evolvable(Outline(one.path, snapshot.read(one.path).text), one)
+    """Plans a run. `inherit` lends its settings, and `snapshot` must hold the target's file."""
+    root = snapshot.root
+    check_evolvable(Outline(target.path, snapshot.read(target.path).text), target)
     layers, kept = _with_inherited(given.layers(root), inherit, root)
     earlier_task = root / inherit.job.task if inherit and inherit.job.task else None
     if place := snapshot.task or earlier_task:
         resolved, task = plan_task(place, snapshot, target, layers)
-        parts = (snapshot, targets, resolved.settings, task.job, task.toolchain, resolved.warnings)
+        parts = (snapshot, target, resolved.settings, task.job, task.toolchain, resolved.warnings)
         return Plan(*parts, task.untrusted(resolved), kept, resolved.from_repository, task=task)
     resolved = resolve_for(root, target, None, layers)
     settings, warnings = resolved.settings, resolved.warnings
@@ -120,10 +171,10 @@ def make_plan(
         untrusted = tuple(filter(None, (job.trial, its_test, toolchain.workspace_program)))
     else:
         job = _job(settings, toolchain)
-        formatters = {one.path: found for one in targets if (found := formatter_for(root, one))}
+        formatters = {target.path: found} if (found := formatter_for(root, target)) else {}
         untrusted = _untrusted(resolved, job.test, toolchain, formatters)
         warnings += (_NO_CLUSTER,) * ("scheduler" in named)
-    head = (snapshot, targets, settings, job, toolchain, warnings)
+    head = (snapshot, target, settings, job, toolchain, warnings)
     return Plan(*head, untrusted, kept, resolved.from_repository, formatters, suite)
 
 

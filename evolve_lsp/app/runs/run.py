@@ -8,24 +8,21 @@ import traceback
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from enum import Enum, auto
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from evolve_lsp.app.runs import consent, history
 from evolve_lsp.app.runs.models import choose_models
-from evolve_lsp.app.runs.plan import Plan, make_plan, signature_of
-from evolve_lsp.app.runs.search import evolve
+from evolve_lsp.app.runs.plan import Plan, signature_of
+from evolve_lsp.app.runs.request import Start
+from evolve_lsp.app.runs.search import evolve_target, open_search
+from evolve_lsp.app.runs.steps import Steps
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.disks import is_out_of_room
-from evolve_lsp.core.errors import INTERRUPTED, SHOWN, BadInput, EvolveError, RunFailed, explained
+from evolve_lsp.core.errors import INTERRUPTED, SHOWN, EvolveError, RunFailed, explained
 from evolve_lsp.core.events import Emit, Event, Finished, Started, Warned
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import RunRecord, State, StopReason
-from evolve_lsp.core.snapshot import Snapshot
-from evolve_lsp.core.target import Target
-from evolve_lsp.settings.raw_settings import RawSettings, output_dir
 from evolve_lsp.store.damage import Unreadable
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.repository import RunRepository
@@ -34,31 +31,6 @@ from evolve_lsp.syntax import change_sets
 
 Agree = Callable[[Plan], Awaitable[bool]]
 """Asks the user whether what `Plan.needs_consent` lists may run."""
-
-
-class Start(Enum):
-    USUAL = auto()
-    """Resumes the target's last run if it is unfinished and has the same job."""
-    RESUME = auto()
-    """Goes on with the target's last run, finished or not, and the settings it was given."""
-    FRESH = auto()
-
-    @classmethod
-    def of(cls, *, resume: bool, fresh: bool) -> "Start":
-        if resume and fresh:
-            raise BadInput("`resume` and `fresh` exclude each other. Give one of them.")
-        return cls.RESUME if resume else cls.FRESH if fresh else cls.USUAL
-
-
-def inherited(root: Path, target: Target, given: RawSettings, start: Start) -> RunRecord | None:
-    """The run whose settings this start takes over, if there is one."""
-    if start is not Start.RESUME:
-        return None
-    return next(iter(history.runs_of(RunRepository(output_dir(root, given)), root, target)), None)
-
-
-def plan_run(snapshot: Snapshot, target: Target, given: RawSettings, start: Start) -> Plan:
-    return make_plan(snapshot, target, given, inherited(snapshot.root, target, given, start))
 
 
 def resumable(plan: Plan, start: Start) -> tuple[RunRecord | None, str | None]:
@@ -71,14 +43,20 @@ def resumable(plan: Plan, start: Start) -> tuple[RunRecord | None, str | None]:
         return None, "There is no run to resume, so this is a new one."
     if start is Start.FRESH or not earlier:
         return None, None
-    fitting = (one for one in earlier if one.job == plan.job and history.fits(one, plan.scope))
+    fitting = (
+        one
+        for one in earlier
+        if one.job == plan.job and history.fits(one, plan.snapshot, plan.target)
+    )
     if match := next(fitting, None):
         return (match if start is Start.RESUME or match.is_unfinished else None), None
     last = earlier[0]
     if start is Start.USUAL and not (last.is_unfinished and last.iterations):
         return None, None
     changed = [name for name, value in vars(plan.job).items() if vars(last.job)[name] != value]
-    what = f"its {' and '.join(changed)}" if changed else "the target's text"
+    text = "one of its files" if last.job.is_whole_command else "the target's text"
+    what = f"its {' and '.join(changed)}" if changed else text
+    what = "the kind of run" if "is_whole_command" in changed else what
     return None, f"Run {last.id} is not resumed, since {what} changed. This is a new run."
 
 
@@ -121,7 +99,8 @@ class Run:
 
     def _catch_up(self) -> None:
         """Carries the candidates into the files as they are now, if those have changed."""
-        old, new = self._store.scope(), self.plan.scope
+        old = self._store.scope()
+        new = self.plan.with_files(list(old.sources)).scope
 
         def carry(changes: ChangeSet) -> tuple[ChangeSet, str]:
             rebased = partial(change_sets.rebased, old, changes)
@@ -184,7 +163,10 @@ class Run:
                 emit(Warned(history.NOT_AGREED))
                 return StopReason.USER
             self.plan.remember_consent()
-        return await evolve(self.plan, self._specs, self._store, emit)
+        async with open_search(self.plan, self._specs, self._store, emit) as search:
+            if self.plan.job.is_whole_command:
+                return await Steps(search, self.plan, emit).run()
+            return await evolve_target(search, self.plan, emit)
 
     async def _until_stopped(self, work: asyncio.Task[StopReason]) -> None:
         request = self._store.folder.stop_request

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.errors import BadInput, TestsFail
 from evolve_lsp.core.events import Emit, Working
 from evolve_lsp.core.process import Completed, Limits
 from evolve_lsp.core.target import Target
@@ -20,6 +20,7 @@ from evolve_lsp.evaluate.checks.retesting import (
     count_passed,
     failure_of,
 )
+from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.workspace.workspace import Workspace
 
 _SLOW_SECONDS = 5.0
@@ -30,51 +31,52 @@ class Gate:
         self, workspace: Workspace, command: str, emit: Emit, nearby_tests: Sequence[str] = ()
     ) -> None:
         self._workspace = workspace
-        self._command = command
+        self.command = command
         self._nearby_tests = nearby_tests
         self._emit = emit
         self._whole: PassingRun
         self._quick: PassingRun
         self._enters = True
+        self._evolved: set[str] = set()
         self._flakes = FlakeHistory(emit)
         self._retester = Retester(workspace, self._flakes, emit)
         self.obstacle: str | None = None
         """The full reason why the canary could not tell whether the tests reach the target."""
 
     @property
-    def covering_command(self) -> tuple[str | None, Limits]:
-        """The quickest command that calls the target, if any does, and its limits."""
-        return self._quick.command if self._enters else None, self._quick.limits
+    def covering_command(self) -> str | None:
+        """The quickest command that calls the target, if any does."""
+        return self._quick.command if self._enters else None
+
+    @property
+    def limits(self) -> Limits:
+        return self._whole.limits
 
     @property
     def caveats(self) -> tuple[str, ...]:
         """The warnings about the tests that a result must repeat."""
         return (self._flakes.warning,) if self._flakes.warning else ()
 
-    async def prepare(self, targets: Sequence[Target]) -> str | None:
-        """Runs the tests on the original. Returns why they cannot judge a target, if so."""
+    async def prepare(self, target: Target, *, narrows: bool = True) -> str | None:
+        """Runs the tests on the original. Returns why they cannot judge the target, if so."""
+        self._evolved = {target.path}
         async with self._workspace.lock_for_tests():
             self._emit(Working("Running the tests on the original"))
             self._whole = self._quick = await self._baseline()
             self._emit(Working("Checking that the tests reach the target"))
-            if len(targets) == 1 and await self._narrow(targets[0]):
+            if narrows and await self._narrow(target):
                 return None
-            for target in targets:
-                if why := await self._why_untested(target):
-                    return why
-        return None
-
-    async def _why_untested(self, target: Target) -> str | None:
-        outcome = await self._run_canary(target, self._whole)
-        if outcome.fixed_imports:
-            self._whole = await self._baseline()
+            outcome = await self._run_canary(target, self._whole)
+            if outcome.fixed_imports:
+                self._whole = await self._baseline()
         self._whole = self._quick = self._allowing_for(self._whole, outcome)
         self._enters, self.obstacle = outcome.entered, outcome.obstacle
-        if outcome.obstacle:
-            return f"It is not known whether a test reaches {target.name}"
-        if not outcome.entered:
-            return f"No test reaches {target.name}"
-        return None if outcome.failed else f"The tests still pass when {target.name} fails"
+        return _why_untested(target, outcome)
+
+    async def why_untested(self, other: Target) -> str | None:
+        """Says why the tests cannot judge a further definition, if so. `prepare` comes first."""
+        async with self._workspace.lock_for_tests():
+            return _why_untested(other, await self._run_canary(other, self._whole))
 
     async def check_original(self) -> str:
         """Runs the tests on the original alone, and says what passed. Raises `BadInput`."""
@@ -82,7 +84,7 @@ class Gate:
             return " ".join([(await self._baseline()).summary, *self.caveats])
 
     async def _baseline(self) -> PassingRun:
-        workspace, command = self._workspace, self._command
+        workspace, command = self._workspace, self.command
         result = await workspace.run(workspace.original, command, workspace.baseline_limits)
         if not result.ok and workspace.toolchain.fix_environment(result.output):
             result = await workspace.run(workspace.original, command, workspace.baseline_limits)
@@ -98,12 +100,12 @@ class Gate:
             remedy = "Fix the tests first, or give a command that passes with `test`."
             if rest := workspace.toolchain.test_without_failing(command, result.output):
                 remedy += f" To leave out what failed: `{rest}`."
-            raise workspace.baseline_error("test", command, result, remedy)
+            raise TestsFail(str(workspace.baseline_error("test", command, result, remedy)))
         return tests
 
     async def _retry_original(self, first: Completed) -> Completed:
         """Runs the original's tests again, and returns a run that passes, else the first."""
-        workspace, command = self._workspace, self._command
+        workspace, command = self._workspace, self.command
         for _ in TO_REPEAT.after(first):
             result = await workspace.run(workspace.original, command, workspace.baseline_limits)
             if result.ok:
@@ -139,7 +141,7 @@ class Gate:
     async def _narrow(self, target: Target) -> bool:
         """Uses just the tests near the target for a slow suite, if they catch the canary."""
         workspace = self._workspace
-        command = workspace.toolchain.narrowed_test(self._command, self._nearby_tests)
+        command = workspace.toolchain.narrowed_test(self.command, self._nearby_tests)
         if self._whole.result.seconds < _SLOW_SECONDS or not command or target.kind == "block":
             return False
         result = await workspace.run(workspace.original, command, self._whole.limits)
@@ -160,5 +162,15 @@ class Gate:
         if the original no longer passes at all.
         """
         tests = self._whole if whole else self._quick
+        if changes.removed or any(map(is_test_path, changes.files.keys() - self._evolved)):
+            tests = replace(tests, passed=min(1, tests.passed or 0))  # It has tests of its own.
         async with self._workspace.lock_for_tests():
             return (await self._retester.judge(changes, tests)).summary
+
+
+def _why_untested(target: Target, outcome: CanaryResult) -> str | None:
+    if outcome.obstacle:
+        return f"It is not known whether a test reaches {target.name}"
+    if not outcome.entered:
+        return f"No test reaches {target.name}"
+    return None if outcome.failed else f"The tests still pass when {target.name} fails"

@@ -232,7 +232,7 @@ class SortedReply:
         entry = statement.entry
         # A class whose body runs is one statement, which cannot be repeated in part.
         if entry is None or statement.inner is None or self.file.dialect.loading:
-            if not _is_abridged(statement):
+            if not is_abridged(statement):
                 self.offer.changes.append(statement)
             return
         twins = [twin for known in reach if (twin := known.inside(entry))]
@@ -316,7 +316,7 @@ def _arity(function: Entry) -> int | None:
     return len(code_in(parameters))
 
 
-def _is_abridged(statement: Statement) -> bool:
+def is_abridged(statement: Statement) -> bool:
     """Whether a statement only stands for the file's, as a prototype or `{ /* ... */ }` does."""
     file, entry = statement.file, statement.entry
     if statement.is_forward or not entry or not entry.body:

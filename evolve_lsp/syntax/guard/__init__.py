@@ -5,6 +5,7 @@ so the guard stops what a model writes in the hope of a score, and no determined
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import lru_cache
 
 from evolve_lsp.core.errors import Discard, Reason
@@ -35,24 +36,36 @@ _REMEDIES = {
 
 
 def guard(
-    original: bytes, target: Target, candidate: bytes, allow_cache: bool, *, is_probed: bool = True
+    original: bytes,
+    target: Target,
+    candidate: bytes,
+    allow_cache: bool,
+    *,
+    is_probed: bool = True,
+    others: Sequence[Target] = (),
 ) -> None:
     """Raises `Discard` for a candidate whose source shows that it games the measurement.
 
     With `is_probed`, a probe will watch its calls, and so judges the uses that are not certain.
+    `others` are further definitions of the file that the candidate changes.
     """
-    before = _original_finder(original, target)
-    after = type(before)(candidate, target, before)
+    before = [_original_finder(original, each) for each in (target, *others)]
+    after = [
+        type(old)(candidate, each, old) for old, each in zip(before, (target, *others), strict=True)
+    ]
     # The rest of the file is the same in both versions, so the surplus is the rewrite's.
-    added = Counter(after.uses_of_file) - Counter(before.uses_of_file)
+    added = Counter(after[0].uses_of_file) - Counter(before[0].uses_of_file)
     judged = (use for use in added if use.is_certain or not is_probed)
-    if refused := [use for use in judged if not _is_allowed(use, before, allow_cache)]:
+    if refused := [
+        u for u in judged if not any(_is_allowed(u, old, allow_cache) for old in before)
+    ]:
         capability, name, _ = min(refused, key=lambda use: list(Capability).index(use.capability))
         note = f"It {capability.value.format(name)}, which the original does not."
         raise Discard(Reason.UNSAFE, note + _REMEDIES.get(capability, ""))
-    took_lock = _has(Capability.LOCK, before.uses_of_target)
-    if took_lock and not _has(Capability.LOCK, after.uses_in_reach):
-        raise Discard(Reason.UNSAFE, "It no longer takes the lock that the original takes.")
+    for old, new in zip(before, after, strict=True):
+        took_lock = _has(Capability.LOCK, old.uses_of_target)
+        if took_lock and not _has(Capability.LOCK, new.uses_in_reach):
+            raise Discard(Reason.UNSAFE, "It no longer takes the lock that the original takes.")
 
 
 @lru_cache(maxsize=4)

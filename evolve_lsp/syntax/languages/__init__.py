@@ -82,6 +82,12 @@ def for_path(path: str, text: bytes = b"") -> "Dialect | None":
     return named(name)
 
 
+def related_suffixes(language: str) -> tuple[str, ...]:
+    """The suffixes of the files that can use one in this language."""
+    package = _PACKAGES.get(language, language)
+    return tuple(end for end, name in SUFFIXES.items() if _PACKAGES.get(name, name) == package)
+
+
 def is_prose(path: str) -> bool:
     """Whether the file's name says that it is Markdown or plain text."""
     file = PurePosixPath(path.lower())

@@ -22,6 +22,9 @@ _BUILT = re.compile(r"(^|/)(dist|build|coverage)/|\.min\.")
 _RELATIVE = re.compile(rb"""(?:from |require\(|import\()["'](\.[\w./-]*)["']""")
 _MOST_FILES, _MOST_HISTORY_SOURCES, _MOST_CALLERS, _MOST_IMPORTED = 3_000, 40, 30, 30
 _LARGEST_FILE = 200_000
+_PYTHON = Path(sys.executable).resolve()
+DRIVER_PATHS = (_PYTHON.parent, Path(sys.base_prefix))
+"""What a sandbox must show for the driver to run."""
 
 
 class NodeProber:
@@ -32,19 +35,14 @@ class NodeProber:
         self._node = node
         self._tools = tools
         self._cache = cache
-        self._python = Path(sys.executable).resolve()
         self._classes: dict[str, str] = {}
         self._sources: set[str] = set()
         self._callers: list[str] = []
         self._with_private_members: list[str] = []
         """Other files whose classes have private members."""
 
-    @property
-    def installed(self) -> list[Path]:
-        return [self._python.parent, Path(sys.base_prefix)]
-
     async def install_probe(self) -> None:
-        await install_probe(str(self._python), self._tools)
+        await install_probe(str(_PYTHON), self._tools)
         await asyncio.to_thread(self._read_project)
 
     def _read_project(self) -> None:
@@ -109,7 +107,7 @@ class NodeProber:
         return [each for each in (source, f"{stems[0]}.d.ts") if each and each in self._sources]
 
     def probe_argv(self, request: Path, reply: Path) -> list[str]:
-        return driver_argv(str(self._python), self._tools, request, reply)
+        return driver_argv(str(_PYTHON), self._tools, request, reply)
 
     def probe_runtime(self, root: Path) -> NodeRuntime:
         return {

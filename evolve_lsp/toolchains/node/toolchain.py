@@ -13,13 +13,13 @@ from evolve_lsp.core import process
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.scratch import remove
 from evolve_lsp.core.snapshot import NODE_MODULES
-from evolve_lsp.core.target import SourceFile
+from evolve_lsp.core.target import SourceFile, Target
 from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.toolchains.base import Run, Toolchain, ToolPaths
 from evolve_lsp.toolchains.build_files import make_test, read
 from evolve_lsp.toolchains.node import builds, runner_output, test_commands
 from evolve_lsp.toolchains.node.package import enclosing_packages, installed_file
-from evolve_lsp.toolchains.node.prober import NodeProber
+from evolve_lsp.toolchains.node.prober import DRIVER_PATHS, NodeProber
 from evolve_lsp.toolchains.node.type_check import TypeCheck
 
 _OLDEST = 18
@@ -58,7 +58,6 @@ class NodeToolchain(Toolchain):
         "Start the command with the build that makes that file (`npm run build && ...`), or let "
         "it import the source by a relative path."
     )
-    prober: NodeProber | None
     count_passed = staticmethod(runner_output.count_passed)
     failure_note = staticmethod(runner_output.failure_note)
 
@@ -82,7 +81,7 @@ class NodeToolchain(Toolchain):
         above += [parent for parent in self._root.parents if (parent / "package.json").exists()]
         places = [self._tools, *prefixes, *homes, *above]
         places = [place for place in places if len(place.parts) > 2 and place != Path.home()]
-        return ToolPaths([*places, *(self.prober.installed if self.prober else ())], [self._cache])
+        return ToolPaths([*places, *DRIVER_PATHS], [self._cache])
 
     @cached_property
     def _tests(self) -> test_commands.TestCommand | None:
@@ -116,9 +115,10 @@ class NodeToolchain(Toolchain):
         (self._tools / "bin").mkdir()
         (self._tools / "bin/node").symlink_to(self._node)
         self._cache.mkdir()
-        if target := self._target:
-            self.prober = NodeProber(self._root, target, self._node, self._tools, self._cache)
         return f"Node.js {version} ({self._node})"
+
+    def prober_for(self, target: Target) -> NodeProber:
+        return NodeProber(self._root, target, self._node, self._tools, self._cache)
 
     def environment(self, inherited: Mapping[str, str], copy: Path) -> dict[str, str]:
         self._seen_root = copy

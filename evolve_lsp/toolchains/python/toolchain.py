@@ -12,14 +12,13 @@ from pathlib import Path
 from evolve_lsp.core import process
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import holds_dependencies
-from evolve_lsp.core.target import SourceFile
+from evolve_lsp.core.target import SourceFile, Target
 from evolve_lsp.core.text import one_line, tail
-from evolve_lsp.probes.protocol.commands import PythonRuntime
 from evolve_lsp.toolchains.base import Run, Toolchain, ToolPaths
 from evolve_lsp.toolchains.build_files import folders_above
-from evolve_lsp.toolchains.probe_installation import driver_argv, install_probe
 from evolve_lsp.toolchains.python import test_commands
 from evolve_lsp.toolchains.python.environments import stand_in_for
+from evolve_lsp.toolchains.python.prober import PythonProber
 from evolve_lsp.toolchains.python.versions import installed_versions
 
 _COMPILE = """import sys
@@ -28,9 +27,6 @@ try:
 except (SyntaxError, ValueError) as error:
     text = (getattr(error, "text", None) or "").strip()
     sys.exit("%s%s" % (error, text and ": " + text))
-"""
-_STUB = b"""__import__("sys").path.append(%a)
-__import__("evolve_probe.python.stub").python.stub.load(globals(), %a)
 """
 _LAUNCHER = '#!/bin/sh\nusual=%s\nexec "${EVOLVE_PYTHON:-$usual}" "$@"\n'
 
@@ -64,7 +60,6 @@ class PythonToolchain(Toolchain):
         self._chosen = interpreter or next(self._environments(), None)
         if self._chosen and Path(self._chosen).is_relative_to(root):
             self.workspace_program = self._chosen
-        self.prober = self
         self.import_root, self.module = _module_of(root, file.path)
         self._prefers_copy = False
         self._tools = Path()
@@ -122,9 +117,6 @@ class PythonToolchain(Toolchain):
             launcher.write_text(_LAUNCHER % shlex.quote(executable))
             launcher.chmod(0o755)
         return f"Python {version[0]}.{version[1]} ({executable})"
-
-    async def install_probe(self) -> None:
-        await install_probe(self.interpreter.executable, self._tools)
 
     async def _find_interpreter(self, needs_pytest: bool) -> Interpreter:
         if self._chosen:
@@ -202,20 +194,9 @@ class PythonToolchain(Toolchain):
         # The command shut out our start-up hook, so an installed version would go unseen.
         return None if (marks / "watched").exists() else self.interpreter.packages[self._package]
 
-    def probe_stub(self, folder: Path) -> bytes:
-        return _STUB % (str(self._tools), str(folder / "default.config"))
-
-    def probe_argv(self, request: Path, reply: Path) -> list[str]:
-        return driver_argv(self.interpreter.executable, self._tools, request, reply)
-
-    def probe_runtime(self, root: Path) -> PythonRuntime:
-        return {
-            "language": "python",
-            "program": self.interpreter.executable,
-            "tools": str(self._tools),
-            "module": self.module,
-            "import_root": os.path.normpath(root / self.import_root),
-        }
+    def prober_for(self, target: Target) -> PythonProber:
+        place = _module_of(self._root, target.path)
+        return PythonProber(self.interpreter.executable, self._tools, *place)
 
     def prefer_copy(self) -> bool:
         is_new, self._prefers_copy = not self._prefers_copy, True

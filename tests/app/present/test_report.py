@@ -12,8 +12,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from evolve_lsp.app.present.markdown import inert
 from evolve_lsp.app.present.report import lineage, plot, side_by_side, size_plot
-from evolve_lsp.app.present.report.description import _inert
 from evolve_lsp.core.changes import FileChange
 from evolve_lsp.core.iterations import Iteration, Operator
 from evolve_lsp.core.measurements import Metric, Score, SizePoint
@@ -150,7 +150,7 @@ def test_the_output_file_is_never_the_source(project):
 @given(st.lists(st.sampled_from([*"`*_[]()<>#@|~&$\\!-+=.:1a ", "://", "www."])).map("".join))
 @example("`a`@b")
 def test_any_text_renders_as_one_plain_line(text):
-    [inline] = [token for token in GITHUB.parse(f"- x {_inert(text)}") if token.type == "inline"]
+    [inline] = [token for token in GITHUB.parse(f"- x {inert(text)}") if token.type == "inline"]
     assert {child.type for child in inline.children} <= {"text", "code_inline"}
     shown = "".join(child.content for child in inline.children)
     assert re.sub("[` ]", "", shown) == re.sub("[` ]", "", f"x{text}")
@@ -162,7 +162,7 @@ def test_any_text_renders_as_one_plain_line(text):
     "text", ["- a", "+ a", "# a", "> a", "1. a", "123) a", "===", "---", "~~~", "```"]
 )
 def test_no_text_starts_a_block_of_its_own(text):
-    assert GITHUB.render(f"- {_inert(text)}") == GITHUB.render("- X").replace(
+    assert GITHUB.render(f"- {inert(text)}") == GITHUB.render("- X").replace(
         "X", text.replace(">", "&gt;")
     )
 

@@ -10,7 +10,7 @@ import pytest
 
 from evolve_lsp.app import targets
 from evolve_lsp.app.runs import launcher
-from evolve_lsp.app.runs.run import Start
+from evolve_lsp.app.runs.request import RunRequest, Start
 from evolve_lsp.core.errors import BadInput, RunFailed
 from evolve_lsp.core.records import State
 from evolve_lsp.settings.raw_settings import RawSettings
@@ -24,7 +24,7 @@ DETACH = ["run", "lib.py::unique", *FLAGS, "--detach"]
 def request(root, **settings):
     snapshot, path, name = targets.snapshot_for("lib.py::unique", root)
     target = targets.find_target(snapshot, path, name)
-    return launcher.RunRequest(snapshot, target, RawSettings(COMMANDS | settings), Start.USUAL)
+    return RunRequest(snapshot, target, RawSettings(COMMANDS | settings), Start.USUAL)
 
 
 def test_a_run_outlives_its_shell_and_holds_none_of_its_pipes(tmp_path):

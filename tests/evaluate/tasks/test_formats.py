@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from evolve_lsp.app.present import results
-from evolve_lsp.app.runs.run import Run, Start
+from evolve_lsp.app.runs.request import Start
+from evolve_lsp.app.runs.run import Run
 from tests import support
 from tests.support.stand_in import StandIn, fenced
 from tests.support.task_folders import CLAUDE, OPENEVOLVE, SEED, SHINKA, plan_of

@@ -1,7 +1,6 @@
 """What a report says, whatever its format. All of it is plain text."""
 
 import asyncio
-import re
 from dataclasses import dataclass, field, replace
 
 from evolve_lsp.app.apply import presence
@@ -12,13 +11,13 @@ from evolve_lsp.core.changes import FileChange
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.measurements import BehaviourEvidence, GapKind, Metric, SizePoint
 from evolve_lsp.core.records import Best, RunRecord
-from evolve_lsp.core.text import printable
+from evolve_lsp.core.target import Target
 from evolve_lsp.search import ancestry
 from evolve_lsp.search.ranking import score_of
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.store.reader import RunReader
+from evolve_lsp.syntax.change_sets import changed_targets
 
-_CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 _ALWAYS_UNCHECKED = (
     "Inputs other than those that were tried. The checks are evidence, not proof.",
     "Threads, other interpreters and other platforms, unless the tests cover them.",
@@ -47,6 +46,8 @@ class ReportedChange:
     notes: list[str]
     behaviour: BehaviourEvidence = field(default_factory=BehaviourEvidence)
     curve: tuple[SizePoint, ...] = ()
+    targets: tuple[Target, ...] = ()
+    """The definitions that it rewrites."""
 
     @property
     def headline(self) -> str:
@@ -91,6 +92,10 @@ class Findings:
         ]
 
     @property
+    def hints(self) -> list[str]:
+        return results.hints(self.record)
+
+    @property
     def facts(self) -> dict[str, str]:
         record, job = self.record, self.record.job
         without_tests = None if job.suite or job.task else "none found"
@@ -116,7 +121,10 @@ async def gather(record: RunRecord) -> Findings:
         scope, last_applied = reader.scope(), reader.record().applied
         numbers = [one.number for one in record.iterations if one.fingerprint]
         changes = {number: reader.changes(number) for number in (0, *numbers)}
-    files = {number: scope.files(changes[number]) for number in numbers}
+    files = {
+        number: [file for file in scope.files(changes[number]) if file.is_changed]
+        for number in numbers
+    }
     if record.applied and not record.offer(record.applied):
         iteration = record.iterations[record.applied - 1]
         changes_of = changes.__getitem__
@@ -128,7 +136,8 @@ async def gather(record: RunRecord) -> Findings:
         change = _offered_change(record, record.offer(record.applied) or record.offers[0])
     else:
         return Findings(record, files, None, None)
-    how = await reproduction(record, change.number, files[change.number][0])
+    change = replace(change, targets=tuple(changed_targets(scope, changes[change.number])))
+    how = await reproduction(record, change.number, scope.files(changes[change.number]))
     return Findings(record, files, change, how)
 
 
@@ -196,9 +205,3 @@ def _unmeasured(record: RunRecord) -> str:
     if record.job.eval or record.job.bench:
         return "Any cost that the scoring command does not measure."
     return "The gain on your real data. It was measured on one machine, on the inputs named here."
-
-
-def spans(text: str) -> list[tuple[str, bool]]:
-    """The pieces of a sentence, each with whether it stood in backticks."""
-    pieces = _CODE_SPAN.split(printable(text))
-    return [(piece, bool(index % 2)) for index, piece in enumerate(pieces) if piece]

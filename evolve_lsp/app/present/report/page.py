@@ -6,9 +6,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from evolve_lsp import __version__
 from evolve_lsp.app.present import results
+from evolve_lsp.app.present.markdown import spans
 from evolve_lsp.app.present.report import lineage, plot, side_by_side
-from evolve_lsp.app.present.report.findings import Findings, spans
+from evolve_lsp.app.present.report.findings import Findings
+from evolve_lsp.app.present.report.flame import flame_graph
 from evolve_lsp.app.present.report.size_plot import size_plot
+from evolve_lsp.app.present.steps import step_lines
 from evolve_lsp.core import wording
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.text import printable
@@ -37,6 +40,8 @@ def as_html(findings: Findings) -> str:
         sizes=size_plot(findings.change.curve if findings.change else ()),
         tree=lineage.tree(record),
         outcome=partial(wording.outcome, record.metric),
+        steps=step_lines(record),
+        flame=record.profile and flame_graph(record.profile),
         origin=wording.origin,
         spans=spans,
         hunks=partial(side_by_side.hunks, record.targets),

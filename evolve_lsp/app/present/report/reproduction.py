@@ -16,23 +16,31 @@ from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.syntax.outline import Outline
 
 _COMMITS_SEARCHED = 20
+_CAVEAT = "It asks no model, and measures afresh, so its figure may differ a little."
 
 
 @dataclass(frozen=True)
 class Reproduction:
     """Commands to run in the project's root."""
 
-    before_applying: str
+    before_applying: str | None
+    """The command for the stored candidate, unless that has several files."""
     after_applying: str | None
     """The command for after an apply, or None unless a commit holds the original target."""
     caveat: str
 
 
-async def reproduction(record: RunRecord, number: int, file: FileChange) -> Reproduction | None:
-    """Gives the `check` commands, or None for a run that needs a judge or has several targets."""
-    if record.metric is Metric.JUDGE or len(record.targets) > 1:
+async def reproduction(
+    record: RunRecord, number: int, files: list[FileChange]
+) -> Reproduction | None:
+    """Gives the `check` commands, or None for a run that needs a judge."""
+    if record.metric is Metric.JUDGE:
         return None
-    folder, target, original = RunFolder(record.folder), record.target, file.original
+    file, folder, target = files[0], RunFolder(record.folder), record.target
+    if record.job.is_whole_command or any(each.is_changed for each in files[1:]):
+        words = ["evolve-lsp", "check", "--against", "HEAD", *_flags(record)]
+        return Reproduction(None, shlex.join(words), f"{_CAVEAT} HEAD must hold the original.")
+    original = file.original
     has_namesakes = len(Outline(target.path, original.text).named(target.name)) > 1
 
     def command(line: int, *rewrite: str) -> str:
@@ -83,7 +91,7 @@ async def _commit_with(record: RunRecord, original: Source) -> str | None:
 
 
 def _caveat(record: RunRecord, folder: RunFolder) -> str:
-    caveat = "It asks no model, and measures afresh, so its figure may differ a little."
+    caveat = _CAVEAT
     if folder.generator() and not record.job.workload:
         file = _relative(folder.workload, record)
         caveat += f" It leaves out the input generator that a model wrote for the run, `{file}`."

@@ -53,23 +53,23 @@ class Row:
 
 
 def hunks(targets: Sequence[Target], file: FileChange) -> list[list[Row]]:
-    target = next(one for one in targets if one.path == file.path)
     before, after = lines(file.original.text), lines(file.modified)
     pairs = list(_pairs(before, after))
     old_lines = [old for old, _, _ in pairs]
-    first, last = (old_lines.index(line - 1) for line in target.lines)
+    own = [one.lines for one in targets if one.path == file.path]
+    spans = [[old_lines.index(line - 1) for line in each] for each in own]
     shown = set[int]()
     for at, (_, _, differs) in enumerate(pairs):
         if differs:
             shown.update(range(len(pairs))[max(0, at - _CONTEXT_LINES) : at + _CONTEXT_LINES + 1])
-    if target.lines[1] - target.lines[0] < _SHOWN_WHOLE:
-        shown.update(range(first, last + 1))
+    for first, last in spans:
+        shown.update(range(first, last + 1) if last - first < _SHOWN_WHOLE else ())
     found = []
     for _, run in groupby(enumerate(sorted(shown)), key=lambda item: item[1] - item[0]):
         places = [at for _, at in run]
-        # Lexing starts at the target's top, since a hunk may begin inside a string.
-        start = min(first, places[0])
-        rows = _rows(pairs[start : places[-1] + 1], before, after, _lexer(target))
+        # Lexing starts at a definition's top or the file's, since a hunk may begin in a string.
+        start = max((first for first, _ in spans if first <= places[0]), default=0)
+        rows = _rows(pairs[start : places[-1] + 1], before, after, _lexer(targets[0], file.path))
         found.append(rows[places[0] - start :])
     return found
 
@@ -93,11 +93,11 @@ def _rows(pairs: list[Pair], before: list[bytes], after: list[bytes], lexer: Lex
     return rows
 
 
-def _lexer(target: Target) -> Lexer:
+def _lexer(target: Target, path: str) -> Lexer:
     with suppress(ClassNotFound):
         return get_lexer_by_name(target.language, startinline=True)  # PHP without its opening tag
     with suppress(ClassNotFound):
-        return get_lexer_for_filename(target.path)
+        return get_lexer_for_filename(path)
     return get_lexer_by_name("text")
 
 

@@ -1,0 +1,159 @@
+"""Finds what must behave the same after a change: that which the rest of the world can call.
+
+Helpers, private signatures and private state may change form, so they are compared through the
+definitions that use them.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from evolve_lsp.core.changes import ChangeSet, Scope
+from evolve_lsp.core.errors import BadInput
+from evolve_lsp.core.snapshot import Snapshot
+from evolve_lsp.core.target import Target
+from evolve_lsp.core.text import encode
+from evolve_lsp.syntax.bounds import is_test_path
+from evolve_lsp.syntax.differences import ChangedPart, differences, target_of
+from evolve_lsp.syntax.generic.parts import Part
+from evolve_lsp.syntax.languages import related_suffixes
+
+_MOST_USERS = 6
+"""How many unchanged users of one changed part are compared."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A definition of the original whose two versions are compared."""
+
+    target: Target
+    covers: tuple[tuple[str, str], ...]
+    """The path and name of each changed part that the comparison answers for."""
+
+    def holds(self, other: Target) -> bool:
+        own = self.target
+        return own.path == other.path and own.start <= other.start and other.end <= own.end
+
+
+@dataclass(frozen=True)
+class Boundary:
+    subjects: tuple[Subject, ...]
+    removed: tuple[Target, ...]
+    """The public definitions that are gone."""
+    open_ends: tuple[str, ...]
+    """Sentences on changes that may alter behaviour which no subject shows."""
+    idle: tuple[str, ...]
+    """The titles of the changed and new parts that none of the original's code uses."""
+
+
+def boundary_of(scope: Scope, changes: ChangeSet, snapshot: Snapshot) -> Boundary:
+    return _BoundarySearch(scope, changes, snapshot).boundary()
+
+
+class _BoundarySearch:
+    def __init__(self, scope: Scope, changes: ChangeSet, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._suffixes = related_suffixes(scope.target.language)
+        self._files = [each for each in differences(scope, changes) if not is_test_path(each.path)]
+        self._paths = {part: file.path for file in self._files for part in file.before.values()}
+        self._changed = {each.old: each for file in self._files for each in file.found if each.old}
+        self._effective = [each for file in self._files for each in file.effective]
+        self._open_ends: list[str] = []
+
+    def boundary(self) -> Boundary:
+        covers = defaultdict[Part, list[tuple[str, str]]](list)
+        removed, idle = [], []
+        for each in self._effective:
+            part = each.part
+            if each.new is None and part.entry and not part.is_private:
+                removed.append(target_of(each.path, part))
+            elif subjects := list(dict.fromkeys(self._subjects_of(each))):
+                for subject in subjects:
+                    covers[subject].append((each.path, part.name))
+            elif part.kind == "action":
+                self._open_ends.append(f"{each.title} in {each.path} runs when the file is loaded.")
+            else:
+                idle.append(f"{each.title} in {each.path}")
+        found = (Subject(target_of(self._paths[p], p), tuple(names)) for p, names in covers.items())
+        return Boundary(tuple(found), tuple(removed), tuple(self._open_ends), tuple(idle))
+
+    def _subjects_of(self, difference: ChangedPart) -> Iterator[Part]:
+        if difference.old:
+            yield from self._through(difference.old, set())
+        elif owner := self._original_of(difference.part.owner):
+            yield from self._through(owner, set())
+
+    def _original_of(self, new: Part | None) -> Part | None:
+        pairs = ((file, key) for file in self._files for key, p in file.after.items() if p is new)
+        return next((file.before.get(key) for file, key in pairs), None)
+
+    def _through(self, part: Part, seen: set[Part]) -> Iterator[Part]:
+        """Yields the definitions through which a part that may act differently is compared."""
+        if part in seen or part.kind == "action":
+            return
+        seen.add(part)
+        if part.owner and (part.owner.kind == "function" or part.owner in self._reshaped):
+            yield from self._through(part.owner, seen)
+            return
+        users = [p for p in self._paths if p is not part and p.mentions & _first_names(part)]
+        users = [each for each in users if not part.holds(each)]
+        if self._stands_alone(part, users):
+            yield part
+            return
+        title = f"{part.name} in {self._paths[part]}"
+        if part.kind != "import" and (other := self._other_user(part)):
+            self._open_ends.append(f"{title} changed, and {other} may use it.")
+        unchanged = [each for each in users if each not in self._changed]
+        if len(unchanged) > _MOST_USERS:
+            self._open_ends.append(f"{title} changed, and has too many users to compare them all.")
+        for user in (each for each in users if each not in unchanged[_MOST_USERS:]):
+            yield from self._through(user, seen)
+
+    def _stands_alone(self, part: Part, users: list[Part]) -> bool:
+        """Whether a part can be called in both versions, and has callers that were not adapted."""
+        difference = self._changed.get(part)
+        if not part.entry or part.entry.kind == "scope" or (difference and not difference.new):
+            return False
+        if not (part.is_private and difference):
+            return True
+        if difference.has_new_signature:
+            return False
+        is_adapted = bool(users) and all(each in self._changed for each in users)
+        return not is_adapted or self._other_user(part) is not None
+
+    @cached_property
+    def _reshaped(self) -> set[Part]:
+        """The classes whose objects may hold other state, so that no method can be taken alone."""
+        members = defaultdict[Part, list[ChangedPart]](list)
+        for each in self._effective:
+            owner = each.old.owner if each.old else self._original_of(each.part.owner)
+            if owner and owner.kind == "class" and owner.entry and owner.entry.kind == "class":
+                members[owner].append(each)
+        return {
+            owner
+            for owner, changed in members.items()
+            if owner in self._changed
+            or any(each.part.is_constructor or not each.old for each in changed)
+        }
+
+    def _other_user(self, part: Part) -> str | None:
+        """An unchanged source file that names both the part and its module or class."""
+        path = self._paths[part]
+        module = path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+        holder = part.owner_name.rpartition(".")[2] or module
+        wanted = [rb"\b%b\b" % re.escape(encode(name)) for name in (min(part.names), holder)]
+        for other in self._snapshot.source_files(self._suffixes):
+            if other not in self._paths.values() and not is_test_path(other):
+                try:
+                    text = self._snapshot.read(other).text
+                except BadInput:
+                    continue
+                if all(re.search(pattern, text) for pattern in wanted):
+                    return other
+        return None
+
+
+def _first_names(part: Part) -> set[str]:
+    return {name.partition(".")[0] for name in part.names}
