@@ -34,8 +34,10 @@ $(VSIX): $(NODE_MODULES) $(wildcard $(addprefix $(EXTENSION)/,src/* media/* *.js
 demo: $(INSTALLED)
 	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	cp -R examples/billing "$$scratch" && cd "$$scratch/billing" && \
-	"$(BIN)/evolve-lsp" run billing/reminders.py::due_reminders \
-		--model rules --python "$(BIN)/python" --apply
+	"$(BIN)/python" month_end.py | tee ../before && \
+	"$(BIN)/evolve-lsp" run --bench "python month_end.py" \
+		--model rules --python "$(BIN)/python" --apply && \
+	"$(BIN)/python" month_end.py | tee ../after && cmp ../before ../after
 
 test: $(INSTALLED)
 	.venv/bin/python -m pytest -q -n 2
