@@ -14,6 +14,7 @@ from typing import Any
 from evolve_lsp.app.runs.plan import Plan
 from evolve_lsp.app.runs.task_plan import resolve_for
 from evolve_lsp.core.errors import BadInput
+from evolve_lsp.mcp import folder_limits
 from evolve_lsp.mcp.root import ServerRoot
 from evolve_lsp.settings.files import user_file
 from evolve_lsp.settings.layers import granted, read_layer, resolve
@@ -51,8 +52,19 @@ def given(workspace: ServerRoot, root: Path, asked: Mapping[str, Any]) -> RawSet
     return replace(workspace.given(root), arguments=asked)
 
 
-def check_plan(workspace: ServerRoot, plan: Plan) -> None:
-    """Refuses a plan that passes the limits of the target's folder, or resumes looser settings."""
+def check_plan(workspace: ServerRoot, plan: Plan, tool: str) -> None:
+    """Refuses a plan that passes the limits of a file in its reach, or resumes looser settings."""
+    _check_target(workspace, plan)
+    snapshot = plan.snapshot
+    if plan.job.is_whole_command or plan.scope_level == "project":
+        folder_limits.check_project(workspace, snapshot, plan.settings, tool)
+    # Against a revision, the snapshot holds every file that differs.
+    paths = {*snapshot.held, *snapshot.absent, *plan.other_files} - {plan.target.path}
+    folder_limits.check_files(workspace, snapshot.root, paths, plan.settings, tool)
+
+
+def _check_target(workspace: ServerRoot, plan: Plan) -> None:
+    workspace.path(plan.snapshot.root / plan.target.path)
     root = plan.snapshot.root
     layers = workspace.given(root).layers(root)
     users = resolve_for(root, plan.target, plan.job.task, layers).settings

@@ -85,6 +85,16 @@ class ServerRoot:
         self._add_repository(snapshot.root)
         return snapshot, target
 
+    def project(self) -> Snapshot:
+        """What a call with no target works on: the server's folder, even in a larger project."""
+        if self.folder == Path.home().resolve():
+            raise BadInput(
+                "The server was started in the home folder, which is no project. Name a `target`, "
+                "or have your client start `evolve-lsp mcp` in the project's folder."
+            )
+        self._add_repository(self.folder)
+        return Snapshot(self.folder)
+
     def run(self, name: str | None) -> RunRecord:
         """The run of that name, or the newest."""
         if name is None:

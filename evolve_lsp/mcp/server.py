@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import json
 import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 import anyio
 import mcp_types as types
@@ -19,6 +21,7 @@ from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.text import one_line
 from evolve_lsp.mcp import truncation
 from evolve_lsp.mcp.arguments import read_arguments, schema_of
+from evolve_lsp.mcp.pending import PendingStarts
 from evolve_lsp.mcp.root import ServerRoot
 from evolve_lsp.mcp.tools import INSTRUCTIONS, TOOLS, Tool, ToolCall
 
@@ -41,6 +44,16 @@ def serve(workspace: ServerRoot) -> None:
 
 
 def build_server(workspace: ServerRoot) -> Server:
+    starts = PendingStarts()
+
+    @asynccontextmanager
+    async def lifespan(_: Server) -> AsyncIterator[Json]:
+        try:
+            yield {}
+        finally:
+            with anyio.CancelScope(shield=True):
+                await starts.stop_all()
+
     async def list_tools(_: ServerRequestContext, __: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listing(*entry) for entry in TOOLS.items()])
 
@@ -51,7 +64,8 @@ def build_server(workspace: ServerRoot) -> Server:
             message = f"There is no tool {one_line(params.name)}. There are: {', '.join(TOOLS)}."
             raise MCPError(types.INVALID_PARAMS, message)
         try:
-            result = await _perform(TOOLS[params.name], workspace, params.arguments or {}, request)
+            raw = params.arguments or {}
+            result = await _perform(TOOLS[params.name], workspace, starts, raw, request)
         except SHOWN as error:
             message = truncation.cut(masked(str(explained(error))))
             return _answer(message, {"format": FORMAT, "error": message}, is_error=True)
@@ -61,6 +75,7 @@ def build_server(workspace: ServerRoot) -> Server:
         "evolve-lsp",
         version=__version__,
         instructions=INSTRUCTIONS,
+        lifespan=lifespan,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -82,7 +97,11 @@ def _answer(text: str, result: Json, *, is_error: bool = False) -> types.CallToo
 
 
 async def _perform(
-    tool: Tool, workspace: ServerRoot, raw: Json, request: ServerRequestContext
+    tool: Tool,
+    workspace: ServerRoot,
+    starts: PendingStarts,
+    raw: Json,
+    request: ServerRequestContext,
 ) -> Json:
     workspace.check_is_project()
     steps: list[str] = []
@@ -93,7 +112,7 @@ async def _perform(
 
     arguments = read_arguments(tool.fields, raw)
     # The handler gets a task of its own, since anyio would cancel every `await` of its clean-up.
-    work = asyncio.create_task(tool.handler(ToolCall(workspace, emit), **arguments))
+    work = asyncio.create_task(tool.handler(ToolCall(workspace, starts, emit), **arguments))
     try:
         await _report_until_done(work, steps, request)
     finally:

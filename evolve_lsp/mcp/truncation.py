@@ -4,6 +4,7 @@ import json
 
 from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
+from evolve_lsp.app.runs.verdicts import Check, Verdict
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import RunRecord
@@ -13,6 +14,7 @@ _ITERATIONS = 25
 _TEXT_CHARACTERS = 4_000
 _NOTE_CHARACTERS = 600
 _ITEMS = 30
+_WORST_FIRST = (Verdict.REJECTED, Verdict.INCONCLUSIVE, Verdict.BETTER, Verdict.NO_GAIN)
 
 
 def cut(text: str, size: int = _TEXT_CHARACTERS) -> str:
@@ -52,6 +54,17 @@ def run_json(record: RunRecord) -> Json:
         ]
         result["iterations_left_out"] = len(record.iterations) - len(result["iterations"])
     return bounded(result)
+
+
+def check_json(check: Check, comment: str | None) -> Json:
+    """A verdict as --json prints it. Of a large change, the definitions that matter most stay."""
+    result = check.json()
+    if len(targets := result.get("targets", [])) > _ITEMS:
+        targets = sorted(targets, key=lambda one: _WORST_FIRST.index(one["verdict"]))
+        result |= {"targets": targets[:_ITEMS], "targets_left_out": len(targets) - _ITEMS}
+    return bounded(result) | (
+        {"comment": cut(masked(comment), _PAGE_CHARACTERS)} if comment else {}
+    )
 
 
 def paged(result: Json, key: str, offset: int) -> Json:

@@ -35,6 +35,9 @@ from evolve_lsp.settings.value_types import (
 _OPEN = Policy(May.SET)
 _OPEN_FOR_SEARCH = Policy(May.SET, tools=("start",))
 _OPEN_IN_OWN_PROJECT = Policy(May.SET, reach=Reach.NOWHERE)
+_WITH_PROFILE = ("profile", "check", "start")
+_OPEN_FOR_PROFILE = Policy(May.SET, tools=_WITH_PROFILE)
+_PROFILED_COMMAND = Policy(May.SET, tools=_WITH_PROFILE, reach=Reach.NOWHERE)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Settings:
         ShellCommand | None,
         "exit 0 passes (default: detected)",
         AgentHelp("shell command that runs the tests; exit 0 passes (default: detected)"),
-        _OPEN_IN_OWN_PROJECT,
+        _PROFILED_COMMAND,
     ] = None
     eval: Annotated[
         ShellCommand | None,
@@ -70,8 +73,11 @@ class Settings:
     bench: Annotated[
         ShellCommand | None,
         "is timed; lower is better",
-        AgentHelp("shell command that is timed in place of the calls; not together with `eval`"),
-        _OPEN_IN_OWN_PROJECT,
+        AgentHelp(
+            "the slow shell command, as in `python report.py`. It is timed, and its output must "
+            "stay the same; not together with `eval`"
+        ),
+        _PROFILED_COMMAND,
     ] = None
     workload: Annotated[
         FilePath | None, "a file that defines make_inputs(rng, size)", Policy(May.NAME_PATH_INSIDE)
@@ -90,6 +96,11 @@ class Settings:
     scope: Annotated[
         Literal["target", "file", "project"] | None,
         "what a rewrite may change (default: file; project with no target)",
+        AgentHelp(
+            "what a rewrite may change: the target alone; also its class, constants and helpers "
+            "in its file (default); or also the project's functions that it calls (default with "
+            "no target)"
+        ),
         _OPEN,
     ] = None
     models: Annotated[
@@ -118,7 +129,7 @@ class Settings:
         Seconds | None,
         "for one command (default: from the baseline)",
         AgentHelp("seconds for one command (default: from the baseline)"),
-        _OPEN,
+        _OPEN_FOR_PROFILE,
     ] = None
     model_timeout: Annotated[
         Seconds | None,
@@ -126,12 +137,14 @@ class Settings:
         AgentHelp("seconds for which a model may stay silent"),
         _OPEN_FOR_SEARCH,
     ] = None
-    python: Annotated[Program | None, "the project's interpreter (default: detected)", _OPEN] = None
+    python: Annotated[
+        Program | None, "the project's interpreter (default: detected)", _OPEN_FOR_PROFILE
+    ] = None
     sandbox: Annotated[
         Literal["auto", "off", "required"],
         "confine commands",
         AgentHelp("may be made stricter than the user's, never looser"),
-        Policy(May.TIGHTEN_SANDBOX, reach=Reach.ALL_PROJECTS),
+        Policy(May.TIGHTEN_SANDBOX, tools=_WITH_PROFILE, reach=Reach.ALL_PROJECTS),
     ] = "auto"
     allow_network: Annotated[
         bool, "let sandboxed commands use the network", Policy(May.TURN_OFF, tools=())
@@ -150,7 +163,13 @@ class Settings:
     exclude: Annotated[
         Patterns,
         "leave these out of the copy and prompts",
-        Policy(May.SET, agent=May.ADD_PATTERNS, reach=Reach.ALL_PROJECTS, refuses_typos=True),
+        Policy(
+            May.SET,
+            agent=May.ADD_PATTERNS,
+            tools=_WITH_PROFILE,
+            reach=Reach.ALL_PROJECTS,
+            refuses_typos=True,
+        ),
     ] = ()
     allow_untested: Annotated[bool, "accept a rewrite that is not fully checked", _OPEN] = False
     allow_cache: Annotated[bool, "allow state that outlives a call", _OPEN] = False

@@ -151,7 +151,7 @@ def test_a_detached_run_never_applies(root):
 
 
 async def test_the_handshake_names_what_is_wrong(root, monkeypatch):
-    assert (await handshake(root)).startswith("9 tools, protocol 20")
+    assert (await handshake(root)).startswith("10 tools, protocol 20")
     write(root.parent, {"broken/mcp.py": "raise ImportError('half installed')"})
     monkeypatch.setenv("PYTHONPATH", str(root.parent / "broken"))
     with pytest.raises(RunFailed, match="half installed"):

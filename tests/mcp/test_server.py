@@ -76,7 +76,7 @@ async def test_an_agent_drives_a_whole_run_and_a_check(root):
 async def test_every_tool_and_argument_is_described(root):
     async with in_process(root) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        with pytest.raises(MCPError, match="There are: context, check"):
+        with pytest.raises(MCPError, match="There are: profile, context, check"):
             await client.call_tool("evolve", {})
     assert tools.keys() >= {"start", "status", "stop", "diff", "apply", "context", "check"}
     for tool in tools.values():
@@ -117,6 +117,12 @@ REFUSALS = [
     ("context", {"target": ".env"}, "may hold secrets"),
     ("start", {"target": ".git/config", "eval": "echo 1"}, "belongs to git"),
     ("start", JOB | {"search": {"islands": "x"}}, "`search.islands` is 'x'"),
+    ("start", {}, "or the slow command as `bench`"),
+    ("start", {"bench": "true", "sandbox": "off"}, USERS),
+    ("profile", {"bench": "true", "sandbox": "off"}, USERS),
+    ("profile", {"bench": "true", "python": "/bin/sh"}, USERS),
+    ("check", {"candidate": FAST}, "needs a `target`"),
+    ("check", JOB | {"candidate": FAST, "scope": "all"}, "`scope` is 'all'"),
     ("status", {}, "Begin one with `start`"),
     ("context", {}, "`target` is missing"),
     ("context", {"target": 7}, "must be text"),
