@@ -7,16 +7,12 @@ from functools import cached_property
 
 from evolve_lsp.core.changes import ChangeSet, Scope, ScopeLevel
 from evolve_lsp.syntax.differences import ChangedPart, differences, file_differences, is_within
+from evolve_lsp.syntax.generic.context_project import TEST_PATH
 from evolve_lsp.syntax.generic.interface import elisions
 from evolve_lsp.syntax.generic.parts import Part
 from evolve_lsp.syntax.languages import for_path, for_target
 from evolve_lsp.syntax.notes import BesideTarget, check_no_new_elision
 
-_TESTS = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?|unittests?|fixtures|testdata|__snapshots__)/"
-    r"|(?:^|[/._-])(?:tests?|spec|unittest|conftest)(?:[._-][^/]*)?$"
-    r"|(?:Tests?|IT)\.\w+$|(?:^|/)Test[A-Z][^/]*$"
-)
 _BENCHMARKS_AND_SETTINGS = re.compile(
     r"(?:^|/)(?:bench(?:es|marks?)?|settings|migrations)/"
     r"|(?:^|[/._-])(?:bench(?:marks?)?(?:[._-][^/]*)?|(?:settings|conf|config|setup)\.\w+)$"
@@ -24,7 +20,7 @@ _BENCHMARKS_AND_SETTINGS = re.compile(
 
 
 def is_test_path(path: str) -> bool:
-    return bool(_TESTS.search(path))
+    return bool(TEST_PATH.search(path))
 
 
 def may_change_file(path: str) -> bool:

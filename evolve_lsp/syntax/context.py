@@ -18,6 +18,7 @@ _CUT_NOTE_CHARACTERS = 300
 # No piece may crowd out all the others.
 _LARGEST_SHARE = 1 / 3
 _PROSE_HEADINGS = {"profile": "Where the target's time goes", "versions": "Installed versions"}
+_USED_BY_TARGET = ("helper", "type", "class")
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,8 @@ def _surroundings(snapshot: Snapshot, target: Target, profile: Profile | None) -
     if not profile:
         return surroundings(project, target)
     seen = TargetProfile(snapshot, target, profile)
-    found = surroundings(project, target, seen.callees, profile.scripts)
-    paths = {target.path, *(callee.definition.path for callee in seen.callees)}
+    found = surroundings(project, target, seen.callees, seen.callers, profile.scripts)
+    paths = {target.path, *(one.path for one in found.pieces if one.role in _USED_BY_TARGET)}
     imported = {name for path in paths for name in packages_imported(snapshot, path)}
     return replace(found, pieces=(*seen.figures(), *seen.versions(imported), *found.pieces))
 

@@ -1,6 +1,6 @@
 """What a command's profile says about a target: the code that runs under it, and its figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from evolve_lsp.syntax.outline import Outline
 _LEAST_PART = 0.02
 """A callee or a line is left out below this part of the target's own share."""
 _MOST_CALLEES, _MOST_LINES, _MOST_LIBRARIES = 12, 4, 5
+_MOST_CALLERS, _CALLER_LEVELS = 6, 3
 _LONGEST_LINE = 200
 
 
@@ -34,14 +35,28 @@ class TargetProfile:
         whole = self._own.share if self._own else max(below.values(), default=0)
         self._least = _LEAST_PART * whole
         self._below = {name: share for name, share in below.items() if share >= self._least}
-        self._running = list(self._located())[:_MOST_CALLEES]
+        self._running = list(self._located(self._below))[:_MOST_CALLEES]
+        self._callers = list(self._located(self._above()))[:_MOST_CALLERS]
         self._libraries = {
             name.strip("[]"): share for name, share in self._below.items() if name.startswith("[")
         }
 
-    def _located(self) -> Iterator[_Running]:
-        """The functions under the target that are still in the project, the slowest first."""
-        for label, share in self._below.items():
+    def _above(self) -> dict[str, float]:
+        """The target's time under each of its nearest callers, those that matter most first."""
+        frames, shares, near = self._profile.frames, dict[str, float](), dict[str, float]()
+        label = f"{self._target.path}::{self._target.name}"
+        for stack in self._profile.stacks:
+            names = [frames[frame] for frame in stack.frames]
+            outer = names[: names.index(label)] if label in names else []
+            for level, name in enumerate(dict.fromkeys(reversed(outer))):
+                shares[name] = shares.get(name, 0) + stack.share
+                near[name] = near.get(name, 0) + stack.share * (level < _CALLER_LEVELS)
+        ranked = sorted(near, key=lambda name: -near[name])
+        return {name: shares[name] for name in ranked if near[name] > self._least}
+
+    def _located(self, shares: Mapping[str, float]) -> Iterator[_Running]:
+        """Those of the functions that are public and still in the project."""
+        for label, share in shares.items():
             path, _, name = label.partition("::")
             if figures := self._profile.find(path, name):
                 with suppress(BadInput, OSError, ValueError):
@@ -52,6 +67,10 @@ class TargetProfile:
     @property
     def callees(self) -> list[Callee]:
         return [Callee(one.definition, one.share) for one in self._running]
+
+    @property
+    def callers(self) -> list[Target]:
+        return [one.definition for one in self._callers]
 
     def figures(self) -> Iterator[Piece]:
         """The piece that says where the target's time goes, line by line and callee by callee."""
@@ -67,6 +86,9 @@ class TargetProfile:
         libraries = list(self._libraries.items())[:_MOST_LIBRARIES]
         if shares := ", ".join(f"{name} {percent(share)}" for name, share in libraries):
             rows.append(f"Outside the project, under the target: {shares}")
+        if self._callers:
+            rows.append("The target's time under its nearest callers:")
+            rows += (f"  {percent(one.share):>4}  {one.figures.label}" for one in self._callers)
         yield Piece("profile", target.path, target.lines[0], "\n".join([*rows, *profile.notes]))
 
     def _rows(self, running: _Running) -> Iterator[str]:
@@ -87,10 +109,8 @@ class TargetProfile:
                 yield f"  {percent(hot.share):>4}  {shown}"
 
     def versions(self, imported: set[str]) -> Iterator[Piece]:
-        """The piece for the interpreter, and the libraries that the target uses or may use."""
+        """The piece for the libraries that the target uses or may use."""
         wanted = imported | self._libraries.keys()
-        found = [
-            f"{one.name} {one.version}" for one in self._profile.libraries if one.name in wanted
-        ]
-        if text := "\n".join(filter(None, [self._profile.tools, *found])):
+        found = (one for one in self._profile.libraries if one.name in wanted)
+        if text := "\n".join(f"{one.name} {one.version}" for one in found):
             yield Piece("versions", self._target.path, self._target.lines[0], text)

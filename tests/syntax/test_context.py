@@ -198,6 +198,43 @@ def test_a_profile_brings_the_code_that_runs_under_the_target(project):
     assert "unused" not in shown
 
 
+def test_the_callers_that_take_the_time_come_before_those_that_never_ran(project):
+    fixture = """
+        #- m.py
+        def $0walk(tree): return list(tree)
+        def unused(tree): return walk(tree)
+        def text(tree): return walk(tree)
+        #- layout.py
+        def indent(trees): return [str(tree) for tree in trees]
+        """
+    places = (("m.py", "walk", 1), ("m.py", "text", 3), ("layout.py", "indent", 1))
+    hot = tuple(HotFunction(*place, 0.8, 0.1) for place in places)
+    frames = tuple(one.label for one in hot)
+    profile = Profile("slow", 1.0, hot, frames=frames, stacks=(Stack((2, 1, 0), 0.8),))
+    context = gather(*project(fixture), profile=profile)
+    assert [one.name for one in context.pieces[1:]] == ["text", "indent", "unused"]
+    assert "80%  layout.py::indent" in context.markdown()
+
+
+def test_a_method_comes_with_what_changes_its_state_and_with_its_own_tests(project):
+    filler = "".join(f"            def other{n}(self): return {'1 + ' * 30}1\n" for n in range(12))
+    snapshot, target = project(f"""
+        #- m.py
+        class Table:
+            def $0find(self, key): return [row for row in self.rows if row == key]
+            def put(self, row): self.rows.append(row)
+            def reset(self): super().reset()
+{filler}
+        #- test_m.py
+        from m import Table
+        def test_text(): assert "ab".find("b")
+        def test_rows(): assert Table().find(1)
+        """)
+    context = gather(snapshot, target)
+    names = {one.name for one in context.pieces} - {""}
+    assert names == {"Table", "Table.put", "Table.reset", "test_rows"}
+
+
 def test_a_profile_brings_nothing_from_a_private_file(project):
     snapshot, target = project(RUNNING)
     files = FilePrivacy(snapshot, ("m.py",), ("parts.py", "slow.py"))

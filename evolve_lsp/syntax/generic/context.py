@@ -1,5 +1,6 @@
 """Collects and ranks the code round a target, in any language."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate, islice
@@ -16,6 +17,7 @@ from evolve_lsp.syntax.rows import indentation, row_number
 
 _CALLERS = 3
 _TESTS = 4
+_WRITERS = 3
 _BASES = 4
 _NAMESAKES = 4
 _DEPENDENCIES = 40
@@ -27,13 +29,22 @@ _SCRIPTS = 2
 _SCRIPT_CHARACTERS = 4_000
 _BRIEF_ROWS = 8
 _NAMES_LISTED = 40
+_RESETS = ("reset", "clear")
+_WRITE = re.compile(
+    rb"\b(?:self|this)\.(\w+)(?:(?:\[[^\n]*?\])? *[-+|]?=(?!=)"
+    rb"|\.(?:append|add|insert|extend|update|push|pop|remove|set|delete|clear)\()"
+)
 _ROLES: dict[str, Role] = {"type": "type", "value": "constant"}
 
 
 def surroundings(
-    project: CodeIndex, target: Target, callees: Sequence[Callee] = (), scripts: Sequence[str] = ()
+    project: CodeIndex,
+    target: Target,
+    callees: Sequence[Callee] = (),
+    callers: Sequence[Target] = (),
+    scripts: Sequence[str] = (),
 ) -> Surroundings:
-    """`callees` and `scripts` are what a profile shows to run under the target, and above it."""
+    """`callees` are what a profile shows under the target, and `callers` and `scripts` above it."""
     found = _declaration(project, target)
     users = CallerSearch(project, found)
     running = {
@@ -41,7 +52,8 @@ def surroundings(
         for definition, share in callees
         if definition.path.endswith(project.suffixes)
     }
-    pieces = _PieceCollector(project, found).pieces(users, running, scripts)
+    above = [_declaration(project, one) for one in callers if one.path.endswith(project.suffixes)]
+    pieces = _PieceCollector(project, found).pieces(users, running, above, scripts)
     return Surroundings(tuple(pieces), users.test_files())
 
 
@@ -62,10 +74,15 @@ class _PieceCollector:
         self._frontier: list[Declaration] = []
 
     def pieces(
-        self, users: CallerSearch, running: Mapping[Declaration, float], scripts: Sequence[str]
+        self,
+        users: CallerSearch,
+        running: Mapping[Declaration, float],
+        above: list[Declaration],
+        scripts: Sequence[str],
     ) -> Iterator[Piece]:
         # A distant test is worth its room only if nothing else shows the target in use.
         tests = users.related_tests or ([] if scripts else users.tests[:1])
+        callers = list(dict.fromkeys([*above, *users.callers]))[: max(_CALLERS, len(above))]
         sizes = accumulate(each.end - each.start for each in running)
         slowest = list(running)[: max(1, sum(size <= _RUNNING_BYTES for size in sizes))]
         yield from self._imports()
@@ -82,10 +99,11 @@ class _PieceCollector:
         yield from self._models([self._target, *(e for e in direct if e.sort == "function")])
         for path in scripts[:_SCRIPTS]:
             yield from self._script(path)
-        yield from self._users(tests[:1], users.callers[:1])
+        yield from self._users(tests[:1], above or callers[:1])
         yield from islice(self._dependencies(direct), _DEPENDENCIES)
         yield from self._decorators()
-        yield from self._users(tests[1:_TESTS], users.callers[1:_CALLERS])
+        yield from islice(self._writers(), _WRITERS)
+        yield from self._users(tests[1:_TESTS], callers)
 
     def _running(
         self, callees: Iterable[Declaration], shares: Mapping[Declaration, float]
@@ -164,6 +182,15 @@ class _PieceCollector:
             yield from self._piece("class", owner)
         for owner in classes:
             yield from self._more_members(owner)
+
+    def _writers(self) -> Iterator[Piece]:
+        """The methods that change what the target reads, and so must keep any new index true."""
+        target = self._target
+        read = {encode(name) for name in self._members_used(target)}
+        for member in target.holder.members if target.holder else ():
+            writes = _WRITE.findall(member.file.text, member.start, member.end)
+            if member.sort == "function" and (member.name in _RESETS or read.intersection(writes)):
+                yield from self._piece("helper", member)
 
     def _bases(self, owner: Declaration) -> list[Declaration]:
         chains = owner.file.chains(owner.node, owner.body.start_byte) if owner.body else []

@@ -21,16 +21,17 @@ from evolve_lsp.syntax.nodes import upwards
 from evolve_lsp.syntax.rows import shared_start
 
 EVERYTHING = "*"
+TEST_PATH = re.compile(
+    r"(?:^|/)(?:tests?|__tests__|specs?|unittests?|fixtures|testdata|__snapshots__)/"
+    r"|(?:^|[/._-])(?:tests?|spec|unittest|conftest)(?:[._-][^/]*)?$"
+    r"|(?:Tests?|IT)\.\w+$|(?:^|/)Test[A-Z][^/]*$"
+)
+"""Tests, and the files that only they use, in any language."""
 
 _OTHER_FILE_BYTES = 1 * limits.MB
 _LONGEST_CHAIN = 12
 _LONGEST_DETOUR = 40
 _FILES_SEARCHED = 16
-_TEST_PATH = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?|unittests?)/"
-    r"|(?:^|[/._-])(?:tests?|spec|unittest)(?:[._-][^/]*)?$"
-    r"|(?:Tests?|IT)\.\w+$|(?:^|/)Test[A-Z][^/]*$"
-)
 
 
 class ImportBinding(NamedTuple):
@@ -51,7 +52,7 @@ class CodeIndex(ABC):
     """The names of the files at the top of a package."""
     generated: tuple[str, ...] = ()
     """Folders at the top of a package that hold build output or other people's code."""
-    test_path = _TEST_PATH
+    test_path = TEST_PATH
 
     def __init__(self, dialect: Dialect, snapshot: Snapshot, home: str = "") -> None:
         self.dialect, self.snapshot, self.home = dialect, snapshot, home

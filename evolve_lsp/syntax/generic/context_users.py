@@ -34,13 +34,20 @@ class CallerSearch:
         """The tests that use the target itself, or whose names say that they are about it."""
         frontier, seen = [target], {target}
         for hop in range(_HOPS):
-            found = [user for used in frontier for user in self._users(used)]
-            found = [user for user in dict.fromkeys(found) if user not in seen]
+            users = {used: list(self._users(used)) for used in frontier}
+            found = [
+                u
+                for u in dict.fromkeys(u for each in users.values() for u in each)
+                if u not in seen
+            ]
+            doubtful = {test for used in users for test in self._of_namesakes(used, users[used])}
             seen.update(found)
             tests = [user for user in found if self._is_test(user)]
-            tests.sort(key=self._unlikeness)
+            tests.sort(key=lambda test: (test in doubtful, self._unlikeness(test)))
             self.tests += tests
-            self.related_tests += [test for test in tests if not (hop and self._unlikeness(test))]
+            self.related_tests += [
+                t for t in tests if not (t in doubtful or (hop and self._unlikeness(t)))
+            ]
             others = [user for user in found if user not in tests]
             frontier = [user for user in others if user.name][:_CALLERS_FOLLOWED]
             if hop == 0:
@@ -52,6 +59,23 @@ class CallerSearch:
         """The files with a test that reaches the target, then those that mention it."""
         mentions = filter(self._project.is_test_file, self._mentioning(self._target))
         return tuple(dict.fromkeys([*(test.file.path for test in self.tests), *mentions]))
+
+    def _of_namesakes(self, used: Declaration, users: list[Declaration]) -> list[Declaration]:
+        """The tests that seem to call another class's method of the same name."""
+        if not used.class_name:
+            return []
+        tests = list(filter(self._is_test, users))
+
+        def naming(owner: str) -> list[Declaration]:
+            word = whole_word(owner)
+            places = ((test, test.holder or test) for test in tests)  # A set-up may make it.
+            return [test for test, at in places if word.search(at.file.text, at.start, at.end)]
+
+        own = naming(used.class_name)
+        if own and not self._is_rare(used):
+            return [test for test in tests if test not in own]
+        rivals = (each for each in used.file.top if used.name in (m.name for m in each.members))
+        return [test for rival in rivals for test in naming(rival.name) if test not in own]
 
     def _is_test(self, user: Declaration) -> bool:
         is_script = user.name in ("", "main") and self._project.is_test_file(user.file.path)
