@@ -169,7 +169,7 @@ def test_an_agent_cannot_widen(tmp_path, files, target, arguments):
     def start(arguments):
         snapshot, found = workspace.target(target)
         given = permissions.given(workspace, snapshot.root, arguments)
-        permissions.check_plan(workspace, make_plan(snapshot, found, given))
+        permissions.check_plan(workspace, make_plan(snapshot, found, given), "start")
 
     start({"models": ["rules"], "exclude": ["data/"]})
     with pytest.raises(BadInput, match="only the user may allow"):
