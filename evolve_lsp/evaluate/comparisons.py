@@ -1,5 +1,6 @@
 """Compares the two versions of each definition at the boundary of a change."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field, replace
 
@@ -116,9 +117,11 @@ class Comparisons:
     gate: Gate | None
     bench: str | None
     allowances: Allowances
-    open_probe: Callable[[Target], Probe | None]
+    open_probe: Callable[[Target, frozenset[str]], Probe | None]
     emit: Emit
-    studied: dict[Target, Studied] = field(default_factory=dict)
+    studied: dict[tuple[Target, frozenset[str]], Studied] = field(default_factory=dict)
+    """Each definition's study, by the classes whose recorded objects it leaves out."""
+    _studying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def record(self, probe: Probe, test: str | None) -> None:
         """Records the calls of a probe's target from that test command, and from the bench."""
@@ -140,14 +143,16 @@ class Comparisons:
             return f"the original disagrees with itself ({cause}), so behaviour cannot be compared"
         return None
 
-    async def study(self, target: Target) -> Studied:
-        if target not in self.studied:
-            self.studied[target] = await self._study(target)
-        return self.studied[target]
+    async def study(self, subject: Subject) -> Studied:
+        key = (subject.target, subject.reshaped)
+        async with self._studying:
+            if key not in self.studied:
+                self.studied[key] = await self._study(*key)
+        return self.studied[key]
 
-    async def _study(self, target: Target) -> Studied:
+    async def _study(self, target: Target, reshaped: frozenset[str]) -> Studied:
         uncompared: str | None = NO_PROBE
-        if probe := self.open_probe(target):
+        if probe := self.open_probe(target, reshaped):
             self.emit(Working(f"Recording and studying the calls of {target.name}"))
             await probe.install()
             await self.record(probe, self.gate.command if self.gate else None)
@@ -163,12 +168,13 @@ class Comparisons:
     ) -> Checked:
         """Raises `Discard` if the two versions of the subject differ."""
         name = subject.target.name
-        found = await self.study(subject.target)
+        found = await self.study(subject)
         if probe := found.probe:
             self.emit(Working(f"Comparing the two versions of {name}"))
-            probe.covers = subject.covers
             async with self.workspace.lock_for_probe():
-                report = await probe.examine(changes, thorough=thorough, suggested=suggested)
+                report = await probe.examine(
+                    changes, subject.covers, thorough=thorough, suggested=suggested
+                )
             if not found.uncompared:
                 return Checked.of(report, probe.findings["origin"], f"{name}: ")
         if not found.untested:

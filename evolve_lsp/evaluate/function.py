@@ -125,7 +125,9 @@ class FunctionEvaluator(Evaluator):
         unchecked: str | None = _why_no_probe(scope)
         if self.probe:
             unchecked = await self._study(self.probe, None if untested else on_early_baseline)
-        self.comparisons.studied[scope.target] = Studied(self.probe, unchecked, untested)
+        self.comparisons.studied[scope.target, frozenset()] = Studied(
+            self.probe, unchecked, untested
+        )
         if not unchecked:
             self._checked_by = BehaviourCheck.COMPARISON
         elif not untested:
@@ -264,8 +266,8 @@ class FunctionEvaluator(Evaluator):
         if job.bench or is_narrow(self.scope, changes) or not self.probe:
             return self.scorer
         for subject in (await self._boundary(changes)).subjects:
-            probe = (await self.comparisons.study(subject.target)).probe
-            if probe and subject.target != target and subject.holds(target):
+            probe = (await self.comparisons.study(subject)).probe
+            if probe and probe is not self.probe and subject.holds(target):
                 if probe not in self._scorers:
                     self._scorers[probe] = await self._scorer_of_class(probe)
                 return self._scorers[probe]
@@ -277,7 +279,7 @@ class FunctionEvaluator(Evaluator):
             return self.scorer
         if not probe.findings["is_measurable"]:
             name = probe.scope.target.name
-            raise OriginalFailed(f"It changes the form of {name}, whose calls cannot be timed.")
+            raise OriginalFailed(f"It changes the form of objects, so {name} cannot be timed.")
         return CallScorer(probe, metric, has_workload=False)
 
     async def check_behaviour(self, changes: ChangeSet) -> BehaviourEvidence:
@@ -305,7 +307,6 @@ class FunctionEvaluator(Evaluator):
 
     async def _compare(self, changes: ChangeSet, whole: bool, suggested: Sequence[str]) -> Checked:
         if probe := self.probe:
-            probe.covers = ()
             async with self.workspace.lock_for_probe():
                 report = await probe.examine(changes, thorough=whole, suggested=suggested)
             if self._checked_by is BehaviourCheck.COMPARISON:

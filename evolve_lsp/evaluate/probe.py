@@ -18,10 +18,11 @@ from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.text import printable, tail
 from evolve_lsp.evaluate.outside_data import names_outside_data
 from evolve_lsp.evaluate.private_data import OutputFilter, ProbeFilter
+from evolve_lsp.evaluate.probe_versions import write_versions
 from evolve_lsp.probes.protocol import commands, program
+from evolve_lsp.syntax.differences import ChangedPart
 from evolve_lsp.syntax.languages import related_suffixes
 from evolve_lsp.syntax.load_time import import_change
-from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.toolchains.base import Prober
 from evolve_lsp.workspace.workspace import Workspace
 
@@ -51,8 +52,8 @@ class Probe:
     output_filter: OutputFilter
     profiles: bool
     """Whether the study also takes a line profile, which a run shows to its model."""
-    covers: tuple[tuple[str, str], ...] = ()
-    """The path and name of each changed part that the next comparison answers for."""
+    reshaped: frozenset[str] = frozenset()
+    """The classes whose recorded objects cannot be given to the rewrite."""
 
     def __post_init__(self) -> None:
         self._folder = self.workspace.shared_folder(f"probe-{next(_NUMBERS)}")
@@ -120,14 +121,22 @@ class Probe:
         return cast(commands.StudyResult, await self._ask(command, self.scope.unchanged))
 
     async def examine(
-        self, changes: ChangeSet, *, thorough: bool, suggested: Sequence[str] = ()
+        self,
+        changes: ChangeSet,
+        covers: Sequence[ChangedPart] | None = None,
+        *,
+        thorough: bool,
+        suggested: Sequence[str] = (),
     ) -> commands.ExamineResult:
-        """Compares the candidate with the original, and raises `Discard` if they differ."""
+        """Compares the candidate with the original, and raises `Discard` if they differ.
+
+        `covers` are the parts of a wide change whose lines the inputs must reach.
+        """
         await self._check_imports(changes)
         command = commands.ExamineCommand(
             name="examine", is_thorough=thorough, suggested=[*suggested]
         )
-        return cast(commands.ExamineResult, await self._ask(command, changes))
+        return cast(commands.ExamineResult, await self._ask(command, changes, covers))
 
     async def _check_imports(self, changes: ChangeSet) -> None:
         target = self.scope.target
@@ -172,11 +181,14 @@ class Probe:
         return list(islice(callers, _MOST_CALLERS))
 
     async def _ask(
-        self, command: commands.DriverCommand, changes: ChangeSet
+        self,
+        command: commands.DriverCommand,
+        changes: ChangeSet,
+        covers: Sequence[ChangedPart] | None = None,
     ) -> commands.DriverResult:
-        reply = await self._run(command, Limits(_SECONDS), changes)
+        reply = await self._run(command, Limits(_SECONDS), changes, covers)
         if reply["status"] != "failed" and await self._filter.turns_private(reply["learned"]):
-            reply = await self._run(command, Limits(_SECONDS), changes)
+            reply = await self._run(command, Limits(_SECONDS), changes, covers)
         if reply["status"] == "rejected":
             example = reply["counterexample"] and printable(reply["counterexample"])
             raise Discard(Reason(reply["reason"]), printable(reply["note"]), example, reply["test"])
@@ -188,9 +200,14 @@ class Probe:
         raise OriginalFailed(f"It could not be {task}, since {reply['problem']}.")
 
     async def _run(
-        self, command: commands.DriverCommand, within: Limits, changes: ChangeSet
+        self,
+        command: commands.DriverCommand,
+        within: Limits,
+        changes: ChangeSet,
+        covers: Sequence[ChangedPart] | None = None,
     ) -> commands.DriverReply:
         workspace, path = self.workspace, self.scope.target.path
+        versions = write_versions(self._folder, self.scope, changes, covers)
         root = workspace.root_of(workspace.candidate)
         is_of_candidate = command["name"] in _OF_CANDIDATE
         request: commands.DriverRequest = {
@@ -200,13 +217,14 @@ class Probe:
             "folder": str(self._folder),
             "root": str(root),
             "file": str(root / path),
-            "original": self._source_file("original", self.scope.original(path)),
-            "candidate": self._source_file("candidate", self.scope.text(changes, path)),
+            "original": versions[0],
+            "candidate": versions[1],
             "test": self._test,
             "program": self._program,
             "metric": self.metric,
             "patience": self._patience,
             "is_contained": workspace.is_contained,
+            "reshaped": sorted(self.reshaped),
             "allow_cache": self.allowances.cache,
             "allow_change": self.allowances.change,
             "masking": self._filter.masking if is_of_candidate else None,
@@ -214,8 +232,10 @@ class Probe:
         request_file, reply_file = self._folder / "request.json", self._folder / "reply.json"
         request_file.write_text(json.dumps(request))
         reply_file.unlink(missing_ok=True)
-        stub = ChangeSet({path: await asyncio.to_thread(self.prober.probe_stub, self._folder)})
-        result = await workspace.run(stub, self.prober.probe_argv(request_file, reply_file), within)
+        stubs = await asyncio.to_thread(self.prober.probe_stubs, self._folder, versions)
+        added = {p: text for p, text in changes.files.items() if not workspace.snapshot.exists(p)}
+        argv = self.prober.probe_argv(request_file, reply_file)
+        result = await workspace.run(ChangeSet(added | stubs), argv, within)
         if result.ok and reply_file.exists():
             return cast(commands.DriverReply, json.loads(reply_file.read_text()))
         if result.overrun and is_of_candidate:
@@ -223,10 +243,3 @@ class Probe:
             raise Discard(reason, f"Comparing it with the original {result.ending}.")
         problem = f"the probe {result.ending}.\n{tail(result.output, 20)}"
         return {"status": "failed", "problem": problem}
-
-    def _source_file(self, name: str, text: bytes) -> commands.VersionFile:
-        target = self.scope.target
-        file = self._folder / f"{name}.source"
-        file.write_bytes(self.scope.sources[target.path].on_disk(text))
-        found = Outline(target.path, text).named(target.name)[target.ordinal]
-        return {"path": str(file), "line": found.lines[0]}

@@ -7,6 +7,7 @@ definitions that use them.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,14 +15,17 @@ from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import encode
+from evolve_lsp.core.text import decode, encode
 from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.syntax.differences import ChangedPart, differences, target_of
 from evolve_lsp.syntax.generic.parts import Part
+from evolve_lsp.syntax.generic.tokens import words_in
 from evolve_lsp.syntax.languages import related_suffixes
 
 _MOST_USERS = 6
 """How many unchanged users of one changed part are compared."""
+_CLASS_HEAD = re.compile(r"\bclass\s+(\w+)\s*(\([^)]*\)|(?:<[^{]*>\s*)?extends\s[^{]*)")
+_STORE = re.compile(rb"\b(?:self|this)\.([#\w]+)\s*(?::[^=\n]+)?(?:\?\?|\|\|)?=(?!=)\s*([^\n;]*)")
 
 
 @dataclass(frozen=True)
@@ -29,8 +33,10 @@ class Subject:
     """A definition of the original whose two versions are compared."""
 
     target: Target
-    covers: tuple[tuple[str, str], ...]
-    """The path and name of each changed part that the comparison answers for."""
+    covers: tuple[ChangedPart, ...]
+    """The changed and new parts that the comparison answers for."""
+    reshaped: frozenset[str]
+    """The names of the change's classes whose objects hold other attributes, and of their heirs."""
 
     def holds(self, other: Target) -> bool:
         own = self.target
@@ -63,7 +69,7 @@ class _BoundarySearch:
         self._open_ends: list[str] = []
 
     def boundary(self) -> Boundary:
-        covers = defaultdict[Part, list[tuple[str, str]]](list)
+        covers = defaultdict[Part, list[ChangedPart]](list)
         removed, idle = [], []
         for each in self._effective:
             part = each.part
@@ -71,13 +77,63 @@ class _BoundarySearch:
                 removed.append(target_of(each.path, part))
             elif subjects := list(dict.fromkeys(self._subjects_of(each))):
                 for subject in subjects:
-                    covers[subject].append((each.path, part.name))
+                    covers[subject].append(each)
             elif part.kind == "action":
                 self._open_ends.append(f"{each.title} in {each.path} runs when the file is loaded.")
             else:
                 idle.append(f"{each.title} in {each.path}")
-        found = (Subject(target_of(self._paths[p], p), tuple(names)) for p, names in covers.items())
+        for each in self._helpers:
+            users = [p for p, own in covers.items() if each in self._with_helpers(own)]
+            for subject in users or self._through_unchanged_users(each):
+                covers[subject].append(each)
+            if each.new and each.new.entry and not any(each in own for own in covers.values()):
+                idle.append(f"{each.title} in {each.path}")
+        reshaped = self._with_heirs({each.name.rpartition(".")[2] for each in self._reshaped})
+        found = (
+            Subject(target_of(self._paths[part], part), tuple(own), reshaped)
+            for part, own in covers.items()
+        )
         return Boundary(tuple(found), tuple(removed), tuple(self._open_ends), tuple(idle))
+
+    @cached_property
+    def _helpers(self) -> list[ChangedPart]:
+        """The outermost parts that are new or gone, and matter only through their users."""
+        found = (each for file in self._files for each in file.found)
+        spare = [each for each in found if each not in self._effective]
+        parts = [each.part for each in (*spare, *self._effective) if not (each.old and each.new)]
+        return [e for e in spare if not (e.part.owner and e.part.owner in parts)]
+
+    def _with_helpers(self, changed: list[ChangedPart]) -> list[ChangedPart]:
+        """Adds the new and dropped parts that these name, directly or not."""
+        found = list(changed)
+        for each in found:
+            named = {name for part in (each.old, each.new) if part for name in _named_in(part)}
+            found += [h for h in self._helpers if h not in found and named & _first_names(h.part)]
+        return found
+
+    def _through_unchanged_users(self, added: ChangedPart) -> Iterator[Part]:
+        """Yields the subjects for a new name that old code uses, as when it hides a built-in."""
+        part = added.part
+        if added.new and not part.is_member:
+            own = (each for each, path in self._paths.items() if path == added.path)
+            for user in (each for each in own if each.mentions & _first_names(part)):
+                yield from self._through(user, set())
+
+    def _with_heirs(self, classes: set[str]) -> frozenset[str]:
+        texts = self._texts.values() if classes else ()
+        heads = [each for text in texts for each in _CLASS_HEAD.findall(decode(text))]
+        while heirs := {h for h, bases in heads if classes & words_in(encode(bases))} - classes:
+            classes |= heirs
+        return frozenset(classes)
+
+    @cached_property
+    def _texts(self) -> dict[str, bytes]:
+        """The project's source files of the change's language."""
+        found = {}
+        for path in self._snapshot.source_files(self._suffixes):
+            with suppress(BadInput):
+                found[path] = self._snapshot.read(path).text
+        return found
 
     def _subjects_of(self, difference: ChangedPart) -> Iterator[Part]:
         if difference.old:
@@ -94,7 +150,7 @@ class _BoundarySearch:
         if part in seen or part.kind == "action":
             return
         seen.add(part)
-        if part.owner and (part.owner.kind == "function" or part.owner in self._reshaped):
+        if part.owner and (part.owner.kind == "function" or part.owner in self._inseparable):
             yield from self._through(part.owner, seen)
             return
         users = [p for p in self._paths if p is not part and p.mentions & _first_names(part)]
@@ -124,18 +180,34 @@ class _BoundarySearch:
         return not is_adapted or self._other_user(part) is not None
 
     @cached_property
-    def _reshaped(self) -> set[Part]:
-        """The classes whose objects may hold other state, so that no method can be taken alone."""
+    def _members(self) -> dict[Part, list[ChangedPart]]:
+        """The differences within each class that both versions have."""
         members = defaultdict[Part, list[ChangedPart]](list)
-        for each in self._effective:
+        for each in (each for file in self._files for each in file.found):
             owner = each.old.owner if each.old else self._original_of(each.part.owner)
             if owner and owner.kind == "class" and owner.entry and owner.entry.kind == "class":
                 members[owner].append(each)
+        return members
+
+    @cached_property
+    def _reshaped(self) -> set[Part]:
+        """The classes whose objects hold other attributes, or start with other values in them."""
         return {
             owner
-            for owner, changed in members.items()
+            for owner, changed in self._members.items()
             if owner in self._changed
-            or any(each.part.is_constructor or not each.old for each in changed)
+            or any(each.part.kind == "value" and each.part.is_special for each in changed)
+            or _stores([each.old for each in changed], owner)
+            != _stores([each.new for each in changed], owner)
+        }
+
+    @cached_property
+    def _inseparable(self) -> set[Part]:
+        """The classes of which no method can be compared alone."""
+        return self._reshaped | {
+            owner
+            for owner, changed in self._members.items()
+            if any(e.part.is_constructor or (not e.old and e in self._effective) for e in changed)
         }
 
     def _other_user(self, part: Part) -> str | None:
@@ -144,15 +216,31 @@ class _BoundarySearch:
         module = path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
         holder = part.owner_name.rpartition(".")[2] or module
         wanted = [rb"\b%b\b" % re.escape(encode(name)) for name in (min(part.names), holder)]
-        for other in self._snapshot.source_files(self._suffixes):
-            if other not in self._paths.values() and not is_test_path(other):
-                try:
-                    text = self._snapshot.read(other).text
-                except BadInput:
-                    continue
-                if all(re.search(pattern, text) for pattern in wanted):
-                    return other
-        return None
+        others = (p for p in self._texts if p not in self._paths.values() and not is_test_path(p))
+        return next((p for p in others if all(re.search(w, self._texts[p]) for w in wanted)), None)
+
+
+def _stores(members: list[Part | None], owner: Part) -> set[tuple[bytes, bytes]]:
+    """What these members put into an object: new attributes, first values and fields."""
+    known = {name for name, _ in _STORE.findall(owner.statement.text)}
+    return {
+        (name, b"".join(value.split()) * each.is_constructor)
+        for each in filter(None, members)
+        for name, value in _STORE.findall(each.statement.text)
+        if each.is_constructor or name not in known
+    } | {(each.shape, b"") for each in filter(None, members) if _is_field(each)}
+
+
+def _is_field(member: Part) -> bool:
+    """Whether a member declares what each object holds, as in a dataclass or in JavaScript."""
+    text, is_python = member.statement.text, member.statement.file.dialect.name == "python"
+    return member.kind == "value" and (
+        b":" in text.partition(b"=")[0] if is_python else not text.startswith(b"static")
+    )
+
+
+def _named_in(part: Part) -> set[str]:
+    return part.mentions.union(*map(_named_in, part.children))
 
 
 def _first_names(part: Part) -> set[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Completed, Limits
 from evolve_lsp.core.target import SourceFile, Target
-from evolve_lsp.probes.protocol.commands import Runtime
+from evolve_lsp.probes.protocol.commands import Runtime, VersionFile
 from evolve_lsp.toolchains import runner_output
 
 Run = Callable[[str | Sequence[str], Limits], Awaitable[Completed]]
@@ -22,8 +22,8 @@ class Prober(Protocol):
     async def install_probe(self) -> None:
         """Installs the probe once, after `start`. Other commands may run meanwhile."""
 
-    def probe_stub(self, folder: Path) -> bytes:
-        """Returns a stand-in for the target's file, which loads the version that is wanted."""
+    def probe_stubs(self, folder: Path, versions: Sequence[VersionFile]) -> dict[str, bytes]:
+        """Returns stand-ins by path, which load whichever of the versions is wanted."""
 
     def probe_argv(self, request: Path, reply: Path) -> list[str]:
         """Returns the command that reads a `DriverRequest` and writes a `DriverReply`."""

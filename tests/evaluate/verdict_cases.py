@@ -2,7 +2,8 @@
 
 `=== NAME TARGET [setting=value ...]` starts a project, and `--- FILE` one of its files. The
 target is in the one named `lib.*`. A rewrite starts with `>>> VERDICT: what it is`, and each
-`| text` line below must be in what is said of it, and a `| !text` must not.
+`| text` line below must be in what is said of it, and a `| !text` must not. A rewrite of
+more than the target gives its definitions for each file under `+++ FILE`.
 The verdict is `better`, `same` (it passes every check), `no-gain`, `inconclusive` (its evidence
 has a gap), `trade-off`, `no-workload`, or a reason for a discard.
 """
@@ -21,6 +22,7 @@ from evolve_lsp.app.runs.plan import make_plan
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.errors import Discard
 from evolve_lsp.settings.raw_settings import RawSettings
+from evolve_lsp.syntax import change_sets
 from evolve_lsp.syntax.splice import verbatim
 from tests.support import write
 from tests.support.evaluators import function_evaluator
@@ -28,6 +30,7 @@ from tests.support.evaluators import function_evaluator
 CASES = Path(__file__).parent / "cases"
 
 _TIMED = "while it is timed"
+_FILE = re.compile(r"(?m)^\+\+\+ (.*)\n")
 _MEASURED = ("better", "no-gain", "trade-off", "no-workload")
 
 
@@ -76,6 +79,16 @@ def _project(block):
     return Project(name, target, {"python": sys.executable, "seed": 1, **given}, files, rewrites)
 
 
+def _changes(scope, code):
+    target, (own, *sections) = scope.target, _FILE.split(code)
+    if not sections:
+        return ChangeSet({target.path: verbatim(scope.original(target.path), target, own.encode())})
+    changes = ChangeSet()
+    for path, definitions in zip(sections[::2], sections[1::2], strict=True):
+        changes = change_sets.merged(scope, changes, path, definitions.encode())
+    return changes
+
+
 @asynccontextmanager
 async def evaluating(project, root, events=None):
     """Yields a function from a rewrite's code to its verdict and all that is said of it."""
@@ -85,24 +98,24 @@ async def evaluating(project, root, events=None):
     snapshot, path, name = targets.snapshot_for(f"{file}::{project.target}", root)
     target = targets.find_target(snapshot, path, name)
     plan = make_plan(snapshot, target, RawSettings(project.settings))
+    plan = plan.with_files(sorted({n for r in project.rewrites for n in _FILE.findall(r.code)}))
     emit = ([] if events is None else events).append
     async with function_evaluator(plan, emit) as evaluator:
         await evaluator.prepare()
 
         async def judge(code, *, is_measured=True, is_only_timed=False):
             try:
-                text = verbatim(plan.source.text, target, code.encode())
+                changes = _changes(plan.scope, code)
                 if is_only_timed:  # The comparison would find the fault before the timing could.
-                    await evaluator.scorer.measure(ChangeSet({target.path: text}), thorough=True)
-                checked = await evaluator.verify(text)
-                found = await evaluator.measure(text, checked) if is_measured else checked
+                    await evaluator.scorer.measure(changes, thorough=True)
+                checked = await evaluator.verify(changes)
+                found = await evaluator.measure(changes, checked) if is_measured else checked
             except Discard as discard:
                 return discard.reason, "\n".join(filter(None, (discard.note, discard.test)))
             verdict = "same" if not is_measured else "better" if found.is_gain else "no-gain"
-            assumptions = (found.behaviour if is_measured else checked).assumptions
-            said = [*found.evidence, *found.notes, *assumptions]
-            if gap := checked.gap:
-                verdict, said = "inconclusive", [*said, gap["reason"], gap["next_step"]]
+            said = [*found.evidence, *found.notes, *found.behaviour.assumptions]
+            if gap := checked.behaviour.gap:
+                verdict, said = "inconclusive", [*said, gap.reason, gap.next_step]
             elif is_measured and (gap := found.behaviour.gap):
                 verdict, said = gap.kind, [*said, gap.reason, gap.next_step]
             return verdict, "\n".join(said)

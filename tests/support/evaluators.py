@@ -1,4 +1,4 @@
-"""Evaluators that take a candidate as the text of its one file."""
+"""Evaluators that take a candidate as the text of its one file, or else as a change set."""
 
 from contextlib import asynccontextmanager
 
@@ -17,7 +17,7 @@ class OneFile:
         return getattr(self._evaluator, name)
 
     def _changes(self, text):
-        return ChangeSet({self._path: text})
+        return text if isinstance(text, ChangeSet) else ChangeSet({self._path: text})
 
     def evaluate(self, text):
         return self._evaluator.evaluate(self._changes(text))

@@ -44,7 +44,7 @@ async def open_function(
             scope,
             emit,
             gate=checks.gate,
-            probe=checks.open_probe(scope.target),
+            probe=checks.open_probe(scope.target, frozenset()),
             workloads=RunWorkloads(plan, folder, adviser, emit),
             suggested_inputs=SuggestedInputs(plan, folder, adviser, emit).for_leader,
             scorers=ScorerSelection(workspace, scope, job, adviser, rng, emit),
@@ -75,12 +75,13 @@ async def open_comparisons(
             emit(Warned(workspace.warning))
         await asyncio.to_thread(output_filter.watch, workspace)
 
-        def open_probe(target: Target) -> Probe | None:
+        def open_probe(target: Target, reshaped: frozenset[str]) -> Probe | None:
             if target.kind == "block" or not (prober := plan.toolchain.prober_for(target)):
                 return None
             scope = Scope((target,), plan.scope.sources)
             parts = (workspace, scope, prober, allowances, job.metric, rng, output_filter)
-            return Probe(*parts, profiles=profiles_lines and target == plan.target)
+            profiles = profiles_lines and target == plan.target and not reshaped
+            return Probe(*parts, profiles, reshaped)
 
         gate = Gate(workspace, job.test, emit, nearby_tests) if job.test else None
         bench = None if job.bench == job.test else job.bench

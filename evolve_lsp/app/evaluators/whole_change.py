@@ -91,8 +91,8 @@ class WholeChangeJudge:
         return Checked()
 
     async def _compare(self, subject: Subject) -> Checked:
-        found = await self.comparisons.study(subject.target)
-        paths = {subject.target.path, *(path for path, _ in subject.covers)}
+        found = await self.comparisons.study(subject)
+        paths = {subject.target.path, *(each.path for each in subject.covers)}
         for targets in self._source.changed_by_file(self.changes):
             if targets[0].path in paths:
                 check = self._source.check_guard
@@ -113,9 +113,7 @@ class WholeChangeJudge:
         if isinstance(tested, Discard):
             gap = Gap("No difference was found, but the tests fail.", "Make them pass.")
             return self._unmeasured(replace(found, behaviour=replace(found.behaviour, gap=gap)))
-        probe = (await self.comparisons.study(subject.target)).probe
-        if probe:
-            probe.covers = subject.covers
+        probe = (await self.comparisons.study(subject)).probe
         return await self._measured(subject.target, probe, found, uses_bench=False)
 
     async def _measured(
@@ -192,8 +190,9 @@ def _by_definition(checks: dict[Subject, Check]) -> tuple[DefinitionCheck, ...]:
     """Gives each changed part the worst verdict of the definitions that it was compared by."""
     through: dict[str, list[Subject]] = {}
     for subject in checks:
-        for path, name in subject.covers:
-            through.setdefault(f"{path}::{name}", []).append(subject)
+        for each in subject.covers:
+            if each.part.kind != "import" and each.part.name:
+                through.setdefault(f"{each.path}::{each.part.name}", []).append(subject)
     return tuple(
         DefinitionCheck(
             label,

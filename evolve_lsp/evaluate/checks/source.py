@@ -8,7 +8,7 @@ from evolve_lsp.core.errors import Discard, Reason
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.context import is_standard, project_imports
-from evolve_lsp.syntax.differences import differences, is_narrow, target_of
+from evolve_lsp.syntax.differences import changed_definitions, differences, is_narrow, target_of
 from evolve_lsp.syntax.guard import guard
 from evolve_lsp.syntax.splice import new_imports
 
@@ -29,6 +29,8 @@ class SourceCheck:
         """Holds one file to the guard's rules. `targets` are its changed definitions."""
         scope, (first, *others) = self._scope, targets
         original, text = scope.original(first.path), scope.text(changes, first.path)
+        # No probe watches the state of a file that has only gained helpers.
+        is_probed &= first == scope.target or first in changed_definitions(scope, changes)
         guard(original, first, text, self._allow_cache, is_probed=is_probed, others=others)
 
     def changed_by_file(self, changes: ChangeSet) -> Iterator[list[Target]]:

@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple, Protocol
 
 from ..inputs.hints import Hints
 from ..inputs.scaling import Growth
-from ..protocol.commands import DriverRequest
+from ..protocol.commands import DriverRequest, VersionFile
 from ..protocol.recording import CallId, RecordedCall
 from ..protocol.sites import CodeSite
 from ..protocol.worker import LoadMode, WorkerConfig
-from ..values.nodes import Node
+from ..values.nodes import Node, walk
 from .worker_process import WorkerProcess
 
 VersionName = Literal["original", "rewrite"]
@@ -115,6 +115,20 @@ class Backend(ABC):
     @property
     def is_timing(self) -> bool:
         return self.request["command"]["name"] in ("measure", "measure-program")
+
+    @property
+    def home(self) -> str:
+        """The path of the target's file in the workspace."""
+        return os.path.relpath(self.request["file"], self.request["root"])
+
+    def file_of(self, version: VersionName) -> VersionFile:
+        return self.request["original" if version == "original" else "candidate"]
+
+    def suits_both(self, case: Node) -> bool:
+        """Whether a case holds no copied object that the rewrite would build otherwise."""
+        reshaped = self.request["reshaped"]
+        copied = (each for each in walk(case) if each.kind == "object") if reshaped else ()
+        return not any(each.class_name.rpartition(".")[2] in reshaped for each in copied)
 
     def hash_seed(self) -> int:
         return self.rng.randrange(1, 2**32)

@@ -119,7 +119,7 @@ class Coverage:
     def assumptions(self) -> list[str]:
         sites = [self.sites[version][at] for version, at in self.untaken_in_helpers()]
         return [
-            f"The condition in {_quoted(site)} (line {site['line']}) is never {site['kind']} for "
+            f"The condition in {_quoted(site)} ({site['place']}) is never {site['kind']} for "
             "this caller. No input made it so, and the rewrite no longer calls that helper."
             for site in sites[:1]
         ]
@@ -182,7 +182,7 @@ class Coverage:
                 if users and self.reached[version].isdisjoint(users):
                     first, user = _quoted(sites[at]), _quoted(sites[users[0]])
                     return {
-                        "reason": f"The {version}'s {first} (line {sites[at]['line']}) never "
+                        "reason": f"The {version}'s {first} ({sites[at]['place']}) never "
                         f"mattered, since no input ran {user}.",
                         "next_step": f"Add a test of {self._entry_name} in which {user} runs.",
                     }
@@ -204,9 +204,9 @@ class Coverage:
         if len(self.faults) < 2 or any(self.faults.values()):
             return None
         version, at = max(self.faults, key=lambda spot: spot[0] == "rewrite")
-        text, line = _quoted(self.sites[version][at]), self.sites[version][at]["line"]
+        text, place = _quoted(self.sites[version][at]), self.sites[version][at]["place"]
         return {
-            "reason": f"No input exposes a fault planted in the {version}'s {text} (line {line}), "
+            "reason": f"No input exposes a fault planted in the {version}'s {text} ({place}), "
             "or anywhere else in the change.",
             "next_step": f"Add a test of {self._entry_name} whose result depends on {text}.",
         }
@@ -239,7 +239,7 @@ def _listed(sites: list[CodeSite]) -> str:
 
 
 def _added(site: CodeSite) -> tuple[str, str]:
-    text, kind, where = _quoted(site), site["kind"], f"(line {site['line']})"
+    text, kind, where = _quoted(site), site["kind"], f"({site['place']})"
     if kind in _BRANCHES:
         return f"No input made the rewrite's {text} {where} {kind}.", f"{text} is {kind}"
     return f"No input ran the rewrite's {text} {where}.", f"the rewrite runs {text}"
@@ -247,7 +247,7 @@ def _added(site: CodeSite) -> tuple[str, str]:
 
 def _dropped(site: CodeSite) -> tuple[str, str]:
     text, kind = _quoted(site), site["kind"]
-    lead = f"The rewrite drops the original's {text} (line {site['line']}), which"
+    lead = f"The rewrite drops the original's {text} ({site['place']}), which"
     if kind in _BRANCHES:
         return f"{lead} never mattered: no input made it {kind}.", f"{text} is {kind}"
     if kind == "filter":

@@ -57,7 +57,8 @@ class Examiner:
         self.compares = case_set.is_steady and not backend.request["allow_change"]
         """Whether results count. If not, only new state and new effects reject a rewrite."""
         allow_cache = backend.request["allow_cache"]
-        self.rules = ComparisonRules(findings.state_paths, allow_cache, not self.compares)
+        rules = ComparisonRules(findings.state_paths, allow_cache, not self.compares)
+        self.rules = rules._replace(reshaped=backend.request["reshaped"])
         self._private = PrivateState(backend, findings, case_set, self.runner, self.domain)
         self._shuffled: dict[object, WorkerProcess] = {}
         self._is_threaded = findings.is_threaded or backend.takes_lock()
@@ -250,7 +251,9 @@ class Examiner:
         return [each for each in suspects if id(each) not in by_chance]
 
     def _is_impossible(self, trial: PairedTrial) -> bool:
-        """Whether the case holds an object that its constructor would refuse, or put in order."""
+        """Whether the case holds an object that a constructor would refuse, or build otherwise."""
+        if not self.backend.suits_both(trial.case):
+            return True
         checked = self.case_set.constructible
         if not any(n.kind == "object" and n.class_name in checked for n in nodes.walk(trial.case)):
             return False

@@ -36,7 +36,7 @@ class FreshImporter(ABC):
     """The standard modules that some systems, or some builds of the interpreter, lack."""
 
     def __init__(self, backend: Backend, deferred: list[str]) -> None:
-        self._request = backend.request
+        self._request, self._file_of = backend.request, backend.file_of
         self._deferred = deferred
 
     def run(
@@ -50,7 +50,8 @@ class FreshImporter(ABC):
     ) -> ImportReport:
         """Carries out an `ImportJob`, or raises `ImportUnfinished`."""
         request, folder = self._request, tempfile.mkdtemp(prefix="import-")
-        source = request["original"] if version == "original" else request["candidate"]
+        source = self._file_of(version)
+        root = os.path.realpath(request["root"])
         config: ImportConfig = {
             "first": first,
             "unavailable": [*unavailable],
@@ -59,6 +60,7 @@ class FreshImporter(ABC):
             "root": request["root"],
             "file": request["file"],
             "source": source["path"],
+            "others": {os.path.join(root, path): file for path, file in source["others"].items()},
             "deferred": self._deferred,
             "own_folders": list(map(os.path.realpath, (request["root"], tempfile.gettempdir()))),
             "report": os.path.join(folder, "report"),

@@ -2,7 +2,8 @@
 
 It is none if nothing reads the attribute. Else the object's public methods must give the same
 answers, and either bring both objects to the state that one version had left, as with a lazy flag,
-or the attribute must hold the same data in another arrangement, as a heap does.
+or the attribute must hold the same data in another arrangement, as a heap does. The answers are
+enough for a class whose attributes the change has replaced.
 """
 
 from __future__ import annotations
@@ -74,7 +75,10 @@ class PrivateState:
             sequences = self._run(trial, list(self._sequences(trial.case, later)))
             if shown := self._first_public(sequences, rules):
                 return shown
-            if not self._converges(trial, sequences, rules):
+            is_reshaped = all(
+                each.class_name.rpartition(".")[2] in rules.reshaped for each in holders
+            )
+            if not ((is_reshaped and later) or self._converges(trial, sequences, rules)):
                 if not (sequences and all(self._is_rearranged(trial, name) for name in names)):
                     return trial, first
                 self.rearranged = {**dict.fromkeys(names, trial.case), **self.rearranged}

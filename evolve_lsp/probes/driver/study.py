@@ -274,6 +274,8 @@ class _Study:
 
     def _admit(self, case_set: CaseSet, worker: WorkerProcess, cases: list[Node]) -> None:
         """Keeps, as seeds, the cases that the original can be put through again."""
+        if not (cases := self._fit_for_both(cases)):
+            return
         case_set.take = items_to_take(case_set, worker, cases)
         jobs = [case_set.job(case, "outcome", RECORDED_SECONDS) for case in cases]
         reports = worker.trials([{**job, "lists_tables": True} for job in jobs], losses=2)
@@ -291,6 +293,12 @@ class _Study:
             if not any(reaches_target(self._backend, report) for report in traced):
                 self._obstacle = f"calling {source.entry_name} again does not reach it"
                 case_set.seeds = []
+
+    def _fit_for_both(self, cases: list[Node]) -> list[Node]:
+        fit = list(filter(self._backend.suits_both, cases))
+        if cases and not fit:
+            self._obstacle = "its recorded arguments are objects whose attributes have changed"
+        return fit
 
     def _admit_program(self, case_set: CaseSet, worker: WorkerProcess) -> None:
         """Keeps the program's calls that can be made again, and a few of them as seeds."""

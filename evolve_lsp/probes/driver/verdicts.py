@@ -73,6 +73,8 @@ class ComparisonRules(NamedTuple):
     any_order: bool = False
     hidden: Collection[str] = ()
     """The private attributes that are not compared."""
+    reshaped: Collection[str] = ()
+    """The classes whose objects may have other attributes in the rewrite."""
 
 
 class _OutcomeParts(NamedTuple):
@@ -210,6 +212,7 @@ class _OutcomeComparison:
     def _new_comparison(self) -> Comparison:
         comparison = Comparison(self._floor, new_attributes=self._rules.allow_cache)
         comparison.any_order, comparison.hidden = self._rules.any_order, self._rules.hidden
+        comparison.reshaped = self._rules.reshaped
         return comparison
 
     def mismatch(self) -> Mismatch | None:

@@ -8,7 +8,7 @@ const { JsEffectMonitor } = require("./calls/running/effects.cjs");
 const { standInForOutside } = require("./calls/running/outside_files.cjs");
 const log = require("./loading/import_log.cjs");
 const { importFile, importFrom, load } = require("./loading/load.cjs");
-const { isOwn } = require("./loading/project.cjs");
+const { isOwn, readText } = require("./loading/project.cjs");
 
 /** @type {any} Node's hooks for `require` have no types. */
 const Module = require("node:module");
@@ -104,9 +104,10 @@ async function main() {
   standInForOutside(new JsEffectMonitor(), config);
   watchRequire();
   const { root, file, source, transpile_cache: cache, first } = config;
+  const texts = Object.entries(config.others).map(([at, held]) => [at, readText(held)]);
   let error = null;
   try {
-    await load({ root, file, source, cache, watch, first });
+    await load({ root, file, source, cache, watch, first, others: Object.fromEntries(texts) });
   } catch (thrown) {
     error = thrown instanceof Error ? thrown.constructor.name : "an error";
   }

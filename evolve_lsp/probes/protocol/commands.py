@@ -18,6 +18,11 @@ class VersionFile(TypedDict):
     path: str
     line: int
     """The target's first line, decorators included."""
+    others: dict[str, str]
+    """The file that holds this version of each other changed file, by its path in the workspace."""
+    changed_lines: dict[str, list[tuple[int, int]]] | None
+    """The first and last line of each changed part that the comparison answers for, by path.
+    With None, those are whatever the target's file holds that the original's lacks."""
 
 
 class PythonRuntime(TypedDict):
@@ -319,6 +324,8 @@ class DriverRequest(TypedDict):
     """The seconds that an import, or a run of the tests, may take."""
     is_contained: bool
     """Whether a sandbox keeps the tests from all real data."""
+    reshaped: list[str]
+    """The classes whose objects hold other attributes in the two versions."""
     allow_cache: bool
     allow_change: bool
     masking: Masking | None

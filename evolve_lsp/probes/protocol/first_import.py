@@ -26,6 +26,8 @@ class ImportConfig(ImportJob):
     """The target's file in the copy."""
     source: str
     """The file that holds the version's text."""
+    others: dict[str, str]
+    """The file that holds the version's text of each other changed file, by its real path."""
     deferred: list[str]
     """What the original imports only in a function or a branch, as its file spells it."""
     own_folders: list[str]

@@ -55,12 +55,16 @@ class ScriptHints(TypedDict):
 
 class ScriptFacts(TypedDict):
     text: str
+    """The file's text, followed by that of each other changed file."""
     outside: str
     """The file's text without the entry."""
     plain: str
     """The instrumented text that is timed."""
     traced: str
     """The instrumented text, with counters, that is compared."""
+    plain_others: dict[str, str]
+    traced_others: dict[str, str]
+    """The same two forms of each other changed file, by path."""
     counters: list[int]
     """The line of each site that is profiled, and 0 for any other."""
     sites: list[CodeSite]
@@ -118,6 +122,8 @@ class NodeConfig(WorkerConfig):
     reads_characters: bool
     declared: list[DeclaredSource]
     hidden_members: list[str]
+    changed_modules: dict[str, str]
+    """The version's text of each other changed file, by path."""
     traced_modules: dict[str, str]
     own_callees: list[str]
     """The dotted names that this version calls and the other does not."""

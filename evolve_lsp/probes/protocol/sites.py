@@ -25,6 +25,9 @@ class CodeSite(TypedDict):
 
     kind: SiteKind
     line: int
+    """Its place among the version's lines. Other files' lines follow those of the target's."""
+    place: str
+    """Its line in words, with the file unless that is the target's."""
     text: str
     key: str
     """Text that is equal for the same code in both versions, whatever its layout."""

@@ -383,6 +383,10 @@ class PythonConfig(WorkerConfig):
     import_path: list[str]
     code: str
     """The file that holds the version, instrumented and compiled."""
+    others: dict[str, str]
+    """The file that holds the version's text of each other changed file, by its path."""
+    changed_files: list[str]
+    """The files in which this version's functions may not be the original's."""
     lines: list[int]
     """The lines that a call of the version's own code can run."""
     case_modules: list[str]

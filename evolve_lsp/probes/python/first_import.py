@@ -104,14 +104,15 @@ class _ImportWatcher:
         return time.thread_time() + self._correction - start
 
     def _hook_loader(self) -> None:
-        """Gives the target's file the version's text."""
+        """Gives each changed file the version's text."""
         get_code = SourceFileLoader.get_code
+        sources = {self._file: self._config["source"], **self._config["others"]}
 
         def version_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             start = time.thread_time()
-            if os.path.realpath(loader.path) == self._file:
-                self._has_loaded_target = True
-                return loader.source_to_code(loader.get_data(self._config["source"]), loader.path)
+            if (file := os.path.realpath(loader.path)) in sources:
+                self._has_loaded_target |= file == self._file
+                return loader.source_to_code(loader.get_data(sources[file]), loader.path)
             code = get_code(loader, name)
             self._correction -= time.thread_time() - start
             return code

@@ -1,6 +1,7 @@
 """Stands in for the target's file, and runs the version of it that this process is meant to have.
 
-The file in the copy only calls `load`, so this works however it is imported or run.
+The file in the copy only calls `load`, so this works however it is imported or run. Each other
+changed file calls `load_other`.
 """
 
 from __future__ import annotations
@@ -30,3 +31,14 @@ def load(scope: dict[str, object], default_config: str) -> None:
     exec(code, scope)
     if recorder:
         recorder.module_is_loaded()
+
+
+def load_other(scope: dict[str, object], default_config: str, path: str) -> None:
+    import linecache
+    import tokenize
+
+    config = read_config(os.environ.get(CONFIG_VARIABLE) or default_config)
+    with tokenize.open(config["others"][path]) as source:
+        lines, file = source.readlines(), os.path.join(config["root"], path)
+    linecache.cache[file] = (0, None, lines, file)
+    exec(compile("".join(lines), file, "exec", dont_inherit=True), scope)

@@ -86,10 +86,11 @@ class LoadedTarget:
         if self._hooked is not None:
             return
         with open(self.config["traced_code"], "rb") as file:
-            pending = [(marshal.load(file), True)]
+            pending = [(each, True) for each in marshal.load(file)]
         if os.path.exists(self.config["callee_code"]):
             with open(self.config["callee_code"], "rb") as file:
-                pending += [(each, False) for each in marshal.load(file)]
+                originals, changed = marshal.load(file), self.config["changed_files"]
+            pending += [(each, False) for each in originals if each.co_filename not in changed]
         hooked: dict[tuple[str, str, int, tuple[str, ...]], tuple[CodeType, bool]] = {}
         for code, has_sites in pending:
             if has_sites or _identity(code) not in hooked:

@@ -89,6 +89,8 @@ class Comparison:
         self.any_order = False
         self.hidden: Collection[str] = ()
         """The private attributes that are not compared."""
+        self.reshaped: Collection[str] = ()
+        """The classes whose objects may have other attributes in the new version."""
         self.remarks: set[str] = set()
         self._firsts: dict[int, Trail] = {}
         """The place at which each mutable node was first met."""
@@ -163,9 +165,14 @@ class Comparison:
         return "value" if len(old.items) != len(new.items) else self._order(old, new)
 
     def _attributes(self, old: Node, new: Node) -> DifferenceKind | None:
+        is_reshaped = old.class_name.rpartition(".")[2] in self.reshaped
+        # A private attribute that is gone then differs like any other, so later calls judge it.
+        for name in old.names if is_reshaped else ():
+            if name[0] in "_#" and name not in new.names:
+                new.keys, new.items = [*new.names, name], [*new.items, Node("opaque", "absent")]
         if not set(old.names) <= set(new.names):
             return "value"
-        if len(new.names) > len(old.names) and not self.new_attributes:
+        if len(new.names) > len(old.names) and not (self.new_attributes or is_reshaped):
             return "attribute"
         new.select([new.names.index(name) for name in old.names])
         return None

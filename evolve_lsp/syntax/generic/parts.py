@@ -67,6 +67,12 @@ class Part:
         return ".".join(filter(None, [self.owner_name, min(self.names)])) if self.names else ""
 
     @property
+    def lines(self) -> tuple[int, int]:
+        """Its first and last line, from 1."""
+        statement = self.statement
+        return statement.first.start_point.row + 1, statement.node.end_point.row + 1
+
+    @property
     def is_member(self) -> bool:
         return self.owner is not None and self.owner.kind == "class"
 

@@ -5,11 +5,12 @@ import json
 import posixpath
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
-from evolve_lsp.probes.protocol.commands import NodeRuntime
+from evolve_lsp.probes.protocol.commands import NodeRuntime, VersionFile
 from evolve_lsp.syntax.languages.javascript import instrument
 from evolve_lsp.toolchains.probe_installation import driver_argv, install_probe
 
@@ -63,19 +64,19 @@ class NodeProber:
                     self._classes.setdefault(name.decode(), path)
                 self._with_private_members += [path] * (is_other and b"this.#" in text)
 
-    def probe_stub(self, folder: Path) -> bytes:
+    def probe_stubs(self, folder: Path, versions: Sequence[VersionFile]) -> dict[str, bytes]:
         """Returns the original, made to record calls. Writes `ScriptFacts` beside each version."""
-        files = [folder / f"{name}.source" for name in ("original", "candidate")]
-        texts = [_as_node_reads(file) for file in files]
+        scripts = list(map(self._script, versions))
+        original = scripts[0].text
         if not (project := folder / "project.json").exists():
             callers = {p: _as_node_reads(self._root / p) for p in self._callers[:_MOST_CALLERS]}
             known = instrument.project_facts(
-                self._target, texts[0], self._imported(texts[0]), callers
+                self._target, original, self._imported(original), callers
             )
             project.write_text(json.dumps(known))
-        for file, text in zip(files, texts, strict=True):
-            facts = instrument.described(self._target, text, texts[0])
-            Path(f"{file}.json").write_text(json.dumps(facts))
+        for version, script in zip(versions, scripts, strict=True):
+            facts = instrument.described(self._target, script, scripts[0])
+            Path(f"{version['path']}.json").write_text(json.dumps(facts))
         places = str(self._tools / "node/calls/recorder.cjs"), str(folder / "calls")
         if not (history_sources := folder / "history-sources.json").exists():
             others = {
@@ -84,7 +85,18 @@ class NodeProber:
             }
             instrumented = {path: text for path, text in others.items() if text}
             history_sources.write_text(json.dumps(instrumented))
-        return instrument.for_recording(self._target, texts[0], *places).encode()
+        recording = instrument.for_recording(self._target, original, *places)
+        return {self._target.path: recording.encode()}
+
+    def _script(self, version: VersionFile) -> instrument.ScriptVersion:
+        changed = version["changed_lines"]
+        spans = {path: tuple(each) for path, each in (changed or {}).items()}
+        others = version["others"].items()
+        return instrument.ScriptVersion(
+            _as_node_reads(Path(version["path"])),
+            None if changed is None else spans.get(self._target.path, ()),
+            tuple((path, _as_node_reads(Path(file)), spans.get(path, ())) for path, file in others),
+        )
 
     def _imported(self, text: bytes) -> dict[str, bytes]:
         """Reads the project's files that the target's imports, directly or not, nearest first."""

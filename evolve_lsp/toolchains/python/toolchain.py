@@ -196,7 +196,7 @@ class PythonToolchain(Toolchain):
 
     def prober_for(self, target: Target) -> PythonProber:
         place = _module_of(self._root, target.path)
-        return PythonProber(self.interpreter.executable, self._tools, *place)
+        return PythonProber(self.interpreter.executable, self._tools, target.path, *place)
 
     def prefer_copy(self) -> bool:
         is_new, self._prefers_copy = not self._prefers_copy, True

@@ -103,6 +103,7 @@ class JavaScriptBackend(Backend):
             file.write(facts["traced"] if is_traced else facts["plain"])
         cache = self._runtime["transpile_cache"]
         shared = set(self._facts["callees"]).intersection(self._rewrite.facts["callees"])
+        traced = {**self._project["traced_modules"], **facts["traced_others"]}
         config: NodeConfig = {
             **self._shared_config(path),
             "transpile_cache": cache,
@@ -114,7 +115,8 @@ class JavaScriptBackend(Backend):
             "reads_characters": facts["reads_characters"],
             "declared": self._project["declared"],
             "hidden_members": self._project["hidden_members"],
-            "traced_modules": self._project["traced_modules"] if is_traced else {},
+            "changed_modules": facts["plain_others"],
+            "traced_modules": traced if is_traced else {},
             "own_callees": [each for each in facts["callees"] if each not in shared],
             "clock": self.settings.clock,
             "is_timed": self.is_timing or request["command"]["name"] == "draw",

@@ -57,7 +57,7 @@ class PythonBackend(Backend):
     def __init__(self, request: DriverRequest, runtime: PythonRuntime) -> None:
         super().__init__(request)
         self._runtime = runtime
-        self._original = PythonSource(request["original"]["path"], request["original"]["line"])
+        self._original = PythonSource(request["original"], self.home)
         self._code: dict[tuple[VersionName, bool, tuple[int, ...]], str] = {}
         self._hooked: dict[tuple[VersionName, tuple[int, ...]], tuple[str, list[CodeSite]]] = {}
         self._trees: dict[str, ast.Module] | None = None
@@ -67,8 +67,7 @@ class PythonBackend(Backend):
 
     @cached_property
     def _rewrite(self) -> PythonSource:
-        file = self.request["candidate"]
-        return PythonSource(file["path"], file["line"], self._original)
+        return PythonSource(self.request["candidate"], self.home, self._original)
 
     def source(self, version: VersionName) -> PythonSource:
         return self._original if version == "original" else self._rewrite
@@ -84,7 +83,8 @@ class PythonBackend(Backend):
         self, version: VersionName, lowered: tuple[int, ...]
     ) -> tuple[str, list[CodeSite]]:
         if (version, lowered) not in self._hooked:
-            code, sites = hooked(self.source(version), self.request["file"], lowered)
+            places = self.request["root"], self.request["file"]
+            code, sites = hooked(self.source(version), *places, lowered)
             path = os.path.join(self._scratch, f"{len(self._hooked)}.hooked")
             self._hooked[version, lowered] = _write(path, code), sites
         return self._hooked[version, lowered]
@@ -129,8 +129,7 @@ class PythonBackend(Backend):
         return hints.watched_attributes(self._original, trees)
 
     def caller_evidence(self, positional: list[str], callers: list[str]) -> CallerEvidence:
-        file = os.path.relpath(self.request["file"], self.request["root"])
-        return caller_evidence(self._original, file, positional, self._caller_trees(callers))
+        return caller_evidence(self._original, self.home, positional, self._caller_trees(callers))
 
     def recording_environment(self, mode: LoadMode) -> dict[str, str]:
         self._set_default_mode(mode)
@@ -164,6 +163,9 @@ class PythonBackend(Backend):
         if key not in self._code:
             code = compiled(source, request["file"], variant.shuffles_sets, variant.lowered)
             self._code[key] = _write(os.path.join(self._scratch, f"{len(self._code)}.code"), code)
+        file = self.file_of(version)
+        is_wide = version == "rewrite" and file["changed_lines"] is not None
+        changed = [self.home, *file["others"]] if is_wide else []
         traces = mode in ("serve", "live") and request["command"]["name"] in ("study", "examine")
         return {
             **self._shared_config(source.path),
@@ -171,6 +173,8 @@ class PythonBackend(Backend):
             "module": self.settings.module or self._runtime["module"],
             "import_path": [*self.settings.import_path, self._runtime["import_root"]],
             "code": self._code[key],
+            "others": file["others"],
+            "changed_files": [os.path.join(request["root"], path) for path in changed],
             "lines": [line for statement in source.statements for line in statement],
             "traced_code": self._with_hooks(version, variant.lowered)[0] if traces else "",
             "case_modules": self.settings.case_modules if mode == "serve" else [],

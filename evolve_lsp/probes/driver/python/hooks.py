@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import copy
+import os
 import re
 from collections.abc import Collection, Iterator
 from types import CodeType
@@ -21,6 +22,7 @@ from .site_keys import SiteKeys
 from .source import (
     FUNCTIONS,
     Function,
+    OtherFile,
     PythonSource,
     does_something,
     first_line,
@@ -48,15 +50,21 @@ _TYPE_TESTS = "isinstance issubclass hasattr callable type isnan isinf isfinite 
 
 
 class HookedCode(NamedTuple):
-    code: CodeType
+    code: list[CodeType]
+    """The code of each file."""
     sites: list[CodeSite]
 
 
-def hooked(source: PythonSource, file: str, lowered: tuple[int, ...]) -> HookedCode:
+def hooked(source: PythonSource, root: str, file: str, lowered: tuple[int, ...]) -> HookedCode:
     known = set(re.findall(r"\w+", source.original.text_of(source.original.target)))
     hooks = _Hooks(source.own, source.lines, 0, known)
     copies = {each: lower(source, copy.deepcopy(each), lowered) for each in _functions_run(source)}
-    return HookedCode(_compiled(source.tree, file, hooks, copies), hooks.sites)
+    code = [_compiled(source.tree, file, hooks, copies)]
+    for other in source.others:
+        hooks.go_on_in(other)
+        copies = {f: copy.deepcopy(f) for each in other.own for f in _outer_functions(each)}
+        code.append(_compiled(other.tree, os.path.join(root, other.path), hooks, copies))
+    return HookedCode(code, hooks.sites)
 
 
 def hooked_callees(functions: dict[str, list[int]], own: str, text: str) -> list[CodeType]:
@@ -121,17 +129,26 @@ def _functions_run(source: PythonSource) -> list[Function]:
     return found
 
 
+def _spans(statements: list[ast.stmt]) -> list[range]:
+    return [range(first_line(each), (each.end_lineno or 0) + 1) for each in statements]
+
+
 class _Hooks:
     def __init__(
         self, own: list[ast.stmt], lines: list[str], first_slot: int, known: Collection[str] = ()
     ) -> None:
         """Without `lines`, the code is another file's, and has operands but no sites."""
-        self._own = [range(first_line(each), (each.end_lineno or 0) + 1) for each in own]
+        self._own = _spans(own)
         self._lines = lines
+        self._lines_before, self._of_file = 0, ""
         self._known = known
         self._keys: SiteKeys
         self._slots = first_slot
         self.sites: list[CodeSite] = []
+
+    def go_on_in(self, file: OtherFile) -> None:
+        self._own = _spans(file.own)
+        self._lines_before, self._of_file = file.lines_before, f" of {file.path}"
 
     def function(self, node: Function) -> Function:
         self._keys = SiteKeys(node, self._known)
@@ -157,8 +174,9 @@ class _Hooks:
         text = ast.unparse(node) if is_own and isinstance(node, ast.expr) else ""
         site: CodeSite = {
             "kind": kind,
-            "line": line,
-            "text": text or self._lines[line - 1].strip(),
+            "line": self._lines_before + line,
+            "place": f"line {line}{self._of_file}",
+            "text": text or self._lines[self._lines_before + line - 1].strip(),
             "key": key,
             "is_own": is_own,
             "tests_type": tests_type,

@@ -6,7 +6,9 @@ import ast
 import tokenize
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Union
+from typing import NamedTuple, Union
+
+from ...protocol.commands import VersionFile
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
@@ -14,16 +16,33 @@ Definition = Union[Function, ast.ClassDef]
 _PLAIN_DECORATORS = "property setter staticmethod classmethod cache wraps contextmanager".split()
 
 
+class OtherFile(NamedTuple):
+    """Another changed file, with the statements in it that the comparison answers for."""
+
+    path: str
+    tree: ast.Module
+    own: list[ast.stmt]
+    lines_before: int
+    """How many of the version's lines come before its first."""
+
+
 class PythonSource:
-    def __init__(self, path: str, line: int, original: PythonSource | None = None) -> None:
-        """`line` is the first line of the target, decorators included."""
-        self.path = path
-        self.line = line
+    def __init__(self, file: VersionFile, home: str, original: PythonSource | None = None) -> None:
+        """`home` is the path of the target's file in the workspace."""
+        self.path = file["path"]
+        self.line = line = file["line"]
         self.original = original or self
-        with tokenize.open(path) as file:
-            self.text = file.read()
+        self.text = _read(self.path)
         self.lines = self.text.split("\n")
         self.tree = ast.parse(self.text)
+        changed = file["changed_lines"]
+        self._changed_lines = None if changed is None else changed.get(home, [])
+        self.others: list[OtherFile] = []
+        for path in sorted((changed or {}).keys() & file["others"].keys()):
+            tree = ast.parse(text := _read(file["others"][path]))
+            own = list(_within(tree, (changed or {})[path]))
+            self.others.append(OtherFile(path, tree, own, len(self.lines)))
+            self.lines += text.split("\n")
         self.chain = chain_to(self.tree, line)
         self.target = self.chain[-1]
         self.entry = entry_of(self.chain)
@@ -49,7 +68,10 @@ class PythonSource:
 
     @cached_property
     def additions(self) -> list[ast.stmt]:
-        """The imports, helpers and constants that the original lacks."""
+        """The changed or new code beside the target that its comparison answers for."""
+        if self._changed_lines is not None:
+            found, own = _within(self.tree, self._changed_lines), self.target
+            return [s for s in found if not (holds_line(s, self.line) or holds_line(own, s.lineno))]
         known = set(map(self.original.text_of, self.original._outer_statements))
         return [each for each in self._outer_statements if self.text_of(each) not in known]
 
@@ -76,6 +98,22 @@ class PythonSource:
         functions = (n for n in walk_all(self.own) if isinstance(n, FUNCTIONS))
         inner = {id(s): s for f in functions for s in walk_all(f.body) if isinstance(s, ast.stmt)}
         return [_head_lines(each) for each in inner.values() if does_something(each)]
+
+
+def _read(path: str) -> str:
+    with tokenize.open(path) as file:
+        return file.read()
+
+
+def _within(node: ast.AST, spans: list[tuple[int, int]]) -> Iterator[ast.stmt]:
+    """Yields the outermost statements that lie within some span of lines."""
+    for each in ast.iter_child_nodes(node):
+        if isinstance(each, ast.stmt) and any(
+            first <= each.lineno and (each.end_lineno or 0) <= last for first, last in spans
+        ):
+            yield each
+        elif not isinstance(each, ast.expr):
+            yield from _within(each, spans)
 
 
 def walk_all(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:

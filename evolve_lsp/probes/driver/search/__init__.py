@@ -23,6 +23,7 @@ from .program import compare_program_calls
 from .provisions import Provisions
 from .rest import with_few_arguments
 from .rows import vary_rows
+from .staleness import look_for_stale_answers
 from .strategies import called_thrice
 from .surroundings import on_later_days, vary_environment
 
@@ -58,6 +59,7 @@ def run(search: InputSearch, suggested: list[str]) -> None:
         if provisions.explore_frontier() or not search.coverage.untested():
             guided.run(_SHARES_AFTER_WIDENING[0])
     compare_held_values(search)
+    look_for_stale_answers(search)
     on_later_days(search)
     sizes.every_small_number(search)
     if is_thorough:

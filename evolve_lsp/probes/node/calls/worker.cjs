@@ -45,9 +45,9 @@ function firstLine(error) {
 
 /** @param {JsLoadedTarget} version @returns {Promise<ImportCost>} */
 async function loadInto(version) {
-  const { root, file, source, transpile_cache, class_files, first_call, traced_modules } =
-    version.config;
-  const texts = Object.entries(traced_modules);
+  const { root, file, source, transpile_cache, class_files, first_call } = version.config;
+  const { changed_modules, traced_modules } = version.config;
+  const texts = Object.entries({ ...changed_modules, ...traced_modules });
   const others = Object.fromEntries(
     texts.map(([path, text]) => [resolve(realpathSync(root), path), text]),
   );

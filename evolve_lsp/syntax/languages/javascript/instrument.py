@@ -3,20 +3,21 @@
 import json
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from evolve_lsp.core.target import Target
 from evolve_lsp.probes.protocol.javascript import ProjectFacts
+from evolve_lsp.probes.protocol.sites import CodeSite
 from evolve_lsp.syntax.generic.document import Document
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.languages.javascript.probing import hints, signatures
 from evolve_lsp.syntax.languages.javascript.probing.annotations import Annotations
 from evolve_lsp.syntax.languages.javascript.probing.callers import CallSites
-from evolve_lsp.syntax.languages.javascript.probing.imported import with_hooks
+from evolve_lsp.syntax.languages.javascript.probing.imported import MOST_TRACED_BYTES, with_hooks
 from evolve_lsp.syntax.languages.javascript.probing.insertions import Insertions
 from evolve_lsp.syntax.languages.javascript.probing.registering import Registration
 from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
-from evolve_lsp.syntax.languages.javascript.probing.version import ProbedFile, child
+from evolve_lsp.syntax.languages.javascript.probing.version import ProbedFile, Spans, child, within
 from evolve_lsp.syntax.nodes import code_in, upwards
 from evolve_lsp.syntax.outline import Outline
 
@@ -33,21 +34,42 @@ _TYPE = (
     ": { wrap<T>(f: T, self?: any): T; member<T>(holder: T, key: any): T; "
     "call(...all: any[]): never; [name: string]: any }"
 )
-_FIRST_IMPORTED_HOOK, _MOST_TRACED_BYTES = 50_000, 60_000
+_FIRST_IMPORTED_HOOK = 50_000
 """The tracer has room for 100,000 hooks, of which the other modules take the second half."""
 _TIMELESS = ("import_statement", "function_declaration", "function_signature")
 
 
+_NO_SITE = CodeSite(
+    kind="number",
+    line=1,
+    place="",
+    text="",
+    key="",
+    is_own=False,
+    tests_type=False,
+    has_fault=False,
+    leads_in=False,
+)
+"""Fills the list of sites up to the first number of another file's hooks."""
+
+
+class ScriptVersion(NamedTuple):
+    text: bytes
+    changed_lines: Spans | None = None
+    others: tuple[tuple[str, bytes, Spans], ...] = ()
+    """The path, the text and the changed lines of each other changed file."""
+
+
 @lru_cache(maxsize=4)
-def _version(target: Target, text: bytes, original: bytes) -> ProbedFile:
-    before = None if text == original else _version(target, original, original)
-    return ProbedFile(target, text, before)
+def _version(target: Target, own: ScriptVersion, original: ScriptVersion) -> ProbedFile:
+    before = None if own == original else _version(target, original, original)
+    return ProbedFile(target, own.text, before, own.changed_lines)
 
 
 @lru_cache(maxsize=4)
 def for_recording(target: Target, text: bytes, recorder: str, folder: str) -> str:
     """The file, made to leave its calls in `folder`. `recorder` is the recorder's path."""
-    version = _version(target, text, text)
+    version = ProbedFile(target, text)
     code = _recording(version, signatures.entry_facts(version), recorder, folder)
     return f"{code}\n;__evolve().loaded();\n"
 
@@ -76,24 +98,28 @@ def _recording(version: ProbedFile, facts: dict[str, Any], recorder: str, folder
 
 
 @lru_cache(maxsize=4)
-def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
+def described(target: Target, script: ScriptVersion, original: ScriptVersion) -> dict[str, Any]:
     """What the probe's driver reads. `plain` is timed, and `traced` is compared."""
-    version = _version(target, text, original)
+    version, text = _version(target, script, original), script.text
     plain, traced = Insertions(), Insertions()
     for insertions in (plain, traced):
         Registration(version, insertions, records=False).insert()
     _clock(version, plain)
     tracing = _tracing(version, traced)
     outer, own = version.entry.outer, version.target.outer.byte_range
+    sites, traced_others = _with_others(script, tracing)
     return {
-        "text": text.decode(),
+        "text": b"\n".join([text, *(other for _, other, _ in script.others)]).decode(),
         "outside": (text[: outer.start_byte] + text[outer.end_byte :]).decode(),
         "plain": plain.applied(text),
         "traced": traced.applied(text),
+        "plain_others": {path: other.decode() for path, other, _ in script.others},
+        "traced_others": traced_others,
         "counters": tracing.counters,
-        "sites": tracing.sites,
+        "sites": sites,
         "added_sites": [
-            at for at, offset in enumerate(tracing.offsets) if not own[0] <= offset < own[1]
+            *(at for at, offset in enumerate(tracing.offsets) if not own[0] <= offset < own[1]),
+            *range(len(tracing.sites), len(sites)),
         ],
         "wrappers": _wrappers(version),
         "callees": hints.callees(version),
@@ -107,6 +133,22 @@ def described(target: Target, text: bytes, original: bytes) -> dict[str, Any]:
         "widths": hints.widths(version),
         "bounds": hints.bounds(version),
     }
+
+
+def _with_others(script: ScriptVersion, tracing: Tracing) -> tuple[list[CodeSite], dict[str, str]]:
+    """Hooks the other changed files. Their sites and lines follow those of the target's."""
+    sites, texts, before = list(tracing.sites), {}, script.text.count(b"\n") + 1
+    files = _parsed({path: text for path, text, _ in script.others})
+    for path, text, spans in script.others:
+        first, file = tracing.end, files[path]
+        texts[path], tracing = with_hooks(path, file, first, list(within(file.root, spans)))
+        sites += [_NO_SITE] * (first - len(sites))
+        for site in tracing.sites:
+            sites.append(
+                {**site, "line": before + site["line"], "place": f"{site['place']} of {path}"}
+            )
+        before += text.count(b"\n") + 1
+    return sites, texts
 
 
 def _tracing(version: ProbedFile, insertions: Insertions) -> Tracing:
@@ -137,7 +179,7 @@ def project_facts(
     target: Target, text: bytes, imported: Mapping[str, bytes], callers: Mapping[str, bytes]
 ) -> ProjectFacts:
     """What the project says of the inputs. `imported` and `callers` are its files, by path."""
-    version = _version(target, text, text)
+    version = ProbedFile(target, text)
     files = _parsed(imported)
     annotations = Annotations(version, list(files.values())[::-1])
     calls = CallSites(version, _parsed(callers).values())
@@ -160,11 +202,11 @@ def _parsed(texts: Mapping[str, bytes]) -> dict[str, Document]:
 
 
 def _traced_modules(files: dict[str, Document]) -> dict[str, str]:
-    found, first, room = {}, _FIRST_IMPORTED_HOOK, _MOST_TRACED_BYTES
+    found, first, room = {}, _FIRST_IMPORTED_HOOK, MOST_TRACED_BYTES
     for path, file in files.items():
         if len(file.text) < room and not file.root.has_error and not path.endswith(".d.ts"):
-            found[path], first = with_hooks(path, file, first)
-            room -= len(file.text)
+            found[path], tracing = with_hooks(path, file, first)
+            first, room = tracing.end, room - len(file.text)
     return found
 
 

@@ -6,6 +6,7 @@ Their branches and operands guide the search, and the state that they share is c
 import json
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from tree_sitter import Node
 
@@ -15,18 +16,21 @@ from evolve_lsp.syntax.languages.javascript.probing.tracing import Tracing
 from evolve_lsp.syntax.languages.javascript.probing.version import NAMES, child
 from evolve_lsp.syntax.nodes import child_of, code_in, text_of
 
+MOST_TRACED_BYTES = 60_000
 _VARIABLES = ("lexical_declaration", "variable_declaration")
 _MEMO = re.compile("cache|memo", re.IGNORECASE)
 
 
-def with_hooks(path: str, file: Document, first: int) -> tuple[str, int]:
-    """Returns the module's text with hooks numbered from `first` on, and the next free number."""
+def with_hooks(
+    path: str, file: Document, first: int, own: Sequence[Node] = ()
+) -> tuple[str, Tracing]:
+    """Returns the module's text with hooks numbered from `first` on. `own` is its changed code."""
     insertions = Insertions()
-    tracing = Tracing(file, insertions, first=first)
-    tracing.insert([file.root])
+    tracing = Tracing(file, insertions, own, first)
+    tracing.insert([file.root] if len(file.text) < MOST_TRACED_BYTES else own)
     rows = ", ".join(_shared_variables(file))
     shared = f"\n;__evolve.share({json.dumps(path)}, [{rows}]);\n" if rows else ""
-    return insertions.applied(file.text) + shared, tracing.end
+    return insertions.applied(file.text) + shared, tracing
 
 
 def _shared_variables(file: Document) -> list[str]:

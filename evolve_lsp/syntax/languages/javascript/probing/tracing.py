@@ -123,6 +123,7 @@ class Tracing:
             CodeSite(
                 kind=kind,
                 line=line,
+                place=f"line {line}",
                 text=text.partition("\n")[0] if is_head else text,
                 key=key,
                 is_own=is_own,

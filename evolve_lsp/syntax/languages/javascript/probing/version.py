@@ -1,6 +1,6 @@
 """One version of the target's file: what is called, and which code and variables that reaches."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -9,7 +9,7 @@ from tree_sitter import Node
 from evolve_lsp.core.target import Target
 from evolve_lsp.syntax.generic.document import Entry, document
 from evolve_lsp.syntax.languages import named
-from evolve_lsp.syntax.nodes import ancestors, code_in, text_of, upwards
+from evolve_lsp.syntax.nodes import ancestors, code_in, holds, text_of, upwards
 
 FIELDS = ("field_definition", "public_field_definition")
 BLOCKS = ("program", "statement_block")
@@ -20,10 +20,19 @@ TYPES = (
 )
 """The parts of TypeScript that hold no code which runs."""
 _PROPERTIES = ("property_identifier", "private_property_identifier")
+Spans = tuple[tuple[int, int], ...]
+"""The first and last line of each of some pieces of a file."""
 
 
 class ProbedFile:
-    def __init__(self, target: Target, text: bytes, original: "ProbedFile | None" = None) -> None:
+    def __init__(
+        self,
+        target: Target,
+        text: bytes,
+        original: "ProbedFile | None" = None,
+        changed_lines: Spans | None = None,
+    ) -> None:
+        self._changed_lines = changed_lines
         self.dialect = named(target.language)
         self.file = document(self.dialect, text)
         self.original = original or self
@@ -63,14 +72,19 @@ class ProbedFile:
         known = {each.text for each in self.original.neighbours}
         return [each for each in self.neighbours if each.text not in known]
 
-    @property
+    @cached_property
     def own(self) -> list[Node]:
-        return [self.target.outer, *self.additions]
+        """The target, and the changed or new code beside it that its comparison answers for."""
+        outer = self.target.outer
+        if self._changed_lines is None:
+            return [outer, *self.additions]
+        found = within(self.file.root, self._changed_lines)
+        return [outer, *(n for n in found if not (holds(n, outer) or holds(outer, n)))]
 
     @cached_property
     def reach(self) -> list[Node]:
-        """The entry, the additions, and all that they name in this file, directly or not."""
-        found = [self.entry.outer, *self.additions]
+        """The entry, the changed code, and all that they name in this file, directly or not."""
+        found = [self.entry.outer, *self.own[1:]]
         named: set[str] = set()
         definitions = [(each, self._bound_by(each)) for each in self.neighbours]
         for node in found:
@@ -103,6 +117,16 @@ class ProbedFile:
         wrappers = {each.id for each in ancestors(self.entry.node)}
         functions = (each for each in ancestors(node) if each.type in self.dialect.functions)
         return any(each.id not in wrappers for each in functions)
+
+
+def within(node: Node, spans: Spans) -> Iterator[Node]:
+    """Yields the outermost nodes that lie within some span."""
+    for each in code_in(node):
+        first, last = each.start_point.row + 1, each.end_point.row + 1
+        if any(start <= first and last <= end for start, end in spans):
+            yield each
+        elif any(start <= last and first <= end for start, end in spans):
+            yield from within(each, spans)
 
 
 def child(node: Node | None, field: str) -> Node | None:
