@@ -3,6 +3,8 @@
 import argparse
 import asyncio
 import sys
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 
 from evolve_lsp.app.present.review import as_comment
@@ -80,10 +82,11 @@ def _show(terminal: Terminal, done: Check) -> None:
     elif lack := done.unmeasured:
         terminal.field("Measured", str(lack), "yellow")
     views.cautions(terminal, done.behaviour)
-    for each in done.targets or ():
-        remark = f"\n{each.remark}" if each.remark else ""
-        line = f"{each.label}: {each.check.headline}{remark}"
-        terminal.field("Changed", line, _STYLES[each.check.verdict].removeprefix("bold").strip())
+    for (headline, remark), alike in groupby(done.targets or (), attrgetter("finding")):
+        parts = list(alike)
+        lines = [*(each.label for each in parts), f"  {headline}{remark and ': '}{remark}"]
+        style = _STYLES[parts[0].check.verdict].removeprefix("bold").strip()
+        terminal.field("Changed", "\n".join(lines), style)
     if done.unjudged:
         terminal.field("Unjudged", "\n".join(done.unjudged), "yellow")
     if measured := done.measurement:

@@ -1,5 +1,6 @@
 """Which parts of its files a change set adds, removes and modifies."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +12,9 @@ from evolve_lsp.syntax.generic.document import document
 from evolve_lsp.syntax.generic.parts import Part, PartKey, parts_of
 from evolve_lsp.syntax.languages import for_path
 from evolve_lsp.syntax.outline import Outline
+
+_ONE_EXPORT = re.compile(rb"(?:module\.)?(exports\.[\w$]+)\s*=(?!=)")
+_EXPORT_LIST = re.compile(rb"(?:module\.exports\s*=|export)\s*\{([\w$\s,:]*)\};?")
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class FileDifferences:
 
     def _matters(self, difference: ChangedPart) -> bool:
         part = difference.part
+        if part.kind == "action" and self._only_exports_more(difference):
+            return False
         if difference.new is None:
             is_gone_too = part.parent and any(
                 each.old is part.parent and not each.new for each in self.found
@@ -77,6 +83,24 @@ class FileDifferences:
             return False
         # A method that nothing calls is there to override one.
         return part.is_member and (part.is_special or not self.is_mentioned(part))
+
+    def _only_exports_more(self, difference: ChangedPart) -> bool:
+        text = difference.part.statement.text
+        if added := _ONE_EXPORT.match(text):
+            known = (each.statement.text for each in self.before.values())
+            return difference.old is None and all(added[1] not in each for each in known)
+        if not _EXPORT_LIST.fullmatch(text):
+            return False
+        old, new = (
+            {
+                b" ".join(entry.split())
+                for part in parts.values()
+                if (listed := _EXPORT_LIST.fullmatch(part.statement.text))
+                for entry in listed[1].split(b",")
+            }
+            for parts in (self.before, self.after)
+        )
+        return old - {b""} <= new
 
     def _only_fills_new_values(self, action: Part) -> bool:
         if action.children:

@@ -127,6 +127,11 @@ class DefinitionCheck:
         through = f"compared through {units.listed(others)}" if others else ""
         return one_line(found or "; ".join(filter(None, [check.gain_text, through])), 200)
 
+    @property
+    def finding(self) -> tuple[str, str]:
+        """What a reader is told of it. Definitions that share this are listed together."""
+        return self.check.headline, self.remark
+
     def json(self) -> results.Json:
         own = {key: one for key, one in self.check.json().items() if key not in _OF_THE_WHOLE}
         return {"target": self.label, "compared_through": list(self.through), **own}

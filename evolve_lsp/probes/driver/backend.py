@@ -27,6 +27,7 @@ class VersionSource(Protocol):
     """The source of the original or of the rewrite."""
 
     lines: list[str]
+    target_lines: range
     entry_name: str
     """The name of what is called: the target, or the function that it is nested in."""
     is_nested: bool

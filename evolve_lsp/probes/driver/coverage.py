@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from ..protocol.commands import CoverageCounts, EvidenceGap
 from ..protocol.sites import LOCAL_MARK, CodeSite
@@ -16,6 +17,7 @@ Spot = tuple[VersionName, int]
 """A version, and the number of one of its sites."""
 _LOCAL = re.compile(rf"{LOCAL_MARK}[\w$]+")
 _STORE = re.compile(r"(?:const |let |var )?([\w$]+)(?: *[-+*|]?=(?!=)|[.\[])")
+_RAISE = re.compile(r"(raise|throw)\b")
 _RUN = ("statement", "arm")
 _BRANCHES = ("true", "false")
 _LONGEST_TEXT = 100
@@ -24,6 +26,7 @@ _LONGEST_TEXT = 100
 class Coverage:
     def __init__(self, backend: Backend) -> None:
         self._entry_name = backend.entry_name
+        self._target_lines = backend.source("rewrite").target_lines
         self.sites = {version: backend.sites(version) for version in VERSIONS}
         self.changed: dict[VersionName, set[int]] = {version: set() for version in VERSIONS}
         """The sites that have no counterpart at the same place in the other version."""
@@ -105,10 +108,26 @@ class Coverage:
     def untested(self) -> list[Spot]:
         """Lists new code that never ran, and dropped code that never ran or never mattered."""
         found = [(v, at) for v in VERSIONS[::-1] for at in self.unreached(v) if at in self.new[v]]
+        checks = {("rewrite", at) for sites in self._unfailing_checks().values() for at in sites}
+        found = [each for each in found if each not in checks]
         filters = (
             at for at in sorted(self.new["original"]) if self._kind("original", at) == "filter"
         )
         return found + [("original", at) for at in filters if not self.faults.get(("original", at))]
+
+    def _unfailing_checks(self) -> dict[int, list[int]]:
+        """Finds each `raise` by which a new helper refuses what its caller has already ruled out.
+
+        It comes with the sites of its conditions, wherever in the helpers those are tested.
+        """
+        sites, unreached = self.sites["rewrite"], self.unreached("rewrite")
+        spare = [at for at in unreached if sites[at]["line"] not in self._target_lines]
+        found = {}
+        for at in (each for each in spare if _RAISE.match(sites[each]["text"])):
+            guard = list(takewhile(lambda site: site["kind"] not in _RUN, sites[at - 1 :: -1]))
+            if keys := {site["key"] for site in guard if site["kind"] in _BRANCHES}:
+                found[at] = [at, *(each for each in spare if sites[each]["key"] in keys)]
+        return {at: each for at, each in found.items() if at in self.new["rewrite"]}
 
     def untaken_in_helpers(self) -> list[Spot]:
         """Lists the untaken outcomes of the conditions that only the original's helpers have."""
@@ -122,6 +141,9 @@ class Coverage:
             f"The condition in {_quoted(site)} ({site['place']}) is never {site['kind']} for "
             "this caller. No input made it so, and the rewrite no longer calls that helper."
             for site in sites[:1]
+        ] + [
+            f"A new helper's {_quoted(site)} ({site['place']}) never runs. No input led there."
+            for site in map(self.sites["rewrite"].__getitem__, self._unfailing_checks())
         ]
 
     def frontier(self) -> set[Spot]:

@@ -16,15 +16,15 @@ _Change = tuple[str, str, list[object]]
 """How a step is made, its method or attribute, and its arguments."""
 
 
-def changed_between_calls(case: Node, domain: Domain) -> Iterator[tuple[Node, str]]:
-    """Yields such cases, each with the column that changes. Some keep every size as it was."""
+def changed_between_calls(case: Node, domain: Domain) -> Iterator[tuple[Node, CasePlace]]:
+    """Yields such cases, each with the place that changes. Some keep every size as it was."""
     for at, place in enumerate(islice(domain.places(case), _MOST_PLACES)):
-        if type(place.value) is Node and not (place.is_sealed or _is_private(place.column)):
+        if type(place.value) is Node and not _is_private(place.column):
             for how, name, arguments in _changes(place, domain):
                 twin, spot = domain.copy_at(case, at)
                 last, names = twin.children[-1], ["changed", "key", "value"][: 1 + len(arguments)]
                 add_step(twin, how, name, names, [spot.value, *map(nodes.copy, arguments)])
-                yield repeat_step(twin, last), place.column
+                yield repeat_step(twin, last), place
 
 
 def _is_private(column: str) -> bool:

@@ -56,6 +56,8 @@ class ScriptHints(TypedDict):
 class ScriptFacts(TypedDict):
     text: str
     """The file's text, followed by that of each other changed file."""
+    target_lines: tuple[int, int]
+    """The target's first line, and the one after its last."""
     outside: str
     """The file's text without the entry."""
     plain: str

@@ -112,9 +112,10 @@ class CallerRecorder:
         self, args: Sequence[object], kwargs: Mapping[str, object], has_history: bool
     ) -> None:
         """Records the outermost call under way, after those that made and changed its objects."""
-        if self._entry and self._calls and not (self._open and self._calls[-1].is_packed):
-            direct = [] if self._open else [OuterCall.of_entry(self._entry, args, kwargs)]
-            self._record([*self._calls, *direct], has_history)
+        if self._open and not self._calls[-1].is_packed:
+            self._record(list(self._calls), has_history)
+        elif self._entry and self._calls and not self._open:
+            self._record([*self._calls, OuterCall.of_entry(self._entry, args, kwargs)], has_history)
 
     def _record(self, calls: list[OuterCall], has_history: bool) -> None:
         self._cases += 1

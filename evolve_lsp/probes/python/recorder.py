@@ -83,7 +83,10 @@ class CallRecorder:
     def _wrap(self, entry: Function) -> Function:
         if not isinstance(entry, type):
             return self._watched(entry, "entry", "")
-        for name, member in list(vars(entry).items()):
+        # An inherited method, such as a parser's `feed`, may be what calls all the others.
+        inherited = {n: each for base in entry.__mro__[:0:-1] for n, each in vars(base).items()}
+        public = {n: each for n, each in inherited.items() if n[0] != "_"}
+        for name, member in {**public, **vars(entry)}.items():
             is_watched = name not in _LEFT_ALONE and (name[0] != "_" or name[-2:] == "__")
             if is_watched and (watched := self._watched_member(name, member)) is not member:
                 type.__setattr__(entry, name, watched)

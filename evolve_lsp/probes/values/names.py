@@ -87,8 +87,13 @@ class NameResolver:
             module, path = getattr(value, "__module__", ""), getattr(value, "__qualname__", None)
         if module not in sys.modules or not isinstance(path, str):
             return None
-        name = self.importable(module)
-        return (name, path) if name and self._leads_to(module, path, value) else None
+        if not (name := self.importable(module)):
+            return None
+        if self._leads_to(module, path, value):
+            return name, path
+        # A class that a call makes may be kept under another name than its own.
+        scope = attributes(sys.modules[module]) if isinstance(value, type) else {}
+        return next(((name, key) for key, each in list(scope.items()) if each is value), None)
 
     def _leads_to(self, module: str, path: str, value: object) -> bool:
         if LOCALS in path:

@@ -23,6 +23,7 @@ _ERASED = (
 )
 _REQUIRED = re.compile(r"""require\(\s*["']([^"']+)["']\s*\)([\w$.]*)""")
 _ITERATORS = re.compile(r"forEach|map|flatMap|filter|reduce|from|replace|every|some")
+_EXPORT = re.compile(r"(module\.)?exports(\.[\w$]+)?")
 _PROTOTYPE = re.compile(r"\.(prototype|__proto__)\b|getPrototypeOf\(")
 _EMPTY_COLLECTION = re.compile(r"new (Weak)?(Map|Set)\b(<.*>)?(\(\))?", re.DOTALL)
 _SILENCER = re.compile(r"@ts-(?:ignore|nocheck|expect-error)")
@@ -146,6 +147,8 @@ class JavaScriptFinder(ScopedFinder):
         place, is_assigned = write.place, write.is_assigned
         # A shared regular expression is a constant, though it has to be rewound.
         if self._key(place) == "lastIndex" or text_of(self._root(place)) == "arguments":
+            return
+        if _EXPORT.fullmatch(text_of(place)) and not self._function_round(place):
             return
         if is_assigned and _PROTOTYPE.search(text_of(place)) and not self._runs_only_at_load(place):
             yield Use(Capability.PATCHING, text_of(place))

@@ -58,6 +58,7 @@ class JavaScriptSource:
         with open(f"{path}.json", encoding="utf-8") as file:
             self.facts: ScriptFacts = json.load(file)
         self.lines = self.facts["text"].split("\n")
+        self.target_lines = range(*self.facts["target_lines"])
         self.entry_name = self.facts["entry"]["name"]
         self.is_nested = self.facts["is_nested"]
 

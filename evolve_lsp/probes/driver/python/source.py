@@ -45,6 +45,7 @@ class PythonSource:
             self.lines += text.split("\n")
         self.chain = chain_to(self.tree, line)
         self.target = self.chain[-1]
+        self.target_lines = range(line, (self.target.end_lineno or line) + 1)
         self.entry = entry_of(self.chain)
         outer = self.chain[: self.chain.index(self.entry) + 1]
         self.entry_name = ".".join(each.name for each in outer)

@@ -21,10 +21,10 @@ def look_for_stale_answers(search: InputSearch) -> None:
     texts = project_texts(search.examiner.findings.callers)
     by_circumstance: dict[str | None, list[Node]] = {}
     for case in _cases(search):
-        for twin, column in changed_between_calls(case, search.domain):
-            holder, _, name = column.partition("[")[0].rpartition(".")
+        for twin, place in changed_between_calls(case, search.domain):
+            holder, _, name = place.column.partition("[")[0].rpartition(".")
             is_held = holder in (owner, "__init__") if holder else is_class
-            is_settled = is_held and not is_changed_from_outside(name, texts)
+            is_settled = place.is_sealed or (is_held and not is_changed_from_outside(name, texts))
             circumstance = f"`{name}` is changed after its object has it" if is_settled else None
             by_circumstance.setdefault(circumstance, []).append(twin)
     for circumstance, cases in by_circumstance.items():

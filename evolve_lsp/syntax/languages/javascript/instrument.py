@@ -106,10 +106,12 @@ def described(target: Target, script: ScriptVersion, original: ScriptVersion) ->
         Registration(version, insertions, records=False).insert()
     _clock(version, plain)
     tracing = _tracing(version, traced)
-    outer, own = version.entry.outer, version.target.outer.byte_range
+    outer, whole = version.entry.outer, version.target.outer
+    own = whole.byte_range
     sites, traced_others = _with_others(script, tracing)
     return {
         "text": b"\n".join([text, *(other for _, other, _ in script.others)]).decode(),
+        "target_lines": (whole.start_point.row + 1, whole.end_point.row + 2),
         "outside": (text[: outer.start_byte] + text[outer.end_byte :]).decode(),
         "plain": plain.applied(text),
         "traced": traced.applied(text),
