@@ -31,6 +31,7 @@ from evolve_lsp.probes.protocol.commands import (
     GeneratorSource,
 )
 from evolve_lsp.syntax.boundary import Boundary, boundary_of
+from evolve_lsp.syntax.context import project_imports
 from evolve_lsp.syntax.differences import is_narrow
 from evolve_lsp.workspace.workspace import Workspace
 
@@ -105,10 +106,16 @@ class FunctionEvaluator(Evaluator):
             self.workloads.save_description(briefing.workload_page(probe.findings))
         self._scoring = await self.scorers.choose(probe)
         found = await self.scorer.prepare()
-        told = f"The code runs on {workspace.tools.partition(' (')[0]}. {found.briefing}"
+        # With a profile, the context has the versions.
+        versions = {} if self.share else await asyncio.to_thread(self._library_versions)
+        told = f"{briefing.runtime(workspace.tools, versions)} {found.briefing}"
         return Baseline(
             found.metric, found.score, found.summary, workspace.digest, told, found.lacks_workload
         )
+
+    def _library_versions(self) -> dict[str, str]:
+        packages = project_imports(self.workspace.snapshot, self.scope.target)
+        return self.workspace.toolchain.library_versions(packages)
 
     async def _prepare_checks(self, on_early_baseline: OnEarlyBaseline | None) -> None:
         workspace, scope = self.workspace, self.scope

@@ -63,7 +63,11 @@ class WholeChangeJudge:
                 each: await self._alone(each, found, tested) for each, found in compared.items()
             }
             top = Check(self._metric, discard=fault) if fault else self._summed_up(whole, checks)
-        return replace(top, inputs_compared=whole.inputs, targets=_by_definition(checks))
+        return replace(
+            top,
+            inputs_compared=whole.inputs,
+            targets=_by_definition(checks, not self.plan.job.bench or bool(fault)),
+        )
 
     async def _prepare(self) -> None:
         gate, target = self.comparisons.gate, self.plan.target
@@ -186,7 +190,9 @@ def _as_gap(lack: Gap | NothingToMeasure) -> Gap:
     return lack if isinstance(lack, Gap) else Gap(lack.reason, lack.next_step, GapKind.NO_WORKLOAD)
 
 
-def _by_definition(checks: dict[Subject, Check]) -> tuple[DefinitionCheck, ...]:
+def _by_definition(
+    checks: dict[Subject, Check], is_timed_alone: bool
+) -> tuple[DefinitionCheck, ...]:
     """Gives each changed part the worst verdict of the definitions that it was compared by."""
     through: dict[str, list[Subject]] = {}
     for subject in checks:
@@ -200,6 +206,7 @@ def _by_definition(checks: dict[Subject, Check]) -> tuple[DefinitionCheck, ...]:
             min(
                 (checks[each] for each in subjects), key=lambda one: _WORST_FIRST.index(one.verdict)
             ),
+            is_timed_alone,
         )
         for label, subjects in through.items()
     )

@@ -18,7 +18,7 @@ from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.target import Target
 from evolve_lsp.evaluate.suites.file import Suite
-from evolve_lsp.settings.layers import Layer, Resolved, overrides, portable, read_layer
+from evolve_lsp.settings.layers import Layer, Resolved, overrides, portable, read_layer, resolve
 from evolve_lsp.settings.model import Settings
 from evolve_lsp.settings.raw_settings import ORIGINS, RawSettings
 from evolve_lsp.syntax.locate import check_evolvable
@@ -91,10 +91,11 @@ class Plan:
         return replace(self, job=replace(self.job, is_whole_command=True))
 
     def for_target(self, snapshot: Snapshot, target: Target) -> "Plan | None":
-        """The same job on another target, unless that needs other tools than this plan's."""
+        """The same job on another target, unless that needs other tools or limits."""
         toolchain = toolchain_for(snapshot.root, target, self.settings.python)
         is_alike = type(toolchain) is type(self.toolchain)
-        if not is_alike or toolchain.workspace_program != self.toolchain.workspace_program:
+        is_alike &= toolchain.workspace_program == self.toolchain.workspace_program
+        if not (is_alike and self.reaches(target.path)):
             return None
         return replace(
             self,
@@ -104,6 +105,13 @@ class Plan:
             other_files=(),
             formatters=self._formatters_for([target.path]),
         )
+
+    def reaches(self, path: str) -> bool:
+        """Whether a file really is in the workspace, and under no limits that this plan lacks."""
+        root = self.snapshot.root
+        folders = (root, (root / self.target.path).parent, (root / path).parent)
+        usual, own, its = (resolve(root, (), [each]).settings for each in folders)
+        return its in (usual, own) and (root / path).resolve().is_relative_to(root.resolve())
 
     def _formatters_for(self, paths: Sequence[str]) -> dict[str, Formatter]:
         """The files' formatters, as far as they are programs that the user has been shown."""

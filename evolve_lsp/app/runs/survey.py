@@ -61,4 +61,5 @@ async def surveyed(plan: Plan, known: Sequence[str] = ()) -> Survey:
 
 def _is_open(piece: Piece, plan: Plan, privacy: FilePrivacy) -> bool:
     is_script = plan.profile is not None and piece.path in plan.profile.scripts
-    return may_change_file(piece.path) and not (is_script or privacy.is_private(piece.path))
+    is_closed = is_script or privacy.is_private(piece.path)
+    return may_change_file(piece.path) and not is_closed and plan.reaches(piece.path)

@@ -118,14 +118,17 @@ class DefinitionCheck:
     through: tuple[str, ...]
     """The labels of the definitions by whose calls it was compared."""
     check: Check
+    is_timed_alone: bool = False
+    """Whether the gain is that of its own calls, and not the whole command's."""
 
     @property
     def remark(self) -> str:
         check = self.check
         found = check.discard.note if check.discard else check.gap.reason if check.gap else ""
         others = [each.partition("::")[2] for each in self.through if each != self.label]
+        gain = check.gain_text if self.is_timed_alone else ""
         through = f"compared through {units.listed(others)}" if others else ""
-        return one_line(found or "; ".join(filter(None, [check.gain_text, through])), 200)
+        return one_line(found or "; ".join(filter(None, [gain, through])), 200)
 
     @property
     def finding(self) -> tuple[str, str]:

@@ -11,7 +11,15 @@ from evolve_lsp.probes.protocol.commands import (
 )
 
 _MOST_PROFILE_LINES = 40
+_MOST_LIBRARIES = 30
 _WHOLE = 0.9
+
+
+def runtime(tools: str, versions: dict[str, str]) -> str:
+    """Names the interpreter or compiler, and the libraries that a rewrite may import."""
+    named = [f"{name} {versions[name]}" for name in sorted(versions)]
+    libraries = f", with {units.listed(named, _MOST_LIBRARIES)}" if named else ""
+    return f"The code runs on {tools.partition(' (')[0]}{libraries}."
 
 
 def summary(findings: StudyResult, metric: Metric) -> str:
@@ -82,6 +90,8 @@ def _calls(workloads: list[WorkloadSummary]) -> list[str]:
     return [
         f"{units.duration(each['seconds'])} for {one_line(each['sketch'], 200)}, {each['origin']}:"
         f"\n    {one_line(each['call'], 600)}"
+        + f"\n    SQL queries: {each['queries']:,}"
+        * bool(each["queries"])
         for each in workloads
     ]
 

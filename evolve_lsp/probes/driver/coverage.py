@@ -99,6 +99,16 @@ class Coverage:
         for version in VERSIONS:
             self.reached[version].update(trial.report(version).get("sites", ()))
 
+    def add_ways_round(self, trial: PairedTrial) -> None:
+        """Counts, where both versions fail alike, the outcomes that lead past the guarded code."""
+        sites, ran = self.sites["rewrite"], trial.after.get("sites", ())
+        branches = (at for at in ran if at < len(sites) and sites[at]["kind"] in _BRANCHES)
+        self.reached["rewrite"].update(at for at in branches if self._leads_round(at))
+
+    def _leads_round(self, at: int) -> bool:
+        other = at + (1 if self._kind("rewrite", at) == "true" else -1)
+        return self.sites["rewrite"][other]["leads_in"]
+
     def unreached(self, version: VersionName) -> list[int]:
         """Lists the version's own statements and branches that no input has run."""
         sites, reached = enumerate(self.sites[version]), self.reached[version]
@@ -125,8 +135,9 @@ class Coverage:
         found = {}
         for at in (each for each in spare if _RAISE.match(sites[each]["text"])):
             guard = list(takewhile(lambda site: site["kind"] not in _RUN, sites[at - 1 :: -1]))
-            if keys := {site["key"] for site in guard if site["kind"] in _BRANCHES}:
-                found[at] = [at, *(each for each in spare if sites[each]["key"] in keys)]
+            if tested := {site["text"] for site in guard if site["kind"] in _BRANCHES}:
+                alike = (n for n in spare if sites[n]["kind"] in _BRANCHES)
+                found[at] = [at, *(n for n in alike if sites[n]["text"] in tested)]
         return {at: each for at, each in found.items() if at in self.new["rewrite"]}
 
     def untaken_in_helpers(self) -> list[Spot]:

@@ -49,6 +49,10 @@ def add_costs(
         _described(backend, case, each.recipe.origin, each.seconds, each.has_grown)
         for each, case in large
     ]
+    if case_set.schema:
+        runs = [case_set.job(case, "outcome", 5.0) for _, case in large]
+        for summary, report in zip(result["workloads"], worker.trials(runs, losses=1)):
+            summary["queries"] = report.get("queries", 0)
     usual = case_set.usual_seeds
     result["lacks_workload"] = not case_set.has_grown and any(looped(seed.hits) for seed in usual)
     cases = [case for _, case in large] or [seed.case() for seed in case_set.working_seeds[:3]]
@@ -110,6 +114,7 @@ def _described(
         "origin": origin,
         "seconds": seconds,
         "has_grown": has_grown,
+        "queries": 0,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
@@ -183,11 +184,17 @@ class Domain:
 
     def excuse(self, case: Node) -> str | None:
         """Says how the case leaves the domain, if it does, in words that follow "when"."""
+        return next((each for each in self._departures(case) if each not in self._usual), None)
+
+    def _departures(self, case: Node) -> Iterator[str]:
         places = self.places(case)
-        departures = filter(
-            None, (self.types.departure(p) or self.stated.breach(p) for p in places)
-        )
-        return next(departures, None) or next(iter(self.repair(nodes.copy(case))), None)
+        yield from filter(None, (self.types.departure(p) or self.stated.breach(p) for p in places))
+        yield from self.repair(nodes.copy(case))
+
+    @cached_property
+    def _usual(self) -> set[str]:
+        """What the project's own calls do is no departure, or it would excuse every difference."""
+        return {each for seed in self.seeds[:_POOL] for each in self._departures(seed)}
 
 
 def _parts(value: object) -> list[object]:

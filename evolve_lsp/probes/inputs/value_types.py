@@ -46,8 +46,9 @@ class ColumnTypes:
         lengths = sum(each.startswith("tuple of") for each in known) if is_new else 0
         if name.startswith("tuple of") and (place.is_collection or lengths > 1):
             known.add(_ANY_TUPLE)
-        if type(value) is Node and value.kind == "dict" and not place.is_collection:
-            required = self._required.get(place.column, value.names)
+        if type(value) is Node and value.kind == "dict":
+            own = [] if place.is_collection else value.names
+            required = self._required.get(place.column, own)
             self._required[place.column] = [key for key in required if key in value.names]
         return is_new
 

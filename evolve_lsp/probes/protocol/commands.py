@@ -94,6 +94,8 @@ class WorkloadSummary(TypedDict):
     seconds: float
     has_grown: bool
     """Whether the input costs clearly more than the smallest one."""
+    queries: int
+    """The SQL statements that the call runs, or 0 if they were not counted."""
 
 
 class ProfileLine(LineCost):

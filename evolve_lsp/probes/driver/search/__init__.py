@@ -15,10 +15,12 @@ from ..examiner import Differs
 from ..trial_runner import TrialLimits
 from . import sizes
 from .declared import add_declared
+from .excuses import retry_inside_the_domain
 from .faults import expose_faults
 from .guided import GuidedSearch
 from .holding import compare_held_values
 from .input_search import InputSearch
+from .methods import with_each_question
 from .program import compare_program_calls
 from .provisions import Provisions
 from .rest import with_few_arguments
@@ -62,12 +64,14 @@ def run(search: InputSearch, suggested: list[str]) -> None:
     look_for_stale_answers(search)
     on_later_days(search)
     sizes.every_small_number(search)
+    retry_inside_the_domain(search)
     if is_thorough:
         expose_faults(search, guided)
         if _deserves_more(search):
             provisions.explore_frontier()
             guided.run(_SHARE_WHILE_UNTESTED / 2)
             expose_faults(search, guided)
+        retry_inside_the_domain(search)
         sizes.past_the_stack(search)
         sizes.past_the_limits_on_length(search)
         sizes.above_the_timed_size(search)
@@ -123,6 +127,7 @@ def _explore(search: InputSearch, guided: GuidedSearch, share: float = 1.0) -> N
     search.compare_some(iter(mutator.relabellings()), share / 4)
     search.compare_some((called_thrice(search, seed) for seed in search.seeds[:3]), share / 4)
     search.compare_some(with_few_arguments(search), share / 4)
+    search.compare_some(with_each_question(search), share / 4)
     search.compare_some(mutator.edge_cases([*search.seeds, *search.callers]), share)
     search.compare_some(mutator.boundaries(search.seeds[:6]), share / 4)
     guided.run(share)

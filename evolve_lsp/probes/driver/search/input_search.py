@@ -168,6 +168,11 @@ class InputSearch:
             elif (trial.before["status"], trial.after["status"]) == ("crashed", "raised"):
                 # A new `raise` needs no other test than an input on which the original fails too.
                 self.coverage.reached["rewrite"].update(trial.after.get("sites", ()))
+            elif (
+                trial.before["status"] == "crashed"
+                and trial.before["error"] == trial.after["error"]
+            ):
+                self.coverage.add_ways_round(trial)
             if keeps and "sites" in trial.before and self.corpus.has_new_features(trial):
                 self.keep(trial)
         if limits is self.limits:

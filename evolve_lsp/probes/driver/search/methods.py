@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ...inputs import sequences
 from ...inputs.other_types import plain_functions
 from ...values import nodes
@@ -10,7 +12,19 @@ from .input_search import InputSearch
 
 _Member = tuple[str, str, list[str]]
 _COUNTS, _WEIGHT_IF_NAMED = (1, 1, 2, 3, 5), 8
+_MOST_ASKED = 6
 _MOST_STEPS, _LONGEST_HISTORY, _MOST_PARTS = 10, 30, 4
+
+
+def with_each_question(search: InputSearch) -> Iterator[Node]:
+    """Follows a class's recorded calls, or half of them, with each member that takes nothing."""
+    for seed in filter(nodes.is_direct, search.seeds[:_MOST_ASKED]):
+        for how, name, required in search.backend.public_methods():
+            for length in () if required else {len(seed.items), 1 + len(seed.items) // 2}:
+                case = nodes.copy(Node("case", seed.tag, None, seed.items[:length]))
+                made = Node("made", (case.children[0].call.number, None))
+                sequences.add_step(case, how, name, ["self"], [made])
+                yield case
 
 
 def with_more_calls(search: InputSearch, case: Node) -> Node | None:
