@@ -72,17 +72,17 @@ def runs_of(repository: RunRepository, root: Path, target: Target) -> list[RunRe
     return [record for record in in_workspace if key(record.target) == key(target)]
 
 
-def original_target(record: RunRecord) -> bytes:
-    """The text of the run's first target when the run started, with LF line ends."""
-    return _original_target(record.folder, record.target, record.started_at)
+def original_target(record: RunRecord, target: Target | None = None) -> bytes:
+    """The text of a target, by default the first, when the run started, with LF line ends."""
+    return _original_target(record.folder, target or record.target, record.started_at)
 
 
 @lru_cache(maxsize=256)
-def _original_target(folder: Path, _target: Target, _started_at: float) -> bytes:
+def _original_target(folder: Path, target: Target, _started_at: float) -> bytes:
     """Reads the target once: editors ask at every key, and it changes only on resuming."""
     with RunReader(RunFolder(folder)) as reader:
         scope = reader.scope()
-    return _text_of(scope.target, scope.original(scope.target.path))
+    return _text_of(target, scope.original(target.path))
 
 
 def _text_of(target: Target, text: bytes) -> bytes:
