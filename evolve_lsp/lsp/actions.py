@@ -1,17 +1,20 @@
 """Code actions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lsprotocol import types
 
+from evolve_lsp.app.profiling.project import runtime_of
 from evolve_lsp.app.runs.request import Start
 from evolve_lsp.core.target import Target
-from evolve_lsp.lsp.buffer_runs import TargetRun, runs_in
+from evolve_lsp.lsp import summaries
+from evolve_lsp.lsp.buffer_runs import BufferRuns, TargetRun, hot_in, runs_in
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.consent import listing
 from evolve_lsp.lsp.cursor_target import is_worth_offering
 from evolve_lsp.lsp.documents import Buffer
 from evolve_lsp.lsp.folders import ProjectFolder
+from evolve_lsp.lsp.hot_functions import HotTarget
 from evolve_lsp.lsp.names import ACTION_KINDS, Command
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.settings.raw_settings import RawSettings
@@ -48,6 +51,9 @@ async def code_actions(
             starts = await start_commands(session, found.project, document, target, own, position)
             is_plain = target == targets[0] or not (own and own.is_resumable)
             commands += starts if is_plain else [_naming(one, target) for one in starts]
+    if runtime_of(document.file.name) and targets[0].kind != "block":
+        commands += await _for_hot_function(session, found, document, targets[0], position)
+        commands += await _on_the_command(session, found.project, document, targets[0])
     commands = [command for command in commands if command.command in wanted]
     if not session.client.can.action_literals:
         return [*commands]
@@ -83,20 +89,107 @@ async def start_commands(
     titles, settings = {Start.USUAL: f"Evolve this {noun}"}, {}
     if target_run and target_run.is_resumable:
         titles = {Start.RESUME: "Resume evolving", Start.FRESH: "Start afresh"}
+        if target_run.record.job.is_whole_command:
+            titles[Start.FRESH] = f"Evolve this {noun}"
         if (folder := target_run.record.folder.parent) != project.repository.path:
             settings = {"outputDir": str(folder)}
-    text, commands = document.text, []
+    where = (project, document, target, position)
+    return [await _start(session, *where, title, settings, how) for how, title in titles.items()]
+
+
+async def hot_lens(
+    session: Session,
+    project: ProjectFolder,
+    document: Buffer,
+    hot: HotTarget,
+    position: types.Position,
+) -> types.Command:
+    label, settings = hot.label(), hot.profile.settings
+    if hot.profile.is_stale:
+        return await _profile(session, project, f"{label} · Profile again", settings)
+    where = (project, document, hot.target, position)
+    return await _start(session, *where, f"{label} · Evolve", settings)
+
+
+async def _for_hot_function(
+    session: Session, found: BufferRuns, document: Buffer, target: Target, position: types.Position
+) -> list[types.Command]:
+    """What the lens offers, for editors that have none."""
+    where = (found.project, document, target, position)
+    return [
+        await _start(
+            session, *where, f"Evolve for the command ({hot.label()})", hot.profile.settings
+        )
+        for hot in hot_in(session, document, found)
+        if hot.target == target
+    ]
+
+
+async def _on_the_command(
+    session: Session, project: ProjectFolder, document: Buffer, target: Target
+) -> list[types.Command]:
+    """The actions for the command that was last profiled, or else for the `bench` setting."""
+    if project.root in session.profiling:
+        return [types.Command("Stop profiling", Command.STOP_PROFILE, arguments=[{}])]
+    if shown := session.profiles.get(project.root):
+        name, settings = shown.name, shown.settings
+    elif project.bench:
+        # As an argument, a repository's command would pass for the user's own.
+        name, settings = summaries.command_name(project.bench), {}
+    else:
+        return []
+    named = None
+    if not session.client.can.asks_user:
+        given = RawSettings(settings, project.editor_settings)
+        where = (project, document.file, document.text, target)
+        # The first target is not known yet. This one most likely has the same tests and tools.
+        named = await session.consent.to_name_for_profile(project, given)
+        named += await session.consent.to_name(*where, Start.USUAL, given)
+    argument = {"uri": project.root.as_uri(), **settings}
+    return [
+        await _profile(session, project, f"Profile {name}", settings),
+        _agreeing(f"Make {name} faster", Command.START_COMMAND, argument, named),
+    ]
+
+
+async def _profile(
+    session: Session, project: ProjectFolder, title: str, settings: Mapping[str, object]
+) -> types.Command:
+    named = None
+    if not session.client.can.asks_user:
+        given = RawSettings(settings, project.editor_settings)
+        named = await session.consent.to_name_for_profile(project, given)
+    return _agreeing(title, Command.PROFILE, {"uri": project.root.as_uri(), **settings}, named)
+
+
+async def _start(
+    session: Session,
+    project: ProjectFolder,
+    document: Buffer,
+    target: Target,
+    position: types.Position,
+    title: str,
+    settings: Mapping[str, object],
+    start: Start = Start.USUAL,
+) -> types.Command:
     place = {"line": position.line, "character": position.character}
-    for start, title in titles.items():
-        argument: dict[str, object] = {"uri": document.uri, "position": place}
-        argument |= _START_FLAGS[start] | settings
-        if target.name == NAME and target != document.target_at(position):
-            argument["block"] = True
-        if not session.client.can.asks_user:
-            given = RawSettings(settings, project.editor_settings)
-            where = (project, document.file, text, target)
-            named = await session.consent.to_name(*where, start, given)
-            argument["agreed"] = list(named)
-            title += inert(f" (runs {listing(named)})") if named else ""
-        commands.append(types.Command(title, Command.START, arguments=[argument]))
-    return commands
+    argument = {"uri": document.uri, "position": place, **_START_FLAGS[start], **settings}
+    if target.name == NAME and target != document.target_at(position):
+        argument["block"] = True
+    named = None
+    if not session.client.can.asks_user:
+        given = RawSettings(settings, project.editor_settings)
+        where = (project, document.file, document.text, target)
+        named = await session.consent.to_name(*where, start, given)
+    return _agreeing(title, Command.START, argument, named)
+
+
+def _agreeing(
+    title: str, command: Command, argument: Mapping[str, object], named: Sequence[str] | None
+) -> types.Command:
+    """For a client that cannot ask, names in the title what choosing the action agrees to."""
+    if named is not None:
+        agreed = list(dict.fromkeys(named))
+        argument = {**argument, "agreed": agreed}
+        title += f" (runs {listing(agreed)})" if agreed else ""
+    return types.Command(inert(title), command, arguments=[argument])

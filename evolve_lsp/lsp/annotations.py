@@ -1,4 +1,4 @@
-"""What is shown on a function that has a run: a lens, an inlay hint, and the evidence on hover."""
+"""What is shown on a function with a run or a profile: lenses, inlay hints and a hover."""
 
 import re
 
@@ -9,10 +9,11 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import encode, printable
 from evolve_lsp.core.wording import fenced
 from evolve_lsp.lsp import summaries
-from evolve_lsp.lsp.actions import start_commands
-from evolve_lsp.lsp.buffer_runs import TargetRun, runs_in
+from evolve_lsp.lsp.actions import hot_lens, start_commands
+from evolve_lsp.lsp.buffer_runs import TargetRun, hot_in, runs_in
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.documents import Buffer
+from evolve_lsp.lsp.hot_functions import HotTarget
 from evolve_lsp.lsp.names import Command
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.syntax.rows import row_end
@@ -34,6 +35,10 @@ async def code_lenses(session: Session, params: types.CodeLensParams) -> list[ty
             where = (found.project, document, target_run.target, target_run, header.start)
             commands += await start_commands(session, *where)
         lenses += [types.CodeLens(types.Range(header.start, header.start), c) for c in commands]
+    hot = [(one, _header(document, one.target).start) for one in hot_in(session, document, found)]
+    for function, place in hot:
+        command = await hot_lens(session, found.project, document, function, place)
+        lenses.append(types.CodeLens(types.Range(place, place), command))
     return lenses
 
 
@@ -41,10 +46,14 @@ async def inlay_hints(session: Session, params: types.InlayHintParams) -> list[t
     document = session.documents.get(params.text_document.uri)
     if not (document and document.live_outline):
         return []
+    found = await runs_in(session, document)
+    shown: list[TargetRun | HotTarget] = [
+        *(one for one in found.target_runs if _is_current(session, one)),
+        *hot_in(session, document, found),
+    ]
     hints = [
         types.InlayHint(_header(document, one.target).end, inert(one.label()), padding_left=True)
-        for one in (await runs_in(session, document)).target_runs
-        if _is_current(session, one)
+        for one in shown
     ]
     first, last = params.range.start.line, params.range.end.line
     return [hint for hint in hints if first <= hint.position.line <= last]

@@ -17,6 +17,7 @@ from evolve_lsp.core.errors import Conflict, EvolveError
 from evolve_lsp.core.records import Decision, RunRecord
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.source import Source
+from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.arguments import RunArgument
 from evolve_lsp.lsp.client import PATIENCE_SECONDS, inert
 from evolve_lsp.lsp.documents import Buffer
@@ -24,6 +25,7 @@ from evolve_lsp.lsp.edits import BufferChange, SentEdit
 from evolve_lsp.lsp.folders import snapshot_of
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.settings.raw_settings import RawSettings
+from evolve_lsp.syntax.change_sets import changed_targets
 
 _REPLY_SECONDS = 3
 """How long the command waits for the buffer. A client that blocks on it stands still that long."""
@@ -112,13 +114,17 @@ async def _put_in(
             if record.decision is Decision.REJECTED:
                 raise Conflict(f"Run {record.id} was rejected meanwhile, so it was not applied.")
             # Last to first, so that the first file ends up in front.
-            opened = {path: await _opened(session, files[path]) for path in reversed(record.paths)}
-            buffers = {path: buffer for path, buffer in opened.items() if buffer}
+            changed = [file.path for file in reversed(chosen.files)]
+            for path in changed:
+                await _open(session, files[path])
+            # The scope's other files stay as they are, but their buffers are what was checked.
+            open_files = session.documents.by_file()
+            buffers = {path: open_files[file] for path, file in files.items() if file in open_files}
             if not buffers:
                 async with decision_lock.locked(record) as now:
                     await asyncio.to_thread(applying.write_files, now, chosen)
                     return await _applied(session, now, chosen, f"{chosen.paths} on disk")
-            if closed := " and ".join(path for path in opened if path not in buffers):
+            if closed := " and ".join(path for path in changed if path not in buffers):
                 raise Conflict(f"Open {closed} too, so that one edit can change every file.")
             sent = await _send(session, record, chosen, buffers, asked_at)
         except EvolveError as error:
@@ -132,13 +138,12 @@ async def _put_in(
         return {"applied": False, "pending": True, "reason": _PENDING}
 
 
-async def _opened(session: Session, file: Path) -> Buffer | None:
-    """Returns the file's buffer. A closed file is opened if it can be, so that undo works."""
+async def _open(session: Session, file: Path) -> None:
+    """Has the editor open a closed file if it can, so that undo works."""
     client, documents = session.client, session.documents
     may_open = file not in documents.by_file() and client.can.applies_edits
     if may_open and await client.open(file, take_focus=True):
         await documents.opening(file, PATIENCE_SECONDS)
-    return documents.by_file().get(file)
 
 
 async def _send(
@@ -162,14 +167,15 @@ async def _send(
         ]
 
     def names_in(path: str) -> list[str]:
-        return [target.name for target in chosen.scope.targets_in(path)]
+        return [target.name for target in rewritten if target.path == path]
 
+    rewritten = await asyncio.to_thread(changed_targets, chosen.scope, chosen.changes)
     for _ in range(_ATTEMPTS_WHILE_TYPING):
         texts = {path: buffer.text for path, buffer in buffers.items()}
         changes = await asyncio.to_thread(changes_to, texts)
         stale = [one for path, one in buffers.items() if not one.is_open or one.text != texts[path]]
         if not stale:
-            label = inert(f"Evolve {record.target.name}")
+            label = inert(f"Evolve {summaries.title(record)}")
             return session.edit_sender.send(changes, label, asked_at)
     raise Conflict(f"{stale[0].file.name} keeps changing, and is untouched. Apply again.")
 

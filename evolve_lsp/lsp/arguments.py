@@ -21,18 +21,14 @@ RunId = Annotated[str, ValueType("the id that `evolve.start` returned")]
 
 
 @dataclass(frozen=True)
-class StartArgument:
+class _Starting:
     settings: JsonObject
     """The argument's other keys, unchecked."""
     _: KW_ONLY
-    uri: Uri
     agreed: Annotated[tuple[object, ...], ValueType("a list of commands")] | None = None
     """The commands that the chosen action's title named."""
     resume: bool = False
     fresh: bool = False
-    position: Cursor
-    block: bool = False
-    """Whether the file's marked blocks are meant, wherever the position is."""
 
     def __post_init__(self) -> None:
         if self.resume and self.fresh:
@@ -41,6 +37,20 @@ class StartArgument:
     @property
     def start(self) -> Start:
         return Start.of(resume=self.resume, fresh=self.fresh)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StartArgument(_Starting):
+    uri: Uri
+    position: Cursor
+    block: bool = False
+    """Whether the file's marked blocks are meant, wherever the position is."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandArgument(_Starting):
+    uri: Uri | None = None
+    """A file or folder of the project, which need not be named if there is only one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +119,10 @@ def read(declaration: Callable[..., Argument], given: JsonObject, *first: object
 
 def read_start(given: JsonObject) -> StartArgument:
     return read(StartArgument, given, settings_in(given))
+
+
+def read_command(given: JsonObject) -> CommandArgument:
+    return read(CommandArgument, given, settings_in(given))
 
 
 def read_optional_cursor(given: JsonObject) -> CursorArgument | None:

@@ -6,12 +6,14 @@ from lsprotocol import types
 
 from evolve_lsp.app.apply.presence import ObservedRun, observe
 from evolve_lsp.core import wording
-from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.core.records import Decision, State
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.lsp import summaries
+from evolve_lsp.lsp.disk_cache import StoredTarget
 from evolve_lsp.lsp.documents import Buffer
 from evolve_lsp.lsp.folders import ProjectFolder
+from evolve_lsp.lsp.hot_functions import HotTarget
 from evolve_lsp.lsp.names import Command
 from evolve_lsp.lsp.session import Session
 
@@ -25,6 +27,8 @@ class TargetRun:
     record: ObservedRun
     fits: bool
     """Whether the target's text is what the run started from."""
+    is_first: bool
+    """Whether the run began with this target. A whole command's run goes on to others."""
 
     @property
     def is_running(self) -> bool:
@@ -38,11 +42,14 @@ class TargetRun:
     def is_resumable(self) -> bool:
         record = self.record
         never_began = record.state is State.FAILED and not record.iterations
-        return self.fits and record.is_unfinished and not (self.is_running or never_began)
+        is_idle = record.is_unfinished and not (self.is_running or never_began)
+        return self.fits and self.is_first and is_idle
 
     def label(self) -> str:
         has_changed = not self.fits and (self.is_running or self.record.awaits_decision)
-        return summaries.label(self.record) + (" (edited since)" if has_changed else "")
+        # The gain is the command's, and must not pass for this function's.
+        whose = f"{summaries.title(self.record)} · " if self.record.job.is_whole_command else ""
+        return whose + summaries.label(self.record) + (" (edited since)" if has_changed else "")
 
     def commands(self, *, can_ask: bool, beside_label: bool = False) -> list[types.Command]:
         """The commands that the run offers. Beside the label, their titles are short."""
@@ -54,7 +61,9 @@ class TargetRun:
         if record.best and record.awaits_decision:
             # In mid-run, a new best must not take the place of the one that the title names.
             best = run | {"iteration": record.best.iteration} if self.is_running else run
-            gain = "" if beside_label else f" ({summaries.best_gain(record)})"
+            facts = [] if beside_label else [f"{summaries.best_gain(record)}"]
+            facts += [f"{len(record.best.paths)} files"] if record.best.paths[1:] else []
+            gain = f" ({', '.join(facts)})" if facts else ""
             offers += [
                 types.Command(f"Preview best{gain}", Command.SHOW_DIFF, arguments=[best]),
                 types.Command(f"Apply best{gain}", Command.APPLY, arguments=[best]),
@@ -91,8 +100,8 @@ async def runs_in(
     runs = on_disk.runs
     if at and (outline := document.live_outline):
         names = outline.names_at(document.offset(at))
-        runs = [(record, text) for record, text in runs if record.target.name in names]
-    found = (_place(session, document, record, text) for record, text in runs)
+        runs = [one for one in runs if one.target.name in names]
+    found = (_place(session, document, stored) for stored in runs)
     target_runs = sorted(filter(None, found), key=lambda target_run: target_run.target.start)
     for target_run in target_runs:
         session.disk_cache.note(target_run.record)
@@ -101,18 +110,40 @@ async def runs_in(
     return BufferRuns(on_disk.project, target_runs)
 
 
-def _place(
-    session: Session, document: Buffer, record: RunRecord, original: bytes
-) -> TargetRun | None:
+def hot_in(session: Session, document: Buffer, found: BufferRuns) -> list[HotTarget]:
+    """The buffer's profiled functions, but for those that a run has taken on since."""
+    profile = session.profiles.get(found.project.root)
+    if profile is None:
+        return []
+    if profile.compare(session.documents.by_file()):
+        session.client.refresh()  # The other buffers' lenses have changed too.
+    taken = [
+        one.target
+        for one in found.target_runs
+        if one.is_running
+        or (one.record.awaits_decision and one.record.started_at > profile.started_at)
+    ]
+    return [one for one in profile.functions_in(document) if one.target not in taken]
+
+
+def _place(session: Session, document: Buffer, stored: StoredTarget) -> TargetRun | None:
+    record, own, original = stored
     outline = document.live_outline
     if outline is None:
         return None
     others = session.folders.buffers_of(record) if record.paths[1:] else {}
-    observed = observe(record, {**others, record.target.path: document.text}, outline)
+    in_first_file = own.path == record.target.path
+    observed = observe(
+        record, {**others, own.path: document.text}, outline if in_first_file else None
+    )
     target_runs = [
-        TargetRun(target, observed, with_line_ends(target.text_in(document.text)) == original)
-        for target in outline.named(record.target.name)
+        TargetRun(
+            target,
+            observed,
+            with_line_ends(target.text_in(document.text)) == original,
+            own == record.target,
+        )
+        for target in outline.named(own.name)
     ]
-    ordinal = record.target.ordinal
-    target_runs.sort(key=lambda one: (not one.fits, abs(one.target.ordinal - ordinal)))
+    target_runs.sort(key=lambda one: (not one.fits, abs(one.target.ordinal - own.ordinal)))
     return next(iter(target_runs), None)

@@ -2,12 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from evolve_lsp.app.runs import consent
 from evolve_lsp.app.runs.plan import Plan
+from evolve_lsp.app.runs.profile import ProfilePlan, plan_profile
 from evolve_lsp.app.runs.request import Start
 from evolve_lsp.core.errors import BadInput, EvolveError
 from evolve_lsp.core.snapshot import Snapshot
@@ -34,10 +35,11 @@ class Consent:
         self._cached_at = 0.0
 
     async def agree(self, plan: Plan) -> bool:
-        return await self.agree_to(plan.snapshot.root, plan.target, None, plan.needs_consent())
+        doing = f"Evolving {title_of(plan.target)}"
+        return await self.agree_to(plan.snapshot.root, doing, None, plan.needs_consent())
 
     async def agree_to(
-        self, root: Path, target: Target, named: Sequence[object] | None, commands: Sequence[str]
+        self, root: Path, doing: str, named: Sequence[object] | None, commands: Sequence[str]
     ) -> bool:
         """Whether the commands may run. Where the client cannot ask, starting counts as consent.
 
@@ -45,7 +47,7 @@ class Consent:
         """
         if named is not None and not self._client.can.asks_user:
             return all(command in named for command in commands)
-        what = f"Evolving {title_of(target)} runs {listing(commands)} in a copy of {root}."
+        what = f"{doing} runs {listing(commands)} in a copy of {root}."
         if not self._client.can.asks_user:
             self._client.show(what)
             return True
@@ -69,20 +71,27 @@ class Consent:
         start: Start,
         given: RawSettings,
     ) -> tuple[str, ...]:
-        """The commands that an action's title must name, for a client that cannot ask.
-
-        Planning parses the whole file, so its result is kept briefly. `check_named` refuses a
-        start whose title has gone stale.
-        """
+        """The commands that an action's title must name, for a client that cannot ask."""
         path = file.relative_to(project.root).as_posix()
+        key = (file, target.kind == "block", start is Start.RESUME and target.name, repr(given))
+        snapshot, target = Snapshot(project.root, {path: Source(text)}), replace(target, path=path)
+        return await self._unagreed(project, key, lambda: plan_at(snapshot, target, given, start))
+
+    async def to_name_for_profile(
+        self, project: ProjectFolder, given: RawSettings
+    ) -> tuple[str, ...]:
+        key, snapshot = (project.root, repr(given)), Snapshot(project.root)
+        return await self._unagreed(project, key, lambda: plan_profile(snapshot, given))
+
+    async def _unagreed(
+        self, project: ProjectFolder, key: object, make_plan: Callable[[], Plan | ProfilePlan]
+    ) -> tuple[str, ...]:
+        """Planning is slow, so its result is kept briefly. `check_named` refuses a stale title."""
         if time.monotonic() - self._cached_at > _CACHE_SECONDS:
             self._cache, self._cached_at = {}, time.monotonic()
-        key = (file, target.kind == "block", start is Start.RESUME and target.name, repr(given))
         if (commands := self._cache.get(key)) is None:
-            snapshot = Snapshot(project.root, {path: Source(text)})
-            target = replace(target, path=path)
             try:
-                plan = await asyncio.to_thread(plan_at, snapshot, target, given, start)
+                plan = await asyncio.to_thread(make_plan)
             except (EvolveError, OSError):  # The start itself says what is wrong.
                 return ()
             commands = self._cache[key] = plan.untrusted

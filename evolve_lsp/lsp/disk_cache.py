@@ -6,11 +6,13 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from evolve_lsp.app.apply import presence
 from evolve_lsp.app.runs import history
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.records import RunRecord, State
+from evolve_lsp.core.target import Target
 from evolve_lsp.lsp.client import Client
 from evolve_lsp.lsp.documents import Buffer
 from evolve_lsp.lsp.folders import ClientFolders, ProjectFolder
@@ -21,11 +23,18 @@ _RECHECK_SECONDS = 1
 _OLDEST_SECONDS = 3
 
 
+class StoredTarget(NamedTuple):
+    record: RunRecord
+    target: Target
+    text: bytes
+    """The target's text when the run started."""
+
+
 @dataclass(frozen=True)
 class OnDisk:
     project: ProjectFolder
-    runs: list[tuple[RunRecord, bytes]]
-    """The run that matters most for each target, with the target's text when it started."""
+    runs: list[StoredTarget]
+    """The run that matters most for each of the file's targets."""
     read_at: float = field(compare=False)
 
 
@@ -74,10 +83,11 @@ class DiskCache:
         known, started = self._known, time.monotonic()
         project = await self._folders.project_of(file)
         where = (project.root, file.relative_to(project.root).as_posix())
-        by_target = defaultdict(list)
+        by_target: dict[tuple[str, int], list[tuple[RunRecord, Target]]] = defaultdict(list)
         for record in await self._folders.records():
-            if (record.root, record.target.path) == where and not _was_called_off(record):
-                by_target[record.target.name, record.target.ordinal].append(record)
+            for target in () if _was_called_off(record) else record.targets:
+                if (record.root, target.path) == where:
+                    by_target[target.name, target.ordinal].append((record, target))
         chosen = [_most_relevant(records) for records in by_target.values()]
         runs = await asyncio.to_thread(_originals, chosen) if chosen else []
         known[file] = OnDisk(project, runs, started)
@@ -88,17 +98,17 @@ def _was_called_off(record: RunRecord) -> bool:
     return history.NOT_AGREED in record.warnings and not record.iterations
 
 
-def _most_relevant(newest_first: list[RunRecord]) -> RunRecord:
+def _most_relevant(newest_first: list[tuple[RunRecord, Target]]) -> tuple[RunRecord, Target]:
     """Picks a run. A start that came to nothing does not hide a result that awaits a decision."""
-    worked = (one for one in newest_first if one.iterations or one.state is State.RUNNING)
-    record = next(worked, newest_first[0])
-    return record if record.awaits_decision else newest_first[0]
+    worked = ((run, of) for run, of in newest_first if run.iterations or run.state is State.RUNNING)
+    record, target = next(worked, newest_first[0])
+    return (record, target) if record.awaits_decision else newest_first[0]
 
 
-def _originals(records: list[RunRecord]) -> list[tuple[RunRecord, bytes]]:
+def _originals(chosen: list[tuple[RunRecord, Target]]) -> list[StoredTarget]:
     found = []
-    for record in records:
+    for record, target in chosen:
         with suppress(BadInput):  # The run may be damaged, or have been deleted just now.
             presence.preload(record)
-            found.append((record, history.original_target(record)))
+            found.append(StoredTarget(record, target, history.original_target(record, target)))
     return found

@@ -44,7 +44,7 @@ class BufferChange:
         """Whether the buffer has the change, perhaps beside the user's own edits elsewhere."""
         if self.buffer.text == self.new:
             return True
-        if self._definitions(self.buffer.outline) != self._after:
+        if self.buffer.text == self.old or self._definitions(self.buffer.outline) != self._after:
             return False
         text = with_line_ends(self.buffer.text)
         return all(with_line_ends(edit.text).strip() in text for edit in self.edits)

@@ -19,6 +19,7 @@ from evolve_lsp.lsp.capabilities import dig
 from evolve_lsp.lsp.configuration import Configuration
 from evolve_lsp.lsp.documents import Buffers, file_of
 from evolve_lsp.settings.layers import resolve
+from evolve_lsp.settings.model import Settings
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.store.repository import RunRepository
 
@@ -30,6 +31,7 @@ class ProjectFolder:
     repository: RunRepository
     """The output folder in which a run goes, unless its arguments say otherwise."""
     suite: str | None = None
+    bench: str | None = None
 
 
 class ClientFolders:
@@ -60,8 +62,20 @@ class ClientFolders:
         holders = [folder for folder in self._folders if file.is_relative_to(folder)]
         folder = max(holders, key=lambda one: len(one.parts), default=file.parent)
         settings = await self._configuration.of(self._folders.get(folder), fresh=fresh)
-        root, output, suite = await asyncio.to_thread(_settle, file, folder, settings)
-        return ProjectFolder(root, settings, self.repository(output), suite)
+        root, found = await asyncio.to_thread(_settle, file, folder, settings)
+        if found is None:
+            return ProjectFolder(root, settings, self.repository((root / OUTPUT_FOLDER).resolve()))
+        repository = self.repository(Path(found.output_dir))
+        return ProjectFolder(root, settings, repository, found.suite, found.bench)
+
+    async def project_at(self, uri: str | None) -> ProjectFolder:
+        """The project of a file or a folder, by default the only one, with fresh settings."""
+        if uri is None and len(self._folders) != 1:
+            raise BadInput("Open one folder, or name a file or folder of the project with `uri`.")
+        place = next(iter(self._folders)) if uri is None else file_of(uri)
+        if place is None:
+            raise BadInput(f"{uri} is not a local file or folder. Name one of your project.")
+        return await self.project_of(place / OUTPUT_FOLDER if place.is_dir() else place, fresh=True)
 
     async def records(self) -> list[RunRecord]:
         """Returns the runs of every output folder that was looked at so far, newest first."""
@@ -106,13 +120,12 @@ class ClientFolders:
         return {file: document.text for file, document in self._documents.by_file().items()}
 
 
-def _settle(file: Path, folder: Path, settings: dict[str, object]) -> tuple[Path, Path, str | None]:
+def _settle(file: Path, folder: Path, settings: dict[str, object]) -> tuple[Path, Settings | None]:
     root = targets.workspace_of(file, folder)
     try:
-        found = resolve(root, RawSettings(editor=settings).layers(root)).settings
+        return root, resolve(root, RawSettings(editor=settings).layers(root)).settings
     except BadInput:  # A start reports the bad setting. Earlier runs stay within reach.
-        return root, (root / OUTPUT_FOLDER).resolve(), None
-    return root, Path(found.output_dir), found.suite
+        return root, None
 
 
 def snapshot_of(root: Path, buffers: Mapping[Path, bytes], *own_files: Path) -> Snapshot:

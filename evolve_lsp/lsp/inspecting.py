@@ -56,13 +56,15 @@ async def candidate(session: Session, argument: RunArgument) -> Json:
     first, *others = [
         {
             "uri": (record.root / file.path).as_uri(),
+            "path": file.path,
             "original": to_text(file.original.text),
             "modified": to_text(file.modified),
             "line": await asyncio.to_thread(shown.first_change, file),
         }
         for file in shown.files
     ]
-    row = _iteration_row(record, shown.iteration) | {"name": record.target.name}
+    name = summaries.title(record) if record.job.is_whole_command else record.target.name
+    row = _iteration_row(record, shown.iteration) | {"name": name}
     return row | first | {"other_files": others}
 
 
@@ -98,6 +100,8 @@ def _run_row(record: ObservedRun) -> Json:
     rows = [_iteration_row(record, one) for one in record.iterations]
     return results.run_json(record) | {
         "uri": (record.root / record.target.path).as_uri(),
+        "uris": [(record.root / path).as_uri() for path in record.paths],
+        "title": summaries.title(record),
         "label": summaries.label(record),
         "verdict": results.verdict_text(record),
         "can_stop": record.state is State.RUNNING,
@@ -119,5 +123,7 @@ def _iteration_row(record: ObservedRun, iteration: Iteration) -> Json:
     }
     if offer:
         measured = offer.measurement
-        row["note"] = "\n".join([*wording.caution_lines(measured.behaviour), *measured.notes])
+        parts = summaries.kept_steps(record) if offer is record.best else []
+        cautions = wording.caution_lines(measured.behaviour)
+        row["note"] = "\n".join([*cautions, *parts, *measured.notes])
     return row

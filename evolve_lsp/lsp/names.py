@@ -5,6 +5,7 @@ from enum import StrEnum
 SETTINGS_SECTION = "evolve"
 EVENT_NOTIFICATION = "evolve/event"
 CANDIDATE_REQUEST = "evolve/candidate"
+PROFILE_NOTIFICATION = "evolve/profile"
 RUNS_REQUEST = "evolve/runs"
 
 
@@ -17,6 +18,10 @@ class Command(StrEnum):
     RESTORE = "evolve.restore"
     STATUS = "evolve.status"
     REPORT = "evolve.report"
+    PROFILE = "evolve.profile"
+    STOP_PROFILE = "evolve.stopProfile"
+    CLEAR_PROFILE = "evolve.clearProfile"
+    START_COMMAND = "evolve.startCommand"
 
 
 ACTION_KINDS = {
@@ -26,4 +31,7 @@ ACTION_KINDS = {
     Command.APPLY: "refactor.rewrite.evolve.apply",
     Command.REJECT: "refactor.rewrite.evolve.reject",
     Command.RESTORE: "refactor.rewrite.evolve.restore",
+    Command.PROFILE: "refactor.rewrite.evolve.profile",
+    Command.STOP_PROFILE: "refactor.rewrite.evolve.profile.stop",
+    Command.START_COMMAND: "refactor.rewrite.evolve.command",
 }

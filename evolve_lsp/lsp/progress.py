@@ -16,10 +16,14 @@ class ProgressBars:
         self._client = client
         self._cancels: dict[int | str, Callable[[], object]] = {}
 
-    def begin(self, title: str, on_cancel: Callable[[], object]) -> "ProgressBar":
+    def begin(
+        self, title: str, on_cancel: Callable[[], object], *, is_measured: bool = True
+    ) -> "ProgressBar":
         token = f"evolve-{uuid.uuid4()}"
         self._cancels[token] = on_cancel
-        return ProgressBar(self._client, token, title, lambda: self._cancels.pop(token, None))
+        percentage = 0 if is_measured else None
+        begin = types.WorkDoneProgressBegin(inert(title), cancellable=True, percentage=percentage)
+        return ProgressBar(self._client, token, begin, lambda: self._cancels.pop(token, None))
 
     def cancel(self, params: types.WorkDoneProgressCancelParams) -> None:
         if on_cancel := self._cancels.get(str(params.token)):
@@ -28,13 +32,17 @@ class ProgressBars:
 
 class ProgressBar:
     def __init__(
-        self, client: Client, token: str, title: str, on_end: Callable[[], object]
+        self,
+        client: Client,
+        token: str,
+        begin: types.WorkDoneProgressBegin,
+        on_end: Callable[[], object],
     ) -> None:
         self._client = client
         self._token = token
         self._on_end = on_end
         self._is_accepted = False
-        self._begin = types.WorkDoneProgressBegin(inert(title), cancellable=True, percentage=0)
+        self._begin = begin
         self._latest: types.WorkDoneProgressReport | types.WorkDoneProgressEnd | None = None
         if client.can.shows_progress:
             params = types.WorkDoneProgressCreateParams(token)

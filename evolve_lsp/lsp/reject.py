@@ -4,9 +4,9 @@ from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.app.runs import history
 from evolve_lsp.core.records import Decision, RunRecord, State
+from evolve_lsp.lsp import summaries
 from evolve_lsp.lsp.arguments import RejectArgument, RunArgument
 from evolve_lsp.lsp.session import Session
-from evolve_lsp.syntax.regions import title_of
 
 
 async def reject(session: Session, argument: RejectArgument) -> Json:
@@ -40,7 +40,7 @@ async def _may_stop(session: Session, record: RunRecord) -> bool:
     if record.state is not State.RUNNING or not session.client.can.asks_user:
         return True
     question = (
-        f"{title_of(record.target)} is still being evolved ({results.state_text(record)}). "
+        f"{summaries.title(record)} is still being evolved ({results.state_text(record)}). "
         "Stop the run and reject it? You can restore it later."
     )
     return await session.client.confirm(question, "Stop and reject")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lsprotocol.types import MessageType
 
-from evolve_lsp.app.present import results
+from evolve_lsp.app.present import results, steps
 from evolve_lsp.core import events, wording
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.privacy.gate import masked
@@ -26,7 +26,9 @@ class Reporter:
         self._client = client
         self._progress = progress
         self._uri = uri
-        self._step: str | None = None
+        self._activity: str | None = None
+        self._function: str | None = None
+        """The function that a whole command's run is working on."""
 
     def __call__(self, event: events.Event) -> None:
         match event:
@@ -42,8 +44,14 @@ class Reporter:
                 self._client.warn_once(message)
             case events.Spent(cost):
                 self._record = replace(self._record, cost=cost)
-                self._advance(self._step)
+                self._advance(self._activity)
                 self._client.refresh()
+            case events.StepStarted(step):
+                self._function = step.target.name
+                where = {"target": results.target_json(step.target), "share": step.share}
+                self._send("step", {"step": step.number} | where)
+                self._log(f"Step {step.number}: {steps.step_title(step)}")
+                self._advance()
             case events.BaselineMeasured(baseline):
                 self._record = replace(self._record, baseline=baseline)
                 self._send("baseline", results.baseline_json(baseline))
@@ -87,15 +95,17 @@ class Reporter:
             self._client.show(ending + choice, level)
         self._send("finished", results.run_json(record) | {"message": inert(ending)})
 
-    def _advance(self, step: str | None = None) -> None:
-        record, self._step = self._record, step
+    def _advance(self, activity: str | None = None) -> None:
+        record, self._activity = self._record, activity
         share = min(100, 100 * len(record.iterations) // record.planned_iterations)
-        self._progress.report(summaries.counts(record) + (f": {step}" if step else ""), share)
+        counts = (f"on {self._function}, " if self._function else "") + summaries.counts(record)
+        self._progress.report(counts + (f": {activity}" if activity else ""), share)
 
     def _send(self, kind: str, fields: results.Json) -> None:
         where = {"run": self._record.id, "type": kind, "uri": self._uri}
-        label = {"run_label": inert(summaries.label(self._record))}
-        self._client.notify(EVENT_NOTIFICATION, masked(fields) | where | label)
+        words = {"run_label": inert(summaries.label(self._record))}
+        words["title"] = inert(summaries.title(self._record))
+        self._client.notify(EVENT_NOTIFICATION, masked(fields) | where | words)
         self._client.refresh()
 
     def _log(self, message: str, level: MessageType = MessageType.Info) -> None:

@@ -8,7 +8,16 @@ from pygls.exceptions import JsonRpcException
 
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.core.errors import SHOWN, BadInput, EvolveError, explained
-from evolve_lsp.lsp import actions, annotations, apply, arguments, inspecting, reject, start
+from evolve_lsp.lsp import (
+    actions,
+    annotations,
+    apply,
+    arguments,
+    inspecting,
+    profiling,
+    reject,
+    start,
+)
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.connection import Handler
 from evolve_lsp.lsp.names import CANDIDATE_REQUEST, RUNS_REQUEST, Command
@@ -49,6 +58,10 @@ _COMMANDS: dict[str, Operation] = {
     Command.RESTORE: _declare(_read_run, reject.restore),
     Command.STATUS: _declare(partial(arguments.read, arguments.StatusArgument), inspecting.status),
     Command.REPORT: _declare(partial(arguments.read, arguments.ReportArgument), inspecting.report),
+    Command.PROFILE: _declare(arguments.read_command, profiling.profile),
+    Command.STOP_PROFILE: _declare(dict, profiling.stop_profile),
+    Command.CLEAR_PROFILE: _declare(dict, profiling.clear_profile),
+    Command.START_COMMAND: _declare(arguments.read_command, profiling.start_command),
 }
 _candidate = _declare(_read_run, inspecting.candidate)
 _runs = _declare(arguments.read_optional_cursor, inspecting.runs)

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from evolve_lsp.app.runs.launcher import RunProcess
 from evolve_lsp.core.scratch import sweep
@@ -15,6 +16,7 @@ from evolve_lsp.lsp.disk_cache import DiskCache
 from evolve_lsp.lsp.documents import Buffers
 from evolve_lsp.lsp.edits import EditSender
 from evolve_lsp.lsp.folders import ClientFolders
+from evolve_lsp.lsp.hot_functions import ShownProfile
 from evolve_lsp.lsp.progress import ProgressBars
 from evolve_lsp.lsp.watchers import watch
 
@@ -41,6 +43,9 @@ class Session:
         self.live: dict[str, LiveRun] = {}
         self.touched: set[str] = set()
         """The runs that were started, applied or restored here."""
+        self.profiles: dict[Path, ShownProfile] = {}
+        """The latest profile of each project, by its root."""
+        self.profiling: dict[Path, asyncio.Task[None]] = {}
 
     def initialized(self, _: object) -> None:
         self.configuration.subscribe()
@@ -50,6 +55,8 @@ class Session:
         """Leaves every run stopped, and ready to be resumed."""
         for live in self.live.values():
             live.process.stop()
+        for task in self.profiling.values():
+            task.cancel()  # Before the wait below, in which it could start a run.
         self.client.cancel_requests()
         if self.live:
             await asyncio.wait([live.task for live in self.live.values()], timeout=_STOP_SECONDS)

@@ -1,15 +1,16 @@
-"""The `evolve.start` command."""
+"""The `evolve.start` command, and the launch of every run."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
 from evolve_lsp.app.present.results import Json
-from evolve_lsp.app.runs.launcher import RunProcess
+from evolve_lsp.app.runs.launcher import Commands, RunProcess
 from evolve_lsp.app.runs.request import RunRequest
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
-from evolve_lsp.lsp.arguments import StartArgument
+from evolve_lsp.lsp.arguments import CommandArgument, StartArgument
 from evolve_lsp.lsp.cursor_target import target_of, with_task
 from evolve_lsp.lsp.documents import Buffer, file_of
 from evolve_lsp.lsp.folders import snapshot_of
@@ -35,23 +36,38 @@ async def start(session: Session, argument: StartArgument) -> Json:
         return RunRequest(snapshot, target, given, argument.start)
 
     request = await asyncio.to_thread(make_request)
+    return {"run": await launch(session, request, title_of(target), argument.uri, argument)}
+
+
+async def launch(
+    session: Session,
+    request: RunRequest,
+    title: str,
+    uri: str,
+    argument: StartArgument | CommandArgument,
+) -> str:
+    """Opens the run in a process of its own, follows it in the background, and returns its id."""
     run = await RunProcess.open(request, partial(session.consent.check_named, argument.agreed))
     session.folders.repository(run.output_dir)
     session.touched.add(run.id)
-    task = session.client.spawn(_follow(session, run, request, argument))
+    doing = f"Evolving {title}"
+    agree = partial(session.consent.agree_to, request.snapshot.root, doing, argument.agreed)
+    task = session.client.spawn(_follow(session, run, doing, uri, agree))
     session.live[run.id] = LiveRun(run, task)
-    return {"run": run.id}
+    return run.id
 
 
 async def _follow(
-    session: Session, run: RunProcess, request: RunRequest, argument: StartArgument
+    session: Session,
+    run: RunProcess,
+    doing: str,
+    uri: str,
+    agree: Callable[[Commands], Awaitable[bool]],
 ) -> None:
-    root, target = request.snapshot.root, request.target
-    agree = partial(session.consent.agree_to, root, target, argument.agreed)
     try:
         await asyncio.sleep(0)  # The reply, which has the run's id, goes out before its events.
-        progress = session.progress.begin(f"Evolving {title_of(target)}", run.stop)
-        await run.follow(Reporter(session.client, progress, argument.uri), agree)
+        progress = session.progress.begin(doing, run.stop)
+        await run.follow(Reporter(session.client, progress, uri), agree)
     finally:
         del session.live[run.id]
         session.disk_cache.forget()

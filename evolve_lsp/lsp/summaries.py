@@ -1,14 +1,48 @@
-"""A run in the few words that fit an editor's lenses, messages and hovers."""
+"""A run or a profile in the few words that fit an editor's lenses, messages and hovers."""
+
+import re
 
 from evolve_lsp.app.apply.presence import ObservedRun
-from evolve_lsp.app.present import results
-from evolve_lsp.core import wording
+from evolve_lsp.app.present import profiles, results, steps
+from evolve_lsp.core import units, wording
+from evolve_lsp.core.privacy.gate import masked
+from evolve_lsp.core.profiles import HotFunction, Profile, percent
 from evolve_lsp.core.records import Best, Decision, RunRecord, State
 from evolve_lsp.core.text import one_line
 from evolve_lsp.syntax.regions import title_of
 
 _LISTED_ITERATIONS = 10
 _CAUTION_CHARACTERS = 500
+_NAMED_FUNCTIONS = 3
+_COMMAND_CHARACTERS = 40
+_SCRIPT = re.compile(r"[\w.-]+\.(?:py|[cm]?[jt]sx?)(?![\w./=-])")
+
+
+def command_name(command: str) -> str:
+    """What a person calls a command: its script, if it names one."""
+    shown = masked(command)
+    return one_line(script[0] if (script := _SCRIPT.search(shown)) else shown, _COMMAND_CHARACTERS)
+
+
+def title(record: RunRecord) -> str:
+    return command_name(record.title) if record.job.is_whole_command else title_of(record.target)
+
+
+def profile_ending(profile: Profile) -> str:
+    best = profile.targets[:_NAMED_FUNCTIONS]
+    shares = ", ".join(f"{percent(one.share)} in {one.name}" for one in best)
+    first = f"{command_name(profile.command)} takes {units.duration(profile.seconds)}: {shares}."
+    return " ".join([first, *profile.notes])
+
+
+def share_text(function: HotFunction) -> str:
+    share, own = percent(function.share), percent(function.self_share)
+    return f"{share} of the time" + (f" ({own} without its callees)" if own != share else "")
+
+
+def profile_table(profile: Profile) -> str:
+    rows = ["{:>5} {:>5} {:>11}  {}".format(*row) for row in profiles.table_rows(profile)]
+    return "\n".join([f"Profile of {profile.command}: {profiles.time_text(profile)}", *rows])
 
 
 def best_gain(record: RunRecord) -> str | None:
@@ -39,19 +73,32 @@ def label(record: RunRecord) -> str:
         return "Rejected"
     gain = best_gain(record) or results.verdict_text(record)
     if isinstance(record, ObservedRun) and record.is_removed:
-        return f"Evolved: {gain}, but not in this text"
+        # Most editors undo in one buffer at a time.
+        may_be_partial = record.best and record.best.paths[1:] and not record.is_undone
+        return f"Evolved: {gain}, but not in {'all its files' if may_be_partial else 'this text'}"
     if record.state is State.FINISHED:
         return f"Evolved: {gain}, {results.cost_text(record.cost)}"
     return f"Evolving {record.state} at {counts(record)}"
 
 
+def kept_steps(record: RunRecord) -> list[str]:
+    """What each step adds to a whole command's gain, short enough for a diff's margin."""
+    shares = steps.shares_of_gain(record)
+    return [
+        f"Step {step.number}, {step.target.name}: {percent(shares[step.number])} of the time saved"
+        for step in record.steps
+        if step.number in shares
+    ]
+
+
 def heading(record: RunRecord) -> str:
     models = ", ".join(record.models)
-    return "\n".join([f"Evolving {record.target.label}", *_job(record), f"Models: {models}"])
+    subject = title(record) if record.job.is_whole_command else record.target.label
+    return "\n".join([f"Evolving {subject}", *_job(record), f"Models: {models}"])
 
 
 def ending(record: RunRecord) -> str:
-    name = title_of(record.target)
+    name = title(record)
     if record.state is State.FAILED:
         return f"Evolving {name} failed. {record.error}"
     cost = results.cost_text(record.cost)
@@ -77,6 +124,7 @@ def evidence(record: RunRecord) -> str:
         rows.append(f"Best: {results.verdict_text(record)}")
     if leader := record.unconfirmed:
         rows += [f"Leader: {results.unconfirmed_text(record, leader)}", *_findings(record, leader)]
+    rows += [f"Step: {line}" for line in steps.step_lines(record)]
     rows.append(f"Cost: {results.cost_text(record.cost)}")
     rows += [f"Warning: {warning}" for warning in record.warnings]
     rows += [f"Error: {record.error}"] if record.error else []

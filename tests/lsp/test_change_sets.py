@@ -73,6 +73,17 @@ def test_an_edit_that_only_one_buffer_took_is_taken_back(connect, project):
     assert editor.execute("evolve.status")["decision"] is None
 
 
+def test_a_file_of_the_scope_that_does_not_change_is_neither_opened_nor_edited(connect, project):
+    editor = connect(project)
+    other = editor.open(project / OTHER, as_text(BEFORE)[1])
+    chosen = {"run": editor.execute("evolve.status")["run"], "iteration": 2}
+    shown = editor.request("evolve/candidate", chosen)
+    assert (shown["path"], shown["other_files"]) == (OTHER, [])
+    assert editor.execute("evolve.apply", chosen) == {"applied": True}
+    assert other.text == as_text(AFTER)[1] and not editor.all("window/showDocument")
+    assert editor.execute("evolve.status")["applied_iteration"] == 2
+
+
 def test_files_are_changed_all_in_buffers_or_all_on_disk(connect, project):
     editor = connect(project, capabilities=BARE)
     buffer = editor.open(project / "lib.py")
