@@ -71,12 +71,11 @@ def test_a_first_keystroke_that_crosses_the_edit_does_no_damage(tmp_path):
 @pytest.mark.parametrize(
     ("variant", "fast"),
     [
-        (lambda text: text, FAST_WITH_A_LAST_LINE),
         (lambda text: text.rstrip("\n"), support.FAST),
         (lambda text: "\ufeff" + text.replace("\n", "\r\n"), FAST_WITH_A_LAST_LINE),
         (lambda text: f"# pasted\r# text\n{text}\n\nLAST = 1\n", support.FAST),
     ],
-    ids=["a line after the last", "no final newline", "BOM and CRLF", "a stray CR"],
+    ids=["no final newline", "BOM, CRLF and a line after the last", "a stray CR"],
 )
 def test_the_edges_of_the_file_stay_as_they_were(tmp_path, variant, fast):
     assert drive(tmp_path, "apply", variant(support.SLOW), [fenced(fast)]) == variant(fast)

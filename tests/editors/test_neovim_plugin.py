@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests import support
+from tests.lsp import slow_command
 from tests.lsp.conftest import FAST, FILE, SETTINGS, is_evolved
 from tests.support import gaps, two_files
 from tests.support.stand_in import Refuse, Say, StandIn, fenced
@@ -154,6 +155,13 @@ def test_two_files_are_previewed_accepted_and_undone(play, tmp_path_factory, tmp
     project = two_files.copy_of_evolved(tmp_path_factory, tmp_path)
     play("two_files", project)
     assert two_files.texts(project) == two_files.AFTER
+
+
+def test_a_command_is_profiled_and_runs_start_from_it(play, tmp_path):
+    settings = json.dumps(slow_command.SETTINGS | {"iterations": 2})
+    play(
+        "slow_command", slow_command.make_project(tmp_path / "shop"), {"EVOLVE_SETTINGS": settings}
+    )
 
 
 def test_stop_then_list_and_resume_after_a_restart(play, project, held_model):

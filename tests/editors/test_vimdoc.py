@@ -46,7 +46,9 @@ def test_every_subcommand_has_its_usage_and_a_tag():
 
 
 def test_every_subcommand_has_a_map():
-    mapped = re.findall(r"'(\w+)'", re.search(r"mapped = {(.*)}", source("plugin/evolve.lua"))[1])
+    mapped = re.findall(
+        r"'(\w+)'", re.search(r"mapped = {([^}]*)}", source("plugin/evolve.lua"))[1]
+    )
     assert mapped == list(subcommands())
     assert [tag for tag in TAGS if "<Plug>" in tag] == [f"<Plug>(evolve-{one})" for one in mapped]
 

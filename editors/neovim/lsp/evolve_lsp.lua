@@ -41,6 +41,7 @@ return {
   },
   handlers = {
     ['evolve/event'] = lazy('evolve.handlers', 'event'),
+    ['evolve/profile'] = lazy('evolve.handlers', 'profile'),
     ['window/showMessage'] = lazy('evolve.handlers', 'show_message'),
     ['window/showMessageRequest'] = lazy('evolve.handlers', 'ask'),
     ['workspace/applyEdit'] = lazy('evolve.handlers', 'apply_edit'),

@@ -10,7 +10,7 @@ end
 vim.api.nvim_create_user_command('Evolve', function(command)
   require('evolve.command').run(command.args, command.bang)
 end, {
-  desc = 'Evolve the function, block or text at the cursor, and decide on the result',
+  desc = 'Evolve a slow command or what is at the cursor, and decide on the result',
   nargs = '*',
   bang = true,
   complete = function(lead, line, column)
@@ -18,7 +18,20 @@ end, {
   end,
 })
 
-local mapped = { 'start', 'stop', 'preview', 'accept', 'reject', 'restore', 'runs', 'report' }
+local mapped = {
+  'profile',
+  'faster',
+  'flame',
+  'clear',
+  'start',
+  'stop',
+  'preview',
+  'accept',
+  'reject',
+  'restore',
+  'runs',
+  'report',
+}
 for _, name in ipairs(mapped) do
   vim.keymap.set('n', ('<Plug>(evolve-%s)'):format(name), ('<Cmd>Evolve %s<CR>'):format(name))
 end

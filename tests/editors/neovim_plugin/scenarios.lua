@@ -82,7 +82,16 @@ function scenarios.two_files()
   sees(AWAITS)
   go_to('unique')
   command('Evolve preview')
-  sees('==> lib.py <==', 'dict.fromkeys', '==> pkg/counts.py <==', 'len(set(items))')
+  sees('File 1/2  lib.py', 'dict.fromkeys', 'ga accept all files   ]f next file')
+  editor.type(']f')
+  sees('File 2/2  pkg/counts.py', 'len(set(items))')
+  assert(not editor.shows('dict.fromkeys'))
+  -- The iteration before changes only this file, and stepping stays in it.
+  editor.type('[i')
+  sees('Iteration 2/3', 'len(set(items))')
+  assert(not editor.shows('next file'))
+  editor.type(']i')
+  sees('Iteration 3/3', 'File 2/2')
   editor.type('ga')
   sees('Evolved and applied')
   finds(other, 1)
@@ -92,6 +101,37 @@ function scenarios.two_files()
   finds(BUFFER .. ' =~# "result = "', 1)
   command('buffer counts.py | undo')
   finds(other, 0)
+end
+
+function scenarios.slow_command()
+  open(SETUP .. STATUSLINE, { files = { 'bench.py' } })
+  command('Evolve profile sleep 600')
+  sees('<Profiling sleep 600>')
+  command('Evolve stop')
+  sees('Profiling was stopped.', 'bench.py <>')
+
+  command('Evolve profile python bench.py')
+  sees('lib.py|1| unique: ', 'pairs.py|1| common: ', 'bench.py takes')
+  command('cfirst')
+  sees('def unique(items):  » ', '% of bench.py')
+  command('Evolve start')
+  sees('def unique(items):  » Evolving 0/2')
+  command('Evolve stop')
+  sees('Evolving stopped')
+  editor.type('K')
+  sees('Bench: python bench.py')
+
+  editor.type('j')
+  command('Evolve faster')
+  sees('Make this command faster: python bench.py')
+  editor.type('<CR>')
+  sees('def unique(items):  » bench.py · Evolving 0/2', '<bench.py: Evolving 0/2')
+  command('Evolve stop')
+  sees('bench.py · Evolving stopped')
+  editor.type('A  # edited<Esc>')
+  sees('% of bench.py before edits')
+  command('Evolve clear')
+  sees_no('% of bench.py')
 end
 
 function scenarios.unconfirmed()
@@ -382,7 +422,7 @@ function scenarios.report_and_completion()
   finds('tabpagenr("$")', 1)
 
   for line, answer in pairs({
-    ['Evolve'] = 'Use :Evolve accept|preview|',
+    ['Evolve'] = 'Use :Evolve accept|clear|faster|',
     ['Evolve stop 3'] = 'Usage: :Evolve stop [run]',
     ['Evolve! reject'] = 'Only :Evolve! start',
     ['Evolve reject gone'] = 'There is no run gone.',
@@ -407,7 +447,10 @@ function scenarios.report_and_completion()
   finds('[expand("%:t"), &modified]', { 'report.md', 0 })
   command(describe)
   finds('expand("%:t")', 'report-2.md')
-  finds('readfile(expand("%:h") .. "/report.md")[0]', 'Mine ## `unique`: score 0, with 1 assumption')
+  finds(
+    'readfile(expand("%:h") .. "/report.md")[0]',
+    'Mine ## `unique`: score 0, with 1 assumption'
+  )
 end
 
 function scenarios.a_notifier_gets_whole_messages()

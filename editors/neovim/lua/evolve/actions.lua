@@ -2,6 +2,7 @@
 local choice = require('evolve.choice')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
+local profile = require('evolve.profile')
 local runs = require('evolve.runs')
 local server = require('evolve.server')
 local task = require('evolve.task')
@@ -13,6 +14,7 @@ local M = {}
 ---@field run? string
 ---@field iteration? integer
 ---@field goal? string
+---@field command? string
 ---@field fresh? boolean
 ---@field markdown? boolean
 
@@ -60,6 +62,40 @@ local function resolve(arguments, need)
   return client, choice.run(client, place, arguments.run, need), arguments.iteration
 end
 
+--- Opens a page of the server's in a browser.
+---@param path string
+---@param where string
+local function browse(path, where)
+  local _, failure = vim.ui.open(path)
+  messages.say(failure and ('%s\nNo browser could be opened.'):format(where) or where)
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.profile(arguments)
+  profile.start('evolve.profile', arguments.command, 'Profile a command: ')
+end
+
+---@async
+---@param arguments evolve.Arguments
+function M.faster(arguments)
+  profile.start('evolve.startCommand', arguments.command, 'Make this command faster: ')
+end
+
+function M.flame()
+  local latest = profile.latest() or task.refuse('There is no profile. Try :Evolve profile')
+  local path = vim.uri_to_fname(latest.page)
+  browse(path, ('The flame graph is in %s'):format(vim.fn.fnamemodify(path, ':~:.')))
+end
+
+---@async
+function M.clear()
+  profile.forget()
+  for _, client in ipairs(server.clients()) do
+    server.execute(client, 'evolve.clearProfile', vim.empty_dict())
+  end
+end
+
 ---@async
 ---@param arguments evolve.Arguments
 function M.start(arguments)
@@ -74,8 +110,11 @@ function M.start(arguments)
     -- Resuming brings back the run's own goal.
     argument.resume = vim.iter(runs.fetch(client, cursor)):any(function(run)
       local was_cut_short = run.state == 'stopped' or run.state == 'interrupted'
-      return run.at_position and was_cut_short and not run.decision
+      return run.at_position and was_cut_short and not (run.decision or run.command)
     end)
+  end
+  if not argument.resume then
+    argument = vim.tbl_extend('keep', argument, profile.settings_at(client, cursor, place.buf))
   end
   server.execute(client, 'evolve.start', argument, place.buf)
 end
@@ -83,6 +122,10 @@ end
 ---@async
 ---@param arguments evolve.Arguments
 function M.stop(arguments)
+  local profiling = not arguments.run and vim.iter(server.clients()):find(profile.under_way)
+  if profiling then
+    return server.execute(profiling, 'evolve.stopProfile', vim.empty_dict())
+  end
   local client, run = resolve(arguments, {
     verb = 'stop',
     fits = function(run)
@@ -104,19 +147,22 @@ end
 function M.accept(arguments)
   local origin = vim.api.nvim_get_current_win()
   local client, run, iteration = resolve(arguments, { verb = 'accept', fits = can_apply })
-  -- The edit must go to a buffer, where it can be undone, and not to the disk.
-  local buf = windows.load(run.uri)
-  vim.lsp.buf_attach_client(buf, client.id)
+  local argument = { run = run.run, iteration = iteration }
+  local first = server.request(client, 'evolve/candidate', argument) ---@type evolve.Candidate
+  -- The edit must go to buffers, where it can be undone, and not to the disk.
+  local buf = windows.load(first.uri)
+  for _, file in ipairs({ first, unpack(first.other_files) }) do
+    vim.lsp.buf_attach_client(windows.load(file.uri), client.id)
+  end
   local chosen = iteration and run.iterations[iteration]
   if chosen and chosen.can_apply and not chosen.is_best then
     messages.mention(('Checking iteration %d in full first…'):format(iteration))
   end
-  local argument = { run = run.run, iteration = iteration }
   if server.execute(client, 'evolve.apply', argument, buf).applied then
     local is_waiting = vim.api.nvim_get_current_win() == origin
     preview.close(run.run)
     if is_waiting then
-      windows.visit(buf, run.target.lines[1])
+      windows.visit(buf, first.line + 1)
     end
   end
 end
@@ -181,8 +227,7 @@ function M.report(arguments)
     vim.lsp.buf_attach_client(windows.edit_untrusted(path), client.id)
     return messages.mention(where)
   end
-  local _, failure = vim.ui.open(path)
-  messages.say(failure and ('%s\nNo browser could be opened.'):format(where) or where)
+  browse(path, where)
 end
 
 return M

@@ -42,7 +42,8 @@ end
 ---@return evolve.Run
 function M.ask(among, prompt)
   local function name(run)
-    return text.one_line(('%s::%s'):format(vim.fs.basename(run.target.path), run.target.name))
+    local target = ('%s::%s'):format(vim.fs.basename(run.target.path), run.target.name)
+    return text.one_line(run.command or target)
   end
   local width = vim.iter(among):map(name):map(vim.api.nvim_strwidth):fold(0, math.max)
   local function row(run)

@@ -8,8 +8,12 @@ local task = require('evolve.task')
 local M = {}
 
 --- What each subcommand takes, all of it optional.
----@type table<string, ('goal'|'run'|'iteration'|'markdown')[]>
+---@type table<string, ('goal'|'command'|'run'|'iteration'|'markdown')[]>
 local TAKES = {
+  profile = { 'command' },
+  faster = { 'command' },
+  flame = {},
+  clear = {},
   start = { 'goal' },
   stop = { 'run' },
   preview = { 'run', 'iteration' },
@@ -43,6 +47,8 @@ end
 local function parse(name, rest)
   if takes(name, 'goal') then
     return { goal = rest ~= '' and rest or nil }
+  elseif takes(name, 'command') then
+    return { command = rest ~= '' and rest or nil }
   end
   local arguments = {}
   for word in rest:gmatch('%S+') do
@@ -116,6 +122,9 @@ end
 ---@return string[]
 function M.complete(lead, line)
   local name, rest = line:sub(1, #line - #lead):match('%f[%a]Ev?%l*!?%s+(%S+)%s+(.*)$')
+  if TAKES[name] and takes(name, 'command') then
+    return vim.fn.getcompletion(lead, rest == '' and 'shellcmd' or 'file')
+  end
   local given = TAKES[name] and parse(name, rest)
   local words = not name and NAMES or given and words_after(name, given) or {}
   return vim.tbl_filter(function(word)

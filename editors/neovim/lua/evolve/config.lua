@@ -6,12 +6,14 @@ local M = {}
 ---@field reject? string|false
 ---@field next? string|false
 ---@field previous? string|false
+---@field next_file? string|false
+---@field previous_file? string|false
 ---@field close? string|false
 
 ---@class evolve.Options
 ---@field cmd? string|string[] The server's program, or the whole command.
 ---@field autostart? boolean Start the server with the first file, not the first `:Evolve`.
----@field virtual_text? boolean Show a run's state on its function.
+---@field virtual_text? boolean Show a run's state or a profile's share on its function.
 ---@field keys? evolve.Keys Those of the preview.
 ---@field settings? table<string, any> The server's, which checks them.
 
@@ -20,7 +22,15 @@ local DEFAULTS = {
   autostart = true,
   virtual_text = true,
   -- None may be the start of one of Neovim's own, or the rest of that would land in the file.
-  keys = { accept = 'ga', reject = 'gR', next = ']i', previous = '[i', close = 'q' },
+  keys = {
+    accept = 'ga',
+    reject = 'gR',
+    next = ']i',
+    previous = '[i',
+    next_file = ']f',
+    previous_file = '[f',
+    close = 'q',
+  },
   settings = {},
 }
 
@@ -65,7 +75,15 @@ local RULES = {
   keys = {
     accepts = is_map,
     expected = 'a table such as { accept = "ga" }',
-    fields = { accept = KEY, reject = KEY, next = KEY, previous = KEY, close = KEY },
+    fields = {
+      accept = KEY,
+      reject = KEY,
+      next = KEY,
+      previous = KEY,
+      next_file = KEY,
+      previous_file = KEY,
+      close = KEY,
+    },
   },
 }
 

@@ -4,6 +4,7 @@ local config = require('evolve.config')
 local json = require('evolve.json')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
+local profile = require('evolve.profile')
 local runs = require('evolve.runs')
 local task = require('evolve.task')
 local virtual_text = require('evolve.virtual_text')
@@ -49,13 +50,18 @@ function M.event(_, params)
   local event = json.without_nulls(params)
   if event.type == 'started' then
     runs.note_start(event.run)
-    messages.mention(('Evolving %s.'):format(event.target.name), nil, 'To cancel, :Evolve stop')
+    messages.mention(('Evolving %s.'):format(event.title), nil, 'To cancel, :Evolve stop')
   elseif event.type == 'finished' and event.state == 'failed' then
     messages.say(event.message, levels.ERROR)
   elseif event.type == 'finished' then
     local has_more = #event.iterations > 0 and not event.decision
     messages.mention(event.message, nil, has_more and ':Evolve preview' or nil)
   end
+end
+
+---@type lsp.Handler
+function M.profile(_, params, context)
+  profile.follow(client_of(context), json.without_nulls(params))
 end
 
 --- A warning during a command is its refusal, and is worth a prompt. Any other is not.

@@ -22,6 +22,8 @@
 ---@class evolve.Run
 ---@field run string Its id.
 ---@field uri string
+---@field title string Its command's script, or its target.
+---@field command? string If it makes a whole command faster.
 ---@field folder string
 ---@field target { path: string, name: string, lines: integer[] }
 ---@field state 'running'|'finished'|'stopped'|'failed'|'interrupted'
@@ -43,6 +45,15 @@
 
 ---@class evolve.ChangedFile
 ---@field uri string
+---@field path string
 ---@field original string
 ---@field modified string
 ---@field line integer Where the change is in `modified`, counted from 0.
+
+--- An `evolve/profile` notification. Only a finished one has the fields after `command`.
+---@class evolve.Profile
+---@field type 'started'|'finished'|'evolving'|'stopped'|'failed'
+---@field command string
+---@field message string
+---@field page string
+---@field targets { uri: string, name: string, line: integer, label: string }[]

@@ -1,5 +1,6 @@
---- A run's state, after the header of its function. The server's inlay hints say what and where.
+--- A run's state or a profile's share, after a function's header, from the server's inlay hints.
 local config = require('evolve.config')
+local profile = require('evolve.profile')
 local runs = require('evolve.runs')
 local server = require('evolve.server')
 local text = require('evolve.text')
@@ -69,7 +70,7 @@ function M.attach(client, buf)
     group = group,
     buffer = buf,
     callback = function()
-      if runs.may_exist(client) then
+      if runs.may_exist(client) or profile.latest() then
         M.update(buf)
       end
     end,

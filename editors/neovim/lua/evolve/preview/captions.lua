@@ -35,16 +35,18 @@ end
 --- Only the keys that would do something.
 ---@param run evolve.Run
 ---@param shown evolve.Iteration
+---@param files integer
 ---@param keys evolve.Keys
 ---@return string
-local function key_hints(run, shown, keys)
+local function key_hints(run, shown, files, keys)
   local hints = {}
   local function offer(is_useful, key, meaning)
     if is_useful and key then
       table.insert(hints, ('%s %s'):format(coloured('EvolveKey', key), meaning))
     end
   end
-  offer(shown.can_apply, keys.accept, 'accept')
+  offer(shown.can_apply, keys.accept, files > 1 and 'accept all files' or 'accept')
+  offer(files > 1, keys.next_file, 'next file')
   offer(shown.can_reject, keys.reject, 'reject run')
   offer(shown.iteration > 1, keys.previous, 'previous')
   offer(shown.iteration < #run.iterations, keys.next, 'next')
@@ -86,20 +88,20 @@ local function details(run, shown)
   return rows
 end
 
----@param run evolve.Run
----@param iteration integer
----@param keys evolve.Keys
+---@param preview evolve.Preview
 ---@return evolve.Captions
-function M.of(run, iteration, keys)
-  local shown = run.iterations[iteration]
+function M.of(preview)
+  local run, files = preview.run, preview.files
+  local shown, path = run.iterations[preview.iteration], files[preview.file].path
+  local place = #files > 1 and ('File %d/%d  %s'):format(preview.file, #files, path) or run.title
   return {
     winbars = {
-      original = ' Original  %<' .. text.for_statusline(run.target.name),
+      original = ' Original  %<' .. text.for_statusline(place),
       candidate = outcome(run, shown),
-      details = key_hints(run, shown, keys),
+      details = key_hints(run, shown, #files, preview.keys),
     },
     statuslines = {
-      original = footer(run.target.path),
+      original = footer(path),
       candidate = footer(shown.model),
       details = footer(('%s: %s'):format(run.run, run.label)),
     },

@@ -1,4 +1,4 @@
---- The preview: which iteration of which run it shows, and its keys. There is at most one.
+--- The preview: which run, iteration and file it shows, and its keys. There is at most one.
 local captions = require('evolve.preview.captions')
 local config = require('evolve.config')
 local messages = require('evolve.messages')
@@ -6,7 +6,6 @@ local runs = require('evolve.runs')
 local server = require('evolve.server')
 local tab = require('evolve.preview.tab')
 local task = require('evolve.task')
-local text = require('evolve.text')
 
 local M = {}
 
@@ -15,7 +14,8 @@ local M = {}
 ---@field run evolve.Run
 ---@field iteration integer The one on the screen.
 ---@field wanted integer The one that is on its way. Keys may come faster than answers.
----@field original string
+---@field files evolve.ChangedFile[] Those that the iteration changes.
+---@field file integer The one on the screen.
 ---@field tab evolve.Tab
 ---@field keys evolve.Keys
 
@@ -28,29 +28,26 @@ end
 
 ---@param preview evolve.Preview
 local function caption(preview)
-  preview.tab:caption(captions.of(preview.run, preview.iteration, preview.keys))
+  preview.tab:caption(captions.of(preview))
 end
 
---- A candidate of several files shows them one below the other, each under its name.
+---@param preview evolve.Preview
+local function show(preview)
+  caption(preview)
+  local file = preview.files[preview.file]
+  local has_code = preview.run.iterations[preview.iteration].has_candidate
+  preview.tab:compare(file.path, file.original, has_code and file.modified or nil, file.line + 1)
+end
+
 ---@async
 ---@param client vim.lsp.Client
 ---@param run string
 ---@param iteration integer
----@return { original: string, modified: string, line: integer }
+---@return evolve.ChangedFile[]
 local function fetch(client, run, iteration)
   ---@type evolve.Candidate
   local first = server.request(client, 'evolve/candidate', { run = run, iteration = iteration })
-  if #first.other_files == 0 then
-    return first
-  end
-  local function stacked(side)
-    local parts = vim.tbl_map(function(file)
-      local name = vim.fn.fnamemodify(vim.uri_to_fname(file.uri), ':.')
-      return ('==> %s <==\n%s'):format(text.one_line(name), file[side])
-    end, { first, unpack(first.other_files) })
-    return table.concat(parts, '\n')
-  end
-  return { original = stacked('original'), modified = stacked('modified'), line = first.line + 1 }
+  return { first, unpack(first.other_files) }
 end
 
 ---@async
@@ -63,29 +60,43 @@ local function move(preview, step)
     return messages.mention(('This is the %s iteration.'):format(step > 0 and 'last' or 'first'))
   end
   preview.wanted = number
-  local versions = { original = preview.original, line = preview.run.target.lines[1] - 1 }
-  if iteration.has_candidate then
-    versions = fetch(preview.client, preview.run.run, number)
-  end
+  local before = preview.files[preview.file]
+  local files = iteration.has_candidate and fetch(preview.client, preview.run.run, number)
+    or { before }
   if preview.wanted == number and preview.tab:is_open() then
-    preview.iteration = number
-    caption(preview)
-    preview.tab:compare(versions.original, versions.modified, versions.line + 1)
+    preview.iteration, preview.files, preview.file = number, files, 1
+    for index, file in ipairs(files) do
+      preview.file = file.uri == before.uri and index or preview.file
+    end
+    show(preview)
   end
+end
+
+--- After the last file comes the first.
+---@param preview evolve.Preview
+---@param step integer
+local function turn(preview, step)
+  if #preview.files == 1 then
+    return messages.mention('This iteration changes no other file.')
+  end
+  preview.file = (preview.file + step - 1) % #preview.files + 1
+  show(preview)
 end
 
 ---@param preview evolve.Preview
 local function map_keys(preview)
-  local function stepper(step)
+  local function stepper(go, step)
     return function()
-      task.run(move, preview, step)
+      task.run(go, preview, step)
     end
   end
   local maps = {
     accept = { '<Cmd>Evolve accept<CR>', 'Accept this iteration' },
     reject = { '<Cmd>Evolve reject<CR>', 'Reject this run' },
-    next = { stepper(1), 'Next iteration' },
-    previous = { stepper(-1), 'Previous iteration' },
+    next = { stepper(move, 1), 'Next iteration' },
+    previous = { stepper(move, -1), 'Previous iteration' },
+    next_file = { stepper(turn, 1), 'Next file' },
+    previous_file = { stepper(turn, -1), 'Previous file' },
     close = { M.close, 'Close the preview' },
   }
   for name, map in pairs(maps) do
@@ -114,7 +125,7 @@ end
 ---@param iteration? integer
 function M.open(client, run, iteration)
   iteration = iteration or first_to_show(run) or task.refuse('No iteration: ' .. run.verdict .. '.')
-  local shown = fetch(client, run.run, iteration)
+  local files = fetch(client, run.run, iteration)
   if not run.iterations[iteration] then -- It ended while the user was choosing.
     run = runs.find(runs.fetch(client), run.run) or run
   end
@@ -124,13 +135,13 @@ function M.open(client, run, iteration)
     run = run,
     iteration = iteration,
     wanted = iteration,
-    original = shown.original,
-    tab = tab.open(run.target),
+    files = files,
+    file = 1,
+    tab = tab.open(run.title),
     keys = config.get().keys,
   }
   map_keys(current)
-  caption(current)
-  current.tab:compare(shown.original, shown.modified, shown.line + 1)
+  show(current)
 end
 
 --- The preview, if the cursor is in it.

@@ -37,6 +37,7 @@ local HIGHLIGHTS = {
 ---@field private bufs table<evolve.Pane, integer>
 ---@field private wins table<evolve.Pane, integer>
 ---@field private origin integer The window to go back to.
+---@field private path? string The file that the panes are coloured for.
 ---@field private details? table What that pane shows.
 local Tab = {}
 Tab.__index = Tab
@@ -54,6 +55,7 @@ end
 ---@param path string
 local function colour(buf, path)
   local filetype = vim.filetype.match({ filename = path })
+  vim.treesitter.stop(buf)
   if
     filetype and not pcall(vim.treesitter.start, buf, vim.treesitter.language.get_lang(filetype))
   then
@@ -61,15 +63,15 @@ local function colour(buf, path)
   end
 end
 
----@param target { path: string, name: string }
+---@param title string
 ---@return evolve.Tab
-function Tab.open(target)
+function Tab.open(title)
   local self = setmetatable({ bufs = {}, wins = {}, origin = api.nvim_get_current_win() }, Tab)
   for _, pane in ipairs({ 'original', 'candidate', 'details' }) do
     local buf = windows.scratch()
     self.bufs[pane] = buf
     vim.bo[buf].undolevels = -1
-    api.nvim_buf_set_name(buf, ('evolve://%s/%s'):format(pane, text.one_line(target.name)))
+    api.nvim_buf_set_name(buf, ('evolve://%s/%s'):format(pane, text.one_line(title)))
     api.nvim_create_autocmd('BufWipeout', {
       buffer = buf,
       callback = vim.schedule_wrap(function()
@@ -85,7 +87,6 @@ function Tab.open(target)
     vim.wo[wins.details][0][name] = value
   end
   for pane, highlights in pairs(HIGHLIGHTS) do
-    colour(bufs[pane], target.path)
     vim.wo[wins[pane]][0].winhighlight = highlights
   end
   return self
@@ -112,11 +113,17 @@ function Tab:map(key, action, description)
   end
 end
 
+---@param path string
 ---@param original string
 ---@param modified? string Without it, the original is shown alone.
 ---@param line integer Where the cursor goes. The candidate is last, and the original follows it.
-function Tab:compare(original, modified, line)
+function Tab:compare(path, original, modified, line)
   local sides = { self.wins.original, self.wins.candidate }
+  if path ~= self.path then
+    self.path = path
+    colour(self.bufs.original, path)
+    colour(self.bufs.candidate, path)
+  end
   fill(self.bufs.original, text.lines(original))
   fill(self.bufs.candidate, text.lines(modified or ''))
   for _, win in ipairs(sides) do
