@@ -39,6 +39,11 @@ export function choiceOf(uri: vscode.Uri): Required<Choice> | undefined {
   return uri.scheme === SCHEME && run ? { run, iteration: Number(iteration) } : undefined;
 }
 
+/** Which of its candidate's files a URI shows, counted from 0. */
+export function fileIndexOf(uri: vscode.Uri): number {
+  return Number(/\/(\d+)\/[^/]+$/.exec(uri.path)?.[1] ?? 0);
+}
+
 export async function fetchCandidate(server: Server, choice: Choice): Promise<Candidate> {
   return (await server.client()).sendRequest(CANDIDATE, choice);
 }
@@ -48,8 +53,7 @@ export function provideCandidates(server: Server): vscode.Disposable {
     async provideTextDocumentContent(uri) {
       const choice = choiceOf(uri);
       const candidate = choice && (await fetchCandidate(server, choice));
-      const index = Number(/\/(\d+)\/[^/]+$/.exec(uri.path)?.[1] ?? 0);
-      const file = candidate && filesOf(candidate)[index];
+      const file = candidate && filesOf(candidate)[fileIndexOf(uri)];
       return uri.query === "original" ? file?.original : file?.modified;
     },
   });

@@ -95,7 +95,7 @@ function withGoalAction(
   action: vscode.Command | vscode.CodeAction,
 ): (vscode.Command | vscode.CodeAction)[] {
   const start = action instanceof vscode.CodeAction && newRunOf(action.command);
-  if (!start || start.block) {
+  if (!start || start.block || start.bench) {
     return [action];
   }
   const withGoal = new vscode.CodeAction("Evolve with a goal…", action.kind);

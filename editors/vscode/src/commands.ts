@@ -8,6 +8,7 @@ import { clearKey, setKey } from "./keys";
 import { EXTENSION_ID } from "./manifest";
 import { reporting } from "./messages";
 import { activePreview, type Previews } from "./previews";
+import type { Profiles } from "./profiles";
 import type { Choice, Run } from "./protocol";
 import { Reports } from "./reports";
 import { Row } from "./rows";
@@ -20,6 +21,7 @@ interface Parts {
   runs: Runs;
   previews: Previews;
   decisions: Decisions;
+  profiles: Profiles;
   secrets: vscode.SecretStorage;
   log: vscode.LogOutputChannel;
 }
@@ -38,7 +40,7 @@ export function registerCommands(parts: Parts): vscode.Disposable {
 }
 
 function handlers(parts: Parts): Record<string, Handler> {
-  const { server, runs, previews, decisions, secrets, log } = parts;
+  const { server, runs, previews, decisions, profiles, secrets, log } = parts;
   const starter = new Starter(server);
   const reports = new Reports(server, runs);
   const always = () => true;
@@ -77,6 +79,10 @@ function handlers(parts: Parts): Record<string, Handler> {
     "evolveLsp.startWithGoal": () => starter.startWithGoal(),
     "evolveLsp.startBlock": () => starter.startBlock(),
     "evolveLsp.startText": () => starter.start(),
+    "evolveLsp.profile": () => profiles.profile(),
+    "evolveLsp.makeFaster": () => profiles.makeFaster(),
+    "evolveLsp.showProfile": () => profiles.show(),
+    "evolveLsp.clearProfile": () => profiles.clear(),
     "evolveLsp.stop": onRun("stop", canStop, stop),
     "evolveLsp.preview": onRun("preview", hasOffer, preview),
     "evolveLsp.apply": apply,
@@ -87,9 +93,14 @@ function handlers(parts: Parts): Record<string, Handler> {
     "evolveLsp.report": onRun("report on", always, (_, run) => reports.showPage(run)),
     "evolveLsp.reportMarkdown": onRun("describe", always, (_, run) => reports.showMarkdown(run)),
     "evolveLsp.diff.accept": onPreview((choice) => decisions.apply(choice)),
+    "evolveLsp.diff.acceptAll": onPreview((choice) => decisions.apply(choice)),
     "evolveLsp.diff.reject": onPreview((choice) => decisions.reject(choice)),
     "evolveLsp.diff.previous": onPreview((choice) => previews.step(choice, -1)),
     "evolveLsp.diff.next": onPreview((choice) => previews.step(choice, 1)),
+    "evolveLsp.diff.nextFile": (from) => {
+      const uri = from instanceof vscode.Uri ? from : activePreview()?.uri;
+      return uri && previews.showNextFile(uri);
+    },
     "evolveLsp.setKey": () => setKey(secrets),
     "evolveLsp.clearKey": () => clearKey(secrets),
     "evolveLsp.openSettings": () =>

@@ -6,7 +6,7 @@ import { fetchCandidate } from "./candidates";
 import { inWorkspace } from "./files";
 import { offer, tell } from "./messages";
 import type { Previews } from "./previews";
-import type { Choice, Finished } from "./protocol";
+import type { ChangedFile, Choice, Finished } from "./protocol";
 import type { Runs } from "./runs";
 import type { Server } from "./server";
 
@@ -23,11 +23,17 @@ export class Decisions {
   /** The server makes the edit, or says why not. The user ends up where Undo takes it back. */
   apply(choice: Choice): Promise<void> {
     return this.deciding(choice.run, async () => {
-      const { uri, line } = await fetchCandidate(this.server, choice);
-      const document = await vscode.workspace.openTextDocument(await inWorkspace(uri));
+      const candidate = await fetchCandidate(this.server, choice);
+      const { line, other_files } = candidate;
+      const document = await load(candidate);
+      const others = await Promise.all(other_files.map(load));
       const tab = tabOf(document);
       const { applied, pending } = await this.server.execute("evolve.apply", choice);
       if (applied || pending) {
+        // "Save All" misses a changed file until it has a tab.
+        for (const other of others.filter((one) => !tabOf(one))) {
+          await vscode.window.showTextDocument(other, { preview: false, preserveFocus: true });
+        }
         // A file that was open keeps its cursor.
         const where = tab
           ? { viewColumn: tab.group.viewColumn }
@@ -43,11 +49,15 @@ export class Decisions {
     const { run } = choice;
     return this.deciding(run, async () => {
       const argument = { ...choice, quiet: true } as const;
-      const { decision, target } = await this.server.execute("evolve.reject", argument);
+      const { decision, command, target } = await this.server.execute("evolve.reject", argument);
       if (decision === "rejected") {
-        offer(vscode.window.showInformationMessage, `Rejected the run of ${target.name}.`, {
-          Undo: () => this.restore({ run }),
-        });
+        offer(
+          vscode.window.showInformationMessage,
+          `Rejected the run of ${command ?? target.name}.`,
+          {
+            Undo: () => this.restore({ run }),
+          },
+        );
         await this.previews.close({ run });
       }
     });
@@ -102,6 +112,10 @@ export class Decisions {
       this.runs.refreshSoon();
     }
   }
+}
+
+async function load({ uri }: ChangedFile): Promise<vscode.TextDocument> {
+  return vscode.workspace.openTextDocument(await inWorkspace(uri));
 }
 
 function tabOf({ uri }: vscode.TextDocument): vscode.Tab | undefined {

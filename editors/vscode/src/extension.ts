@@ -9,18 +9,21 @@ import { watchDocuments } from "./documents";
 import { PATH_SETTING } from "./locate";
 import { LANGUAGES } from "./manifest";
 import { Previews } from "./previews";
+import { Profiles } from "./profiles";
 import { Runs } from "./runs";
 import { Server } from "./server";
 import { createView } from "./view";
 
 let stopServer: (() => Promise<void>) | undefined;
 
-export function activate({ secrets, subscriptions }: vscode.ExtensionContext): void {
+export function activate(context: vscode.ExtensionContext): void {
+  const { secrets, subscriptions, workspaceState } = context;
   const log = vscode.window.createOutputChannel("Evolve", { log: true });
   const server = new Server(secrets, log);
   const runs = new Runs(server, log);
   const previews = new Previews(server, runs);
   const decisions = new Decisions(server, runs, previews);
+  const profiles = new Profiles(server, workspaceState);
 
   server.overrides["evolve.showDiff"] = (choice) => previews.show(choice);
   server.overrides["evolve.apply"] = (choice) => decisions.apply(choice);
@@ -33,7 +36,8 @@ export function activate({ secrets, subscriptions }: vscode.ExtensionContext): v
     provideCandidates(server),
     createView(runs, () => server.wake()),
     watchDocuments(() => server.wake()),
-    registerCommands({ server, runs, previews, decisions, secrets, log }),
+    registerCommands({ server, runs, previews, decisions, profiles, secrets, log }),
+    server.onProfile((event) => profiles.announce(event)),
     server.onEvent((event) => {
       if (event.type === "finished") {
         decisions.announce(event);

@@ -2,8 +2,8 @@
 
 import * as vscode from "vscode";
 
-import { choiceOf, fetchCandidate, filesOf, nameOf, uriOf } from "./candidates";
-import type { Candidate, Choice } from "./protocol";
+import { choiceOf, fetchCandidate, fileIndexOf, filesOf, nameOf, uriOf } from "./candidates";
+import type { Candidate, ChangedFile, Choice } from "./protocol";
 import type { Runs } from "./runs";
 import type { Server } from "./server";
 import { inert } from "./text";
@@ -15,6 +15,8 @@ interface OpenPreview extends Required<Choice> {
 
 export class Previews implements vscode.Disposable {
   private readonly notes = vscode.languages.createDiagnosticCollection("evolve");
+  /** The paths of the previews whose candidate changes further files. */
+  private readonly amongFiles = new Set<string>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -39,26 +41,25 @@ export class Previews implements vscode.Disposable {
 
   async show(choice: Choice): Promise<void> {
     const candidate = await fetchCandidate(this.server, choice);
-    const files = filesOf(candidate);
-    const isAlone = files.length === 1;
     this.runs.refreshSoon();
-    // Each file gets a tab that stays open. The first is opened last, and ends up in front.
-    for (const file of files.reverse()) {
-      const subject = isAlone ? candidate.name : nameOf(file);
-      const selection = new vscode.Range(file.line, 0, file.line, 0);
-      await vscode.commands.executeCommand(
-        "vscode.diff",
-        uriOf(choice.run, candidate, file, "original"),
-        uriOf(choice.run, candidate, file, "modified"),
-        inert(`${subject}: iteration ${candidate.iteration}, ${candidate.label}`),
-        {
-          selection,
-          ...(isAlone ? {} : { preview: false }),
-        } satisfies vscode.TextDocumentShowOptions,
-      );
+    // Each file gets a tab that stays open, in order, and the first ends up in front.
+    for (const file of candidate.other_files.length > 0 ? filesOf(candidate) : []) {
+      this.amongFiles.add(uriOf(choice.run, candidate, file, "modified").path);
+      await openDiff(choice.run, candidate, file);
     }
+    await openDiff(choice.run, candidate, candidate);
     if (candidate.outcome === "discarded" || candidate.note) {
       await this.showNote(uriOf(choice.run, candidate, candidate, "modified"), candidate);
+    }
+  }
+
+  /** After the last file comes the first. */
+  async showNextFile(shown: vscode.Uri): Promise<void> {
+    const choice = choiceOf(shown);
+    if (choice) {
+      const candidate = await fetchCandidate(this.server, choice);
+      const next = filesOf(candidate)[fileIndexOf(shown) + 1] ?? candidate;
+      await openDiff(choice.run, candidate, next);
     }
   }
 
@@ -123,6 +124,7 @@ export class Previews implements vscode.Disposable {
     const tests: Record<string, (preview: OpenPreview) => boolean | undefined> = {
       acceptable: (preview) => shownIn(preview)?.can_apply,
       rejectable: (preview) => shownIn(preview)?.can_reject,
+      amongFiles: (preview) => this.amongFiles.has(preview.uri.path),
       withPrevious: (preview) => this.neighbour(preview, -1) !== undefined,
       withNext: (preview) => this.neighbour(preview, 1) !== undefined,
     };
@@ -132,6 +134,22 @@ export class Previews implements vscode.Disposable {
       void vscode.commands.executeCommand("setContext", `evolveLsp.${name}`, paths);
     }
   }
+}
+
+async function openDiff(run: string, candidate: Candidate, file: ChangedFile): Promise<void> {
+  const files = filesOf(candidate);
+  const isAlone = files.length === 1;
+  const subject = isAlone
+    ? candidate.name
+    : `${nameOf(file)} (${files.indexOf(file) + 1}/${files.length})`;
+  const selection = new vscode.Range(file.line, 0, file.line, 0);
+  await vscode.commands.executeCommand(
+    "vscode.diff",
+    uriOf(run, candidate, file, "original"),
+    uriOf(run, candidate, file, "modified"),
+    inert(`${subject}: iteration ${candidate.iteration}, ${candidate.label}`),
+    { selection, ...(isAlone ? {} : { preview: false }) } satisfies vscode.TextDocumentShowOptions,
+  );
 }
 
 export function activePreview(): OpenPreview | undefined {

@@ -29,6 +29,7 @@ export interface RunStatus {
   decision: "applied" | "rejected" | null;
   applied_iteration: number | null;
   target: { path: string; name: string; lines: [number, number] };
+  command: string | null;
   goal: string;
   baseline: { summary: string } | null;
   best: Leader | null;
@@ -39,6 +40,8 @@ export interface RunStatus {
 
 export interface Run extends RunStatus {
   uri: string;
+  uris: string[];
+  title: string;
   started_at: number;
   label: string;
   verdict: string;
@@ -78,7 +81,34 @@ export interface StartArgument extends Cursor {
   goal?: string;
   iterations?: number;
   test?: string;
+  bench?: string;
 }
+
+export interface CommandArgument {
+  uri: string;
+  bench?: string;
+}
+
+export interface HotFunction {
+  uri: string;
+  name: string;
+  /** Counted from 1. */
+  line: number;
+  label: string;
+  calls: number | null;
+}
+
+export interface Profile {
+  type: "finished";
+  uri: string;
+  command: string;
+  settings: { bench: string };
+  message: string;
+  page: string;
+  targets: HotFunction[];
+}
+
+export type ProfileEvent = Profile | { type: "started" | "stopped" | "failed" | "evolving" };
 
 export interface Finished extends RunStatus {
   type: "finished";
@@ -86,11 +116,15 @@ export interface Finished extends RunStatus {
 }
 
 export type RunEvent =
-  Finished | { type: "started" | "baseline" | "iteration" | "unconfirmed" | "best"; run: string };
+  | Finished
+  | { type: "started" | "step" | "baseline" | "iteration" | "unconfirmed" | "best"; run: string };
 
 /** Each command's one argument, and its result. */
 export interface Commands {
   "evolve.start": [StartArgument, { run: string }];
+  "evolve.startCommand": [CommandArgument, { command: string }];
+  "evolve.profile": [CommandArgument, { command: string }];
+  "evolve.clearProfile": [object, object];
   "evolve.stop": [Choice, RunStatus];
   "evolve.apply": [Choice, { applied: boolean; pending?: boolean }];
   "evolve.reject": [Choice & { quiet: true }, RunStatus];
@@ -101,3 +135,4 @@ export interface Commands {
 export const RUNS = new RequestType<Partial<Cursor>, { runs: Run[] }, void>("evolve/runs");
 export const CANDIDATE = new RequestType<Choice, Candidate, void>("evolve/candidate");
 export const EVENT = new NotificationType<RunEvent>("evolve/event");
+export const PROFILE = new NotificationType<ProfileEvent>("evolve/profile");

@@ -53,22 +53,35 @@ export class Reports {
   }
 
   private async html(run: Run): Promise<string> {
-    const file = await this.write(run, false);
-    return new TextDecoder().decode(await vscode.workspace.fs.readFile(file));
+    return readPage(await this.write(run, false));
   }
 
   private async write({ run }: Run, markdown: boolean): Promise<vscode.Uri> {
     return inWorkspace((await this.server.execute("evolve.report", { run, markdown })).uri);
   }
 
-  private createPanel({ run, target }: Run): vscode.WebviewPanel {
-    const panel = vscode.window.createWebviewPanel(
-      "evolveLsp.report",
-      inert(`Report: ${target.name}`),
-      vscode.ViewColumn.Active,
-      { enableScripts: false, enableForms: false, localResourceRoots: [], enableFindWidget: true },
-    );
+  private createPanel({ run, title }: Run): vscode.WebviewPanel {
+    const panel = createPanel(`Report: ${title}`);
     panel.onDidDispose(() => this.pages.delete(run));
     return panel;
   }
+}
+
+/** For a page of the server's, which needs no script. */
+export function createPanel(title: string): vscode.WebviewPanel {
+  return vscode.window.createWebviewPanel(
+    "evolveLsp.report",
+    inert(title),
+    vscode.ViewColumn.Active,
+    {
+      enableScripts: false,
+      enableForms: false,
+      localResourceRoots: [],
+      enableFindWidget: true,
+    },
+  );
+}
+
+export async function readPage(file: vscode.Uri): Promise<string> {
+  return new TextDecoder().decode(await vscode.workspace.fs.readFile(file));
 }

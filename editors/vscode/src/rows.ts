@@ -26,10 +26,10 @@ export class Row extends vscode.TreeItem {
 }
 
 export function runRow(run: Run, isNewest: boolean): Row {
-  const row = new Row(run.run, run.target.name, { run: run.run });
+  const row = new Row(run.run, run.title, { run: run.run });
   row.description = inert(run.label);
   row.iconPath = runIcon(run);
-  row.tooltip = paragraphs(`${run.target.name} in ${origin(run)}`, run.label, evidence(run));
+  row.tooltip = paragraphs(`${run.title}: ${origin(run)}`, run.label, evidence(run));
   // Menus choose their entries by these words.
   row.contextValue = words({
     run: true,

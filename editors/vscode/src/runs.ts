@@ -32,7 +32,7 @@ export class Runs implements vscode.Disposable {
   ) {
     const soon = () => this.refreshSoon();
     const soonIfTarget = ({ uri }: vscode.TextDocument) => {
-      if (this.all.some((run) => run.uri === uri.toString())) {
+      if (this.all.some((run) => run.uris.includes(uri.toString()))) {
         soon();
       }
     };
@@ -90,7 +90,7 @@ export class Runs implements vscode.Disposable {
     }
     const items = runs.map((run) => ({
       run,
-      label: inert(run.target.name),
+      label: inert(run.title),
       description: inert(run.label),
       detail: inert(origin(run)),
     }));
@@ -115,18 +115,24 @@ export class Runs implements vscode.Disposable {
 
 async function list(client: EvolveClient, cursor?: Cursor): Promise<Run[]> {
   const { runs } = await client.sendRequest(RUNS, cursor ?? {});
+  const known = async (uri: string) => (await inWorkspace(uri)).toString();
   return Promise.all(
-    runs.map(async (run) => ({ ...run, uri: (await inWorkspace(run.uri)).toString() })),
+    runs.map(async (run) => ({
+      ...run,
+      uri: await known(run.uri),
+      uris: await Promise.all(run.uris.map(known)),
+    })),
   );
 }
 
-/** The file and the time, which tell runs of one name apart. */
+/** The command or the file, and the time, which tell runs of one name apart. */
 export function origin(run: Run): string {
   const started = new Date(run.started_at * 1000).toLocaleString(vscode.env.language, {
     dateStyle: "medium",
     timeStyle: "short",
   });
-  return `${vscode.workspace.asRelativePath(vscode.Uri.parse(run.uri))}, started ${started}`;
+  const subject = run.command ?? vscode.workspace.asRelativePath(vscode.Uri.parse(run.uri));
+  return `${subject}, started ${started}`;
 }
 
 export function canApplyBest(run: Run): boolean {

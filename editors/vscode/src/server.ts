@@ -7,7 +7,7 @@ import { EvolveClient, type Overrides } from "./client";
 import { keyEnvironment } from "./keys";
 import { explainMissingServer, locateServer } from "./locate";
 import { messageOf, offer, Reported } from "./messages";
-import { type Commands, EVENT, type RunEvent } from "./protocol";
+import { type Commands, EVENT, PROFILE, type ProfileEvent, type RunEvent } from "./protocol";
 
 /** Longer than the server takes to leave its runs ready to be resumed. */
 const STOP_MILLISECONDS = 12_000;
@@ -17,6 +17,8 @@ export class Server {
 
   private readonly events = new vscode.EventEmitter<RunEvent>();
   readonly onEvent = this.events.event;
+  private readonly profiles = new vscode.EventEmitter<ProfileEvent>();
+  readonly onProfile = this.profiles.event;
   private readonly changes = new vscode.EventEmitter<void>();
   readonly onDidChangeState = this.changes.event;
 
@@ -108,6 +110,7 @@ export class Server {
       const env = { ...process.env, ...(await keyEnvironment(this.secrets)) };
       const client = new EvolveClient({ command, options: { env } }, this.log, this.overrides);
       client.onNotification(EVENT, (event) => this.follow(event));
+      client.onNotification(PROFILE, (event) => this.profiles.fire(event));
       await client.start();
       this.crashWatch = client.onDidChangeState(() => this.fail("has stopped unexpectedly"));
       this.setState("running");

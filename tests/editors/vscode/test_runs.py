@@ -1,7 +1,6 @@
 """A run from start to decision, in real VS Code."""
 
 import re
-import shutil
 import sys
 import threading
 from pathlib import Path
@@ -10,7 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import support
-from tests.editors.vscode.conftest import REPOSITORY, SCRIPTED, status
+from tests.editors.vscode.conftest import SCRIPTED, status
+from tests.lsp import slow_command
 from tests.lsp.conftest import FAST, FILE, is_evolved
 from tests.support import gaps, two_files
 from tests.support.stand_in import Say, StandIn, fenced
@@ -214,23 +214,26 @@ def test_a_goal_and_a_decision_in_mid_run(vscode, project):
 def test_two_files_are_previewed_accepted_and_undone_in_one_step(vscode, tmp_path):
     files = {path: text.replace(b"\xe4", b"ae") for path, text in two_files.BEFORE.items()}
     project = support.write(tmp_path.resolve() / "project", two_files.FILES | files)
-    two_files.evolve(project, [two_files.both(support.FAST, two_files.FAST_COUNT)])
+    two_files.evolve(project, [two_files.both(two_files.FAST, two_files.FAST_COUNT)])
     window = vscode(project)
     window.open("lib.py", line=1)
-    window.lens("Preview best").click()
+    window.lens("Preview best (2 files)").click()
+    expect(window.page.locator(".tab", has_text="iteration 1")).to_have_count(2)
+    expect(window.active_tab).to_contain_text("lib.py (1/2): iteration 1")
     expect(window.diff.locator(".editor.modified")).to_contain_text("dict.fromkeys")
-    window.page.locator(".tab", has_text="counts.py: iteration 1").click()
+    window.title_button("Next file").click()
+    expect(window.active_tab).to_contain_text("counts.py (2/2): iteration 1")
     expect(window.diff.locator(".editor.modified")).to_contain_text("len(set(items))")
 
     window.title_button("Accept").click()
     expect(window.page.locator(".tab", has_text="iteration 1")).to_have_count(0)
-    window.until(lambda: window.text() == support.FAST)
+    window.until(lambda: window.text() == two_files.AFTER["lib.py"].decode())
     window.command("File: Save All Files")
     window.until(lambda: status(project)["decision"] == "applied")
 
     window.go_to(1)
     window.keys.press("Control+z")
-    window.until(lambda: window.text() == support.SLOW)
+    window.until(lambda: window.text() == files["lib.py"].decode())
     window.command("File: Save All Files")
     window.until(lambda: two_files.texts(project) == files)
 
@@ -308,22 +311,29 @@ def test_runs_from_the_command_line_outlast_a_restart_and_have_a_report(vscode, 
     assert edited.read_text().startswith("Mine ")
 
 
-def test_the_example_with_the_built_in_rules_alone(vscode, tmp_path):
-    project = shutil.copytree(REPOSITORY / "examples/billing", tmp_path / "billing")
-    window = vscode(project, {"evolve.python": sys.executable}, key=False)
-    window.open("billing", "reminders.py", line=15)
-    window.command("Evolve: Evolve this function")
-    expect(window.dialog).to_contain_text("pytest")
-    window.press(window.dialog, "Run")
-    ending = window.lens(re.compile("Evolved|failed"))
+def test_a_command_is_profiled_and_made_faster_by_the_built_in_rules_alone(vscode, tmp_path):
+    project = slow_command.make_project(tmp_path / "shop")
+    settings = {"evolve.python": sys.executable, "evolve.test": "python check.py"}
+    window = vscode(project, settings | {"evolve.iterations": 1}, key=False)
+    window.command("Evolve: Profile a command…")
+    window.answer("It runs in a copy", slow_command.BENCH)
+    window.press(window.toast("bench.py takes"), "Show functions")
+    window.answer("Profile of python bench.py", "unique")
+    expect(window.lens("% of bench.py · Evolve")).to_be_visible()
+    window.shot("hot-function")
+
+    window.command("Evolve: Make this command faster…")
+    expect(window.prompt).to_contain_text("It runs in a copy")
+    window.keys.press("Enter")
+    expect(window.toast("Evolving bench.py")).to_contain_text("on unique")
+    ending = window.lens(re.compile("bench.py · (Evolved|Evolving failed)"))
     expect(ending).to_be_visible(timeout=240_000)
     assert "faster" in ending.inner_text()
-    before = window.text()
-    window.go_to(1)
+    window.go_to(7)
     window.command("Evolve: Apply best")
-    window.answer("Choose the run to apply", "due_reminders")
-    window.until(lambda: window.text() != before)
+    window.answer("Choose the run to apply", "bench.py")
+    expect(window.lens("% of bench.py before edits · Profile again")).to_be_visible()
     window.keys.press("Control+s")
     evolved = Path(status(project)["best"]["file"]).read_text()
-    window.until(lambda: (project / "billing/reminders.py").read_text() == evolved)
+    window.until(lambda: (project / "lib.py").read_text() == evolved)
     assert not window.model.requests
