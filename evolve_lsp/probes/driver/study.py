@@ -51,7 +51,8 @@ class _Study:
         self._backend = backend
         self._command = command
         self._findings = StudyFindings(backend.settings)
-        self._hints = backend.hints()
+        name = backend.entry_name.rpartition(".")[2]
+        self._hints = backend.hints()._replace(is_private=name[0] in "_#" and name[-2:] != "__")
         self._hash_seed = backend.hash_seed()
         self._program = ProgramSample(backend)
         self._has_own_seeds = False

@@ -12,6 +12,7 @@ from ..values import nodes
 from ..values.compare import key_of
 from ..values.nodes import SEQUENCES, Node
 from .arrays import ARRAY_KINDS, conform
+from .back_links import BackLinks
 from .hints import Hints
 from .places import CasePlace, places, recursive_columns, sealed_parts
 from .stated_rules import StatedRules
@@ -189,7 +190,12 @@ class Domain:
     def _departures(self, case: Node) -> Iterator[str]:
         places = self.places(case)
         yield from filter(None, (self.types.departure(p) or self.stated.breach(p) for p in places))
+        yield from self._back_links.breaches(case)
         yield from self.repair(nodes.copy(case))
+
+    @cached_property
+    def _back_links(self) -> BackLinks:
+        return BackLinks(self.seeds, self.hints.is_private)
 
     @cached_property
     def _usual(self) -> set[str]:

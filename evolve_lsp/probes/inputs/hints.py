@@ -50,6 +50,8 @@ class Hints(NamedTuple):
     """The kinds of collection of which the callers' files use a subclass, such as a named tuple."""
     widens: bool = False
     """Whether the code converts numbers, as it must if an array's type is narrow."""
+    is_private: bool = False
+    """Whether the entry's name keeps it from callers outside the project."""
 
 
 def rounded_in(code: str) -> set[str]:
