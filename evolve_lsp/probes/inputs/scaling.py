@@ -10,6 +10,7 @@ import math
 import random
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from ..values import nodes
@@ -257,6 +258,9 @@ class _Scaler:
             return value
         if (joint := self._growth.joint) and value == joint[0]:
             return self._rename(joint[1], copy - 1)
+        if isinstance(value, str) and _DELIMITER.search(value) and _FIELD.search(value):
+            # Any field of a line such as `T-1;INV-3;500` may be its key.
+            return _FIELD.sub(partial(self._renamed_word, copy), value)
         if isinstance(value, (str, bytes)):
             mark = f"{self._salt}{copy:0{self._digits}}"
             if isinstance(value, bytes):
@@ -297,14 +301,16 @@ class _Scaler:
         return header + separator.join(self._reworded(body, copy) for copy in self._order)
 
     def _reworded(self, text: str, copy: int) -> str:
-        def word(match: re.Match[str]) -> str:
-            return str(match[0] if match[0] in self._keywords else self._rename(match[0], copy))
+        return _WORD.sub(partial(self._renamed_word, copy), text)
 
-        return _WORD.sub(word, text)
+    def _renamed_word(self, copy: int, match: re.Match[str]) -> str:
+        return str(match[0] if match[0] in self._keywords else self._rename(match[0], copy))
 
 
 _LETTERS = str.maketrans("0123456789", "aeioulnrst")
 _WORD = re.compile(r"[^\W\d_]+")
+_DELIMITER = re.compile(r"\w[;,|\t]\w")
+_FIELD = re.compile(r"(?<![^;,|\t])(?:[A-Za-z][\w-]*|\d+)(?![^;,|\t\n])")
 
 
 def _distinct(node: Node) -> Sequence[int]:
