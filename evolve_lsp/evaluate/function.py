@@ -35,6 +35,7 @@ from evolve_lsp.syntax.context import project_imports
 from evolve_lsp.syntax.differences import is_narrow
 from evolve_lsp.workspace.workspace import Workspace
 
+_WORTH_A_CACHE = 0.6
 _CUT_ARGUMENTS = (
     "A test passes more than 400,000 values, or megabytes of text. The comparison and the timing "
     "start from at most 2,000 entries of each collection, and 20,000 characters of each text."
@@ -239,6 +240,14 @@ class FunctionEvaluator(Evaluator):
             self.emit(Warned(f"The model's input generator is not used: {why}."))
         if findings["has_cut_arguments"]:
             self._caveat(_CUT_ARGUMENTS)
+        repeated = findings["program"]["repeated_share"] if findings["program"] else 0.0
+        if repeated >= _WORTH_A_CACHE and findings["is_steady"] and not self.allowances.cache:
+            self.emit(
+                Warned(
+                    f"About {percent(repeated)} of the time of {name} goes to calls whose "
+                    "arguments it has had before. If a cache may be the fix, give `allow-cache`."
+                )
+            )
         return self.comparisons.why_uncompared(probe)
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:

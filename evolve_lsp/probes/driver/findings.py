@@ -76,7 +76,10 @@ class ProgramCalls(NamedTuple):
 
     def summary(self) -> ProgramSummary:
         """Gives the totals, with no example or profile yet."""
+        distinct = {each.data: each.seconds for each in self.cases}
+        sampled = sum(each.seconds for each in self.cases)
         return {
+            "repeated_share": 1 - sum(distinct.values()) / sampled if sampled else 0.0,
             "calls": self.calls,
             "is_estimate": self.is_estimate,
             "timed_share": self.timed_share,

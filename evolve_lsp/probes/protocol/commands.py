@@ -110,6 +110,8 @@ class ProgramSummary(TypedDict):
     """Whether the program has so many processes that only some were counted."""
     timed_share: float
     """The share of their time for which those that can be made again, and whole, stand."""
+    repeated_share: float
+    """The share of the sample's time that is in calls whose arguments an earlier one had."""
     queries_per_call: float
     examples: list[WorkloadSummary]
     """Some of the calls, first those that can be made again."""
