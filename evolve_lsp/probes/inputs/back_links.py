@@ -23,7 +23,7 @@ class BackLinks:
         }
         """Each attribute that points back, with the one by which its object is held."""
         steps = (step for seed in seeds for step in seed.children)
-        self._shapes = set(map(_shape, steps)) if self._links and is_private else None
+        self._shapes = set(map(self._shape, steps)) if self._links and is_private else None
 
     def breaches(self, case: Node) -> Iterator[str]:
         """Says how the case's links disagree, in words that follow "when"."""
@@ -37,8 +37,17 @@ class BackLinks:
             holders = ((up, each) for up, each in ups if type(up) is Node and up.field(field))
             if any((id(up), id(each)) not in pairs for up, each in holders):
                 yield f"`{name}` lacks the object among its `{field}`"
-            if self._shapes and held and not self._shapes.issuperset(map(_shape, case.children)):
-                yield f"objects are linked by `{name}` in a way that the project did not build"
+            if self._shapes and held and set(map(self._shape, case.children)) - self._shapes:
+                yield f"the objects that `{name}` links are not as the project built them"
+
+    def _shape(self, step: Node) -> int:
+        """A hash of which objects a call's arguments hold, and of the linked ones' values."""
+        objects, names = _objects(step), {name for name, _ in self._links}
+        numbers = {id(each): at for at, each in enumerate(objects)}
+        held = ((*each.items, *(one for _, one in _members(each))) for each in (step, *objects))
+        edges = [[numbers.get(id(item)) for item in each] for each in held]
+        linked = (each for each in objects if names.intersection(each.names))
+        return hash(repr((edges, [v for n in linked for v in n.items if type(v) is not Node])))
 
 
 def _objects(root: Node) -> list[Node]:
@@ -50,11 +59,3 @@ def _members(holder: Node) -> Iterator[tuple[str, Node]]:
     for field, value in zip(holder.names, holder.items):
         if type(value) is Node and value.kind in COLLECTIONS:
             yield from ((field, m) for m in value.items if type(m) is Node and m.kind == "object")
-
-
-def _shape(step: Node) -> int:
-    """A hash of which objects a call's arguments are and hold, whatever their other values."""
-    objects = _objects(step)
-    numbers = {id(each): at for at, each in enumerate(objects)}
-    edges = ((*each.items, *(member for _, member in _members(each))) for each in (step, *objects))
-    return hash(tuple(tuple(numbers.get(id(item)) for item in each) for each in edges))
