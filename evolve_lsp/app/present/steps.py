@@ -36,6 +36,13 @@ def _outcome(step: Step, share: float | None) -> str:
     return "no gain was kept" if step.is_done else "not finished"
 
 
+def _speedup(step: Step) -> dict[str, float] | None:
+    if not (step.best and step.total):
+        return None
+    score = step.best.measurement.score
+    return {"estimate": score.value, "low": score.low, "high": score.high}
+
+
 def steps_json(record: RunRecord) -> list[dict[str, Any]]:
     shares = shares_of_gain(record)
     return [
@@ -45,7 +52,7 @@ def steps_json(record: RunRecord) -> list[dict[str, Any]]:
             "share": step.share,
             "first_iteration": step.after + 1,
             "kept_iteration": step.best.iteration if step.best and step.total else None,
-            "speedup": step.best.measurement.score.value if step.best and step.total else None,
+            "speedup": _speedup(step),
             "share_of_gain": shares.get(step.number, 0.0),
         }
         for step in record.steps
