@@ -125,9 +125,12 @@ async def _follow(session: Session, job: _Job, work: _Work) -> None:
         ending = await work(session, job, report)
     except SHOWN as error:
         ending = {"type": "failed", "message": inert(masked(str(explained(error))))}
-        client.show(ending["message"], MessageType.Error)
     finally:
-        progress.end()
+        progress.end()  # First, since Helix then clears its message line.
+        if ending["type"] == "failed":
+            client.show(ending["message"], MessageType.Error)
+        elif ending["type"] == "finished" and not client.can.announces_end:
+            client.show(ending["message"])
         client.notify(PROFILE_NOTIFICATION, about | ending)
 
 
@@ -146,8 +149,6 @@ async def _show_profile(session: Session, job: _Job, emit: events.Emit) -> Json:
     page = await asyncio.to_thread(_save_page, Path(job.plan.settings.output_dir), found)
     message = summaries.profile_ending(found)
     client.log(summaries.profile_table(found))
-    if not client.can.announces_end:
-        client.show(message)
     fields = masked(profile_json(found))
     for row, function in zip(fields["targets"], found.targets, strict=True):
         row |= {"uri": (root / function.path).as_uri(), "name": function.name}
