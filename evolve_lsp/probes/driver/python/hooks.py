@@ -17,6 +17,7 @@ from ...protocol.sites import SLOTS_OF_A_FILE, CodeSite, SiteKind
 from .callers import trees_of
 from .hints import callee_name, folded_number
 from .instrument import lower, placed
+from .load_time import only_run_on_import
 from .normal_forms import normalized
 from .site_keys import SiteKeys
 from .source import (
@@ -58,11 +59,14 @@ class HookedCode(NamedTuple):
 def hooked(source: PythonSource, root: str, file: str, lowered: tuple[int, ...]) -> HookedCode:
     known = set(re.findall(r"\w+", source.original.text_of(source.original.target)))
     hooks = _Hooks(source.own, source.lines, 0, known)
-    copies = {each: lower(source, copy.deepcopy(each), lowered) for each in _functions_run(source)}
+    early = _builders(source)
+    run = _functions_run(source, early)
+    copies = {each: lower(source, copy.deepcopy(each), lowered) for each in run}
     code = [_compiled(source.tree, file, hooks, copies)]
     for other in source.others:
         hooks.go_on_in(other)
-        copies = {f: copy.deepcopy(f) for each in other.own for f in _outer_functions(each)}
+        own = (f for each in other.own if each not in early for f in _outer_functions(each))
+        copies = {each: copy.deepcopy(each) for each in own}
         code.append(_compiled(other.tree, os.path.join(root, other.path), hooks, copies))
     return HookedCode(code, hooks.sites)
 
@@ -114,9 +118,19 @@ def _outer_functions(node: ast.AST) -> Iterator[Function]:
             yield from _outer_functions(each)
 
 
-def _functions_run(source: PythonSource) -> list[Function]:
+def _builders(source: PythonSource) -> list[Function]:
+    """Lists the changed functions that no call runs. What they build is compared in use."""
+    changed = [*source.additions, *(each for other in source.others for each in other.own)]
+    functions = [each for each in changed if isinstance(each, FUNCTIONS)]
+    trees = [source.tree, *(other.tree for other in source.others)]
+    names = only_run_on_import(trees, source.entry.name) if functions else set()
+    return [each for each in functions if each.name in names]
+
+
+def _functions_run(source: PythonSource, builders: list[Function]) -> list[Function]:
     """Lists the version's own functions, and those of its file that they name, directly or not."""
-    found = [f for each in (source.entry, *source.additions) for f in _outer_functions(each)]
+    own = (each for each in (source.entry, *source.additions) if each not in builders)
+    found = [f for each in own for f in _outer_functions(each)]
     by_name: dict[str, list[Function]] = {}
     for each in filter(has_plain_decorators, _outer_functions(source.tree)):
         by_name.setdefault(each.name, []).append(each)
