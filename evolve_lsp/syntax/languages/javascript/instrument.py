@@ -117,7 +117,7 @@ def described(target: Target, script: ScriptVersion, original: ScriptVersion) ->
         "traced": traced.applied(text),
         "plain_others": {path: other.decode() for path, other, _ in script.others},
         "traced_others": traced_others,
-        "counters": tracing.counters,
+        "counters": tracing.counters + [0] * (len(sites) - len(tracing.sites)),
         "sites": sites,
         "added_sites": [
             *(at for at, offset in enumerate(tracing.offsets) if not own[0] <= offset < own[1]),
