@@ -54,7 +54,7 @@ class Project:
         self.role = "bench" if settings.bench else "test"
         """The setting that the command stands for."""
         if not (command := given or self.toolchain.detect_test()):
-            raise BadInput("There is nothing to profile: no tests were found. Give `--bench CMD`.")
+            raise BadInput("There is nothing to profile: no tests were found. Give a `bench`.")
         self.command = command
 
     def _script(self, word: str) -> str | None:

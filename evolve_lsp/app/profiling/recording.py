@@ -104,7 +104,7 @@ class Recorder:
                 "that does the slow work once and exits. Otherwise raise `timeout`."
             )
         if not result.ok:
-            remedy = "Make it pass, or give another with `--bench CMD`."
+            remedy = "Make it pass, or give another command as `bench`."
             raise self._workspace.baseline_error(role, command, result, remedy)
         if result.seconds < _SHORTEST:
             raise too_short(command, result.seconds)
