@@ -81,8 +81,11 @@ class FileDifferences:
             return not self._only_fills_new_values(part)
         if part.kind == "import":
             return False
-        # A method that nothing calls is there to override one.
-        return part.is_member and (part.is_special or not self.is_mentioned(part))
+        # A member that nothing calls, or whose name was in use, is there to override one.
+        was_named = any(
+            part.names & each.mentions for each in self.before.values() if each.is_member
+        )
+        return part.is_member and (part.is_special or was_named or not self.is_mentioned(part))
 
     def _only_exports_more(self, difference: ChangedPart) -> bool:
         text = difference.part.statement.text

@@ -39,7 +39,8 @@ _MOST_STEPS = 300
 _LEFT_ALONE = frozenset(
     f"__{name}__"
     for name in "getattribute getattr setattr delattr del new init_subclass class_getitem hash "
-    "post_init set_name reduce reduce_ex getstate setstate copy deepcopy annotate_func".split()
+    "subclasshook post_init set_name reduce reduce_ex getstate setstate copy deepcopy "
+    "annotate_func".split()
 )
 
 Function = Callable[..., object]
@@ -84,9 +85,8 @@ class CallRecorder:
         if not isinstance(entry, type):
             return self._watched(entry, "entry", "")
         # An inherited method, such as a parser's `feed`, may be what calls all the others.
-        inherited = {n: each for base in entry.__mro__[:0:-1] for n, each in vars(base).items()}
-        public = {n: each for n, each in inherited.items() if n[0] != "_"}
-        for name, member in {**public, **vars(entry)}.items():
+        members = {n: each for base in entry.__mro__[::-1] for n, each in vars(base).items()}
+        for name, member in members.items():
             is_watched = name not in _LEFT_ALONE and (name[0] != "_" or name[-2:] == "__")
             if is_watched and (watched := self._watched_member(name, member)) is not member:
                 type.__setattr__(entry, name, watched)
