@@ -33,8 +33,13 @@ class CodeProposer:
             if wide := self._if_wide(text, parent):
                 return wide
             raise
-        # Read as the target's rewrite, a reply loses the code that is meant for other files.
-        return (self._if_wide(text, parent) if len(scope.sources) > 1 else None) or narrow
+        # Read as the target's rewrite, a reply loses its overrides, and its code for other files.
+        try:
+            return self._if_wide(text, parent) or narrow
+        except BesideTarget:
+            if len(scope.sources) > 1:
+                raise
+            return narrow
 
     def _narrow(self, reply: str, parent: ChangeSet) -> Candidate:
         scope = self.bounds.scope
