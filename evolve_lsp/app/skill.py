@@ -9,17 +9,19 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.git import git_root
+from evolve_lsp.core.model_catalogue import KEY_VARIABLES
 from evolve_lsp.core.text import with_line_ends
 
 NAME = "evolve-lsp"
 _PACKAGE = Path(__file__).parents[1]
 _DIGEST_FILE = ".installed"
 """A file with the installed skill's digest, which tells an old version from an edited one."""
-_PROVIDERS = ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL")
+_PROVIDERS = (*chain(*KEY_VARIABLES.values()), "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL")
 _PASSED_ON = (*_PROVIDERS, "VIRTUAL_ENV", "XDG_CONFIG_HOME")
 """The variables that Codex must pass to the server. A key must not go without its address."""
 

@@ -5,9 +5,12 @@ import re
 import time
 from collections.abc import Iterable
 
-from evolve_lsp.core.errors import ModelDown, OverBudget, TryAgain, UnusableReply
+from evolve_lsp.core.errors import ModelDown, ModelTimeout, OverBudget, TryAgain, UnusableReply
 
-_FOR_USELESS_REPLIES = "Give it a larger context window or name another model, then resume the run."
+_REMEDIES: dict[type[TryAgain], str] = {
+    UnusableReply: "Give it a larger context window or name another model, then resume the run.",
+    ModelTimeout: "If it needs longer, raise `model-timeout`, then resume the run.",
+}
 _FIRST_REST = 0.5
 _LONGEST_REST = 120.0
 _REST_WHEN_DOWN = 60.0
@@ -53,7 +56,7 @@ class Health:
         if rest > _LONGEST_REST:
             self._give_up(f"asks for a wait of {rest:,.0f} s", "Resume the run after that.")
         elif self.failures >= (_ATTEMPTS_ONCE_IT_WORKED if self._has_answered else _ATTEMPTS):
-            remedy = _FOR_USELESS_REPLIES if is_useless else self._remedy
+            remedy = _REMEDIES.get(type(failure), self._remedy)
             self._give_up(f"gave no usable answer in {self.failures} attempts", remedy)
             rest = max(rest, _REST_WHEN_DOWN)
         self.ready_at = max(self.ready_at, now + rest)

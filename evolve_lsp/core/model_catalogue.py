@@ -16,6 +16,12 @@ EFFORTS: dict[str, Effort] = {effort: effort for effort in get_args(Effort)}
 ALIASES = {"haiku": "claude-haiku-5-5", "sonnet": "claude-sonnet-5-6", "opus": "claude-opus-5-6"}
 ENSEMBLE = ("anthropic:sonnet@medium", "anthropic:opus@medium", "anthropic:sonnet@high", RULES)
 _CLAUDE = re.compile(rf"(?:{'|'.join(ALIASES)})(?:$|[@/])|claude-(?!cli)")
+_GENERATION = re.compile(r"claude-[a-z]+-(\d+)")
+KEY_VARIABLES = {
+    "anthropic": ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+    "openai": ("OPENAI_API_KEY",),
+}
+"""The variables that may hold each provider's key. The first that is set counts."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,12 @@ class ModelSpec:
     @property
     def alias(self) -> str | None:
         return next((alias for alias, model in ALIASES.items() if model == self.model), None)
+
+    @property
+    def thinks_by_default(self) -> bool:
+        """Whether this is Claude 5 or later over the API, which thinks with no effort given."""
+        generation = _GENERATION.search(self.model)
+        return self.provider == "anthropic" and generation is not None and int(generation[1]) >= 5
 
     @property
     def pinned(self) -> str | None:
@@ -131,7 +143,7 @@ def _dearest(prices: Sequence[Price]) -> Price:
 
 def usual_models() -> tuple[str, ...]:
     """The models of a user who has named none."""
-    return ENSEMBLE if anthropic_key() else (RULES,)
+    return ENSEMBLE if api_key("anthropic") else (RULES,)
 
 
 def is_local(spec: ModelSpec) -> bool:
@@ -150,5 +162,10 @@ def key_of(variable: str) -> str | None:
     return os.environ.get(variable, "").strip() or None
 
 
-def anthropic_key() -> str | None:
-    return key_of("ANTHROPIC_API_KEY")
+def key_variable(provider: str) -> str:
+    """The variable that holds a provider's key, or else the usual one to set."""
+    return next(filter(key_of, KEY_VARIABLES[provider]), KEY_VARIABLES[provider][0])
+
+
+def api_key(provider: str) -> str | None:
+    return key_of(key_variable(provider))

@@ -31,6 +31,13 @@ class Refuse:
     message: str | None = None
 
 
+@dataclass
+class Stream:
+    """A reply of any shape. A number in it is a pause, in seconds."""
+
+    events: list
+
+
 NO_INPUTS = Say("I see none.", usage={"input_tokens": 1}, output_tokens=1)
 
 
@@ -96,6 +103,9 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(step, Refuse):
                 self._refuse(step)
                 return
+            if isinstance(step, Stream):
+                self._stream(step.events)
+                return
             if step.after:
                 step.after.wait(120)
             self.send_response(200)
@@ -108,6 +118,19 @@ class _Handler(BaseHTTPRequestHandler):
                     b'data: {"choices": []}\n\n' if is_openai else b"event: ping\ndata: {}\n\n"
                 )
                 time.sleep(0.05)
+
+    def _stream(self, events):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.end_headers()
+        for event in events:
+            if isinstance(event, float):
+                time.sleep(event)
+                continue
+            name = (
+                f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+            )
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
     def _refuse(self, step):
         self.send_response(step.status)

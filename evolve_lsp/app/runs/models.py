@@ -16,8 +16,8 @@ from evolve_lsp.core.model_catalogue import (
     RULES,
     ModelSpec,
     Price,
-    anthropic_key,
-    key_of,
+    api_key,
+    key_variable,
     parse_models,
     price_of,
     usual_models,
@@ -25,7 +25,7 @@ from evolve_lsp.core.model_catalogue import (
 from evolve_lsp.core.protocols import Model
 from evolve_lsp.core.scratch import Scratch
 from evolve_lsp.propose.arms import RulesArm
-from evolve_lsp.propose.providers import connect
+from evolve_lsp.propose.providers import connect, proxies
 from evolve_lsp.propose.providers.base import Endpoint
 from evolve_lsp.settings.model import Settings
 
@@ -57,7 +57,7 @@ def choose_models(plan: Plan) -> tuple[tuple[ModelSpec, ...], list[str]]:
             )
     if plan.job.metric is Metric.JUDGE and not paid:
         raise BadInput(f"`metric` judge needs a model. {_how_to_add_one(plan)}")
-    has_choice = plan.settings.models or anthropic_key()
+    has_choice = plan.settings.models or api_key("anthropic")
     return specs, price_warnings(specs, plan.settings) + [_ADD_A_MODEL] * (not has_choice)
 
 
@@ -96,8 +96,8 @@ def _check_reachable(spec: ModelSpec) -> None:
         raise BadInput(f"{spec} needs the OpenAI SDK. {remedy}")
     if spec.provider not in ("anthropic", "openai"):
         return
-    key_name, url_name = (f"{spec.provider.upper()}_{end}" for end in ("API_KEY", "BASE_URL"))
-    key, url = key_of(key_name), os.environ.get(url_name, "").strip()
+    key_name, url_name = key_variable(spec.provider), f"{spec.provider.upper()}_BASE_URL"
+    key, url = api_key(spec.provider), os.environ.get(url_name, "").strip()
     if not key and spec.provider == "anthropic":
         raise BadInput(
             f"The model {spec} needs a key. Set {key_name}, or use the model `rules`, or "
@@ -108,14 +108,20 @@ def _check_reachable(spec: ModelSpec) -> None:
         raise BadInput(f"The model {spec} needs {key_name}, or {own_server}.")
     if key and not (key.isascii() and key.isprintable()):
         raise BadInput(f"{key_name} holds characters that no key has. Copy it again.")
-    if url and not _is_address(url):
+    if url and not _is_address(url, ("http", "https")):
         raise BadInput(f"{url_name} is no address. Give one that starts with http:// or https://.")
+    for name, proxy in proxies.in_environment().items():
+        if not _is_address(proxy, proxies.SCHEMES):
+            raise BadInput(
+                f"{name} names no proxy that {spec} can use. Write it as socks5://HOST:PORT or "
+                "http://HOST:PORT, or unset it."
+            )
 
 
-def _is_address(url: str) -> bool:
+def _is_address(url: str, schemes: Sequence[str]) -> bool:
     try:
         parts = urlsplit(url)
-        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+        return parts.scheme in schemes and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
 

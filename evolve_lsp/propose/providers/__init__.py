@@ -3,7 +3,9 @@
 import asyncio
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
+from evolve_lsp.core.errors import ModelDown
 from evolve_lsp.core.model_catalogue import ModelSpec
 from evolve_lsp.core.protocols import Bill, Model, Prompt
 from evolve_lsp.propose.providers import base
@@ -23,8 +25,14 @@ class _LazyModel(base.Provider):
         super().__init__(spec, endpoint)
 
         def load() -> Model:
-            with _IMPORTING:
-                return make(spec, endpoint)
+            try:
+                with _IMPORTING:
+                    return make(spec, endpoint)
+            except Exception as error:  # An SDK reads proxies and certificates as it starts.
+                raise ModelDown(
+                    f"{self.name} cannot be set up ({base.clause(error)}). Check the variables for "
+                    "its address, proxies and certificates, then resume the run."
+                ) from error
 
         self._model = asyncio.create_task(asyncio.to_thread(load))
 
@@ -32,7 +40,8 @@ class _LazyModel(base.Provider):
         return await (await asyncio.shield(self._model)).complete(prompt, bill)
 
     async def close(self) -> None:
-        await (await self._model).close()
+        with suppress(ModelDown):
+            await (await self._model).close()
 
 
 def _anthropic(spec: ModelSpec, endpoint: base.Endpoint) -> Model:

@@ -3,13 +3,18 @@
 from dataclasses import dataclass, field
 
 import anthropic
-import httpx2
-from anthropic.types import MessageDeltaUsage, RawMessageStreamEvent, TextBlockParam, Usage
+from anthropic.types import RawMessageStreamEvent, TextBlockParam
 
-from evolve_lsp.core.errors import TryAgain
-from evolve_lsp.core.model_catalogue import ModelSpec, anthropic_key
+from evolve_lsp.core.model_catalogue import ModelSpec, api_key, key_of
 from evolve_lsp.core.protocols import Bill, Prompt
 from evolve_lsp.propose.providers import base
+
+_COUNTS = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
 
 
 @dataclass
@@ -19,32 +24,39 @@ class _Message(base.Transcript):
     """The final count of output tokens, if it came."""
 
     def add_event(self, event: RawMessageStreamEvent) -> None:
+        self.has_begun = True
         if event.type == "message_start":
             self._count(event.message.usage)
         elif event.type == "message_delta":
             self.stop_reason = event.delta.stop_reason
             self._count(event.usage)
-            self.counted = getattr(event.usage, "output_tokens", 0) or 0
-        elif event.type == "content_block_start" and event.content_block.type == "text":
-            self.add(event.content_block.text)
+            self.counted = base.token_count(event.usage, "output_tokens")
+        elif event.type == "content_block_start":
+            self.is_in_thought = event.content_block.type in ("thinking", "redacted_thinking")
+            self.add(event.content_block.text if event.content_block.type == "text" else None)
         elif event.type == "content_block_delta" and event.delta.type == "text_delta":
             self.add(event.delta.text)
         elif event.type == "content_block_delta" and event.delta.type == "thinking_delta":
             self.add(event.delta.thinking, is_thinking=True)
 
-    def _count(self, usage: Usage | MessageDeltaUsage | None) -> None:
-        self.tokens |= {name: count for name, count in usage or () if isinstance(count, int)}
+    def _count(self, usage: object) -> None:
+        self.tokens |= {name: n for name in _COUNTS if (n := base.token_count(usage, name))}
 
 
-class AnthropicModel(base.Provider):
+class AnthropicModel(base.ServerModel):
     _DEFAULT_TIMEOUT = 180.0
 
     def __init__(self, spec: ModelSpec, endpoint: base.Endpoint) -> None:
         super().__init__(spec, endpoint)
-        self._asks_to_think = spec.effort is not None
+        self._asks_to_think = self.thinks
         # The SDK neither retries a broken stream nor caps retry-after, so retries are ours.
         self._client = anthropic.AsyncAnthropic(
-            api_key=anthropic_key(), max_retries=0, timeout=anthropic.Timeout(None, connect=10)
+            api_key=api_key("anthropic"),  # It goes as a bearer token, whichever variable held it.
+            base_url=key_of("ANTHROPIC_BASE_URL"),
+            max_retries=0,
+            timeout=anthropic.Timeout(None, connect=10),
+            # The SDK's own client prints a traceback when it is dropped half made.
+            http_client=anthropic.DefaultAsyncHttpxClient(),
         )
 
     async def complete(self, prompt: Prompt, bill: Bill) -> str:
@@ -52,16 +64,16 @@ class AnthropicModel(base.Provider):
         try:
             await self._stream(prompt, message)
         except anthropic.APIStatusError as error:
-            said = error.api_message or error.message
-            if thinks and error.status_code == 400 and "thinking" in said:
-                # Some models take an effort, but not adaptive thinking.
+            said = str(error.api_message or error.message)
+            if thinks and error.status_code in (400, 422) and "thinking" in said:
+                # Some models and gateways lack adaptive thinking.
                 self._asks_to_think = False
                 return await self.complete(prompt, bill)
             raise self._http_error(error.status_code, said, error.response.headers) from None
-        except (anthropic.APIError, httpx2.HTTPError, *base.GARBLED) as error:
-            raise TryAgain(base.clause(error)) from None
+        except Exception as error:
+            raise self._broken_exchange(error, message) from error
         finally:
-            if message.tokens or message.size or message.has_stalled:
+            if message.has_begun or message.has_stalled:
                 bill(self._cost_of(message, prompt))
         return message.text(message.counted, self._most_tokens(prompt))
 

@@ -19,23 +19,26 @@ from evolve_lsp.core.errors import (
     TooLong,
     TryAgain,
 )
-from evolve_lsp.core.model_catalogue import ModelSpec, Price
+from evolve_lsp.core.model_catalogue import ModelSpec, Price, key_variable
 from evolve_lsp.core.protocols import Prompt
 from evolve_lsp.core.text import one_line
 from evolve_lsp.propose.budget import MinimumCost
+from evolve_lsp.propose.byte_escapes import sendable
+from evolve_lsp.propose.providers import proxies
 
 BYTES_PER_TOKEN = 2
 """Real text has more bytes in a token, so estimates of cost err high."""
-GARBLED = (ValueError, TypeError, AttributeError)
-"""What an SDK raises for a stream that is not in its format."""
+_MOST_COUNTED_TOKENS = 10**9
+_TIMEOUTS_FOR_A_THOUGHT = 4
+"""A server may hide the text of a thought, so silence inside one may last this much longer."""
 _REMEDIES = {
     "anthropic": (
-        "Check ANTHROPIC_API_KEY, your credit, the model's name and effort, and that "
-        "ANTHROPIC_BASE_URL, if set, is right and does not end in /v1. Then resume the run."
+        "Check that ANTHROPIC_BASE_URL, if set, is right and does not end in /v1, and that the "
+        "server is up. Then resume the run."
     ),
     "openai": (
-        "Check OPENAI_API_KEY, the model's name, and that the server at OPENAI_BASE_URL is up; "
-        "that address usually ends in /v1. Then resume the run."
+        "Check that the server at OPENAI_BASE_URL is up; that address usually ends in /v1. "
+        "Then resume the run."
     ),
     "command": "It must read stdin, print its reply and exit with 0. Then resume the run.",
     "claude-cli": (
@@ -70,7 +73,8 @@ class Provider:
     def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
         self.name = str(spec)
         self.remedy = _REMEDIES[spec.provider]
-        self.thinks = spec.effort is not None or spec.provider in ("openai", "claude-cli")
+        self.thinks = spec.provider in ("openai", "claude-cli") or spec.thinks_by_default
+        self.thinks |= spec.effort is not None
         """Whether the model's replies may need room for thinking."""
         self._spec = spec
         self._endpoint = endpoint
@@ -79,7 +83,8 @@ class Provider:
 
     def _most_tokens(self, prompt: Prompt) -> int:
         """The limit on a reply's tokens, which covers its thinking too."""
-        usual = 16_000 if self._spec.effort in (None, "low", "medium") else 32_000
+        effort = self._spec.effort or ("high" if self._spec.thinks_by_default else "low")
+        usual = 16_000 if effort in ("low", "medium") else 32_000
         return prompt.most_tokens or max(usual, prompt.least_tokens + usual // 2)
 
     def _prompt_tokens(self, prompt: Prompt) -> int:
@@ -92,6 +97,13 @@ class Provider:
     def _cost(self, **tokens: int) -> float | None:
         return None if self._price is None else self._price.of(**tokens)
 
+    async def close(self) -> None:
+        pass
+
+
+class ServerModel(Provider):
+    """A model that streams its reply over HTTP."""
+
     def _http_error(self, status: int, said: str, headers: Mapping[str, str]) -> Exception:
         """The exception for an HTTP error. An error in mid-stream comes with status 200."""
         said = clause(said)
@@ -99,8 +111,33 @@ class Provider:
             return TooLong(said)
         if status in (200, 408, 409, 429) or status >= 500:
             return TryAgain(said, _retry_after(headers))
-        what = "the key" if status == 401 else "the request"
-        return ModelDown(f"{self.name} refused {what} ({status}: {said}). {self.remedy}")
+        provider, what = self._spec.provider, "the key" if status == 401 else "the request"
+        suspects = {
+            401: key_variable(provider),
+            403: f"that {key_variable(provider)} may use this model",
+            407: "your proxy's user name and password",
+        }
+        if status in (400, 402, 422):
+            remedy = "Check your credit, and the model's name and effort. Then resume the run."
+        elif status in suspects:
+            remedy = f"Check {suspects[status]}, then resume the run."
+        else:
+            remedy = f"Check the model's name. {self.remedy}"
+        return ModelDown(f"{self.name} refused {what} ({status}: {said}). {remedy}")
+
+    def _broken_exchange(self, error: Exception, reply: "Transcript") -> Exception:
+        """The exception for any other failure of a request.
+
+        The SDKs check nothing that a server or a proxy sends, so it may make them raise anything.
+        """
+        if isinstance(error, Discard | TryAgain):
+            return error
+        if reply.has_begun:
+            return TryAgain(f"its reply broke off or could not be read ({clause(error)})")
+        variables = " or ".join(proxies.in_environment())
+        by_proxy = f", with a proxy set in {variables}" if variables else ""
+        # An SDK's own words for any failed connection are "Connection error".
+        return TryAgain(f"the request failed ({clause(error.__cause__ or error)}){by_proxy}")
 
     @asynccontextmanager
     async def _silence_timeout(self, reply: "Transcript") -> AsyncIterator[Callable[[], None]]:
@@ -108,26 +145,27 @@ class Provider:
 
         Call the function that it yields after each part of the reply.
         """
-        size = 0
+        size, grew_at = 0, asyncio.get_running_loop().time()
+        seconds = self._timeout
 
         def note_progress() -> None:
-            nonlocal size
+            nonlocal size, grew_at, seconds
             if reply.size > size:
-                size = reply.size
-                silence.reschedule(asyncio.get_running_loop().time() + self._timeout)
+                size, grew_at, seconds = (
+                    reply.size,
+                    asyncio.get_running_loop().time(),
+                    self._timeout,
+                )
+            if reply.is_in_thought:
+                seconds = self._timeout * _TIMEOUTS_FOR_A_THOUGHT
+            silence.reschedule(grew_at + seconds)
 
         try:
-            async with asyncio.timeout(self._timeout) as silence:
+            async with asyncio.timeout(seconds) as silence:
                 yield note_progress
         except TimeoutError:
             reply.has_stalled = True
-            raise self._timeout_error() from None
-
-    def _timeout_error(self) -> ModelTimeout:
-        return ModelTimeout(f"it was silent for {self._timeout:g} s, which is `model-timeout`")
-
-    async def close(self) -> None:
-        pass
+            raise timeout_error(seconds) from None
 
 
 @dataclass
@@ -138,9 +176,13 @@ class Transcript:
     size: int = 0
     """The characters received, with the thinking, which is paid for too."""
     stop_reason: str | None = None
+    has_begun: bool = False
+    is_in_thought: bool = False
     has_stalled: bool = False
 
-    def add(self, text: str | None, *, is_thinking: bool = False) -> None:
+    def add(self, text: object, *, is_thinking: bool = False) -> None:
+        if not isinstance(text, str | None):
+            raise TypeError(f"its text is a {type(text).__name__}")
         self.size += len(text or "")
         if self.size > limits.REPLY_BYTES:
             raise Discard(Reason.MODEL, f"The reply passed {limits.REPLY_BYTES // limits.MB} MB.")
@@ -165,9 +207,21 @@ class Transcript:
                 raise Discard(Reason.MODEL, "The reply was cut off at its limit of tokens.")
             case "max_tokens" | "length" | "model_context_window_exceeded":
                 raise ReplyTruncated(Reason.MODEL, "The reply was cut off for want of room.")
-        if not (text := "".join(self.parts)).strip():
+        # JSON spells some characters as two halves, which a stream may part or leave single.
+        text = "".join(self.parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        if not text.strip():
             raise Discard(Reason.MODEL, "The reply was empty.")
         return text
+
+
+def timeout_error(seconds: float) -> ModelTimeout:
+    return ModelTimeout(f"it was silent for {seconds:g} s, the most that `model-timeout` allows")
+
+
+def token_count(usage: object, name: str) -> int:
+    """One count of a server's `usage`, or 0 if that is missing or is no count."""
+    count = getattr(usage, name, None)
+    return int(count) if isinstance(count, int | float) and 0 < count < _MOST_COUNTED_TOKENS else 0
 
 
 def is_too_long(said: str) -> bool:
@@ -176,7 +230,7 @@ def is_too_long(said: str) -> bool:
 
 def clause(said: object) -> str:
     """A server's or a library's words, fit to stand inside a sentence of ours."""
-    return one_line(str(said) or type(said).__name__, 300).rstrip(".")
+    return one_line(sendable(str(said)) or type(said).__name__, 300).rstrip(".")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:

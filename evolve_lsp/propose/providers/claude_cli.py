@@ -1,7 +1,6 @@
 """Reaches Claude through the Claude Code CLI."""
 
 import json
-import math
 import os
 import re
 import shlex
@@ -14,13 +13,18 @@ from evolve_lsp.propose.budget import MinimumCost
 from evolve_lsp.propose.providers import base
 from evolve_lsp.propose.providers.programs import ProgramModel
 
-_PERMANENT_FAILURE = re.compile(
-    r"log ?in|logged in|api key|authenticat|usage limit|hit your [\w ]*limit|credit balance"
-    r"|unknown option|API Error: 40[0-4]",
+_REFUSED = re.compile(
+    r"log ?in|logged in|api key|authenticat|unknown option|API Error: 40[0-4]", re.IGNORECASE
+)
+_USED_UP = re.compile(
+    r"(hit|reached) your [^·\n]{0,40}(limit|budget)|(usage|session|weekly|hour) limit reached"
+    r"|limit\b.{0,20}\bresets|out of (\w+ )?(usage|credits)|credit balance",
     re.IGNORECASE,
 )
+"""Matches an allowance that is spent, but not a passing throttle: "not your usage limit"."""
 _WITHHELD = re.compile(r"ANTHROPIC_API_KEY|CLAUDECODE|OPENAI_.*")
 """The CLI does not get these variables, since it would bill a key in place of the login."""
+_LARGEST_AMOUNT = 1e9
 _TOKENS = {
     "fresh": "input_tokens",
     "cache_write": "cache_creation_input_tokens",
@@ -95,7 +99,7 @@ class ClaudeCliModel(ProgramModel):
                 f"{self.name} needs Claude Code 2.1.169 or newer, which can leave out your hooks "
                 f"({base.clause(result.output)}). Run `claude update`, then resume the run."
             )
-        if _PERMANENT_FAILURE.search(result.output):
+        if _USED_UP.search(result.output) or _REFUSED.search(result.output):
             return self._error(result.output)
         if result.overrun or result.status <= 0 or result.stdout:
             bill(MinimumCost(0))  # The CLI may have made a request.
@@ -104,13 +108,16 @@ class ClaudeCliModel(ProgramModel):
     def _error(self, said: str) -> Exception:
         if base.is_too_long(said):
             return TooLong(base.clause(said))
-        if _PERMANENT_FAILURE.search(said):
+        if _USED_UP.search(said):
+            remedy = "Resume the run when it has more, or name another model."
+            return ModelDown(f"{self.name} has no allowance left: {base.clause(said)}. {remedy}")
+        if _REFUSED.search(said):
             return ModelDown(f"{self.name} refused: {base.clause(said)}. {self.remedy}")
         return TryAgain(f"it gave no result ({base.clause(said or 'no output')})")
 
 
 def _amount(value: object) -> float:
-    return value if isinstance(value, int | float) and 0 < value < math.inf else 0.0
+    return value if isinstance(value, int | float) and 0 < value < _LARGEST_AMOUNT else 0.0
 
 
 def _report_in(stdout: bytes) -> dict[str, Any] | None:

@@ -1,46 +1,60 @@
 """Reaches any server that speaks OpenAI's chat completions, through OpenAI's SDK."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-import httpx2
 import openai
-from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionChunk
 
-from evolve_lsp.core.errors import ModelDown, TryAgain
-from evolve_lsp.core.model_catalogue import ModelSpec, key_of
+from evolve_lsp.core.errors import ModelDown
+from evolve_lsp.core.model_catalogue import ModelSpec, api_key, key_of
 from evolve_lsp.core.protocols import Bill, Prompt
 from evolve_lsp.propose.providers import base
 
 
 @dataclass
 class _Completion(base.Transcript):
-    usage: CompletionUsage | None = None
-    has_begun: bool = False
+    usage: object = None
     is_refused: bool = False
 
     def add_event(self, chunk: ChatCompletionChunk) -> None:
         self.has_begun, self.usage = True, chunk.usage or self.usage
         for choice in chunk.choices or ():
             if delta := choice.delta:
-                self.add(delta.content)
-                thought = getattr(delta, "reasoning_content", getattr(delta, "reasoning", None))
-                self.add(thought, is_thinking=True)
+                for text, is_thinking in _texts_in(delta.content):
+                    self.add(text, is_thinking=is_thinking)
+                thought = getattr(delta, "reasoning_content", None) or getattr(
+                    delta, "reasoning", ""
+                )
+                self.add(str(thought or ""), is_thinking=True)
                 self.is_refused |= bool(delta.refusal)
             if choice.finish_reason:
                 self.stop_reason = "refusal" if self.is_refused else choice.finish_reason
 
 
-class OpenAIModel(base.Provider):
+def _texts_in(content: object, is_thinking: bool = False) -> Iterator[tuple[object, bool]]:
+    """Each text of a `content`, and whether it is thinking. Some servers send a list of parts."""
+    match content:
+        case list(parts):
+            for part in parts:
+                yield from _texts_in(part, is_thinking)
+        case {"type": "thinking" | "reasoning" as kind}:
+            yield from _texts_in(content.get(kind) or content.get("text"), is_thinking=True)
+        case dict(part):
+            yield part.get("text"), is_thinking
+        case _:
+            yield content, is_thinking
+
+
+class OpenAIModel(base.ServerModel):
     def __init__(self, spec: ModelSpec, endpoint: base.Endpoint) -> None:
         super().__init__(spec, endpoint)
-        url = os.environ.get("OPENAI_BASE_URL", "").strip() or None
+        url = key_of("OPENAI_BASE_URL")
         # OpenAI's own models insist on the new name for the limit; some servers know only the old.
         self._uses_old_limit = url is not None
         self._asks_for_usage = True
         self._client = openai.AsyncOpenAI(
-            api_key=key_of("OPENAI_API_KEY") or "unused",
+            api_key=api_key("openai") or "unused",
             base_url=url,
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
@@ -57,15 +71,15 @@ class OpenAIModel(base.Provider):
             if isinstance(failure, ModelDown) and self._drop_refused_option(said, *options):
                 return await self.complete(prompt, bill)
             raise failure from None
-        except openai.APIError as error:
-            raise self._http_error(200, error.message, {}) from None
-        except (httpx2.HTTPError, *base.GARBLED) as error:
-            raise TryAgain(base.clause(error)) from None
+        except Exception as error:
+            if type(error) is openai.APIError:  # The server reported it in mid-stream.
+                raise self._http_error(200, error.message, {}) from None
+            raise self._broken_exchange(error, reply) from error
         finally:
             if reply.has_begun or reply.has_stalled:
                 bill(self._cost_of(reply, prompt))
-        written = reply.usage and reply.usage.completion_tokens
-        return reply.text(written or 0, self._most_tokens(prompt))
+        written = base.token_count(reply.usage, "completion_tokens")
+        return reply.text(written, self._most_tokens(prompt))
 
     def _refusal(self, error: openai.APIStatusError, said: str) -> Exception:
         if "insufficient_quota" in (error.code, error.type):  # No waiting ends this 429.
@@ -83,13 +97,12 @@ class OpenAIModel(base.Provider):
         return True
 
     def _cost_of(self, reply: _Completion, prompt: Prompt) -> float | None:
-        usage = reply.usage
-        details = usage and usage.prompt_tokens_details
-        cached = (details.cached_tokens if details else 0) or 0
-        read = (usage.prompt_tokens if usage else 0) or self._prompt_tokens(prompt)
-        written = (usage.completion_tokens if usage else 0) or 0
-        if usage and usage.prompt_tokens:  # Some servers count thinking in the total alone.
-            written = max(written, (usage.total_tokens or 0) - read)
+        usage, count = reply.usage, base.token_count
+        cached = count(getattr(usage, "prompt_tokens_details", None), "cached_tokens")
+        read, written = count(usage, "prompt_tokens"), count(usage, "completion_tokens")
+        if read:  # Some servers count thinking in the total alone.
+            written = max(written, count(usage, "total_tokens") - read)
+        read = read or self._prompt_tokens(prompt)
         output = written or reply.size // base.BYTES_PER_TOKEN
         usd = self._cost(fresh=max(0, read - cached), cache_read=cached, output=output)
         return reply.cost(usd, is_counted=bool(written))

@@ -37,7 +37,7 @@ class ProgramModel(base.Provider):
         if result.overrun is Overrun.OUTPUT:
             return Discard(Reason.MODEL, f"The reply passed {limits.REPLY_BYTES // limits.MB} MB.")
         if result.overrun is Overrun.TIME:
-            return self._timeout_error()
+            return base.timeout_error(self._timeout)
         if result.status in _CANNOT_RUN:
             return ModelDown(f"{self.name} cannot be run ({said}). {self.remedy}")
         return TooLong(said) if base.is_too_long(said) else TryAgain(f"it {result.ending} ({said})")
