@@ -54,6 +54,15 @@ class AmbiguousTarget(BadInput):
     """A name fits several definitions. A front end that can ask offers `matches`."""
 
     def __init__(self, name: str, matches: Sequence[Target]) -> None:
-        choices = "".join(f"\n  {m.path}:{m.lines[0]}  {m.signature}" for m in matches)
-        super().__init__(f"{name} fits {len(matches)} definitions. Pick one by its line:{choices}")
+        names = [match.name for match in matches]
+        self.choices = tuple(
+            f"{m.label}  (line {m.lines[0]})"
+            if names.count(m.name) == 1
+            else f"{m.path}:{m.lines[0]}  {m.signature}"
+            + f"  (in {m.name.rpartition('.')[0]})" * ("." in m.name)
+            for m in matches
+        )
+        """How to name each match: by its full name if no other has that, else by its line."""
+        listed = "".join(f"\n  {choice}" for choice in self.choices)
+        super().__init__(f"{name} fits {len(matches)} definitions. Pick one:{listed}")
         self.matches = tuple(matches)

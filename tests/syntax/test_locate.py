@@ -96,6 +96,16 @@ def test_names():
         by_name(outline, "plane")
 
 
+def test_an_ambiguous_name_lists_the_names_that_tell_its_matches_apart():
+    outline = Outline("m.py", b"class A:\n def go(self): pass\nclass B:\n def go(self): pass\n")
+    with pytest.raises(AmbiguousTarget) as caught:
+        by_name(outline, "go")
+    assert str(caught.value).splitlines()[1:] == [
+        "  m.py::A.go  (line 2)",
+        "  m.py::B.go  (line 4)",
+    ]
+
+
 def test_overloads():
     outline = Outline("m.py", OVERLOADS)
     assert by_name(outline, "f").lines == (5, 5)
