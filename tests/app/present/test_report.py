@@ -1,11 +1,14 @@
 """The report, read as a browser and a code host would read it."""
 
+import json
 import math
 import re
 import shlex
 import shutil
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from hypothesis import example, given
@@ -14,9 +17,11 @@ from markdown_it import MarkdownIt
 
 from evolve_lsp.app.present.markdown import inert
 from evolve_lsp.app.present.report import lineage, plot, side_by_side, size_plot
+from evolve_lsp.app.present.report.findings import gather
 from evolve_lsp.core.changes import FileChange
 from evolve_lsp.core.iterations import Iteration, Operator
 from evolve_lsp.core.measurements import Metric, Score, SizePoint
+from evolve_lsp.core.records import Decision
 from evolve_lsp.core.source import Source
 from evolve_lsp.store.repository import RunRepository
 from evolve_lsp.syntax.outline import Outline
@@ -126,6 +131,38 @@ def test_without_git_the_command_names_the_saved_best(project):
     text = support.evolve(project, "report", "--markdown").stdout
     _, *command = shlex.split(re.search("^evolve-lsp check .*", text, re.MULTILINE)[0])
     assert support.evolve_json(project, *command)["verdict"] == "better"
+
+
+async def test_advice_on_the_set_up_is_not_listed_as_unchecked(project, record):
+    advice, caveat = "To add a model, set a key.", "No tests were found."
+    best = replace(record.best, measurement=replace(record.best.measurement, notes=(caveat,)))
+    (project / "lib.py").write_text(support.AS_SLOW)
+    gap = "Iteration 4 is partly untested."
+    applied = replace(record, best=best, decision=Decision.APPLIED, applied=4)
+    found = await gather(replace(applied, warnings=(advice, caveat, gap)))
+    assert (found.change.number, found.warnings) == (4, [advice])
+    assert {caveat, gap} < set(found.change.unchecked)
+
+
+@pytest.mark.parametrize(
+    ("settings", "file", "python"),
+    [
+        ({"arguments": {"python": "./env/python"}, "editor": {"python": "x"}}, "", "./env/python"),
+        ({"selection": {"python": "HOME/envs/a/python"}}, "", "~/envs/a/python"),
+        ({"selection": {"python": "pypy"}}, "python = 'python3'", None),
+    ],
+)
+async def test_the_command_names_the_runs_interpreter(project, record, settings, file, python):
+    (project / "evolve.toml").write_text(file)
+    settings = json.loads(json.dumps(settings).replace("HOME", str(Path.home())))
+    how = (await gather(replace(record, settings=settings))).reproduction
+    assert dict(pairwise(shlex.split(how.after_applying))).get("--python") == python
+
+
+async def test_the_command_leaves_out_a_models_workload_that_was_not_timed(record):
+    files = {"workload.py": "def make_inputs(rng, size): 1 / 0", "workload.txt": "1 ms, scaled up"}
+    support.write(record.folder / "context", files)
+    assert "--workload" not in (await gather(record)).reproduction.after_applying
 
 
 def test_a_failed_run_has_a_report_that_offers_nothing(tmp_path):

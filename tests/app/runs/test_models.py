@@ -35,6 +35,9 @@ def test_the_model_writes_a_workload_once_and_is_shown_the_profile(tmp_path):
     context = Path(result["folder"], "context")
     assert (context / "workload.py").read_text() == GENERATOR
     assert "if item not in result" in (context / "workload.txt").read_text()
+    description = evolve(root, "report", "--markdown").stdout
+    assert f"--workload {(context / 'workload.py').relative_to(root)}\n" in description
+    assert GENERATOR in description
 
 
 def test_a_generator_that_the_original_fails_on_is_left_out(tmp_path):

@@ -55,7 +55,13 @@ def _reproduce(findings: Findings) -> list[str]:
         "### Reproduce",
         f"{when}, run this in the project's root. {inert(how.caveat)}",
         fenced(printable(how.after_applying or how.before_applying or ""), "sh"),
+        *_workload(how.generator),
     ]
+
+
+def _workload(generator: str | None) -> list[str]:
+    title = "The workload, which a model wrote. Save it as that file if you lack it"
+    return [folded(title, fenced(printable(generator), ""))] if generator else []
 
 
 def _diff(findings: Findings, number: int) -> str:

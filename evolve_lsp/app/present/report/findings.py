@@ -1,6 +1,7 @@
 """What a report says, whatever its format. All of it is plain text."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from evolve_lsp.app.apply import presence
@@ -146,8 +147,7 @@ def _offered_change(record: RunRecord, leader: Best) -> ReportedChange:
     interval = wording.interval(record.metric, measured.score)
     before = None if record.metric.is_ratio else f"up from {measured.baseline_score:.6g}"
     before = "on held-out tasks" if record.suite else before
-    # A check that could not be made is announced as a warning, and repeated on the result.
-    caveats = [note for note in measured.notes if note in record.warnings]
+    caveats = _caveats(record, [leader])
     precision = ", ".join(filter(None, [None if is_confirmed else "unconfirmed", before, interval]))
     return ReportedChange(
         leader.iteration,
@@ -169,6 +169,8 @@ def _unmeasured_change(
 ) -> ReportedChange:
     """Describes an applied rewrite that was not offered. A pasted one had no full check."""
     checks = "the run's checks in full when it was applied" if is_checked else "the search's checks"
+    # The check before an apply keeps its findings as warnings that start with the iteration.
+    found = [one for one in record.warnings if one.startswith(f"Iteration {iteration.number} ")]
     change = ReportedChange(
         iteration.number,
         is_confirmed=False,
@@ -177,7 +179,12 @@ def _unmeasured_change(
         precision="unconfirmed",
         steps=[record.iterations[number - 1].summary for number in held],
         checked=[f"It passed {checks}."],
-        unchecked=[_GAIN_UNCHECKED, *record.warnings, *_never_checked(record)],
+        unchecked=[
+            _GAIN_UNCHECKED,
+            *found,
+            *_caveats(record, record.offers),
+            *_never_checked(record),
+        ],
         notes=[iteration.note] if iteration.note else [],
     )
     final = suite_results.final_of(record, iteration.number)
@@ -191,6 +198,12 @@ def _unmeasured_change(
         unchecked=change.unchecked[1:],
         notes=list(final.notes),
     )
+
+
+def _caveats(record: RunRecord, leaders: Iterable[Best]) -> list[str]:
+    """The checks that could not be made: the warnings that a result repeats, and no others."""
+    notes = {note for leader in leaders for note in leader.measurement.notes}
+    return [warning for warning in record.warnings if warning in notes]
 
 
 def _never_checked(record: RunRecord) -> tuple[str, ...]:

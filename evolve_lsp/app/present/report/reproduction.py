@@ -3,20 +3,27 @@
 import codecs
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from evolve_lsp.core.changes import FileChange
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.git import git
 from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.records import RunRecord
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import with_line_ends
+from evolve_lsp.settings.layers import resolve
+from evolve_lsp.settings.raw_settings import ORIGINS
 from evolve_lsp.store.folder import RunFolder
 from evolve_lsp.syntax.outline import Outline
 
 _COMMITS_SEARCHED = 20
 _CAVEAT = "It asks no model, and measures afresh, so its figure may differ a little."
+_SHAPING = ("python", "scope", "timeout", "include")
+"""The settings beside a run's job that decide a check. Those of the sandbox are each user's own."""
+_BY_THE_MODEL = b"from the model's generator"
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,8 @@ class Reproduction:
     after_applying: str | None
     """The command for after an apply, or None unless a commit holds the original target."""
     caveat: str
+    generator: str | None = None
+    """The text of the commands' workload if a model wrote it, since no commit holds that."""
 
 
 async def reproduction(
@@ -40,14 +49,14 @@ async def reproduction(
     if record.job.is_whole_command or any(each.is_changed for each in files[1:]):
         words = ["evolve-lsp", "check", "--against", "HEAD", *_flags(record)]
         return Reproduction(None, shlex.join(words), f"{_CAVEAT} HEAD must hold the original.")
-    original = file.original
+    original, generator = file.original, _timed_generator(record, folder)
+    flags = _flags(record, folder.workload if generator else None)
     has_namesakes = len(Outline(target.path, original.text).named(target.name)) > 1
 
     def command(line: int, *rewrite: str) -> str:
         place = f":{line}" if has_namesakes else f"::{target.name}"
-        if record.job.task:
-            return shlex.join(["evolve-lsp", "check", record.job.task, *rewrite])
-        return shlex.join(["evolve-lsp", "check", target.path + place, *rewrite, *_flags(record)])
+        subject = record.job.task or target.path + place
+        return shlex.join(["evolve-lsp", "check", subject, *rewrite, *flags])
 
     after = None
     if commit := await _commit_with(record, original):
@@ -55,21 +64,57 @@ async def reproduction(
         after = command(rewritten[target.ordinal].lines[0], "--against", commit)
     candidate = folder.candidate(number, Path(target.path).suffix)
     before = command(target.lines[0], "--candidate", _relative(candidate, record))
-    return Reproduction(before, after, _caveat(record, folder))
+    return Reproduction(before, after, _CAVEAT, generator)
 
 
-def _flags(record: RunRecord) -> list[str]:
+def _timed_generator(record: RunRecord, folder: RunFolder) -> str | None:
+    """The model's `make_inputs`, if the run timed its inputs. One that fails is left out."""
+    with suppress(OSError, BadInput):
+        if not record.job.workload and _BY_THE_MODEL in folder.workload_page.read_bytes():
+            return folder.generator()
+    return None
+
+
+def _flags(record: RunRecord, generator: Path | None = None) -> list[str]:
     job = record.job
-    values = {
+    workload = Path(job.workload) if job.workload else generator
+    of_the_job = {
         "test": job.test,
         "eval": job.eval,
         "bench": job.bench,
         "suite": job.suite,
-        "workload": job.workload and _relative(Path(job.workload), record),
+        "workload": workload and _relative(workload, record),
         "metric": Metric.MEMORY if record.metric is Metric.MEMORY else None,
     }
-    pairs = [word for name, value in values.items() if value for word in (f"--{name}", value)]
+    values = _given(record) | ({} if job.task else of_the_job)
+    pairs = [
+        word
+        for name, value in values.items()
+        for item in (value if isinstance(value, list | tuple) else [value])
+        if item
+        for word in (f"--{name}", str(item))
+    ]
     return [*pairs, *(f"--{name}" for name in job.allowances)]
+
+
+def _given(record: RunRecord) -> dict[str, object]:
+    """The settings that came from flags or an editor. `check` finds the others by itself."""
+    given: dict[str, object] = {}
+    for origin in reversed(ORIGINS):
+        layer = record.settings.get(origin)
+        if isinstance(layer, dict) and not (origin == "selection" and _files_name_python(record)):
+            given |= {name: layer[name] for name in _SHAPING if name in layer}
+    # A pull request should not show where the user's home is.
+    if (python := Path(str(given.get("python")))).is_relative_to(Path.home()):
+        given["python"] = f"~/{python.relative_to(Path.home())}"
+    return given
+
+
+def _files_name_python(record: RunRecord) -> bool:
+    """Whether a settings file names an interpreter, which beats the one selected in an editor."""
+    with suppress(BadInput):
+        return bool(resolve(record.root, ()).settings.python)
+    return False
 
 
 def _relative(file: Path, record: RunRecord) -> str:
@@ -88,11 +133,3 @@ async def _commit_with(record: RunRecord, original: Source) -> str | None:
         if data is not None and wanted in with_line_ends(data) + b"\n":
             return commit
     return None
-
-
-def _caveat(record: RunRecord, folder: RunFolder) -> str:
-    caveat = _CAVEAT
-    if folder.generator() and not record.job.workload:
-        file = _relative(folder.workload, record)
-        caveat += f" It leaves out the input generator that a model wrote for the run, `{file}`."
-    return caveat
