@@ -13,6 +13,7 @@ from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
 from evolve_lsp.core.text import with_line_ends
 from evolve_lsp.settings.ignore_patterns import moved
+from evolve_lsp.settings.look_alikes import syntax_remedy
 from evolve_lsp.settings.model import BY_ATTRIBUTE, Setting, limits_in, plain, setting_named
 from evolve_lsp.settings.policy import May, Reach
 
@@ -76,7 +77,8 @@ def _tables_of(file: Path) -> list[SettingsTable]:
         # Another tool's half-edited table is none of our business. UTF-16 has a NUL in each letter.
         if not is_ours and b"evolve" not in file.read_bytes().replace(b"\0", b"").lower():
             return []
-        raise BadInput(f"Cannot read {file} as UTF-8 TOML: {error}. Correct it.") from None
+        remedy = syntax_remedy(str(error), file.read_bytes())
+        raise BadInput(f"Cannot read {file} as UTF-8 TOML: {error}. {remedy}") from None
     found, rest = [], {}
     for key, value in _with_tools_apart(document).items():
         name = plain(key.partition(".")[2] if _is_tool(key.partition(".")[0]) else key)

@@ -10,13 +10,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, get_args, get_origin
+from unicodedata import normalize
 
 import msgspec
 from msgspec import Meta
 
 from evolve_lsp.core.text import encode
+from evolve_lsp.settings.ignore_patterns import joined
+from evolve_lsp.settings.look_alikes import look_alike_in
 
 _SHAPES = {"array": "many", "boolean": "flag", "object": "table"}
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_PATTERN_SLIPS = {
+    # In double quotes, TOML and JSON read the backslash of `data\new` as an escape.
+    re.compile(r"\\\w|[\0-\x1f]"): "a .gitignore pattern, with / between folders",
+    re.compile(r"^[^#\[]*(?<!\\),"): "one .gitignore pattern. List each apart, or write [,]",
+}
+"""Patterns that are valid, but would match nothing of what their writer meant."""
 
 
 class BadValue(ValueError):
@@ -46,7 +56,7 @@ class ValueType:
         try:
             return msgspec.convert(self.prepare(value) if self.prepare else value, self.annotation)
         except BadValue as part:
-            raise BadValue(f"{key}.{part.key}", part.value, part.expected) from None
+            raise BadValue(f"{key}.{part.key}".rstrip("."), part.value, part.expected) from None
         except (ValueError, TypeError, OverflowError):
             raise BadValue(key, value, self.expected) from None
 
@@ -109,14 +119,27 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list | tuple) else [value]))
 
 
+def _command(value: object) -> str:
+    if name := look_alike_in(_QUOTED.sub("", _text(value))):
+        raise BadValue("", value, f"typed again: it has {name}, which a shell reads as a letter")
+    return _text(value)
+
+
 def _patterns(value: object) -> tuple[str, ...]:
     from pathspec import GitIgnoreSpec  # Slow to import, and seldom needed.
 
+    patterns = tuple(re.sub(r"^(!?)\./", r"\1/", one.lstrip()) for one in _texts(value))
+    for pattern in patterns:
+        for slip, expected in _PATTERN_SLIPS.items():
+            if slip.search(pattern):
+                raise BadValue("", pattern, expected)
     try:
-        GitIgnoreSpec.from_lines(_texts(value))
+        GitIgnoreSpec.from_lines(patterns)
     except re.error:
         raise ValueError from None
-    return _texts(value)
+    # An accented letter has two spellings, and a file's name may have the other.
+    spelled = [normalize(form, one) for one in patterns for form in ("NFC", "NFD")]
+    return joined((), spelled)
 
 
 def _variables(value: object) -> tuple[str, ...]:
@@ -144,12 +167,13 @@ def _prices(value: object) -> object:
     }
 
 
+WholeNumber = Annotated[int, ValueType("a whole number", "N", _whole_number)]
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
 Dollars = Annotated[float, Meta(ge=0), ValueType("US dollars, such as 2.5", "USD", _number)]
 Seconds = Annotated[float, Meta(ge=1e-3), ValueType("seconds, more than 0", "SECONDS", _number)]
 Address = Annotated[str, ValueType("an address such as tcp://HOST:8786", "ADDRESS", _text)]
-ShellCommand = Annotated[str, ValueType("a shell command", "COMMAND", _text, "command")]
+ShellCommand = Annotated[str, ValueType("a shell command", "COMMAND", _command, "command")]
 Program = Annotated[str, ValueType("a program's name or path", "PROGRAM", _text, "program")]
 FilePath = Annotated[str, ValueType("a path", "PATH", _text, "path")]
 FilePaths = Annotated[tuple[str, ...], ValueType("a list of paths", "PATH", _texts, "path")]

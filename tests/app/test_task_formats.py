@@ -29,6 +29,11 @@ def without(files, name):
         (CLAUDE, TaskFormat.CLAUDE_EVOLVE),
         (without(CLAUDE, "config.json"), TaskFormat.CLAUDE_EVOLVE),
         (claude(eval_program_path="evaluator.py") | {"evaluator.py": ""}, TaskFormat.CLAUDE_EVOLVE),
+        (
+            {"initial.py": SEED, "evaluator.py": ""}
+            | {"config.json": '{"eval_program_path": "evaluator.py"}'.encode("utf-16")},
+            TaskFormat.CLAUDE_EVOLVE,
+        ),
         (SHINKA, TaskFormat.SHINKA),
         (
             without(SHINKA, "shinka.yaml") | {"data.yaml": "[", "config.json": "{}"},
@@ -77,6 +82,32 @@ def test_shinkas_keys_and_its_launchers_description(tmp_path):
         ("--size", "3"),
         {"islands": 2},
     )
+
+
+@pytest.mark.parametrize(("patience", "plateau"), [(7, 7), (0, 0), (-1, 0), ("'-1'", 0)])
+def test_openevolves_negative_patience_never_ends_a_run(tmp_path, patience, plateau):
+    plan = plan_of(tmp_path, OPENEVOLVE | {"config.yaml": f"early_stopping_patience: {patience}"})
+    assert (plan.settings.search, plan.warnings) == ({"plateau": plateau}, ())
+
+
+def test_tuning_outside_our_range_is_left_out_with_a_warning(tmp_path):
+    plan = plan_of(tmp_path, claude(islands={"num_islands": 2, "migration_interval": -1}))
+    assert plan.settings.search == {"islands": 2}
+    [warning] = plan.warnings
+    assert warning.startswith("`islands.migration_interval` in ")
+    assert warning.endswith("is -1, but must be a whole number, 0 or more. It has no effect.")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        OPENEVOLVE | {"config.yaml": "evaluator: {timeout: 5}\nevaluator: {timeout: 9}"},
+        CLAUDE | {"config.json": '{"eval_timeout": 5, "eval_timeout": 9}'},
+    ],
+)
+def test_a_key_that_is_set_twice_is_reported(tmp_path, files):
+    plan = plan_of(tmp_path, files)
+    assert (plan.settings.timeout, "is set twice" in plan.warnings[0]) == (9, True)
 
 
 def test_a_config_cannot_loosen_anything(tmp_path):
@@ -130,6 +161,9 @@ def test_a_config_saved_on_windows(tmp_path, encoding):
         (claude(init_program_path=".env") | {".env": "KEY=1"}, "hidden file"),
         (claude(init_program_path=__file__), "outside the workspace"),
         (OPENEVOLVE | {"config.yaml": "a: 1\n b: 2"}, "as YAML: .* line 2"),
+        (OPENEVOLVE | {"config.yaml": "a:\xa01\nb: 2"}, "Line 1 has a no-break space"),
+        (claude(eval_timeout=-1), "`eval_timeout` in .* must be seconds"),
+        (claude(islands={"num_islands": "few"}), "`islands.num_islands` in .* must be"),
         (OPENEVOLVE | {"config.yaml": "- a"}, "must hold keys"),
         (OPENEVOLVE | {"config.yaml": "a: !!python/object/apply:os.getcwd []"}, "as YAML"),
         (OPENEVOLVE | {"config.yaml": "evaluator: {cascade_thresholds: [x]}"}, "list of numbers"),

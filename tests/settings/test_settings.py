@@ -219,6 +219,41 @@ def test_a_repository_adds_to_the_users_exclude_and_takes_nothing_from_it(tmp_pa
         assert matched(found.settings.exclude) == expected
 
 
+@pytest.mark.parametrize("pattern", ["./data", " data/", "data/[a,b].*"])
+def test_a_pattern_may_be_typed_like_a_path(tmp_path, pattern):
+    found = resolved(tmp_path, workspace=f"exclude = '{pattern}'")
+    assert "data/a.csv" in matched(found.settings.exclude)
+
+
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        (r"exclude = ['data\private']", "with / between folders"),
+        (r'exclude = ["data\new"]', "with / between folders"),
+        ("exclude = 'data, secrets'", "List each apart"),
+        ("exclude = '*.{csv,json}'", "List each apart"),
+        ("test = 'pytest\xa0tests'", "`test` in .* has a no-break space"),
+        ("test = 'pytest -k “a or b”'", "has a left double quotation mark"),
+        ("jobs = 1\ngoal = “speed”", "Line 2 has a left double quotation mark"),
+    ],
+)
+def test_a_slip_that_is_hard_to_see_is_named(tmp_path, line, told):
+    with pytest.raises(BadInput, match=told):
+        resolved(tmp_path, workspace=line)
+
+
+def test_a_pattern_matches_an_accented_name_however_either_is_composed(tmp_path):
+    names = ["caf\xe9", "cafe\u0301"]
+    for name in names:
+        patterns = resolved(tmp_path, {"exclude": name}).settings.exclude
+        assert list(GitIgnoreSpec.from_lines(patterns).match_files(names)) == names
+
+
+def test_a_command_may_quote_any_character(tmp_path):
+    command = "grep '“a”' \"b\xa0c\" d"
+    assert resolved(tmp_path, {"test": command}).settings.test == command
+
+
 def test_the_user_can_take_back_an_exclusion(tmp_path):
     found = resolved(tmp_path, {"exclude": ["!/a.csv"]}, workspace="exclude = ['*.csv']")
     assert matched(found.settings.exclude) == ["data/a.csv", "src/a.csv"]

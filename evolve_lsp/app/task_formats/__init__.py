@@ -54,6 +54,7 @@ def read_task(path: Path) -> TaskFolder:
         seed = files.seed_in(folder, definition.language, is_openevolve=is_openevolve)
     if "/" in (python := definition.settings.get("python", "")):
         definition.settings["python"] = str(files.located(python, folder) or python)
+    warnings += config.warnings
     if config.file and (unused := ", ".join(config.unused_keys())):
         keys = one_line(unused, 2000)
         warnings.append(f"These keys of {config.file.name} have no effect: {keys}.")

@@ -2,7 +2,8 @@
 
 import json
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from evolve_lsp.core import limits
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.text import one_line
 from evolve_lsp.settings.fields import is_unset
+from evolve_lsp.settings.look_alikes import syntax_remedy
 from evolve_lsp.settings.model import SETTINGS
 from evolve_lsp.settings.search_table import OPTIONS
 from evolve_lsp.settings.value_types import BadValue, value_type
@@ -20,19 +22,22 @@ _KINDS = {one.name: one.kind for one in SETTINGS}
 class TaskConfig:
     """A config with dotted keys, such as `islands.num_islands`. Null and "" mean unset."""
 
-    def __init__(self, file: Path | None, table: Mapping[Any, Any]) -> None:
+    def __init__(
+        self, file: Path | None, table: Mapping[Any, Any], repeated: Iterable[str] = ()
+    ) -> None:
         self.file = file
         self.table = table
+        self.warnings = [f"`{key}` is set twice in {file}. The last counts." for key in repeated]
         self._used: set[str] = set()
 
     @classmethod
     def read(cls, file: Path | None) -> "TaskConfig":
         if file is None:
             return cls(None, {})
-        table = _parsed(file)
+        table, repeated = _parsed(file)
         if not isinstance(table, dict):
             raise BadInput(f"{file} must hold keys with their values. Correct it.")
-        return cls(file, table)
+        return cls(file, table, repeated)
 
     def get(self, key: str, annotation: object, default: Any = None) -> Any:
         kind, value = value_type(annotation), self.peek(key)
@@ -44,6 +49,19 @@ class TaskConfig:
         except BadValue:
             problem = f"is {reprlib.repr(value)}, but must be {kind.expected}"
             raise self.error(key, problem) from None
+
+    def tuning(self, key: str, annotation: object) -> Any:
+        """Reads a key that only tunes the search. A number outside our range gives a warning.
+
+        The other tools check no ranges, and configs use a number such as -1 to turn a feature off.
+        """
+        try:
+            return self.get(key, annotation)
+        except BadInput as error:
+            if type(self.peek(key)) not in (int, float):
+                raise
+            self.warnings.append(f"{error} It has no effect.")
+            return None
 
     def peek(self, key: str) -> object:
         """Returns a key's raw value, without counting the key as used."""
@@ -62,7 +80,8 @@ class TaskConfig:
         for key, ours in names.items():
             option = ours.removeprefix("search.")
             table, kinds = (values, _KINDS) if option == ours else (values["search"], OPTIONS)
-            if (value := self.get(key, kinds[option].annotation)) is not None:
+            read = self.get if option == ours else self.tuning
+            if (value := read(key, kinds[option].annotation)) is not None:
                 table[option] = value
         return values
 
@@ -77,15 +96,33 @@ class TaskConfig:
                 yield str(key)
 
 
-def _parsed(file: Path) -> object:
+def _parsed(file: Path) -> tuple[object, list[str]]:
+    """The file's value, and the keys that a table in it has twice, which parsers pass over."""
     import yaml  # The import is slow, and few runs need it.
 
     form = "JSON" if file.suffix.lower() == ".json" else "YAML"
+    data, repeated = b"", list[str]()
+
+    def note_repeats(keys: Iterable[str]) -> None:
+        repeated.extend(key for key, count in Counter(keys).items() if count > 1 and key != "<<")
+
+    def json_table(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        note_repeats(key for key, _ in pairs)
+        return dict(pairs)
+
+    class Loader(yaml.SafeLoader):
+        def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+            node = super().compose_mapping_node(anchor)
+            note_repeats(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+            return node
+
     try:
         if file.stat().st_size > limits.SOURCE_BYTES:
             raise ValueError(f"it is larger than {limits.SOURCE_BYTES // limits.MB} MB")
         data = file.read_bytes()
-        return json.loads(data) if form == "JSON" else yaml.safe_load(data) or {}
+        if form == "JSON":
+            return json.loads(data, object_pairs_hook=json_table), repeated
+        return yaml.load(data, Loader) or {}, repeated
     except OSError as error:
         raise BadInput(f"Cannot read {file}: {error.strerror}. Make it readable.") from None
     except yaml.MarkedYAMLError as error:
@@ -93,4 +130,5 @@ def _parsed(file: Path) -> object:
         problem = f"{error.problem}{line}"
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         problem = str(error)
-    raise BadInput(f"Cannot read {file} as {form}: {one_line(problem, 200)}. Correct it.")
+    remedy = syntax_remedy(problem, data)
+    raise BadInput(f"Cannot read {file} as {form}: {one_line(problem, 200)}. {remedy}")

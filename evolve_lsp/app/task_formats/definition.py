@@ -59,11 +59,11 @@ def parents(config: TaskConfig, group: str) -> dict[str, object]:
         return {}
     config.get(key, tuple[str, ...])
     strength = "parent_selection_lambda" if name == "weighted" else "exploitation_alpha"
-    return {"parents": _PARENTS[name], "pressure": config.get(f"{group}.{strength}", Weight)}
+    return {"parents": _PARENTS[name], "pressure": config.tuning(f"{group}.{strength}", Weight)}
 
 
 def strategies(config: TaskConfig, switch_key: str, interval_key: str) -> dict[str, object]:
-    is_on, interval = config.get(switch_key, bool), config.get(interval_key, Count)
+    is_on, interval = config.get(switch_key, bool), config.tuning(interval_key, Count)
     return {"strategy-interval": 0 if is_on is False else interval}
 
 

@@ -31,7 +31,7 @@ def json_config(folder: Path) -> Path | None:
 
 def mentions(file: Path, word: bytes) -> bool:
     with suppress(OSError), file.open("rb") as stream:
-        return word in stream.read(1 << 20)
+        return word in stream.read(1 << 20).replace(b"\0", b"")  # UTF-16 pads with NULs.
     return False
 
 

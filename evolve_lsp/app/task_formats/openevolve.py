@@ -5,15 +5,15 @@ from typing import Annotated
 
 from evolve_lsp.app.task_formats import definition
 from evolve_lsp.app.task_formats.config import TaskConfig
-from evolve_lsp.settings.value_types import ValueType
+from evolve_lsp.settings.value_types import ValueType, WholeNumber
 
 _THRESHOLDS = (0.5, 0.75, 0.9)
+_PATIENCE = "early_stopping_patience"
 _NAMES = {
     "prompt.system_message": "goal",
     "max_iterations": "iterations",
     "random_seed": "seed",
     "evaluator.timeout": "timeout",
-    "early_stopping_patience": "search.plateau",
     **definition.islands("database"),
 }
 
@@ -28,11 +28,15 @@ _KEYWORDS = Annotated[str, ValueType("a table of arguments with plain values", p
 
 
 def is_config(config: TaskConfig) -> bool:
-    return any(key in config.table for key in ("llm", *(name.partition(".")[0] for name in _NAMES)))
+    groups = ("llm", _PATIENCE, *(name.partition(".")[0] for name in _NAMES))
+    return any(key in config.table for key in groups)
 
 
 def read(config: TaskConfig) -> definition.TaskDefinition:
     settings = config.settings(_NAMES)
+    # Below 1, OpenEvolve never stops for lack of progress, and nor does a plateau of 0.
+    if (patience := config.get(_PATIENCE, WholeNumber)) is not None:
+        settings["search"]["plateau"] = max(0, patience)
     if not config.get("diff_based_evolution", bool, True):
         settings["search"]["diff"] = 0
     thresholds = config.get("evaluator.cascade_thresholds", definition.NUMBERS, _THRESHOLDS)

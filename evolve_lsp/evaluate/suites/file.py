@@ -2,27 +2,34 @@
 
 import difflib
 import hashlib
-import math
+import os
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
-from evolve_lsp.core.text import decode
+from evolve_lsp.core.text import decode, with_line_ends
 from evolve_lsp.evaluate.suites import tasks
 from evolve_lsp.evaluate.suites.harbor import HarborMethod
 from evolve_lsp.evaluate.suites.harbor_table import harbor_method, harbor_tasks
 from evolve_lsp.evaluate.suites.method import VARIABLES, ShellMethod, TrialMethod
+from evolve_lsp.search.options import Share
+from evolve_lsp.settings.look_alikes import syntax_remedy
+from evolve_lsp.settings.value_types import BadValue, Seconds, ShellCommand, value_type
 
 _HELD_OUT_SHARE = 0.3
 _COUNTS = ("repeats", "search-repeats", "concurrency")
 _SECONDS = ("timeout", "stall")
 _KEYS = ("tasks", "trial", "harbor", "holdout", *_COUNTS, *_SECONDS)
-_MOST = 10_000
+_Count = Annotated[int, Meta(ge=1, le=10_000)]
 _HARBOR_TIMEOUT = 4 * 3600.0
 """The timeout for Harbor is long, so that its tasks' own limits come first."""
 _HARBOR_GRACE = 20.0
@@ -62,28 +69,30 @@ def read_suite(file: Path) -> Suite:
     if not file.is_file():
         raise BadInput(f"There is no suite file {file}. Check the path of `suite`.")
     try:
-        return _suite(file, tomllib.loads(decode(Source.read(file).text)))
+        text = with_line_ends(Source.read(file).text)
+        return _suite(file, tomllib.loads(decode(text)))
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}. Correct that line.") from None
+        remedy = syntax_remedy(str(error), text)
+        raise BadInput(f"{file} is not valid TOML: {error}. {remedy}") from None
     except BadInput as error:
         raise BadInput(f"{file}: {error}") from None
 
 
 def _suite(file: Path, written: Mapping[str, object]) -> Suite:
     table = {key.replace("_", "-"): value for key, value in written.items()}
+    if len(table) < len(written):
+        raise BadInput("A key is set twice, with `_` and with `-`. Keep one of them.")
     method = _method(table)
     is_harbor = isinstance(method, HarborMethod)
     named = partial(harbor_tasks, method) if isinstance(method, HarborMethod) else tasks.named_by
     names = named(table.get("tasks"), file.parent, "tasks")
-    holdout = table.get("holdout", _HELD_OUT_SHARE)
+    holdout = _holdout(table.get("holdout", _HELD_OUT_SHARE), names, file.parent)
     warnings = []
-    if isinstance(holdout, list | str):
-        held_out = tasks.spelled_as(named(holdout, file.parent, "holdout"), names, file.parent)
-        warnings = _check_held_out(held_out, names)
-    elif isinstance(holdout, int | float) and not isinstance(holdout, bool) and 0 <= holdout < 1:
+    if isinstance(holdout, float):
         held_out = tasks.share_of(names, holdout)
     else:
-        raise BadInput("`holdout` must be a share from 0 to below 1, or a list of tasks.")
+        held_out = tasks.spelled_as(named(holdout, file.parent, "holdout"), names, file.parent)
+        warnings = _check_held_out(held_out, names)
     visible = sorted(set(names) - set(held_out))
     if not visible:
         raise BadInput("It leaves no task to search on. Add to `tasks`, or hold fewer out.")
@@ -93,11 +102,11 @@ def _suite(file: Path, written: Mapping[str, object]) -> Suite:
         method,
         tuple(visible),
         tuple(sorted(held_out)),
-        repeats=_count(table, "repeats", Suite.repeats),
-        search_repeats=_count(table, "search-repeats", Suite.search_repeats),
-        concurrency=_count(table, "concurrency", Suite.concurrency),
-        timeout=_seconds(table, "timeout", _HARBOR_TIMEOUT if is_harbor else Suite.timeout),
-        stall=_seconds(table, "stall", Suite.stall),
+        repeats=_value(table, "repeats", _Count, Suite.repeats),
+        search_repeats=_value(table, "search-repeats", _Count, Suite.search_repeats),
+        concurrency=_value(table, "concurrency", _Count, Suite.concurrency),
+        timeout=_value(table, "timeout", Seconds, _HARBOR_TIMEOUT if is_harbor else Suite.timeout),
+        stall=_value(table, "stall", Seconds, Suite.stall),
         warnings=tuple(warnings),
         grace=_HARBOR_GRACE if is_harbor else 0.0,
     )
@@ -108,13 +117,27 @@ def _method(table: Mapping[str, object]) -> TrialMethod:
         if "trial" in table:
             raise BadInput("Both `trial` and `[harbor]` say how to run a trial. Remove one.")
         return harbor_method(table["harbor"])
-    command = table.get("trial")
-    if not isinstance(command, str) or "\0" in command:
+    if not (command := _value(table, "trial", ShellCommand, None)):
         raise BadInput('`trial` must be a command, such as "python agent.py {candidate} {task}".')
     for name in ("candidate", "task"):
         if not re.search(rf"(?<!\$)\{{{name}\}}|{VARIABLES[name]}", command):
             raise BadInput(f"`trial` lacks {{{name}}}, so it cannot know which to try. Add that.")
     return ShellMethod(command)
+
+
+def _holdout(value: object, names: list[str], folder: Path) -> object:
+    """The share to hold out as a float, or else the list or the glob that names the tasks."""
+    if isinstance(value, str):
+        is_numeric = re.fullmatch(r"[-\d\s.,%]+", value)
+        if not is_numeric or value in names or os.path.lexists(folder / value):
+            return value
+    elif isinstance(value, list):
+        return value
+    with suppress(BadValue):
+        if (share := value_type(Share).parse(value)) < 1:
+            return float(share)
+    expected = "a share from 0 to below 1, such as 0.3, or a list of tasks"
+    raise BadInput(f"`holdout` must be {expected}, but is {value!r}.")
 
 
 def _check_held_out(listed: list[str], names: list[str]) -> list[str]:
@@ -127,18 +150,12 @@ def _check_held_out(listed: list[str], names: list[str]) -> list[str]:
     return [apart] * bool(absent)
 
 
-def _count(table: Mapping[str, object], key: str, default: int) -> int:
-    value = table.get(key, default)
-    if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= _MOST:
-        raise BadInput(f"`{key}` must be a whole number from 1 to {_MOST:,}.")
-    return value
-
-
-def _seconds(table: Mapping[str, object], key: str, default: float) -> float:
-    value = table.get(key, default)
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise BadInput(f"`{key}` must be seconds, more than 0.")
-    return float(value)
+def _value(table: Mapping[str, object], key: str, annotation: object, default: object) -> Any:
+    """Reads a value as a setting of that type is read."""
+    try:
+        return value_type(annotation).parse(table[key]) if key in table else default
+    except BadValue as bad:
+        raise BadInput(f"`{key}` must be {bad.expected}. It is {bad.value!r}.") from None
 
 
 def _unknown(key: str, file: Path) -> str:

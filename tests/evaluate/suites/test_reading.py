@@ -26,6 +26,17 @@ def test_three_in_ten_are_held_out_whatever_their_order(tmp_path):
     assert sorted(tasks.share_of([f"t{n}" for n in range(9, -1, -1)], 0.3)) == [*read.held_out]
 
 
+def test_numbers_may_be_quoted_as_in_the_settings_and_any_line_end_will_do(tmp_path):
+    text = TEN + 'holdout = "0.5"\nrepeats = "3"\nconcurrency = 2.0\ntimeout = "1.5"'
+    read = suite(tmp_path, text.replace("\n", "\r"))
+    assert (len(read.held_out), read.repeats, read.concurrency, read.timeout) == (5, 3, 2, 1.5)
+
+
+def test_a_task_that_is_named_like_a_share_is_the_one_held_out(tmp_path):
+    write(tmp_path, dict.fromkeys(("0.1", "0.2", "0.3", "0.5"), ""))
+    assert suite(tmp_path, f'tasks = "0.*"\nholdout = "0.5"\n{TRIAL}').held_out == ("0.5",)
+
+
 def test_a_glob_names_tasks_from_the_suites_folder(tmp_path):
     write(tmp_path, {f"evals/cases/{name}.json": "" for name in ("a", "b c", "d")})
     text = f'tasks = "cases/*.json"\nholdout = ["cases/d.json"]\n{TRIAL}'
@@ -55,6 +66,10 @@ def test_a_held_out_file_is_not_visible_under_another_spelling(tmp_path, holdout
         ('tasks = ["a"]\ntrial = "agent {candidate} ${task}"', "lacks {task}"),
         (TEN + "holdout = 1", "share from 0 to below 1"),
         (TEN + 'holdout = ["t1", "t77"]', "names t77"),
+        (TEN + 'holdout = "30%"', "share from 0 to below 1"),
+        (TEN + "search-repeats = 1\nsearch_repeats = 2", "set twice"),
+        (TEN.replace("agent ", "agent\xa0"), "it has a no-break space"),
+        (TEN + "repeats =\xa03", "Line 3 has a no-break space"),
         (TEN + "repeats = 0", "`repeats` must be"),
         (TEN + "concurrency = true", "`concurrency` must be"),
         (TEN + "timeout = nan", "`timeout` must be"),
