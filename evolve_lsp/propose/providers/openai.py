@@ -38,8 +38,8 @@ def _texts_in(content: object, is_thinking: bool = False) -> Iterator[tuple[obje
         case list(parts):
             for part in parts:
                 yield from _texts_in(part, is_thinking)
-        case {"type": "thinking" | "reasoning" as kind, **part}:
-            yield from _texts_in(part.get(kind) or part.get("text"), is_thinking=True)
+        case dict(part) if part.get("type") in ("thinking", "reasoning"):
+            yield from _texts_in(part.get(part["type"]) or part.get("text"), is_thinking=True)
         case dict(part):
             yield part.get("text"), is_thinking
         case _:
