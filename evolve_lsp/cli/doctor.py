@@ -21,7 +21,7 @@ _MARGIN = 21
 
 def doctor(arguments: argparse.Namespace, terminal: Terminal) -> int:
     with terminal.progress() as advance:
-        advance("Checking the set-up", 0, 0)
+        advance("Checking the set-up", "", 0, 0)
         given = selection.given(arguments)
         found = asyncio.run(diagnose(arguments.target, given, Path.cwd(), _handshake))
     if terminal.as_json:

@@ -118,7 +118,7 @@ class _Interview:
         notes, failure, repairs = self.notes, "", 0
         while True:
             with self.terminal.progress() as advance:
-                advance("Mending the task" if failure else "Writing the task", 0, 0)
+                advance("Mending the task" if failure else "Writing the task", "", 0, 0)
                 draft = notes.draft or author.write()
                 notes.draft = author.repair(draft, failure) if failure else draft
             notes.save()

@@ -108,7 +108,7 @@ class Questioner:
                 shown.add(name)
                 self._terminal.say(f"The model is shown {name}.", "dim")
             with self._terminal.progress() as advance:
-                advance("Weighing the answers", 0, 0)
+                advance("Weighing the answers", "", 0, 0)
                 needs_marks = unmarked >= _MOST_UNMARKED or notes.rounds >= MOST_ROUNDS
                 assessment = author.assess(needs_marks=needs_marks)
             if isinstance(assessment, str):

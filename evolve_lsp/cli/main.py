@@ -4,9 +4,10 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
+from types import FrameType
 
 from evolve_lsp.cli.parser import build_parser
 from evolve_lsp.core.errors import INTERRUPTED, SHOWN, BadInput, explained
@@ -39,6 +40,20 @@ def run_command(argv: Sequence[str]) -> int:
     return failure.exit_status
 
 
+@contextmanager
+def _interrupted_by(*numbers: int) -> Iterator[None]:
+    """Makes these signals end a command as Ctrl+C does, so that it removes its copies."""
+
+    def interrupt(_number: int, frame: FrameType | None) -> None:
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    with ExitStack() as restoring:
+        for number in (each for each in numbers if signal.getsignal(each) == signal.SIG_DFL):
+            restoring.callback(signal.signal, number, signal.signal(number, interrupt))
+        yield
+
+
 def _dispatch(argv: Sequence[str]) -> int:
     arguments = build_parser().parse_args(argv)
     if arguments.command == "serve":
@@ -48,4 +63,6 @@ def _dispatch(argv: Sequence[str]) -> int:
 
     function = arguments.command.replace("-", "_")
     module = import_module(f"evolve_lsp.cli.{arguments.handler_module or function}")
-    return int(getattr(module, function)(arguments, Terminal(arguments.json)))
+    # The MCP server may be blocked on stdin, which no interrupt ends.
+    with nullcontext() if function == "mcp" else _interrupted_by(signal.SIGTERM, signal.SIGHUP):
+        return int(getattr(module, function)(arguments, Terminal(arguments.json)))

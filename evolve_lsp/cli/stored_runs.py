@@ -35,6 +35,8 @@ def status(arguments: argparse.Namespace, terminal: Terminal) -> int:
     if record.iterations:
         terminal.say()
     views.result(terminal, record)
+    if record.state is State.RUNNING and (stage := RunFolder(record.folder).stage()):
+        terminal.field("Stage", f"{stage[0]} ({stage[1]:.0f} s)")
     views.search(terminal, record)
     notes = [note for leader in record.offers for note in leader.measurement.notes]
     for warning in record.warnings:

@@ -4,22 +4,19 @@ import io
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from evolve_lsp.cli.progress import Advance, bar, lines
 from evolve_lsp.core.errors import RunFailed
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.text import decode, printable
 
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-
-Advance = Callable[[str, int, int], None]
-"""Updates the progress bar with a message, the steps done and the steps in all."""
 
 
 class Terminal:
@@ -88,19 +85,10 @@ class Terminal:
 
     @contextmanager
     def progress(self) -> Iterator[Advance]:
-        """A progress bar below the output, on a terminal."""
-        if not self._out.is_terminal:
-            yield lambda message, done, total: None
-            return
-        step = TextColumn("{task.description}", markup=False)
-        columns = (SpinnerColumn(), BarColumn(20), TimeElapsedColumn(), step)
-        # The bar is seldom redrawn, so that it takes no time from the measurements.
-        with Progress(*columns, console=self._out, transient=True, refresh_per_second=4) as bar:
-            self._out.show_cursor()  # A kill would leave the cursor hidden.
-            task = bar.add_task("Starting", total=None)
-            yield lambda message, done, total: bar.update(
-                task, description=_shown(message), completed=done, total=total + 1
-            )
+        """Shows the present stage: in a bar on a terminal, and else on stderr if it is long."""
+        log = lines(lambda text: self._print(self._err, Text(f"working: {text}")))
+        with bar(self._out) if self._out.is_terminal else log as advance:
+            yield lambda stage, counts, done, total: advance(_shown(stage), counts, done, total)
 
 
 def _shown(text: str) -> str:

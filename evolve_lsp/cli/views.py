@@ -3,7 +3,8 @@
 import textwrap
 
 from evolve_lsp.app.present import credit, results, steps, suite_results
-from evolve_lsp.cli.terminal import Advance, Terminal
+from evolve_lsp.cli.progress import Advance
+from evolve_lsp.cli.terminal import Terminal
 from evolve_lsp.core import events, units, wording
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.measurements import BehaviourEvidence, Metric
@@ -64,7 +65,7 @@ class LiveView:
     def _show(self, step: str) -> None:
         self._step = step
         counts = f"{self._done}/{self._total}, {self._cost}: " if self._total else ""
-        self._advance(counts + step, self._done, self._total)
+        self._advance(step, counts, self._done, self._total)
 
 
 def header(terminal: Terminal, record: RunRecord) -> None:

@@ -155,7 +155,7 @@ class Comparisons:
         if probe := self.open_probe(target, reshaped):
             self.emit(Working(f"Recording and studying the calls of {target.name}"))
             await probe.install()
-            await self.record(probe, self.gate.command if self.gate else None)
+            await self.record(probe, (await self.gate.whole_suite()).command if self.gate else None)
             async with self.workspace.lock_for_probe():
                 await probe.study(None)
             if not (uncompared := self.why_uncompared(probe)):

@@ -4,10 +4,12 @@ import fcntl
 import hashlib
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from evolve_lsp.core.errors import SHOWN
 from evolve_lsp.core.generators import defines_generator
 from evolve_lsp.core.locks import try_lock
 from evolve_lsp.core.source import Source
@@ -39,6 +41,24 @@ class RunFolder:
     def stop_request(self) -> Path:
         """A file that anyone may create, to have the run's own process stop."""
         return self.path / "database" / "stop"
+
+    @property
+    def _stage(self) -> Path:
+        return self.path / "database" / "stage"
+
+    def note_stage(self, stage: str | None) -> None:
+        """Tells other processes what the run is working on. The run does not depend on it."""
+        with suppress(*SHOWN):
+            if stage is None:
+                self._stage.unlink()
+            else:
+                self.write(self._stage, stage.encode(errors="replace"))
+
+    def stage(self) -> tuple[str, float] | None:
+        """What a live run is working on, and for how many seconds it has been."""
+        with suppress(OSError):
+            return decode(self._stage.read_bytes()), time.time() - self._stage.stat().st_mtime
+        return None
 
     @property
     def reserve(self) -> Path:

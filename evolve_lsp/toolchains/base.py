@@ -68,7 +68,7 @@ class Toolchain(ABC):
     elsewhere_remedy = "Make it load the code by a relative path."
     """The advice for a command that loads the target from outside the copy."""
     workspace_program: str | None = None
-    """A program inside the workspace that `start` would run, for the user's consent."""
+    """What `start` would run that the workspace controls, for the user's consent."""
     environments: Sequence[Path] = ()
     """The virtual environments that `start` finds in use. Without a sandbox, they get stand-ins."""
 
@@ -119,8 +119,16 @@ class Toolchain(ABC):
         """Returns a command for just the tests near the target. `files` may be empty."""
         return None
 
-    def test_without_failing(self, command: str, output: str) -> str | None:
-        """Returns a command that leaves out the files which fail in `output`."""
+    def failing_tests(self, output: str) -> list[str]:
+        """Returns the tests or test files that fail in `output`, as `test_without` takes them."""
+        return []
+
+    def test_listing_failures(self, command: str) -> str:
+        """Returns a command whose output names every test that fails."""
+        return command
+
+    def test_without(self, command: str, failing: Sequence[str]) -> str | None:
+        """Returns a command that leaves out these tests, if the runner can."""
         return None
 
     def test_to_the_end(self, command: str) -> str:

@@ -5,13 +5,14 @@ import re
 from evolve_lsp.core.text import tail
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_VARYING = re.compile(r" at 0x[0-9a-f]+| in \d+\.\d+s\b")
+_VARYING = re.compile(r" at 0x[0-9a-fA-F]+| in \d+\.\d+s\b")
 """Matches what differs from run to run, and would make the next prompt differ too."""
 _PYTEST_SUMMARY = re.compile(
     r"^[= ]*((?:\d+ [a-z ]+(?:, )?)+|no tests ran) in \d[\d.]*(?:s| seconds)", re.MULTILINE
 )
 _PYTEST_PROGRESS = re.compile(r"^([.sxXFE]+) +\[ *\d+%\]$", re.MULTILINE)
 _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in \S+\s+(.*)", re.MULTILINE)
+_NOT_PASSED = re.compile(r"(?:skipped|errors|(?<!expected )failures)=(\d+)")
 
 
 def without_colour(output: str) -> str:
@@ -19,11 +20,11 @@ def without_colour(output: str) -> str:
 
 
 def count_passed(output: str) -> int | None:
-    """Returns how many tests passed in a successful run, or None for an unknown runner."""
+    """Returns how many tests passed, or None for an unknown runner."""
     output = without_colour(output)
     counts = [_number(r"(\d+) passed", summary) for summary in _PYTEST_SUMMARY.findall(output)]
     counts += [
-        max(0, int(ran) - _number(r"skipped=(\d+)", verdict))
+        max(0, int(ran) - sum(map(int, _NOT_PASSED.findall(verdict))))
         for ran, verdict in _UNITTEST_SUMMARY.findall(output)
     ]
     # With -qq, pytest prints the dots alone.

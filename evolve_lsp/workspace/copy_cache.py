@@ -9,9 +9,10 @@ import marshal
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 
-from evolve_lsp.core import disks
+from evolve_lsp.core import disks, limits
 from evolve_lsp.core.scratch import CACHE_PREFIX, remove, user_folder
 
 Stamp = tuple[int, ...]
@@ -20,6 +21,8 @@ FileStamps = dict[str, tuple[Stamp, Stamp]]
 
 FEWEST_FILES = 1000
 """The fewest files worth caching. A smaller workspace is copied in a moment."""
+MOST_BYTES = 100 * limits.MB
+"""The most that is kept of one copy. The cache saves time by the file, not by the byte."""
 _STAMPS_FILE = "ledgers-1"
 _SECOND = 10**9
 
@@ -69,13 +72,20 @@ class CopyCache:
             return
         with suppress(OSError):  # A run that ended sooner may have filled the cache.
             self._taken.mkdir()
-            kept = [_pruned(root, stamps) for root, stamps in copies.items()]
+            kept = [_pruned(root, _smallest(stamps)) for root, stamps in copies.items()]
             for at, root in enumerate(copies):
                 root.rename(self._taken / str(at))
             (self._taken / _STAMPS_FILE).write_bytes(marshal.dumps(kept))
             size = sum(own[1] for stamps in kept for _, own in stamps.values())
             if not disks.lacks(self._taken, max(size, disks.LOW_BYTES)):
                 self._taken.rename(self._cached)
+
+
+def _smallest(stamps: FileStamps) -> FileStamps:
+    """Returns the smallest files, up to `MOST_BYTES` in all."""
+    sizes = sorted((own[1], path) for path, (_, own) in stamps.items())
+    totals = zip(sizes, accumulate(size for size, _ in sizes), strict=True)
+    return {path: stamps[path] for (_, path), total in totals if total <= MOST_BYTES}
 
 
 def _matches(row: tuple[Stamp, Stamp], source: os.stat_result | None) -> bool:

@@ -1,6 +1,7 @@
 """Where a run's commands execute: two copies of the workspace, and the project's tools."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -21,12 +22,19 @@ from evolve_lsp.workspace.copy_cache import CopyCache
 from evolve_lsp.workspace.manifest import build_manifest
 from evolve_lsp.workspace.neighbours import Neighbours, neighbours_of
 from evolve_lsp.workspace.sandbox import CommandPaths, Sandbox, SandboxOptions, open_sandbox
+from evolve_lsp.workspace.sandbox.tools import named_in
 
 BASELINE_SECONDS = 1800.0
 _BUILD_SECONDS = 600.0
 """What a build may add to a command whose original found everything in a cache."""
 _BUILDING = Limits(0.0, processes=4096, kept_output=16 * limits.MB)
 """The limits of a build, which starts a few processes per core and prints a line per test."""
+_REFUSED = re.compile(
+    r"(?i)network is unreachable|connection refused|(could not|failed to|can't) (connect|resolve)"
+    r"|name resolution|name or service not known|read-only file system|permission denied"
+    r"|operation not permitted|\bE(CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND|ROFS|ACCES|PERM)\b"
+)
+_NOT_FOUND = re.compile(r"(?i)no such file|not found|does not exist|ENOENT")
 
 
 @dataclass(frozen=True)
@@ -206,12 +214,19 @@ class Workspace:
             remedy = known
         elif result.status in (126, 127):
             remedy = f"A program that it needs was not found: install it, or correct `{role}`."
-        if self.sandbox:
-            remedy += f" {self.sandbox.remedy}"
+        elif self.sandbox and self._points_at_sandbox(result.output):
+            remedy = self.sandbox.remedy
         return BadInput(
             f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
             f"{self.toolchain.build_error(result.output) or tail(result.output)}".rstrip()
         )
+
+    def _points_at_sandbox(self, output: str) -> bool:
+        """Whether a command was refused something, or missed a file that is really there."""
+        missed = (line for line in output.splitlines() if _NOT_FOUND.search(line))
+        paths = (path for line in missed for path in named_in([line]))
+        is_hidden = any(not path.is_relative_to(self.snapshot.root) for path in paths)
+        return is_hidden or bool(_REFUSED.search(output))
 
     @property
     def baseline_limits(self) -> Limits:

@@ -13,7 +13,7 @@ import pytest
 from tests.support import REPOSITORY, write
 
 CHECKOUT = REPOSITORY
-VERSIONS = ("3.11", "3.12", "3.13")
+VERSIONS = ("3.11", "3.12", "3.13", "3.14")
 # Taken before a test gets its empty home, since pip, pyenv and micromamba keep their set-up there.
 _DEVELOPER = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
 _DEVELOPER.pop("PYTHONPATH", None)

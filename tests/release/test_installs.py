@@ -7,7 +7,7 @@ import pytest
 
 from evolve_lsp import __version__
 from tests.release import jobs
-from tests.release.installing import VERSIONS, call
+from tests.release.installing import VERSIONS, call, find_python
 from tests.support import COMMANDS, FAST, evolve, evolve_json, make_project, write
 from tests.support.stand_in import StandIn, fenced
 
@@ -72,4 +72,32 @@ def test_javascript_is_probed(tmp_path, installed, use):
     }
     arguments = ["lib.js::total", "--candidate", "wrong.js", "--test", "node check.js"]
     result = evolve_json(write(tmp_path, files), "check", *arguments, status=1)
+    assert result["reason"] == "behaviour" and result["counterexample"]
+
+
+def test_a_project_whose_annotations_are_evaluated_late_is_probed(tmp_path):
+    module = """from typing import TYPE_CHECKING, TypedDict
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+class Row(TypedDict):
+    items: Sequence[int]
+class Sums:
+    def add(self, more: Sequence[int]): ...
+    def total(self, items: Sequence[int], row: Row | None = None) -> int:
+        return sum({})
+""".format
+    files = {
+        "lib.py": module("items"),
+        "wrong.py": module("map(abs, items)"),
+        "check.py": "import lib\nassert lib.Sums().total([1, 2, 3]) == 6\n",
+    }
+    flags = [
+        "--candidate",
+        "wrong.py",
+        "--test",
+        "python check.py",
+        "--python",
+        find_python("3.14"),
+    ]
+    result = evolve_json(write(tmp_path, files), "check", "lib.py::Sums.total", *flags, status=1)
     assert result["reason"] == "behaviour" and result["counterexample"]

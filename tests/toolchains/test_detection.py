@@ -5,7 +5,7 @@ from evolve_lsp.core.target import SourceFile, Target
 from evolve_lsp.syntax.languages import SUFFIXES, for_path
 from evolve_lsp.syntax.outline import Outline
 from evolve_lsp.toolchains import toolchain_for
-from evolve_lsp.toolchains.python.test_commands import PYTEST, narrowed, without_failing
+from evolve_lsp.toolchains.python.test_commands import PYTEST, failing, narrowed, without
 from tests.support import write
 
 PLAIN, CASE = "def test_it(): ...", "import unittest"
@@ -39,6 +39,16 @@ def test_every_language_falls_back_on_make(tmp_path, suffix):
     write(tmp_path, {"Makefile": "test:\n\ttrue", f"a{suffix}": ""})
     target = Target(f"a{suffix}", SUFFIXES[suffix], "function", "f", 0, "", 0, 0, (1, 1))
     assert toolchain_for(tmp_path, target, None).detect_test() == "make test"
+
+
+@pytest.mark.parametrize(
+    ("tasks", "command"),
+    [("commands = coverage run -m unittest discover", DISCOVER), ("commands = pytest", PYTEST)],
+)
+def test_the_projects_own_runner_beats_an_installed_one(tmp_path, tasks, command):
+    files = {".venv/bin/python": "", ".venv/lib/python3/site-packages/pytest/__init__.py": ""}
+    write(tmp_path, {**files, "test_a.py": CASE, "tox.ini": tasks})
+    assert toolchain(tmp_path, "a.py").detect_test() == command
 
 
 def test_the_projects_environment_beats_the_active_one(tmp_path, monkeypatch):
@@ -83,18 +93,25 @@ def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, roo
         (f"{PYTEST} -k a;true", None),
         (f"{PYTEST} -k", None),
         (f"{PYTEST} -k 'open", None),
-        (DISCOVER, None),
+        (f"{DISCOVER} -s a", None),
     ],
 )
 def test_only_pytest_with_filters_is_narrowed_and_what_it_ignores_stays_out(command, added):
     assert narrowed(command, ["a/test_a.py", "b/test_b.py"]) == (added and f"{command} {added}")
 
 
-def test_each_failing_file_is_left_out_once_where_pytest_would_obey():
-    output = "FAILED a/test_a.py::test_it[x.py] - no\nFAILED a/test_a.py::test_too\nERROR b.py\n"
-    assert without_failing(PYTEST, output) == f"{PYTEST} --ignore a/test_a.py --ignore b.py"
-    assert without_failing(f"{PYTEST} b.py", output) is None
-    assert without_failing(PYTEST, "Segmentation fault") is None
+def test_a_command_in_a_folder_is_narrowed_to_that_folder():
+    files = ["a/test_a.py", "b/test_b.py"]
+    assert narrowed(f"cd a && {PYTEST}", files) == f"cd a && {PYTEST} test_a.py"
+    assert narrowed(DISCOVER, files) == "python -m unittest a/test_a.py b/test_b.py"
+
+
+def test_each_failing_test_is_left_out_once_and_without_its_parameters(tmp_path):
+    output = "FAILED a/b.py::T::test_it[x.py] - no\nFAILED a/b.py::T::test_it[2]\nERROR c.py\n"
+    left_out = without(tmp_path, PYTEST, failing(output))
+    assert left_out == f"{PYTEST} --deselect a/b.py::T::test_it --ignore c.py"
+    assert without(tmp_path, "make test", failing(output)) is None
+    assert failing("Segmentation fault") == []
 
 
 @pytest.mark.parametrize(("suffix", "language"), SUFFIXES.items())

@@ -220,3 +220,21 @@ def test_a_build_that_cannot_be_made_again_stops_the_run(tmp_path, packages):
     message = refusal(root, "src/lib.ts::unique", unique("ts", FAST))
     assert "loads dist/lib.js" in message
     assert "npm run build" in message
+
+
+@pytest.mark.parametrize("runner", ["jest", "vitest", "mocha"])
+@pytest.mark.sampled
+def test_a_file_that_already_fails_is_left_out(tmp_path, packages, runner):
+    failing = f'{RUNNERS[runner, "js"][2]}\nit("is red", function () {{ throw new Error("no"); }});'
+    files = runner_files(runner, "js") | {"test/red.test.js": failing}
+    code = unique("js", FAILS, "type" in RUNNERS[runner, "js"][1])
+    assert_tests_catch(project(tmp_path / "w", files, packages), "src/lib.js::unique", code)
+
+
+def test_vitests_own_type_check_is_left_out(tmp_path, packages):
+    files = runner_files("vitest", "ts") | {
+        "package.json": {"scripts": {"test": "vitest run --typecheck"}},
+        "test/lib.test-d.ts": 'import { it } from "vitest";\nit("has types", () => {});',
+    }
+    root = project(tmp_path / "w", files, packages)
+    assert_tests_catch(root, "src/lib.ts::unique", unique("ts", FAILS))

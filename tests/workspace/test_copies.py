@@ -150,6 +150,14 @@ async def test_a_second_run_copies_only_what_changed_on_either_side(large):
     assert {path for path in second if second[path] == first.get(path)} == {"same", "deep/er/same"}
 
 
+async def test_large_files_are_not_kept(large, monkeypatch):
+    monkeypatch.setattr(copy_cache, "MOST_BYTES", 100)
+    await one_run(write(large, {"data.bin": "0" * 100}))
+    kept = {file.name for file in user_folder().glob("stock-*/0/*")}
+    assert ("same" in kept, "data.bin" in kept) == (True, False)
+    assert (await one_run(large))[0] == [user_files(large)] * 2
+
+
 @pytest.mark.parametrize("damage", ["ledgers-1", "0", "1/same"])
 async def test_a_damaged_stock_costs_only_the_copying(large, damage):
     await one_run(large)

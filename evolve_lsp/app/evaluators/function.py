@@ -83,6 +83,13 @@ async def open_comparisons(
             profiles = profiles_lines and target == plan.target and not reshaped
             return Probe(*parts, profiles, reshaped)
 
-        gate = Gate(workspace, job.test, emit, nearby_tests) if job.test else None
+        is_free = not (settings.test or plan.needs_every_test)
+        gate = None
+        if job.test:
+            gate = Gate(workspace, job.test, emit, nearby_tests, may_leave_out=is_free)
         bench = None if job.bench == job.test else job.bench
-        yield Comparisons(workspace, gate, bench, allowances, open_probe, emit)
+        try:
+            yield Comparisons(workspace, gate, bench, allowances, open_probe, emit)
+        finally:
+            if gate:
+                await gate.close()

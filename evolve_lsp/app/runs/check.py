@@ -84,7 +84,7 @@ async def check_target_against(
 
     tests = revision.tests - {target.path}
     try:
-        return await _check(plan(as_now | tests), read, log)
+        return await _check(replace(plan(as_now | tests), needs_every_test=bool(tests)), read, log)
     except TestsFail:
         if not tests:
             raise

@@ -138,6 +138,7 @@ async def _judge(
         planner, revision.original(as_now), change.boundary.subjects[0].target
     )
     plan = plan.with_files(list(change.scope.sources))
+    plan = replace(plan, needs_every_test=bool(as_now & revision.tests))
     if not plan.job.metric.is_ratio:
         raise BadInput("A whole change is judged by time or memory. Drop `eval` and `metric`.")
     for warning in plan.warnings:

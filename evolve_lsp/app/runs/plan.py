@@ -55,6 +55,8 @@ class Plan:
     other_files: tuple[str, ...] = ()
     """The further files that a rewrite may change."""
     profile: Profile | None = None
+    needs_every_test: bool = False
+    """Whether a test that fails on the original must not be left out."""
 
     @property
     def scope(self) -> Scope:

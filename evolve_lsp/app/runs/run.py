@@ -20,7 +20,7 @@ from evolve_lsp.app.runs.steps import Steps
 from evolve_lsp.core.changes import ChangeSet
 from evolve_lsp.core.disks import is_out_of_room
 from evolve_lsp.core.errors import INTERRUPTED, SHOWN, EvolveError, RunFailed, explained
-from evolve_lsp.core.events import Emit, Event, Finished, Started, Warned
+from evolve_lsp.core.events import Emit, Event, Finished, Started, Warned, Working
 from evolve_lsp.core.privacy.gate import masked
 from evolve_lsp.core.records import RunRecord, State, StopReason
 from evolve_lsp.store.damage import Unreadable
@@ -69,6 +69,7 @@ class Run:
         self._specs, model_warnings = choose_models(plan)
         self.was_signalled = False
         self._is_stopping = False
+        self._stage = "Starting"
         self._handlers_before: dict[int, Any] = {}
         repository = RunRepository(plan.output_dir)
         self.warnings = [*plan.warnings, *model_warnings]
@@ -134,6 +135,8 @@ class Run:
 
         def report(event: Event) -> None:
             event = masked(event)
+            if isinstance(event, Working):
+                self._stage = event.message
             with suppress(*SHOWN):  # A warning may be about a full disk.
                 if isinstance(event, Warned) and not self._store.warn(event.message):
                     return
@@ -169,9 +172,12 @@ class Run:
             return await evolve_target(search, self.plan, emit)
 
     async def _until_stopped(self, work: asyncio.Task[StopReason]) -> None:
-        request = self._store.folder.stop_request
-        while not (work.done() or self._is_stopping or request.exists()):
+        folder, noted = self._store.folder, None
+        while not (work.done() or self._is_stopping or folder.stop_request.exists()):
+            if self._stage != noted:
+                folder.note_stage(noted := self._stage)
             await asyncio.wait([work], timeout=0.1)
+        folder.note_stage(None)
 
     def _end(self, work: asyncio.Task[StopReason], started: RunRecord) -> RunRecord:
         if work.cancelled():

@@ -1,15 +1,19 @@
 """Runs the project's tests, which every candidate must pass."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
+from pathlib import PurePosixPath
 
 from evolve_lsp.core.changes import ChangeSet
-from evolve_lsp.core.errors import BadInput, TestsFail
+from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.events import Emit, Working
-from evolve_lsp.core.process import Completed, Limits
+from evolve_lsp.core.process import Limits
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import tail
+from evolve_lsp.evaluate.checks.baseline import TestBaseline
 from evolve_lsp.evaluate.checks.canary import CanaryResult, run_canary
 from evolve_lsp.evaluate.checks.flakes import FlakeHistory
 from evolve_lsp.evaluate.checks.retesting import (
@@ -17,28 +21,38 @@ from evolve_lsp.evaluate.checks.retesting import (
     TO_REPEAT,
     PassingRun,
     Retester,
-    count_passed,
     failure_of,
 )
 from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.workspace.workspace import Workspace
 
 _SLOW_SECONDS = 5.0
+_MANY_FILES = 20
+"""With this many test files besides the target's, a suite is not waited for."""
 
 
 class Gate:
     def __init__(
-        self, workspace: Workspace, command: str, emit: Emit, nearby_tests: Sequence[str] = ()
+        self,
+        workspace: Workspace,
+        command: str,
+        emit: Emit,
+        nearby_tests: Sequence[str] = (),
+        *,
+        may_leave_out: bool = False,
     ) -> None:
         self._workspace = workspace
-        self.command = command
+        self._command = command
         self._nearby_tests = nearby_tests
         self._emit = emit
         self._whole: PassingRun
         self._quick: PassingRun
+        self._background: asyncio.Task[PassingRun] | None = None
+        """The whole suite's run on the original. Until it is awaited, `_whole` is `_quick`."""
         self._enters = True
         self._evolved: set[str] = set()
         self._flakes = FlakeHistory(emit)
+        self._baseline = TestBaseline(workspace, self._flakes, emit, may_leave_out)
         self._retester = Retester(workspace, self._flakes, emit)
         self.obstacle: str | None = None
         """The full reason why the canary could not tell whether the tests reach the target."""
@@ -55,63 +69,59 @@ class Gate:
     @property
     def caveats(self) -> tuple[str, ...]:
         """The warnings about the tests that a result must repeat."""
-        return (self._flakes.warning,) if self._flakes.warning else ()
+        return tuple(filter(None, (self._flakes.warning, *self._baseline.warnings)))
 
     async def prepare(self, target: Target, *, narrows: bool = True) -> str | None:
         """Runs the tests on the original. Returns why they cannot judge the target, if so."""
         self._evolved = {target.path}
         async with self._workspace.lock_for_tests():
+            if narrows and await self._start_nearby(target):
+                return None
             self._emit(Working("Running the tests on the original"))
-            self._whole = self._quick = await self._baseline()
+            self._whole = self._quick = await self._passing(self._command)
             self._emit(Working("Checking that the tests reach the target"))
             if narrows and await self._narrow(target):
                 return None
             outcome = await self._run_canary(target, self._whole)
             if outcome.fixed_imports:
-                self._whole = await self._baseline()
+                self._whole = await self._passing(self._command)
         self._whole = self._quick = self._allowing_for(self._whole, outcome)
         self._enters, self.obstacle = outcome.entered, outcome.obstacle
-        return _why_untested(target, outcome)
+        if (untested := _why_untested(target, outcome)) and self._baseline.failure:
+            raise self._baseline.failure
+        return untested
+
+    async def whole_suite(self) -> PassingRun:
+        """Returns the passing run of all the tests on the original, and waits for it if need be."""
+        if background := self._background:
+            if not background.done():
+                self._emit(Working("Waiting for the whole test suite on the original"))
+            try:
+                self._whole = await asyncio.shield(background)
+            except BadInput as error:
+                cause = str(error).partition("\n")[0]
+                self._baseline.warn(f"Only the tests near the target check a rewrite. {cause}")
+            self._background = None
+        return self._whole
+
+    async def close(self) -> None:
+        if background := self._background:
+            background.cancel()
+            await asyncio.gather(background, return_exceptions=True)
 
     async def why_untested(self, other: Target) -> str | None:
         """Says why the tests cannot judge a further definition, if so. `prepare` comes first."""
+        whole = await self.whole_suite()
         async with self._workspace.lock_for_tests():
-            return _why_untested(other, await self._run_canary(other, self._whole))
+            return _why_untested(other, await self._run_canary(other, whole))
 
     async def check_original(self) -> str:
         """Runs the tests on the original alone, and says what passed. Raises `BadInput`."""
         async with self._workspace.lock_for_tests():
-            return " ".join([(await self._baseline()).summary, *self.caveats])
+            return " ".join([(await self._passing(self._command)).summary, *self.caveats])
 
-    async def _baseline(self) -> PassingRun:
-        workspace, command = self._workspace, self.command
-        result = await workspace.run(workspace.original, command, workspace.baseline_limits)
-        if not result.ok and workspace.toolchain.fix_environment(result.output):
-            result = await workspace.run(workspace.original, command, workspace.baseline_limits)
-        if not (result.ok or result.overrun):
-            result = await self._retry_original(result)
-        tests = self._record(command, result)
-        if tests.passed == 0 and result.status in workspace.toolchain.no_test_statuses:
-            raise BadInput(
-                f"The test command `{command}` ran no test. Give one that does with `test`.\n"
-                f"{tail(result.output, 5)}"
-            )
-        if not result.ok:
-            remedy = "Fix the tests first, or give a command that passes with `test`."
-            if rest := workspace.toolchain.test_without_failing(command, result.output):
-                remedy += f" To leave out what failed: `{rest}`."
-            raise TestsFail(str(workspace.baseline_error("test", command, result, remedy)))
-        return tests
-
-    async def _retry_original(self, first: Completed) -> Completed:
-        """Runs the original's tests again, and returns a run that passes, else the first."""
-        workspace, command = self._workspace, self.command
-        for _ in TO_REPEAT.after(first):
-            result = await workspace.run(workspace.original, command, workspace.baseline_limits)
-            if result.ok:
-                self._flakes.report(command, failure_of(workspace, first))
-                return result
-        return first
+    async def _passing(self, command: str) -> PassingRun:
+        return await self._baseline.passing(command, self._workspace.original)
 
     async def _run_canary(self, target: Target, tests: PassingRun) -> CanaryResult:
         """Runs the canary, again if a flaky test may have ended it early or failed in its place."""
@@ -128,29 +138,61 @@ class Gate:
             self._flakes.report(tests.command, failure)
         return outcome
 
-    def _record(self, command: str, result: Completed) -> PassingRun:
-        if result.ok:
-            self._flakes.passed(result)
-        passed = count_passed(self._workspace, self._workspace.original, result)
-        return PassingRun(command, passed, result, self._workspace.limits_after(result))
-
     def _allowing_for(self, tests: PassingRun, outcome: CanaryResult) -> PassingRun:
         """Widens the limits by the cost of a build, which the canary's run has shown."""
         return replace(tests, limits=self._workspace.limits_after(tests.result, outcome.rebuilt))
 
+    def _nearby_command(self, command: str, target: Target) -> str | None:
+        narrowed = self._workspace.toolchain.narrowed_test(command, self._nearby_tests)
+        return None if target.kind == "block" else narrowed
+
+    async def _start_nearby(self, target: Target) -> bool:
+        """Starts a large suite on the tests near the target, and runs all of it in the background.
+
+        Two runs at once need a sandbox, or they would meet at the same ports and files.
+        """
+        workspace, command = self._workspace, self._nearby_command(self._command, target)
+        may_overlap = workspace.is_contained and not workspace.toolchain.builds
+        if not (command and may_overlap and self._baseline.may_leave_out):
+            return False
+        if not await asyncio.to_thread(self._has_many_other_files, target):
+            return False
+        self._emit(Working("Running the tests near the target"))
+        try:
+            tests = await self._passing(command)
+            outcome = await self._run_canary(target, tests)
+            tests = await self._passing(command) if outcome.fixed_imports else tests
+        except BadInput:
+            return False
+        if not (outcome.entered and outcome.failed) or workspace.toolchain.builds:
+            return False
+        self._whole = self._quick = tests
+        copy = await asyncio.to_thread(workspace.original.clone, workspace.scratch / "c")
+        self._background = asyncio.create_task(self._baseline.passing(self._command, copy))
+        # A suite that turns out to be quick serves throughout, since it makes more calls.
+        with suppress(TimeoutError, BadInput):
+            await asyncio.wait_for(asyncio.shield(self._background), _SLOW_SECONDS)
+            whole = await self.whole_suite()
+            self._quick = tests if self._baseline.failure else whole
+        return True
+
+    def _has_many_other_files(self, target: Target) -> bool:
+        files = self._workspace.snapshot.source_files((PurePosixPath(target.path).suffix,))
+        others = (path for path in files if is_test_path(path) and path not in self._nearby_tests)
+        return len(list(islice(others, _MANY_FILES))) == _MANY_FILES
+
     async def _narrow(self, target: Target) -> bool:
         """Uses just the tests near the target for a slow suite, if they catch the canary."""
-        workspace = self._workspace
-        command = workspace.toolchain.narrowed_test(self.command, self._nearby_tests)
-        if self._whole.result.seconds < _SLOW_SECONDS or not command or target.kind == "block":
+        workspace, command = self._workspace, self._nearby_command(self._whole.command, target)
+        if self._whole.result.seconds < _SLOW_SECONDS or not command:
             return False
         result = await workspace.run(workspace.original, command, self._whole.limits)
-        tests = self._record(command, result)
+        tests = self._baseline.record(command, workspace.original, result)
         if not result.ok:
             return False
         outcome = await self._run_canary(target, tests)
         if outcome.fixed_imports:
-            self._whole = self._quick = await self._baseline()
+            self._whole = self._quick = await self._passing(self._command)
         if outcome.entered and outcome.failed:
             self._quick = self._allowing_for(tests, outcome)
         return self._quick is not self._whole
@@ -161,10 +203,15 @@ class Gate:
         A failure is forgiven only if the original has failed in the same way. Raises `RunFailed`
         if the original no longer passes at all.
         """
-        tests = self._whole if whole else self._quick
+        tests = await self.whole_suite() if whole else self._quick
         if changes.removed or any(map(is_test_path, changes.files.keys() - self._evolved)):
             tests = replace(tests, passed=min(1, tests.passed or 0))  # It has tests of its own.
+        if whole and tests.result.seconds >= _SLOW_SECONDS:
+            self._emit(Working("Running the whole test suite on the rewrite"))
         async with self._workspace.lock_for_tests():
+            if whole and self._baseline.failure and self._quick is not self._whole:
+                # What the whole suite leaves out may be the tests that reach the target.
+                await self._retester.judge(changes, self._quick)
             return (await self._retester.judge(changes, tests)).summary
 
 

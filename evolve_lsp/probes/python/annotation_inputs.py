@@ -22,6 +22,8 @@ import typing
 import uuid
 from typing import Any, Callable
 
+from .signatures import annotations_of, parameters_of
+
 _WORDS = ("apple", "pear", "plum", "fig", "Lime", "kiwi", "a pear and a fig", "a1")
 _PATHS = (os.PathLike, pathlib.Path, pathlib.PurePath)
 _ATOMS: dict[object, Callable[[random.Random], object]] = {
@@ -91,7 +93,7 @@ def arguments_for(
     callee: Any, rng: random.Random, depth: int = 0
 ) -> tuple[list[object], dict[str, object]]:
     args, kwargs, scope = [], {}, scope_of(callee)
-    for each in inspect.signature(callee).parameters.values():
+    for each in parameters_of(callee):
         is_optional = each.default is not each.empty or each.kind is each.VAR_KEYWORD
         if each.kind is each.VAR_KEYWORD or (is_optional and rng.random() < 0.5):
             continue
@@ -185,7 +187,7 @@ def _instance(
     if issubclass(kind, enum.Enum):
         return rng.choice(list(kind))
     if issubclass(kind, dict) and hasattr(kind, "__total__"):
-        return {name: inner(hint) for name, hint in kind.__annotations__.items()}
+        return {name: inner(hint) for name, hint in annotations_of(kind).items()}
     if not _has_constructor(kind) or inspect.isabstract(kind):
         # An interface stands for the classes of its own package that implement it.
         package = kind.__module__.partition(".")[0]

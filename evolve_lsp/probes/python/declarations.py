@@ -20,6 +20,7 @@ from .annotation_inputs import scope_of, value_for
 from .argument_capture import ArgumentCapture, plain_function
 from .effects import Blocked
 from .forks import limit_time
+from .signatures import annotations_of, parameters_of
 from .target import LoadedTarget
 
 _SECONDS = 5.0
@@ -71,7 +72,7 @@ class _Declarations:
 
     def add_parameters(self, prefixes: list[str], callee: Any) -> None:
         try:
-            parameters, scope = inspect.signature(callee).parameters.values(), scope_of(callee)
+            parameters, scope = parameters_of(callee), scope_of(callee)
         except (TypeError, ValueError, NameError):
             return
         for column, each in ((p + each.name, each) for p in prefixes for each in parameters):
@@ -92,7 +93,7 @@ class _Declarations:
         """Adds values for what each public method needs, so that the search can call it."""
         for how, name, needed in _methods(kind):
             method = getattr(kind, name) if how == "method" else None
-            hints = getattr(method, "__annotations__", {})
+            hints = annotations_of(method) if method else {}
             for parameter in [each for each in needed if each in hints] * _DRAWS_FOR_A_METHOD:
                 made = partial(value_for, hints[parameter], self._rng, scope_of(method), 0, True)
                 self.add(f"{name}.{parameter}", "type", made)

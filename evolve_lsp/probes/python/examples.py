@@ -19,6 +19,7 @@ from .annotation_inputs import arguments_for
 from .argument_capture import LARGEST, ArgumentCapture, plain_function
 from .effects import Blocked
 from .forks import limit_time
+from .signatures import parameters_of
 from .target import LoadedTarget
 
 _EXAMPLES = 12
@@ -28,7 +29,7 @@ _PROTOCOL = ("__len__", "__iter__", "__contains__", "__getitem__", "__setitem__"
 
 def describe(target: LoadedTarget) -> EntryDescription:
     function, filled = plain_function(target.entry)
-    parameters = list(inspect.signature(function).parameters.values())[filled:] if function else []
+    parameters = parameters_of(function)[filled:] if function else []
     named = (each for each in parameters if each.kind is not each.POSITIONAL_ONLY)
     defaults = {each.name: each.default for each in named if type(each.default) in table.PLAIN}
     return {

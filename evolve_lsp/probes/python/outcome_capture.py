@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NESTED = 0x10
-_ADDRESS = re.compile(" at 0x[0-9a-f]+")
+_ADDRESS = re.compile(" at 0x[0-9a-fA-F]+")
 
 
 class OutcomeCapture(Capture):

@@ -34,6 +34,8 @@ _NOISE = re.compile(
     r"|.* \(\S+:\d+:\d+\)$)"
 )
 _DURATION = re.compile(r" \(\d[\d.]* ?m?s\)")
+_FAILING_FILE = re.compile(r"^ *FAIL +(?:\|\S+\| +)?(\S+\.[cm]?[jt]sx?)\b", re.MULTILINE)
+_MOCHA_FRAME = re.compile(r"^ +at Context\.\S+ \((\w[^:()]*):\d+:\d+\)$", re.MULTILINE)
 _MOST_LINES = 16
 
 
@@ -46,6 +48,11 @@ def count_passed(output: str) -> int | None:
     output = _plain(output)
     counts = [int("".join(groups)) for groups in _PASSED.findall(output)]
     return sum(counts) if counts or _NONE_PASSED.search(output) else None
+
+
+def failing_files(output: str) -> list[str]:
+    output = _plain(output)
+    return list(dict.fromkeys(_FAILING_FILE.findall(output) or _MOCHA_FRAME.findall(output)))
 
 
 def failure_note(output: str) -> str:

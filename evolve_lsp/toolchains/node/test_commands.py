@@ -36,6 +36,8 @@ _COVERAGE_TOOLS = ("nyc", "c8")
 _RUNNERS = ("vitest", "jest", "mocha")
 _WRAPPED = (*_RUNNERS, *_MANAGERS, "_mocha", "node", "ava", "tape", "tap", "uvu", "tsx", "jasmine")
 _UNWANTED_FLAG = re.compile(r"--(watch(All)?|coverage|collect-?[cC]overage)(=true)?$")
+_EXCLUDING = {"vitest": "--exclude", "mocha": "--ignore"}
+_TYPECHECK_OFF = "--typecheck.enabled=false"
 _INTERACTIVE = {"mocha": "-w", "vitest": "--ui"}
 _COVERAGE_OFF = {"jest": "--coverage=false", "vitest": "--coverage.enabled=false"}
 
@@ -50,6 +52,22 @@ class TestCommand:
     """The test command, to be run in the package's folder."""
     for_files: str | None = None
     """A form of the command that takes the names of test files, if there is one."""
+    last_step: Sequence[str] = ()
+    """The words of the command's only or last step, which further arguments reach."""
+
+    def without(self, command: str, files: Sequence[str]) -> str | None:
+        """Returns this command, or a narrowed form of it, without some test files."""
+        if command != self.package.inside(self.command):
+            words = command.split(" ")
+            return " ".join(word for word in words if word.removeprefix("./") not in files)
+        runner = _program(list(self.last_step))
+        if runner == "jest":  # Its flag for this would replace the project's own patterns.
+            flags = [f"^(?!.*/({'|'.join(map(re.escape, files))})$)"]
+        elif runner in _EXCLUDING:
+            flags = [word for file in files for word in (_EXCLUDING[runner], file)]
+        else:
+            return None
+        return f"{command} {'-- ' * self.command.startswith('npm ')}{shlex.join(flags)}"
 
     def narrowed(self, files: Sequence[str]) -> str | None:
         inside = [Path(file) for file in files if Path(file).is_relative_to(self.package.path)]
@@ -78,7 +96,7 @@ def _scripted(package: NodePackage) -> TestCommand | None:
         usual = f"{package.manager} {'test' if name == 'test' else f'run {name}'}"
         # A script that reads npm's variables cannot be run directly.
         is_plain = kept == steps or "npm_" in direct
-        return TestCommand(package, usual if is_plain else direct, _for_files(kept))
+        return TestCommand(package, usual if is_plain else direct, _for_files(kept), kept[-1])
     return None
 
 
@@ -163,16 +181,22 @@ def _stripped(package: NodePackage, step: _Step) -> _Step:
     rest = [word for word in rest if word != _INTERACTIVE.get(program)]
     if program == "vitest" and rest[:1] in (["watch"], ["dev"]):
         rest[0] = "run"
-    if program in _COVERAGE_OFF and _measures_coverage(package, program):
+    if program in _COVERAGE_OFF and _turns_on(package, program, "coverage"):
         rest.append(_COVERAGE_OFF[program])
+    if program == "vitest":
+        # It would write into the read-only node_modules, and types are checked apart anyway.
+        rest = [word for word in rest if not re.match(r"--typecheck(\.enabled)?(=true)?$", word)]
+        rest += [_TYPECHECK_OFF] * _turns_on(package, program, "typecheck")
     return head + rest
 
 
-def _measures_coverage(package: NodePackage, runner: str) -> bool:
-    """Whether the runner's configuration turns coverage on."""
+def _turns_on(package: NodePackage, runner: str, feature: str) -> bool:
+    """Whether the runner's configuration turns a feature on."""
     names = ("package.json", f"{runner}.config.*", "vite.config.*")
     files = [file for name in names for file in package.folder.glob(name)]
-    setting = r"""collectCoverage["']?\s*:\s*true|coverage\s*:\s*\{[^}]*enabled\s*:\s*true"""
+    setting = (
+        rf"""(?i)collect{feature}["']?\s*:\s*true|{feature}\s*:\s*\{{[^}}]*enabled\s*:\s*true"""
+    )
     return any(re.search(setting, read(file)) for file in files)
 
 
@@ -202,8 +226,8 @@ def _unscripted(package: NodePackage) -> TestCommand | None:
         return None
     step = _stripped(package, ["vitest", "run"] if runners[0] == "vitest" else runners[:1])
     if step != ["mocha"] or any(package.folder.glob(".mocharc*")) or "mocha" in package.manifest:
-        return TestCommand(package, " ".join(step), _for_files([step]))
+        return TestCommand(package, " ".join(step), _for_files([step]), step)
     if any("ts" in Path(file).suffix for file in files):
         has_tsx = installed_file(package.folder, "tsx")
         step += ["--import=tsx"] if has_tsx else ["--require=ts-node/register"]
-    return TestCommand(package, shlex.join(step + files), shlex.join(step))
+    return TestCommand(package, shlex.join(step + files), shlex.join(step), step)

@@ -59,6 +59,7 @@ class NodeToolchain(Toolchain):
         "it import the source by a relative path."
     )
     count_passed = staticmethod(runner_output.count_passed)
+    failing_tests = staticmethod(runner_output.failing_files)
     failure_note = staticmethod(runner_output.failure_note)
 
     def __init__(self, root: Path, file: SourceFile, interpreter: str | None) -> None:
@@ -95,6 +96,9 @@ class NodeToolchain(Toolchain):
     def narrowed_test(self, command: str, files: Sequence[str]) -> str | None:
         tests = self._tests
         return tests.narrowed(files) if tests and command == self.detect_test() else None
+
+    def test_without(self, command: str, failing: Sequence[str]) -> str | None:
+        return self._tests.without(command, failing) if self._tests else None
 
     async def start(self, scratch: Path, test: str | None) -> str:
         remedy = f"Install Node.js {_OLDEST} or newer, and put it on PATH."

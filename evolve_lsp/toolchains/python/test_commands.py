@@ -2,18 +2,25 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from evolve_lsp.core.snapshot import Snapshot
-from evolve_lsp.toolchains.build_files import in_folder, read
+from evolve_lsp.toolchains.build_files import MAKEFILES, in_folder, read
+from evolve_lsp.toolchains.runner_output import without_colour
 
 PYTEST = "python -m pytest -x -q"
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini")
+_UNITTEST = "python -m unittest"
+_DISCOVER = f"{_UNITTEST} discover"
+_PYTESTS_OWN = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", *_PYTESTS_OWN)
+_TASK_FILES = (*_PROJECT_FILES, *MAKEFILES, "noxfile.py", "justfile", ".github/workflows/*")
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$")
 _PYTEST_STYLE = re.compile(r"^(async )?def test|^class Test\w*:|\bpytest\b", re.MULTILINE)
-_FAILED_FILE = re.compile(r"^(?:FAILED|ERROR) (\S+?\.py)\b", re.MULTILINE)
+_FAILED_IN_PYTEST = re.compile(r"^(?:FAILED|ERROR) (\S+?\.\w+(?:::[\w.:]+)?)(?=[\s\[]|$)", re.M)
+_FAILED_IN_UNITTEST = re.compile(r"^(?:FAIL|ERROR): (\S+) \(([\w.]+)\)", re.MULTILINE)
+_ENTERING = re.compile(r"cd ([\w./-]+|'[^']+') && ")
 _RUNNERS = (["python", "-m", "pytest"], ["pytest"])
 _SWITCH = re.compile(r"-[xqv]+")
 _FILTERS = ("--ignore", "--deselect", "-k", "-m")
@@ -30,6 +37,10 @@ def detect(root: Path, path: str, has_pytest: bool) -> str | None:
 
 
 def narrowed(command: str, files: Sequence[str]) -> str | None:
+    entering, folder, rest = _split(command)
+    files = [str(Path(f).relative_to(folder)) for f in files if Path(f).is_relative_to(folder)]
+    if rest == _DISCOVER:
+        return f"{entering}{_UNITTEST} {shlex.join(files)}" if files else None
     if (ignored := _ignored_by(command)) is None:
         return None
     # pytest runs a file that it is given, even one that it was told to ignore.
@@ -37,11 +48,34 @@ def narrowed(command: str, files: Sequence[str]) -> str | None:
     return f"{command} {shlex.join(kept)}" if kept else None
 
 
-def without_failing(command: str, output: str) -> str | None:
-    files = dict.fromkeys(_FAILED_FILE.findall(output))
-    if not files or _ignored_by(command) is None:
+def failing(output: str) -> list[str]:
+    """Names the failing tests without their parameters, which may vary or hold private data."""
+    output = without_colour(output)
+    by_unittest = (
+        name if "_FailedTest" in place else f"{place.removesuffix(f'.{name}')}.{name}"
+        for name, place in _FAILED_IN_UNITTEST.findall(output)
+    )
+    return list(dict.fromkeys([*_FAILED_IN_PYTEST.findall(output), *by_unittest]))
+
+
+def listing_failures(command: str) -> str:
+    if (whole := to_the_end(command)) == command:
+        return command
+    return f"{whole} --continue-on-collection-errors --tb=no -rfE"
+
+
+def without(root: Path, command: str, names: Sequence[str]) -> str | None:
+    if _pytest_arguments(command) is not None:
+        flags = (f"--{'deselect' if '::' in n else 'ignore'} {shlex.quote(n)}" for n in names)
+        return " ".join([command, *flags])
+    entering, folder, rest = _split(command)
+    if not rest.startswith(_UNITTEST):
         return None
-    return " ".join([command, *(f"--ignore {shlex.quote(file)}" for file in files)])
+    # unittest can leave nothing out, so it is given the other files.
+    named = [word for word in shlex.split(rest) if word.endswith(".py") and "*" not in word]
+    parts = {part for name in names for part in name.split(".")}
+    kept = [file for file in named or _test_files(root / folder) if Path(file).stem not in parts]
+    return f"{entering}{_UNITTEST} {shlex.join(kept)}" if kept else None
 
 
 def to_the_end(command: str) -> str:
@@ -49,8 +83,22 @@ def to_the_end(command: str) -> str:
     return command if arguments is None or "--" in arguments else f"{command} --maxfail=0"
 
 
+def measures_coverage(folders: Sequence[Path], command: str | None) -> bool:
+    """Whether pytest's settings or the command turn pytest-cov on."""
+    texts = (read(folder / name) for folder in folders for name in _PROJECT_FILES)
+    return any(re.search(r"--cov\b", text) for text in (command or "", *texts))
+
+
+def _split(command: str) -> tuple[str, str, str]:
+    """Returns a command's leading `cd`, the folder that it enters, and the rest."""
+    if match := _ENTERING.match(command):
+        return match[0], match[1].strip("'"), command[match.end() :]
+    return "", ".", command
+
+
 def _pytest_arguments(command: str) -> list[str] | None:
     """Returns the arguments of a command that only runs pytest."""
+    command = _split(command)[2]
     try:
         words = shlex.split(command)
     except ValueError:
@@ -76,12 +124,24 @@ def _ignored_by(command: str) -> list[str] | None:
     return ignored
 
 
+def _test_files(folder: Path) -> Iterator[str]:
+    return filter(_TEST_FILE.search, Snapshot(folder).source_files((".py",)))
+
+
+def _names_only_unittest(folder: Path) -> bool:
+    """Whether the project's own tasks run unittest, and never pytest."""
+    tasks = "\n".join(read(file) for name in _TASK_FILES for file in folder.glob(name))
+    return bool(re.search(r"-m\W+unittest\b", tasks)) and not re.search(r"\bpy\.?test\b", tasks)
+
+
 def _detect_in(folder: Path, has_pytest: bool) -> str | None:
-    files = list(islice(filter(_TEST_FILE.search, Snapshot(folder).source_files((".py",))), 50))
+    files = list(islice(_test_files(folder), 50))
     tables = (re.search(r"(?m)^\[(tool[.:])?pytest", read(folder / one)) for one in _PROJECT_FILES)
-    is_configured = (folder / "pytest.ini").exists() or any(tables)
+    is_configured = any((folder / name).exists() for name in _PYTESTS_OWN) or any(tables)
     if files and (folder / "manage.py").exists() and not is_configured:
         return "python manage.py test"
+    if files and not is_configured and _names_only_unittest(folder):
+        return _unittest(folder, files)
     # pytest does not collect tests.py or test.py unless it is told to.
     plain = [file for file in files if Path(file).stem in ("test", "tests")]
     needs_pytest = (_PYTEST_STYLE.search(read(folder / file)) for file in files)
@@ -94,7 +154,7 @@ def _detect_in(folder: Path, has_pytest: bool) -> str | None:
 
 
 def _unittest(folder: Path, files: list[str]) -> str:
-    command = "python -m unittest discover"
+    command = _DISCOVER
     # Discovery descends only into packages.
     parents = list(Path(files[0]).parents)[:-1]
     if start := next((p for p in parents if not (folder / p / "__init__.py").exists()), None):

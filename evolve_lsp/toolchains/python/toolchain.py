@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from evolve_lsp.core.target import SourceFile, Target
 from evolve_lsp.core.text import one_line, tail
 from evolve_lsp.toolchains.base import Run, Toolchain, ToolPaths
 from evolve_lsp.toolchains.build_files import folders_above
-from evolve_lsp.toolchains.python import test_commands
+from evolve_lsp.toolchains.python import managers, test_commands
 from evolve_lsp.toolchains.python.environments import stand_in_for
 from evolve_lsp.toolchains.python.prober import PythonProber
 from evolve_lsp.toolchains.python.versions import installed_versions
@@ -52,27 +53,23 @@ class PythonToolchain(Toolchain):
     interpreter: Interpreter
     _caches: tuple[str, ...] = ("pip", "uv", "pypoetry/cache", "pypoetry/artifacts")
     narrowed_test = staticmethod(test_commands.narrowed)
-    test_without_failing = staticmethod(test_commands.without_failing)
+    failing_tests = staticmethod(test_commands.failing)
+    test_listing_failures = staticmethod(test_commands.listing_failures)
     test_to_the_end = staticmethod(test_commands.to_the_end)
 
     def __init__(self, root: Path, file: SourceFile, interpreter: str | None) -> None:
         super().__init__(root, file, interpreter)
-        self._chosen = interpreter or next(self._environments(), None)
-        if self._chosen and Path(self._chosen).is_relative_to(root):
+        self._folders = folders_above(root, file.path)
+        known = interpreter or managers.known_interpreter(self._folders)
+        self._chosen = known or managers.recorded_interpreter(self._folders)
+        self._queries = [] if self._chosen else managers.queries(self._folders)
+        if self._chosen and (not known or Path(known).is_relative_to(root)):
             self.workspace_program = self._chosen
+        elif self._queries:  # A manager may load plugins that the project names.
+            self.workspace_program = "; ".join(dict.fromkeys(map(str, self._queries)))
         self.import_root, self.module = _module_of(root, file.path)
-        self._prefers_copy = False
+        self._prefers_copy = self._drops_coverage = False
         self._tools = Path()
-
-    def _environments(self) -> Iterator[str]:
-        for folder in folders_above(self._root, self._path):
-            others = sorted(config.parent for config in folder.glob("*/pyvenv.cfg"))
-            for environment in (folder / ".venv", folder / "venv", *others):
-                if (environment / "bin/python").exists():
-                    yield str(environment / "bin/python")
-        for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-            if (prefix := os.environ.get(variable)) and Path(prefix, "bin/python").exists():
-                yield f"{prefix}/bin/python"
 
     def sandbox_paths(self) -> ToolPaths:
         executable = Path(self.interpreter.executable)
@@ -84,13 +81,19 @@ class PythonToolchain(Toolchain):
 
     def detect_test(self) -> str | None:
         prefix = Path(self._chosen).parent.parent if self._chosen else None
-        has_pytest = prefix is not None and any(prefix.glob("lib/*/site-packages/pytest"))
+        has_pytest = prefix is not None and managers.has_package(prefix, "pytest")
         return test_commands.detect(self._root, self._path, has_pytest)
 
     def remedy(self, result: process.Completed) -> str | None:
-        if "No module named" not in result.output:
+        if not (missing := re.search(r"No module named '?([\w.]+)", result.output)):
             return None
-        return "Install what is missing, or name the project's interpreter with `python`."
+        return (
+            f"{self.interpreter.executable} has no module named {missing[1]}: install it, or name "
+            "the project's interpreter with `python`."
+        )
+
+    def test_without(self, command: str, failing: Sequence[str]) -> str | None:
+        return test_commands.without(self._root, command, failing)
 
     def fix_environment(self, output: str) -> bool:
         # The cause may be a src layout that was never installed, or an outdated installation.
@@ -109,6 +112,8 @@ class PythonToolchain(Toolchain):
             )
         if holds_dependencies(prefix := Path(self.interpreter.prefixes[0])):
             self.environments = [prefix]
+        if self.interpreter.packages["pytest_cov"]:
+            self._drops_coverage = test_commands.measures_coverage(self._folders, test)
         self._tools = scratch / "python"
         (self._tools / "bin").mkdir(parents=True)
         shutil.copy(process.PROBES / "startup/sitecustomize.py", self._tools)
@@ -121,6 +126,9 @@ class PythonToolchain(Toolchain):
     async def _find_interpreter(self, needs_pytest: bool) -> Interpreter:
         if self._chosen:
             return await self._describe(self._chosen)
+        for query in self._queries:
+            if managed := await query.answer():
+                return await self._describe(managed)
         ambient = shutil.which("python3") or shutil.which("python") or sys.executable
         first = await self._describe(ambient)
         if needs_pytest and not first.packages["pytest"]:
@@ -129,8 +137,8 @@ class PythonToolchain(Toolchain):
         return first
 
     async def _describe(self, program: str, packages: Sequence[str] = ()) -> Interpreter:
-        """Asks a Python about itself and `packages`, by default pytest and the target's."""
-        wanted = packages or ("pytest", self._package)
+        """Asks a Python about itself and `packages`, by default pytest's and the target's."""
+        wanted = packages or ("pytest", "pytest_cov", self._package)
         argv = [program, "-B", str(process.PROBES / "interpreter.py"), *wanted]
         # Python is asked in the workspace, so that pyenv and its like see its version file.
         result = await process.run(argv, self._root, process.Limits(seconds=60))
@@ -159,9 +167,12 @@ class PythonToolchain(Toolchain):
         for real in self.environments:
             if (stand_in := stand_in_for(real, copy)).is_dir():
                 executable, is_own = stand_in / "bin" / executable.name, True
-                env["VIRTUAL_ENV"] = str(stand_in)
-        if (copy / ".venv").exists() or "UV_PROJECT_ENVIRONMENT" in env:
+        if is_own:
+            env |= managers.selecting(executable.parent.parent)
+        elif (copy / ".venv").exists() or "UV_PROJECT_ENVIRONMENT" in env:
             env["UV_NO_SYNC"] = "1"  # `uv run` would first install the copy there.
+        if self._drops_coverage:  # A threshold would fail a right rewrite with an untested line.
+            env["PYTEST_ADDOPTS"] = f"{env.get('PYTEST_ADDOPTS', '')} --no-cov".lstrip()
         env["EVOLVE_PYTHON"] = str(executable)
         scripts = str(executable.parent)
         rest = [scripts, path] if is_own else [path, scripts]

@@ -22,6 +22,7 @@ _CREDENTIALS = (
     ".gem/credentials .local/share/uv/credentials .cache/huggingface/token"
 ).split()
 """Paths below the home folder that stay hidden even when a folder above them is shown."""
+_GPUS = ("nvidia*", "dri", "kfd", "dxg")
 _MOST_LINKS = 40
 
 
@@ -67,6 +68,10 @@ class PathAccess:
     """The links in hidden folders that lead to visible paths, with their destinations."""
     moved: dict[Path, Path]
     """Read-only files and folders, by the other path at which each must appear."""
+
+
+def gpu_devices(folder: Path = Path("/dev")) -> list[Path]:
+    return [path for name in _GPUS for path in sorted(folder.glob(name))]
 
 
 def mode_at(modes: Mapping[Path, AccessMode], path: Path) -> AccessMode:

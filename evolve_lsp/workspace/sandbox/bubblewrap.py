@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evolve_lsp.workspace.sandbox.access import AccessMode, AccessPolicy, CommandPaths
+from evolve_lsp.workspace.sandbox.access import AccessMode, AccessPolicy, CommandPaths, gpu_devices
 
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
 _SYSTEM = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
@@ -48,7 +48,8 @@ class Bubblewrap:
         locations = sorted(mounts, key=lambda location: len(location.parts))
         arguments = [word for location in locations for word in (*mounts[location], str(location))]
         network = () if self._policy.options.allow_network else ("--unshare-net",)
-        head = [self._program, *_ISOLATION, *network, *_SYSTEM, *arguments]
+        gpus = [word for path in map(str, gpu_devices()) for word in ("--dev-bind", path, path)]
+        head = [self._program, *_ISOLATION, *network, *_SYSTEM, *gpus, *arguments]
         return [*head, "--chdir", str(workspace), "--", *argv], dict(env)
 
     def _is_in_copy(self, path: Path, needs: CommandPaths) -> bool:

@@ -14,11 +14,12 @@ from evolve_lsp.workspace.sandbox.access import (
     AccessPolicy,
     CommandPaths,
     PathAccess,
+    gpu_devices,
     mode_at,
 )
 
 _LAUNCHER = "import sys; sys.path.append(%a); from kernel.launch import main; main()"
-_DEVICES = "null zero full random urandom tty ptmx pts shm nvidia* dri kfd dxg".split()
+_DEVICES = "null zero full random urandom tty ptmx pts shm".split()
 
 
 class Landlock:
@@ -52,7 +53,7 @@ class Landlock:
         self, argv: Sequence[str], env: Mapping[str, str], needs: CommandPaths
     ) -> tuple[list[str], dict[str, str]]:
         access = self._policy.access(argv, env, needs)
-        devices = [path for name in _DEVICES for path in Path("/dev").glob(name)]
+        devices = [path for name in _DEVICES for path in Path("/dev").glob(name)] + gpu_devices()
         # The right to list a folder would also show the names in the home folder below it.
         unlisted = {f"list:{path}" for path in self._policy.hidden_or_above}
         shown = _grants(access.modes | {Path("/dev"): AccessMode.HIDDEN}, ROOT, AccessMode.READ)

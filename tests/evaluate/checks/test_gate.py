@@ -144,19 +144,6 @@ async def test_an_untested_target_needs_permission_and_is_always_flagged(tmp_pat
     assert any(isinstance(event, Warned) and cause in event.message for event in events)
 
 
-@pytest.mark.evidence
-@pytest.mark.evidence
-async def test_a_failing_file_is_refused_with_a_command_that_passes(tmp_path):
-    extra = "def test_extra():\n    raise RuntimeError('an optional library is absent')\n"
-    root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE, "test_extra.py": extra})
-    with pytest.raises(BadInput, match="To leave out what failed") as caught:
-        async with prepared(root, test=None):
-            pass
-    command = str(caught.value).split("what failed: `")[1].partition("`")[0]
-    async with prepared(root, test=command) as evaluator:
-        assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
-
-
 async def test_a_slow_suite_is_narrowed_until_confirmation(tmp_path, monkeypatch):
     monkeypatch.setattr(gate, "_SLOW_SECONDS", 0)
     far = "def test_far():\n    assert 'fromkeys' not in open('l' + 'ib.py').read()\n"

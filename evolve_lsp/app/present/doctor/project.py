@@ -78,5 +78,6 @@ async def _check_tests(set_up: CheckedSetUp, command: str | None) -> CheckResult
         return CheckResult.note("tests", "No test command was found.", "Name one with `test`.")
     toolchain, options = _toolchain(set_up, target), workspace_options_of(set_up.settings)
     async with open_workspace(set_up.snapshot, toolchain, command, options) as workspace:
-        passed = await Gate(workspace, command, lambda _: None).check_original()
+        gate = Gate(workspace, command, lambda _: None, may_leave_out=not set_up.settings.test)
+        passed = await gate.check_original()
     return CheckResult.ok("tests", passed.removesuffix("."))
