@@ -19,16 +19,22 @@ def f(items, limit):
 """
 
 
+def source_of(file, text, line, original=None):
+    file.write_text(text)
+    version = {"path": str(file), "line": line, "others": {}, "changed_lines": None}
+    return PythonSource(version, "lib.py", original)
+
+
 def coverage_of(tmp_path, *edits):
     rewrite = ORIGINAL
     for old, new in edits:
         rewrite = rewrite.replace(old, new)
-    sites, original = {}, None
+    sites, sources = {}, {}
     for version, text in (("original", ORIGINAL), ("rewrite", rewrite)):
-        (path := tmp_path / version).write_text(text)
-        source = PythonSource(str(path), 1, original)
-        sites[version], original = hooked(source, "lib.py", ()).sites, original or source
-    return Coverage(SimpleNamespace(entry_name="f", sites=sites.get))
+        source = source_of(tmp_path / version, text, 1, sources.get("original"))
+        sites[version] = hooked(source, str(tmp_path), "lib.py", ()).sites
+        sources[version] = source
+    return Coverage(SimpleNamespace(entry_name="f", sites=sites.get, source=sources.get))
 
 
 def new_in(coverage, version, kind):

@@ -1,7 +1,7 @@
 import pytest
 
 from evolve_lsp.probes.driver.python.ignored_parameters import ignored_parameters
-from evolve_lsp.probes.driver.python.source import PythonSource
+from tests.probes.test_coverage import source_of
 
 TEMPLATE = """class Box:
     def find(self, item, key=None, *, limit=None):
@@ -32,7 +32,6 @@ TEMPLATE = """class Box:
     ],
 )
 def test_an_option_that_only_the_original_heeds_is_found(tmp_path, before, after, expected):
-    for name, body in (("old.py", before), ("new.py", after)):
-        (tmp_path / name).write_text(TEMPLATE.format(body))
-    original = PythonSource(str(tmp_path / "old.py"), 2)
-    assert dict(ignored_parameters(PythonSource(str(tmp_path / "new.py"), 2, original))) == expected
+    original = source_of(tmp_path / "old.py", TEMPLATE.format(before), 2)
+    rewrite = source_of(tmp_path / "new.py", TEMPLATE.format(after), 2, original)
+    assert dict(ignored_parameters(rewrite)) == expected

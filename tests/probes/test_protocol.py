@@ -58,7 +58,8 @@ def test_a_script_is_described_by_just_the_declared_facts(tmp_path):
     text = "export function twice(n, by = 2) {\n  return n * by;\n}\n"
     write(tmp_path, {"package.json": "{}", "lib.js": text})
     target = targets.find_target(*targets.snapshot_for("lib.js::twice", tmp_path))
-    facts = json.loads(json.dumps(instrument.described(target, text.encode(), text.encode())))
+    script = instrument.ScriptVersion(text.encode())
+    facts = json.loads(json.dumps(instrument.described(target, script, script)))
     assert set(facts) == javascript.ScriptFacts.__required_keys__
     project = instrument.project_facts(target, text.encode(), {}, {})
     assert set(project) == javascript.ProjectFacts.__required_keys__

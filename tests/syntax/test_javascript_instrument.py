@@ -9,7 +9,8 @@ from evolve_lsp.syntax.outline import Outline
 def described(code, name, path="lib.js", original=None):
     text = code.encode()
     [target] = Outline(path, text).named(name)
-    return instrument.described(target, text, original.encode() if original else text)
+    versions = map(instrument.ScriptVersion, (text, original.encode() if original else text))
+    return instrument.described(target, *versions)
 
 
 def project_facts(code, path="lib.ts", imported=None, callers=None, name="f"):
