@@ -34,6 +34,12 @@ class Manifest:
     destinations: dict[str, tuple[object, ...]] = field(default_factory=dict)
     """Where each link leads, with the size and time of a file that is outside the workspace."""
 
+    def add_dependency(self, path: Path) -> None:
+        """Links a folder that lies in one which is left out, as an environment does in `.tox`."""
+        if not any(map(path.is_relative_to, (*self.dependencies, *self.symlinks))):
+            self.folders += [str(up) for up in path.parents[-2::-1] if str(up) not in self.folders]
+            self.dependencies.append(str(path))
+
     def digest(self, snapshot: Snapshot) -> str:
         """Returns a hash that changes when any file does."""
         stamps: list[object] = [

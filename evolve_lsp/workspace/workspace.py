@@ -293,6 +293,9 @@ async def open_workspace(
         left_out = await asyncio.to_thread(toolchain.stale_builds)
         ours = (options.output_dir, scratch.path.parent, *left_out)
         manifest = await build_manifest(snapshot.root, options.include, options.exclude, ours)
+        for environment in toolchain.environments:
+            if snapshot.root in environment.parents:
+                manifest.add_dependency(environment.relative_to(snapshot.root))
         twins = original, candidate = await make_copies(
             *(snapshot, manifest, scratch.path, toolchain.warm_folders),
             sharing=_sharing(sandbox),

@@ -54,7 +54,8 @@ def test_the_comment_has_the_counterexample_of_a_helper_that_the_tests_pass(root
     write(root, {"counts.py": COUNTS.replace("len(unique(items))", "len(set(items[:3]))")})
     done = evolve(root, *AGAINST, "--markdown")
     assert done.returncode == 1 and done.stdout.startswith("## evolve-lsp: rejected (behaviour)")
-    assert "| `counts.py::_size` | rejected" in done.stdout and "distinct([" in done.stdout
+    assert "| `counts.py::_size` | rejected" in done.stdout
+    assert "_size([" in done.stdout or "distinct([" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -231,6 +231,7 @@ def test_a_file_that_already_fails_is_left_out(tmp_path, packages, runner):
     assert_tests_catch(project(tmp_path / "w", files, packages), "src/lib.js::unique", code)
 
 
+@pytest.mark.slow
 def test_vitests_own_type_check_is_left_out(tmp_path, packages):
     files = runner_files("vitest", "ts") | {
         "package.json": {"scripts": {"test": "vitest run --typecheck"}},

@@ -35,7 +35,7 @@ _NOISE = re.compile(
 )
 _DURATION = re.compile(r" \(\d[\d.]* ?m?s\)")
 _FAILING_FILE = re.compile(r"^ *FAIL +(?:\|\S+\| +)?(\S+\.[cm]?[jt]sx?)\b", re.MULTILINE)
-_MOCHA_FRAME = re.compile(r"^ +at Context\.\S+ \((\w[^:()]*):\d+:\d+\)$", re.MULTILINE)
+_MOCHA_FRAME = re.compile(r"^ +at Context\.\S+ \((?:file://)?(\w[^:()]*):\d+:\d+\)$", re.MULTILINE)
 _MOST_LINES = 16
 
 

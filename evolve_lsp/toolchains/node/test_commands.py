@@ -62,7 +62,7 @@ class TestCommand:
             return " ".join(word for word in words if word.removeprefix("./") not in files)
         runner = _program(list(self.last_step))
         if runner == "jest":  # Its flag for this would replace the project's own patterns.
-            flags = [f"^(?!.*/({'|'.join(map(re.escape, files))})$)"]
+            flags = [f"^(?!(.*/)?({'|'.join(map(re.escape, files))})$)"]
         elif runner in _EXCLUDING:
             flags = [word for file in files for word in (_EXCLUDING[runner], file)]
         else:

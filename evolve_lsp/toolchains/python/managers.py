@@ -53,8 +53,10 @@ def known_interpreter(folders: Sequence[Path]) -> str | None:
 
 
 def recorded_interpreter(folders: Sequence[Path]) -> str | None:
-    """Returns the interpreter that PDM has noted, or one that tox or nox has made."""
+    """Returns the interpreter that a `.venv` file or PDM names, or one that tox or nox made."""
     for folder in folders:
+        if (named := read(folder / ".venv").strip()) and (found := _interpreter_of(folder / named)):
+            return found
         if (noted := read(folder / ".pdm-python").strip()) and os.access(folder / noted, os.X_OK):
             return str(folder / noted)
         made = [each.parent for each in folder.glob(".[tn]ox/[!.]*/pyvenv.cfg")]
@@ -74,7 +76,7 @@ def _queries_in(folder: Path) -> Iterator[Query]:
     manifest = read(folder / "pyproject.toml")
     if (folder / "poetry.lock").exists() or "[tool.poetry" in manifest:
         yield Query(folder, ("poetry", "--no-plugins", "env", "info", "--path"))
-    if (folder / "Pipfile").exists():
+    if (folder / "Pipfile").exists() or "[tool.pipenv" in manifest:
         yield Query(folder, ("pipenv", "--venv"))
     if (folder / "uv.lock").exists() and os.environ.get("UV_PROJECT_ENVIRONMENT"):
         yield Query(folder, ("uv", "python", "find"))
@@ -107,4 +109,4 @@ def _with_pytest_first(prefixes: Sequence[Path]) -> str | None:
 
 
 def _interpreter_of(prefix: Path) -> str | None:
-    return str(prefix / "bin/python") if (prefix / "bin/python").exists() else None
+    return str(prefix / "bin/python") if os.access(prefix / "bin/python", os.F_OK) else None
