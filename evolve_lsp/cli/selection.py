@@ -27,8 +27,8 @@ def target(arguments: argparse.Namespace, terminal: Terminal) -> tuple[Snapshot,
         if not terminal.can_ask:
             raise
         choices = {str(number): one for number, one in enumerate(ambiguity.matches, 1)}
-        for number, one in choices.items():
-            terminal.say(f"{number:>3}  line {one.lines[0]}: {one.signature}")
+        for number, name in zip(choices, ambiguity.choices, strict=True):
+            terminal.say(f"{number:>3}  {name}")
         if chosen := choices.get(terminal.ask(f"Which one? [1-{len(choices)}]")):
             return snapshot, chosen
         raise

@@ -6,6 +6,7 @@ pytestmark = pytest.mark.evidence
 
 
 @each_project("chance.txt")
+@pytest.mark.sampled
 async def test_only_what_varies_with_time_chance_or_the_process_is_left_out(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

@@ -22,11 +22,13 @@ async def test_arrays_and_frames_are_compared_by_value(project, tmp_path):
 
 
 @each_project("subtle.txt")
+@pytest.mark.sampled
 async def test_a_difference_on_an_unusual_input_is_found(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
 
 @each_project("fixtures.txt")
+@pytest.mark.sampled
 async def test_mocks_files_and_invariants_do_not_stand_in_the_way(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
@@ -37,6 +39,7 @@ async def test_a_one_time_set_up_hides_no_gain_and_a_memo_makes_none(project, tm
 
 
 @each_project("search.txt")
+@pytest.mark.sampled
 async def test_feedback_and_the_projects_evidence_lead_to_the_fault(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 
@@ -47,6 +50,7 @@ async def test_the_calls_that_lead_to_the_target_or_its_closures_are_varied(proj
 
 
 @each_project("evidence.txt")
+@pytest.mark.sampled
 async def test_the_domain_holds_what_the_original_provides_for(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

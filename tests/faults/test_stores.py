@@ -123,6 +123,7 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("how", DAMAGE)
+@pytest.mark.sampled
 def test_on_the_command_line(scene, sound, how):
     database, before = damaged_twin(sound, how)
     for arguments in (["status"], ["apply", BROKEN], ["reject", BROKEN]):

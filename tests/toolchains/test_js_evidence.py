@@ -33,6 +33,7 @@ async def test_what_no_test_comes_near_is_tried(project, tmp_path):
 
 
 @each_project("guided.txt", CASES)
+@pytest.mark.sampled
 async def test_the_search_follows_the_code_and_the_projects_evidence(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

@@ -50,6 +50,7 @@ def loaded(root, file, other=""):
 
 @pytest.mark.parametrize("kind", ["commonjs", "module"])
 @pytest.mark.parametrize("tool", ["typescript", "tsx", "vitest", "@swc/core", "@babel"])
+@pytest.mark.sampled
 def test_typescript_with_each_transpiler(tmp_path, packages, tool, kind):
     files = TYPED | {"package.json": {"type": kind}, "babel.config.json": BABEL}
     root = project(tmp_path, files, packages, only=[tool])

@@ -55,7 +55,7 @@ def installed(*requirements):
 
 @pytest.mark.parametrize(
     "name",
-    [n if n in ("uv", "poetry") else pytest.param(n, marks=pytest.mark.slow) for n in MANAGERS],
+    [n if n == "poetry" else pytest.param(n, marks=pytest.mark.slow) for n in MANAGERS],
 )
 async def test_the_managers_environment_is_used(tmp_path, monkeypatch, name):
     release, settings, make, run = MANAGERS[name]

@@ -60,6 +60,6 @@ class FlakeHistory:
             self.warning = (
                 f"The tests are flaky: `{command}` both passes and fails on the original code. "
                 "A rewrite that fails in just that way is tested again, so these tests say less "
-                f"about it. Mend or leave out the flaky test. {one_line(failure.note, 400)}"
+                f"about it. {one_line(failure.note, 400)}"
             )
             self._emit(Warned(self.warning))
