@@ -163,7 +163,8 @@ def _is_foreseen(place: CasePlace, domain: Domain, value: object) -> bool:
     if type(value) is Node and value.kind == "failing":
         return bool(value.tag == INTERRUPTION)
     if name in _SUBCLASSES:
-        return _SUBCLASSES[name] in hints.subclassed
+        # What a private function's callers pass it is tried through those callers.
+        return _SUBCLASSES[name] in hints.subclassed and not hints.is_private
     if name == "iterator":
         return column in hints.iterables or (
             column == parameter and bool(_LAZY.search(column + about))

@@ -22,6 +22,7 @@ from evolve_lsp.syntax.generic.statements import (
     ungrouped,
 )
 from evolve_lsp.syntax.generic.tokens import digest, plain, tokens, words, words_in
+from evolve_lsp.syntax.nodes import text_of
 
 PartKind = Literal["function", "class", "value", "import", "action"]
 """An action is a statement that declares nothing."""
@@ -29,6 +30,7 @@ PartKey = tuple[str, str, int]
 
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "constructor", "initialize")
 _SPECIAL = re.compile(r"__\w+__$|\[|operator\b")
+_LATE_CONSTANT = re.compile(r"(\w+)\.(_?[A-Z][A-Z\d_]+)\s*=(?!=)")
 _EXPORTING = ("javascript", "typescript", "tsx")
 
 
@@ -211,6 +213,14 @@ def _statements(file: Document, inside: str) -> list[Statement]:
     return sorted(kept, key=lambda each: (each.start, -each.end, each.entry is not None))
 
 
+def late_constant(file: Document, statement: Node) -> str | None:
+    """Returns `TABLE` for a top-level `Own.TABLE = ...`, where `Own` is a class of the file."""
+    match = _LATE_CONSTANT.match(text_of(statement)) if statement.parent == file.root else None
+    if match and any(each.kind == "class" and each.name == match[1] for each in file.entries):
+        return match[2]
+    return None
+
+
 def _parts_in(statement: Statement) -> Iterator[Part]:
     if entry := statement.entry:
         kind: PartKind = "function" if entry.kind == "function" else "class"
@@ -221,5 +231,7 @@ def _parts_in(statement: Statement) -> Iterator[Part]:
             yield Part("import", statement, frozenset([name or each.source]), each)
     elif statement.names and not statement.is_group:
         yield Part("value", statement, statement.names)
+    elif constant := late_constant(statement.file, statement.node):
+        yield Part("value", statement, frozenset([constant]))
     elif statement.text.strip(b";,"):
         yield Part("action", statement, frozenset())

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from tree_sitter import Node
 
+from evolve_lsp.syntax.generic.parts import late_constant
 from evolve_lsp.syntax.guard.bindings import Binding, chosen_binding, field
 from evolve_lsp.syntax.guard.finder import Capability, Use
 from evolve_lsp.syntax.guard.writes import Write, WriteFinder
@@ -88,10 +89,18 @@ class ScopedFinder(WriteFinder):
         elif self._outlives(binding, place):
             is_foreign = self._is_foreign(binding)
             if self._function_round(place) is None:
-                if is_foreign and is_member:
+                if is_foreign and is_member and not self._adds_constant(place):
                     yield Use(Capability.PATCHING, text_of(name))
             elif is_foreign or not self._runs_only_at_load(place):
                 yield Use(Capability.STATE, text_of(name))
+
+    def _adds_constant(self, place: Node) -> bool:
+        """Whether it gives a class of the file a constant that only the rewrite knows and uses."""
+        holders = (each for each in self._file.root.children if each.start_byte == place.start_byte)
+        name = next((late_constant(self._file, each) for each in holders), None)
+        if not name or name.encode() in self._original._file.text:
+            return False
+        return self._file.text.count(name.encode()) > 1
 
     def _definitions(self) -> Iterator[tuple[str, Node]]:
         yield from super()._definitions()

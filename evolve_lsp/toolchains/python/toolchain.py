@@ -97,7 +97,8 @@ class PythonToolchain(Toolchain):
 
     def fix_environment(self, output: str) -> bool:
         # The cause may be a src layout that was never installed, or an outdated installation.
-        return ("ImportError" in output or "No module named" in output) and self.prefer_copy()
+        fails_to_import = "ImportError" in output or "No module named" in output
+        return (fails_to_import or self._is_installed) and self.prefer_copy()
 
     def seeded(self, seed: int) -> dict[str, str]:
         return {"PYTHONHASHSEED": str(seed)}
@@ -154,6 +155,11 @@ class PythonToolchain(Toolchain):
     @property
     def _package(self) -> str:
         return self.module.partition(".")[0]
+
+    @property
+    def _is_installed(self) -> bool:
+        """Whether the environment holds a version of its own of the target's package."""
+        return "-packages" in (self.interpreter.packages[self._package] or "")
 
     def environment(self, inherited: Mapping[str, str], copy: Path) -> dict[str, str]:
         unset = ("PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX")
@@ -214,8 +220,7 @@ class PythonToolchain(Toolchain):
         return is_new
 
     def expect_imports(self) -> None:
-        installed = self.interpreter.packages[self._package] or ""
-        if Path(self.import_root).name == "src" or "-packages" in installed:
+        if Path(self.import_root).name == "src" or self._is_installed:
             self.prefer_copy()
 
     def library_versions(self, names: Collection[str]) -> dict[str, str]:

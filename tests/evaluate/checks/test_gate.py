@@ -120,6 +120,13 @@ async def test_the_copy_is_tested_however_the_project_is_installed(tmp_path, how
         assert (await evaluator.evaluate(FAST.encode())).is_gain
 
 
+async def test_tests_that_fail_on_an_older_installed_version_get_the_copy(tmp_path):
+    root = installed(tmp_path, "plain")
+    write(root, {next(root.glob(".venv/lib/*/site-packages/lib.py")): BROKEN})
+    async with prepared(root, "src/lib.py", python=None) as evaluator:
+        assert (await evaluator.evaluate(FAST.encode())).is_gain
+
+
 async def test_an_import_path_that_cannot_be_mended_stops_the_run(tmp_path):
     settings = {"python": None, "test": "python -I check.py", "allow_untested": True}
     with pytest.raises(BadInput, match=r"loads .*lib\.py, not the copy"):

@@ -26,6 +26,7 @@ class JsOutcomeCapture extends JsCapture {
     this.take = take;
     this.inspections = 0;
     this.callbacks = new Map(builders.flatMap((builder) => [...builder.callbacks]));
+    this.refs = new Map(builders.flatMap((builder) => [...builder.refs]));
     this.iterators = new Map(builders.flatMap((builder) => [...builder.iterators]));
     /** Whether the rewrite may keep a cache under a symbol of its own. */
     this.allowsCache = false;
@@ -122,6 +123,9 @@ class JsOutcomeCapture extends JsCapture {
     const given = this.callbacks.get(value);
     // A callback's effects show in the variables that it holds.
     if (given) return this.keyed("function", [given.source], given.held());
+    // The versions may have different names for a function, so one that was given keeps that name.
+    const givenAs = this.refs.get(value);
+    if (givenAs) return this.ref(givenAs);
     const path = this.registry.names.paths.get(value);
     const variable = this.registry.variables.find(({ name }) => name === path);
     return path && variable?.role !== "added" ? this.ref(path) : super.callable(value);

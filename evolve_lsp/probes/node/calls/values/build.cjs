@@ -46,6 +46,8 @@ class JsCaseBuilder {
     this.unfilled = [];
     /** @type {Map<Function, {source: string, held: () => Record<string, any>}>} */
     this.callbacks = new Map();
+    /** @type {Map<unknown, string>} The path by which the case gives each shared value. */
+    this.refs = new Map();
   }
 
   /** @returns {Step[]} */
@@ -81,7 +83,11 @@ class JsCaseBuilder {
   /** @param {number} at @returns {any} */
   create(at) {
     const [kind, tag, keys, items] = this.rows[at];
-    if (kind === "ref") return this.registry.names.find(tag[1]);
+    if (kind === "ref") {
+      const found = this.registry.names.find(tag[1]);
+      this.refs.set(found, tag[1]);
+      return found;
+    }
     if (kind === "made") return new JsEarlierResult(tag[0], tag[1]);
     if (kind === "bigint") return BigInt(this.value(items[0]));
     if (kind === "regexp") return new RegExp(tag[0], tag[1]);
