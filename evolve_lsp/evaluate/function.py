@@ -33,6 +33,7 @@ from evolve_lsp.probes.protocol.commands import (
 from evolve_lsp.syntax.boundary import Boundary, boundary_of
 from evolve_lsp.syntax.context import project_imports
 from evolve_lsp.syntax.differences import is_narrow
+from evolve_lsp.syntax.stale_state import stale_risks
 from evolve_lsp.workspace.workspace import Workspace
 
 _WORTH_A_CACHE = 0.6
@@ -317,6 +318,10 @@ class FunctionEvaluator(Evaluator):
         suggested = await self.suggested_inputs(changes) if asks else ()
         compare = self._compare if is_narrow(self.scope, changes) else self._compare_boundary
         compared = await compare(changes, whole, suggested)
+        if not self.allowances.change:
+            parts = (self.scope, changes, self.workspace.snapshot)
+            if risks := await asyncio.to_thread(stale_risks, *parts):
+                compared = Checked.joined([compared, Checked.of_open_ends(risks)])
         tested = (await self.gate.check(changes, whole=whole),) if self.gate else ()
         self._inputs_compared = compared.inputs
         return replace(compared, evidence=tested + compared.evidence).allowing(self.allowances)

@@ -15,16 +15,15 @@ from evolve_lsp.core.changes import ChangeSet, Scope
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
-from evolve_lsp.core.text import decode, encode
+from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.syntax.differences import ChangedPart, differences, target_of
 from evolve_lsp.syntax.generic.parts import Part
-from evolve_lsp.syntax.generic.tokens import words_in
+from evolve_lsp.syntax.heirs import with_heirs
 from evolve_lsp.syntax.languages import related_suffixes
 
 _MOST_USERS = 6
 """How many unchanged users of one changed part are compared."""
-_CLASS_HEAD = re.compile(r"\bclass\s+(\w+)\s*(\([^)]*\)|(?:<[^{]*>\s*)?extends\s[^{]*)")
 _STORE = re.compile(rb"\b(?:self|this)\.([#\w]+)\s*(?::[^=\n]+)?(?:\?\?|\|\|)?=(?!=)\s*([^\n;]*)")
 
 
@@ -88,7 +87,8 @@ class _BoundarySearch:
                 covers[subject].append(each)
             if each.new and each.new.entry and not any(each in own for own in covers.values()):
                 idle.append(f"{each.title} in {each.path}")
-        reshaped = self._with_heirs({each.name.rpartition(".")[2] for each in self._reshaped})
+        classes = {each.name.rpartition(".")[2] for each in self._reshaped}
+        reshaped = frozenset(with_heirs(classes, self._texts.values() if classes else ()))
         found = (
             Subject(target_of(self._paths[part], part), tuple(own), reshaped)
             for part, own in covers.items()
@@ -118,13 +118,6 @@ class _BoundarySearch:
             own = (each for each, path in self._paths.items() if path == added.path)
             for user in (each for each in own if each.mentions & _first_names(part)):
                 yield from self._through(user, set())
-
-    def _with_heirs(self, classes: set[str]) -> frozenset[str]:
-        texts = self._texts.values() if classes else ()
-        heads = [each for text in texts for each in _CLASS_HEAD.findall(decode(text))]
-        while heirs := {h for h, bases in heads if classes & words_in(encode(bases))} - classes:
-            classes |= heirs
-        return frozenset(classes)
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:

@@ -1,5 +1,6 @@
 """`check --against` with no target judges all that a commit changes."""
 
+import json
 import sys
 
 import pytest
@@ -69,3 +70,14 @@ def test_the_comment_has_the_counterexample_of_a_helper_that_the_tests_pass(root
 def test_a_change_with_nothing_to_compare_says_why(root, files, verdict, said):
     result = evolve_json(write(root, files), *AGAINST, status=1)
     assert result["verdict"] == verdict and said in str(result)
+
+
+@pytest.mark.evidence
+def test_a_private_module_may_be_renamed(root):
+    git(root, "mv", "lib.py", "_old.py")
+    tests = "from counts import distinct\nassert distinct([3, 1, 3]) == 2\n"
+    write(root, {"counts.py": COUNTS.replace("from lib", "from _old"), "check.py": tests})
+    git(root, "commit", "-qam", "Private")
+    git(root, "mv", "_old.py", "_new.py")
+    write(root, {"counts.py": COUNTS.replace("from lib", "from _new")})
+    assert json.loads(evolve(root, *AGAINST, "--json").stdout)["verdict"] != "rejected"

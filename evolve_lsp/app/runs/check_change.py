@@ -4,6 +4,7 @@ import asyncio
 import random
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from evolve_lsp.app.evaluators.function import open_comparisons
 from evolve_lsp.app.evaluators.screening import Screen, reporting_full_disk
@@ -24,7 +25,9 @@ from evolve_lsp.settings.layers import resolve
 from evolve_lsp.settings.raw_settings import RawSettings
 from evolve_lsp.syntax.boundary import Boundary, boundary_of
 from evolve_lsp.syntax.differences import file_differences, target_of
+from evolve_lsp.syntax.generic.tokens import words_in
 from evolve_lsp.syntax.languages import for_path, is_prose, related_suffixes
+from evolve_lsp.syntax.stale_state import stale_risks
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,21 @@ def _sorted(revision: Revision, workload: set[str]) -> _Change:
     scope = Scope((first,), {path: snapshot.read(path) for path in (first.path, *own)})
     boundary = boundary_of(scope, revision.changes(own), snapshot)
     unjudged += [f"{title} is used by no code that was there." for title in boundary.idle]
-    boundary = replace(boundary, open_ends=boundary.open_ends + open_ends)
+    open_ends += stale_risks(scope, revision.changes(own), snapshot)
+    removed = tuple(each for each in boundary.removed if not _goes_unseen(revision, each))
+    boundary = replace(boundary, open_ends=boundary.open_ends + open_ends, removed=removed)
     return _Change(scope, boundary, tuple(unjudged))
+
+
+def _goes_unseen(revision: Revision, removed: Target) -> bool:
+    """Whether a definition's private module was only renamed, or deleted with no user left."""
+    stem, now = PurePosixPath(removed.path).stem, revision.snapshot
+    if revision.after[removed.path] or not stem.startswith("_") or stem.endswith("__"):
+        return False
+    texts = (now.read(path).text for path in now.source_files(related_suffixes(removed.language)))
+    words = {word for text in texts for word in words_in(text)}
+    is_renamed = revision.before[removed.path] in revision.after.values()
+    return stem not in words and (is_renamed or removed.name.partition(".")[0] not in words)
 
 
 def _changes_code(revision: Revision, path: str) -> bool:

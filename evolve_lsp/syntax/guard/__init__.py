@@ -68,6 +68,14 @@ def guard(
             raise Discard(Reason.UNSAFE, "It no longer takes the lock that the original takes.")
 
 
+def added_state(original: bytes, target: Target, candidate: bytes) -> set[str]:
+    """Returns the variables and caching functions through which only the candidate keeps state."""
+    before = _original_finder(original, target)
+    added = Counter(type(before)(candidate, target, before).uses_of_file)
+    added -= Counter(before.uses_of_file)
+    return {use.name for use in added if use.capability is Capability.STATE}
+
+
 @lru_cache(maxsize=4)
 def _original_finder(original: bytes, target: Target) -> Finder:
     return _FINDERS.get(target.language, PatternFinder)(original, target)
