@@ -34,6 +34,14 @@ class Warned(Event):
 
 
 @dataclass(frozen=True)
+class ModelsDown(Event):
+    """No model can be asked any more, and the run goes on with what needs none."""
+
+    cause: str
+    """The run's error too, if it then ends for want of a model."""
+
+
+@dataclass(frozen=True)
 class Spent(Event):
     """A call was paid for."""
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evolve_lsp.core.events import Emit, Warned
+from evolve_lsp.core.events import Emit, ModelsDown, Warned
 from evolve_lsp.core.health import outage_of
 from evolve_lsp.core.iterations import Move, Reply
 from evolve_lsp.core.protocols import Arm, ProposalRequest, Store
@@ -39,6 +39,7 @@ class Dispatch:
         self._answers = Counter(iteration.model for iteration in store.iterations())
         self._answers.update(reply.model for reply in self.waiting.values())
         self._slowest: float | None = None
+        self._has_reported_outage = False
 
     @property
     def pending(self) -> list[tuple[str, Move]]:
@@ -105,6 +106,15 @@ class Dispatch:
         outage = arm.health.outage
         if outage and any(not one.health.outage for one in self._models):
             self._emit(Warned(f"The other models go on without this one. {outage}"))
+        self._report_outage()
+
+    def _report_outage(self) -> None:
+        """Says once that every model is down, unless the run is about to end and say so."""
+        healths = [arm.health for arm in self._models]
+        are_down = bool(healths) and all(health.outage for health in healths)
+        if are_down and self._answers.total() and not self._has_reported_outage:
+            self._has_reported_outage = True
+            self._emit(ModelsDown(str(outage_of(healths))))
 
     def next_change(self) -> float | None:
         """The seconds until an arm has rested or a call is overdue, if either lies ahead."""

@@ -13,7 +13,6 @@ from evolve_lsp.lsp.actions import hot_lens, start_commands
 from evolve_lsp.lsp.buffer_runs import TargetRun, hot_in, runs_in
 from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.documents import Buffer
-from evolve_lsp.lsp.hot_functions import HotTarget
 from evolve_lsp.lsp.names import Command
 from evolve_lsp.lsp.session import Session
 from evolve_lsp.syntax.rows import row_end
@@ -47,13 +46,12 @@ async def inlay_hints(session: Session, params: types.InlayHintParams) -> list[t
     if not (document and document.live_outline):
         return []
     found = await runs_in(session, document)
-    shown: list[TargetRun | HotTarget] = [
-        *(one for one in found.target_runs if _is_current(session, one)),
-        *hot_in(session, document, found),
-    ]
+    runs = (one for one in found.target_runs if _is_current(session, one))
+    labels = [(one.target, _with_stage(session, one)) for one in runs]
+    labels += [(one.target, one.label()) for one in hot_in(session, document, found)]
     hints = [
-        types.InlayHint(_header(document, one.target).end, inert(one.label()), padding_left=True)
-        for one in shown
+        types.InlayHint(_header(document, target).end, inert(label), padding_left=True)
+        for target, label in labels
     ]
     first, last = params.range.start.line, params.range.end.line
     return [hint for hint in hints if first <= hint.position.line <= last]
@@ -76,6 +74,13 @@ async def hover(session: Session, params: types.HoverParams) -> types.Hover | No
                 kind, text = types.MarkupKind.PlainText, f"{label}\n\n{evidence}"
             return types.Hover(types.MarkupContent(kind, text), header)
     return None
+
+
+def _with_stage(session: Session, target_run: TargetRun) -> str:
+    """The label for a hint. In a lens, the stage would keep moving the buttons beside it."""
+    live = session.live.get(target_run.record.id) if target_run.is_running else None
+    stage = live.progress.stage if live and live.progress else None
+    return target_run.label() + (f": {stage}" if stage else "")
 
 
 def _is_current(session: Session, target_run: TargetRun) -> bool:

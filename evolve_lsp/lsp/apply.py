@@ -40,7 +40,7 @@ async def apply(session: Session, argument: RunArgument) -> Json:
     try:
         chosen = await _clear(session, record, argument.iteration, files)
     except Conflict as conflict:
-        return _refuse(session, str(conflict))
+        return _refuse(session, record, str(conflict))
     # Cancelling the request must not abandon an edit that is already on its way.
     task = session.client.spawn(_put_in(session, record, chosen, files, asked_at))
     return await asyncio.shield(task)
@@ -61,7 +61,7 @@ async def _clear(
             progress = progress or session.progress.begin(title, check.cancel)
             progress.report(event.message)
         elif isinstance(event, events.Warned):
-            session.client.warn_once(event.message)
+            session.client.warn_once(event.message, record.targets)
 
     check = asyncio.create_task(applying.clear(record, number, snapshot, given, report, agree))
     try:
@@ -128,7 +128,7 @@ async def _put_in(
                 raise Conflict(f"Open {closed} too, so that one edit can change every file.")
             sent = await _send(session, record, chosen, buffers, asked_at)
         except EvolveError as error:
-            return _refuse(session, str(error))
+            return _refuse(session, record, str(error))
         await asyncio.wait([sent.outcome], timeout=_REPLY_SECONDS)
         if sent.outcome.done():
             return await _conclude(session, record, chosen, sent)
@@ -155,7 +155,7 @@ async def _send(
 ) -> SentEdit:
     if not session.client.can.applies_edits:
         raise Conflict(
-            "This editor takes no edits from a language server. Save the file and run "
+            "This editor takes no edits from a language server, so save the file and run "
             f"`evolve-lsp apply {record.id}`."
         )
 
@@ -184,7 +184,7 @@ async def _conclude(
     session: Session, record: RunRecord, chosen: ClearedCandidate, sent: SentEdit
 ) -> Json:
     if reason := await sent.outcome:
-        return _refuse(session, reason)
+        return _refuse(session, record, reason)
     async with decision_lock.locked(record):
         return await _applied(session, record, chosen, chosen.paths)
 
@@ -204,6 +204,6 @@ async def _applied(
     return {"applied": True}
 
 
-def _refuse(session: Session, reason: str) -> Json:
-    session.client.show(reason, MessageType.Warning)
+def _refuse(session: Session, record: RunRecord, reason: str) -> Json:
+    session.client.tell(reason, MessageType.Warning, record.targets)
     return {"applied": False, "reason": inert(reason)}

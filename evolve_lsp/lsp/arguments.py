@@ -87,6 +87,14 @@ class CursorArgument:
     position: Cursor
 
 
+@dataclass(frozen=True, kw_only=True)
+class DefinitionArgument:
+    uri: Uri
+    name: Annotated[str, ValueType("a definition's qualified name")]
+    line: Annotated[int, ValueType("a whole number")]
+    """Where the definition once was, counted from 1. It tells namesakes apart."""
+
+
 _NOT_SETTINGS = {field.attribute for field in fields_of(StartArgument)}
 
 

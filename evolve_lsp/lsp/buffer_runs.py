@@ -40,10 +40,7 @@ class TargetRun:
 
     @property
     def is_resumable(self) -> bool:
-        record = self.record
-        never_began = record.state is State.FAILED and not record.iterations
-        is_idle = record.is_unfinished and not (self.is_running or never_began)
-        return self.fits and self.is_first and is_idle
+        return self.fits and self.is_first and self.record.is_unfinished and not self.is_running
 
     def label(self) -> str:
         has_changed = not self.fits and (self.is_running or self.record.awaits_decision)

@@ -26,6 +26,8 @@ class ClientFeatures:
     registers_configuration: bool
     announces_end: bool
     """Whether a plugin tells the user that a run has ended, with its own buttons or keys."""
+    setting_prefix: str | None
+    """What stands before a setting's name in a plugin, which then also offers the remedies."""
     hides_errors: bool
     """Whether the editor only logs the error that a command returns, as Helix does."""
     ignores_version_zero: bool
@@ -50,6 +52,7 @@ def features_of(initialize_params: object) -> ClientFeatures:
         return values if isinstance(values, list) else []
 
     editor = str(dig(initialize_params, "clientInfo.name")).lower()
+    prefix = dig(initialize_params, "capabilities.experimental.evolve.settingPrefix")
     known = (Encoding(one) for one in listed("general.positionEncodings") if one in list(Encoding))
     return ClientFeatures(
         encoding=next(known, Encoding.UTF16),
@@ -67,6 +70,7 @@ def features_of(initialize_params: object) -> ClientFeatures:
         gives_configuration=declares("workspace.configuration"),
         registers_configuration=declares("workspace.didChangeConfiguration.dynamicRegistration"),
         announces_end=declares("experimental.evolve.announcesEnd"),
+        setting_prefix=prefix if isinstance(prefix, str) else None,
         hides_errors=editor == "helix",
         ignores_version_zero=editor == "neovim",
         has_vim_lines=editor == "neovim",

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,9 +11,12 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from evolve_lsp.core.privacy.gate import masked
+from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import printable
 from evolve_lsp.lsp.capabilities import ClientFeatures, dig
-from evolve_lsp.lsp.connection import Connection
+from evolve_lsp.lsp.connection import Connection, Json
+from evolve_lsp.lsp.names import NOTICE_NOTIFICATION
+from evolve_lsp.lsp.notices import notice_of
 
 Result = TypeVar("Result")
 
@@ -81,10 +84,30 @@ class Client:
         params = types.LogMessageParams(level, printable(masked(message)))
         self.notify(types.WINDOW_LOG_MESSAGE, params)
 
-    def warn_once(self, message: str) -> None:
-        if message not in self._warned:
-            self._warned.add(message)
-            self.show(message, types.MessageType.Warning)
+    def explain(self, text: str, level: types.MessageType, about: Sequence[Target] = ()) -> Json:
+        """A text's `message` in the editor's words, and its `remedies`. Logs what is left out."""
+        notice = notice_of(masked(text), self.can.setting_prefix or "", about)
+        message = inert(notice.message)
+        if notice.full_text:
+            self.log(notice.full_text, level)
+            if self.can.setting_prefix is None:
+                message += " The server's log has more."
+        return {"message": message, "remedies": notice.remedies()}
+
+    def present(self, explained: Json, level: types.MessageType) -> None:
+        """Shows what `explain` returned. Only a plugin has a use for the remedies."""
+        if self.can.setting_prefix is None:
+            self.show(explained["message"], level)
+        else:
+            self.notify(NOTICE_NOTIFICATION, {"type": level.value, **explained})
+
+    def tell(self, text: str, level: types.MessageType, about: Sequence[Target] = ()) -> None:
+        self.present(self.explain(text, level, about), level)
+
+    def warn_once(self, text: str, about: Sequence[Target] = ()) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.tell(text, types.MessageType.Warning, about)
 
     async def confirm(self, question: str, agree: str) -> bool:
         """Whether the user chooses `agree`, and neither cancels nor dismisses the question."""
@@ -114,5 +137,8 @@ class Client:
         self._refresh = None
         if self.can.refreshes_lenses:
             self.request(types.WORKSPACE_CODE_LENS_REFRESH)
+        self.refresh_hints()
+
+    def refresh_hints(self) -> None:
         if self.can.refreshes_hints:
             self.request(types.WORKSPACE_INLAY_HINT_REFRESH)

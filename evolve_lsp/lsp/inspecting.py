@@ -2,27 +2,39 @@
 
 import asyncio
 
-from lsprotocol.types import Position
+from lsprotocol.types import MessageType, Position
 
 from evolve_lsp.app.apply.presence import ObservedRun, observe
 from evolve_lsp.app.present import results
 from evolve_lsp.app.present.results import Json
 from evolve_lsp.app.runs import history
 from evolve_lsp.core import wording
+from evolve_lsp.core.errors import Conflict
 from evolve_lsp.core.iterations import Iteration
 from evolve_lsp.core.records import Decision, State
 from evolve_lsp.lsp import summaries
-from evolve_lsp.lsp.arguments import CursorArgument, ReportArgument, RunArgument, StatusArgument
+from evolve_lsp.lsp.arguments import (
+    CursorArgument,
+    DefinitionArgument,
+    ReportArgument,
+    RunArgument,
+    StatusArgument,
+)
 from evolve_lsp.lsp.buffer_runs import runs_in
+from evolve_lsp.lsp.documents import file_of
+from evolve_lsp.lsp.notices import notice_of
 from evolve_lsp.lsp.positions import to_text
+from evolve_lsp.lsp.resume import can_resume, latest_runs
 from evolve_lsp.lsp.session import Session
+from evolve_lsp.lsp.start import document_at
 from evolve_lsp.store.folder import RunFolder
 
 
 async def status(session: Session, argument: StatusArgument) -> Json:
     record = await session.folders.observe(argument.run)
     if argument.show:
-        session.client.show(summaries.ending(record))
+        level = MessageType.Error if record.state is State.FAILED else MessageType.Info
+        session.client.tell(summaries.ending(record), level, record.targets)
     return results.run_json(record)
 
 
@@ -68,11 +80,27 @@ async def candidate(session: Session, argument: RunArgument) -> Json:
     return row | first | {"other_files": others}
 
 
+async def locate(session: Session, argument: DefinitionArgument) -> Json:
+    """Finds a definition in its buffer or file as that is now."""
+    file = file_of(argument.uri)
+    if file and not (session.documents.get(argument.uri) or file.is_file()):
+        raise Conflict(f"{file.name} was moved or deleted.")
+    document = document_at(session, argument.uri)
+    outline = await asyncio.to_thread(lambda: document.outline)
+    namesakes = await asyncio.to_thread(outline.named, argument.name) if outline else []
+    if not namesakes:
+        raise Conflict(f"{argument.name} is no longer in {document.file.name}.")
+    firsts = (one.lines[0] for one in namesakes)
+    return {"line": min(firsts, key=lambda line: abs(line - argument.line))}
+
+
 async def runs(session: Session, cursor: CursorArgument | None) -> Json:
     here = await _run_at(session, cursor.uri, cursor.position) if cursor else None
     await session.folders.look_everywhere()
-    texts = [(one, session.folders.buffers_of(one)) for one in await session.folders.records()]
-    rows = await asyncio.to_thread(lambda: [_run_row(observe(*one)) for one in texts])
+    records = await session.folders.records()
+    texts = [(one, session.folders.buffers_of(one)) for one in records]
+    how = (latest_runs(records), session.client.can.setting_prefix or "")
+    rows = await asyncio.to_thread(lambda: [_run_row(observe(*one), *how) for one in texts])
     return {"runs": [row | {"at_position": row["run"] == here} for row in rows]}
 
 
@@ -95,7 +123,7 @@ async def report(session: Session, argument: ReportArgument) -> Json:
     return {"uri": file.as_uri()}
 
 
-def _run_row(record: ObservedRun) -> Json:
+def _run_row(record: ObservedRun, latest: set[str], setting_prefix: str) -> Json:
     """A run for a plugin's list: its JSON, its words, and what can be done with it."""
     rows = [_iteration_row(record, one) for one in record.iterations]
     return results.run_json(record) | {
@@ -104,7 +132,9 @@ def _run_row(record: ObservedRun) -> Json:
         "title": summaries.title(record),
         "label": summaries.label(record),
         "verdict": results.verdict_text(record),
+        "cause": record.error and notice_of(record.error, setting_prefix, record.targets).message,
         "can_stop": record.state is State.RUNNING,
+        "can_resume": can_resume(record, latest),
         "can_reject": any(row["can_apply"] for row in rows),
         "can_restore": record.decision is Decision.REJECTED,
         "iterations": rows,

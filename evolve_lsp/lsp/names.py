@@ -5,12 +5,15 @@ from enum import StrEnum
 SETTINGS_SECTION = "evolve"
 EVENT_NOTIFICATION = "evolve/event"
 CANDIDATE_REQUEST = "evolve/candidate"
+LOCATE_REQUEST = "evolve/locate"
+NOTICE_NOTIFICATION = "evolve/notice"
 PROFILE_NOTIFICATION = "evolve/profile"
 RUNS_REQUEST = "evolve/runs"
 
 
 class Command(StrEnum):
     START = "evolve.start"
+    RESUME = "evolve.resume"
     STOP = "evolve.stop"
     SHOW_DIFF = "evolve.showDiff"
     APPLY = "evolve.apply"

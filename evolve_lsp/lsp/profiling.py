@@ -124,11 +124,12 @@ async def _follow(session: Session, job: _Job, work: _Work) -> None:
             client.warn_once(warning)
         ending = await work(session, job, report)
     except SHOWN as error:
-        ending = {"type": "failed", "message": inert(masked(str(explained(error))))}
+        ending = {"type": "failed"} | client.explain(str(explained(error)), MessageType.Error)
     finally:
         progress.end()  # First, since Helix then clears its message line.
         if ending["type"] == "failed":
-            client.show(ending["message"], MessageType.Error)
+            told = {name: ending[name] for name in ("message", "remedies")}
+            client.present(told, MessageType.Error)
         elif ending["type"] == "finished" and not client.can.announces_end:
             client.show(ending["message"])
         client.notify(PROFILE_NOTIFICATION, about | ending)
@@ -138,7 +139,8 @@ async def _start_run(session: Session, job: _Job, emit: events.Emit) -> Json:
     request = await command_request(job.snapshot, job.given, job.argument.start, emit)
     uri = (job.project.root / request.target.path).as_uri()
     title = summaries.command_name(job.plan.command)
-    return {"type": "evolving", "run": await launch(session, request, title, uri, job.argument)}
+    run = await launch(session, request, title, uri, job.argument.agreed)
+    return {"type": "evolving", "run": run}
 
 
 async def _show_profile(session: Session, job: _Job, emit: events.Emit) -> Json:

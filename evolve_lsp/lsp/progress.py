@@ -1,14 +1,29 @@
 """Progress on a token that the server creates. No work waits for the client to accept it."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from evolve_lsp.lsp.client import Client, inert
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What the work is doing now, and since when."""
+
+    name: str
+    since: float = field(default_factory=time.monotonic)
+
+    def __str__(self) -> str:
+        minutes, seconds = divmod(int(time.monotonic() - self.since), 60)
+        elapsed = f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+        return f"{self.name} ({elapsed})" if minutes or seconds else self.name
 
 
 class ProgressBars:
@@ -43,20 +58,40 @@ class ProgressBar:
         self._on_end = on_end
         self._is_accepted = False
         self._begin = begin
+        self._counts = ""
+        self._percentage: int | None = None
+        self.stage: Stage | None = None
+        self._clock = client.spawn(self._keep_time())
         self._latest: types.WorkDoneProgressReport | types.WorkDoneProgressEnd | None = None
         if client.can.shows_progress:
             params = types.WorkDoneProgressCreateParams(token)
             answer = client.request(types.WINDOW_WORK_DONE_PROGRESS_CREATE, params)
             answer.add_done_callback(self._catch_up)
 
-    def report(self, message: str, percentage: int | None = None) -> None:
-        report = types.WorkDoneProgressReport(message=inert(message), percentage=percentage)
+    def report(self, stage: str | None, counts: str = "", percentage: int | None = None) -> None:
+        """Shows how far the work is. A stage that is reported again keeps its elapsed time."""
+        if stage != (self.stage and self.stage.name):
+            self.stage = Stage(stage) if stage else None
+        self._counts, self._percentage = counts, percentage
+        self._update()
+
+    async def _keep_time(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            if self.stage:
+                self._update()
+                self._client.refresh_hints()
+
+    def _update(self) -> None:
+        message = inert(": ".join(str(part) for part in (self._counts, self.stage) if part))
+        report = types.WorkDoneProgressReport(message=message, percentage=self._percentage)
         if report != self._latest:
             self._latest = report
             self._send(report)
 
     def end(self, message: str | None = None) -> None:
         self._on_end()
+        self._clock.cancel()
         self._latest = types.WorkDoneProgressEnd(message=message and inert(message))
         self._send(self._latest)
 

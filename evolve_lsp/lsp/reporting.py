@@ -27,6 +27,8 @@ class Reporter:
         self._progress = progress
         self._uri = uri
         self._activity: str | None = None
+        self._told: str | None = None
+        """The outage of the models that the user has already been told of."""
         self._function: str | None = None
         """The function that a whole command's run is working on."""
 
@@ -41,7 +43,11 @@ class Reporter:
                 self._advance(message)
             case events.Warned(message):
                 self._log(message, MessageType.Warning)
-                self._client.warn_once(message)
+                self._client.warn_once(message, self._record.targets)
+            case events.ModelsDown(cause):
+                self._told = cause
+                self._log(cause, MessageType.Error)
+                self._client.tell(cause, MessageType.Error)
             case events.Spent(cost):
                 self._record = replace(self._record, cost=cost)
                 self._advance(self._activity)
@@ -86,20 +92,24 @@ class Reporter:
         self._advance()
 
     def _finished(self, record: RunRecord) -> None:
-        self._record, ending = record, summaries.ending(record)
-        level = MessageType.Error if record.state is State.FAILED else MessageType.Info
+        self._record, client = record, self._client
+        is_news = record.error != self._told
+        ending = summaries.ending(record, with_cause=is_news)
+        is_error = record.state is State.FAILED and is_news
+        level = MessageType.Error if is_error else MessageType.Info
         self._progress.end(summaries.label(record))
-        self._log(ending, level)
-        if not self._client.can.announces_end:
+        self._log(ending.partition("\n")[0], level)
+        told = client.explain(ending, level, record.targets)
+        if not client.can.announces_end:
             choice = " Preview, apply or reject it in the code actions." * record.awaits_decision
-            self._client.show(ending + choice, level)
-        self._send("finished", results.run_json(record) | {"message": inert(ending)})
+            client.present(told | {"message": told["message"] + choice}, level)
+        self._send("finished", results.run_json(record) | told | {"is_error": is_error})
 
     def _advance(self, activity: str | None = None) -> None:
         record, self._activity = self._record, activity
         share = min(100, 100 * len(record.iterations) // record.planned_iterations)
         counts = (f"on {self._function}, " if self._function else "") + summaries.counts(record)
-        self._progress.report(counts + (f": {activity}" if activity else ""), share)
+        self._progress.report(activity, counts, share)
 
     def _send(self, kind: str, fields: results.Json) -> None:
         where = {"run": self._record.id, "type": kind, "uri": self._uri}

@@ -16,11 +16,11 @@ from evolve_lsp.lsp import (
     inspecting,
     profiling,
     reject,
+    resume,
     start,
 )
-from evolve_lsp.lsp.client import inert
 from evolve_lsp.lsp.connection import Handler
-from evolve_lsp.lsp.names import CANDIDATE_REQUEST, RUNS_REQUEST, Command
+from evolve_lsp.lsp.names import CANDIDATE_REQUEST, LOCATE_REQUEST, RUNS_REQUEST, Command
 from evolve_lsp.lsp.session import Session
 
 Operation = Callable[[Session, object], Awaitable[Json]]
@@ -41,16 +41,18 @@ def _declare(
 
 def _failure(session: Session, error: EvolveError) -> JsonRpcException:
     """The error to answer with. Only an editor that hides such errors gets a message too."""
+    told = session.client.explain(str(error), types.MessageType.Error)
     if session.client.can.hides_errors:
-        session.client.show(str(error), types.MessageType.Error)
+        session.client.present(told, types.MessageType.Error)
     is_bad_input = isinstance(error, BadInput)
     code = types.ErrorCodes.InvalidParams if is_bad_input else types.LSPErrorCodes.RequestFailed
-    return JsonRpcException(inert(str(error)), code)
+    return JsonRpcException(told["message"], code, {"remedies": told["remedies"]})
 
 
 _read_run = partial(arguments.read, arguments.RunArgument)
 _COMMANDS: dict[str, Operation] = {
     Command.START: _declare(arguments.read_start, start.start),
+    Command.RESUME: _declare(_read_run, resume.resume),
     Command.STOP: _declare(_read_run, inspecting.stop),
     Command.SHOW_DIFF: _declare(_read_run, inspecting.show_diff),
     Command.APPLY: _declare(_read_run, apply.apply),
@@ -64,6 +66,7 @@ _COMMANDS: dict[str, Operation] = {
     Command.START_COMMAND: _declare(arguments.read_command, profiling.start_command),
 }
 _candidate = _declare(_read_run, inspecting.candidate)
+_locate = _declare(partial(arguments.read, arguments.DefinitionArgument), inspecting.locate)
 _runs = _declare(arguments.read_optional_cursor, inspecting.runs)
 
 
@@ -93,5 +96,6 @@ def routes(session: Session) -> dict[str, Handler]:
         types.TEXT_DOCUMENT_HOVER: partial(annotations.hover, session),
         types.WORKSPACE_EXECUTE_COMMAND: partial(_execute, session),
         CANDIDATE_REQUEST: partial(_candidate, session),
+        LOCATE_REQUEST: partial(_locate, session),
         RUNS_REQUEST: partial(_runs, session),
     }

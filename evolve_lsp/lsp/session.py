@@ -17,16 +17,17 @@ from evolve_lsp.lsp.documents import Buffers
 from evolve_lsp.lsp.edits import EditSender
 from evolve_lsp.lsp.folders import ClientFolders
 from evolve_lsp.lsp.hot_functions import ShownProfile
-from evolve_lsp.lsp.progress import ProgressBars
+from evolve_lsp.lsp.progress import ProgressBar, ProgressBars
 from evolve_lsp.lsp.watchers import watch
 
 _STOP_SECONDS = 10
 
 
-@dataclass(frozen=True)
+@dataclass
 class LiveRun:
     process: RunProcess
     task: asyncio.Task[object]
+    progress: ProgressBar | None = None
 
 
 class Session:

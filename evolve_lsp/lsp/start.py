@@ -1,7 +1,7 @@
 """The `evolve.start` command, and the launch of every run."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ from evolve_lsp.app.runs.launcher import Commands, RunProcess
 from evolve_lsp.app.runs.request import RunRequest
 from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.source import Source
-from evolve_lsp.lsp.arguments import CommandArgument, StartArgument
+from evolve_lsp.lsp.arguments import StartArgument
 from evolve_lsp.lsp.cursor_target import target_of, with_task
 from evolve_lsp.lsp.documents import Buffer, file_of
 from evolve_lsp.lsp.folders import snapshot_of
@@ -22,7 +22,7 @@ from evolve_lsp.syntax.regions import title_of
 
 async def start(session: Session, argument: StartArgument) -> Json:
     # Before the first await: the position refers to the buffers as they are now.
-    document = _document(session, argument.uri)
+    document = document_at(session, argument.uri)
     file = document.file
     buffers = session.folders.buffers() | {file: document.text}
     target = await asyncio.to_thread(target_of, document, argument)
@@ -36,22 +36,18 @@ async def start(session: Session, argument: StartArgument) -> Json:
         return RunRequest(snapshot, target, given, argument.start)
 
     request = await asyncio.to_thread(make_request)
-    return {"run": await launch(session, request, title_of(target), argument.uri, argument)}
+    return {"run": await launch(session, request, title_of(target), argument.uri, argument.agreed)}
 
 
 async def launch(
-    session: Session,
-    request: RunRequest,
-    title: str,
-    uri: str,
-    argument: StartArgument | CommandArgument,
+    session: Session, request: RunRequest, title: str, uri: str, agreed: Sequence[object] | None
 ) -> str:
     """Opens the run in a process of its own, follows it in the background, and returns its id."""
-    run = await RunProcess.open(request, partial(session.consent.check_named, argument.agreed))
+    run = await RunProcess.open(request, partial(session.consent.check_named, agreed))
     session.folders.repository(run.output_dir)
     session.touched.add(run.id)
     doing = f"Evolving {title}"
-    agree = partial(session.consent.agree_to, request.snapshot.root, doing, argument.agreed)
+    agree = partial(session.consent.agree_to, request.snapshot.root, doing, agreed)
     task = session.client.spawn(_follow(session, run, doing, uri, agree))
     session.live[run.id] = LiveRun(run, task)
     return run.id
@@ -67,13 +63,14 @@ async def _follow(
     try:
         await asyncio.sleep(0)  # The reply, which has the run's id, goes out before its events.
         progress = session.progress.begin(doing, run.stop)
+        session.live[run.id].progress = progress
         await run.follow(Reporter(session.client, progress, uri), agree)
     finally:
         del session.live[run.id]
         session.disk_cache.forget()
 
 
-def _document(session: Session, uri: str) -> Buffer:
+def document_at(session: Session, uri: str) -> Buffer:
     """A copy of the open buffer, or else the file on disk, which a script may name."""
     if document := session.documents.get(uri):
         return document.copy()

@@ -97,18 +97,21 @@ def heading(record: RunRecord) -> str:
     return "\n".join([f"Evolving {subject}", *_job(record), f"Models: {models}"])
 
 
-def ending(record: RunRecord) -> str:
-    name = title(record)
-    if record.state is State.FAILED:
-        return f"Evolving {name} failed. {record.error}"
+def ending(record: RunRecord, *, with_cause: bool = True) -> str:
+    """How a run ended. Only a failure's output follows the first line."""
+    name, cause = title(record), record.error if with_cause else None
+    if record.state is State.FAILED and not record.offers:
+        return f"Evolving {name} failed. {cause or 'No model could be asked.'}"
     cost = results.cost_text(record.cost)
-    how = "" if record.state is State.FINISHED else f" ({record.state})"
+    how = "" if record.state in (State.FINISHED, State.FAILED) else f" ({record.state})"
     sentences = [f"{name}: {results.verdict_text(record)}{how}, cost {cost}."]
     for leader in record.offers:
         if record.best and leader is record.unconfirmed:
             sentences.append(f"Ahead of it, {results.unconfirmed_text(record, leader)}.")
         cautions = wording.caution_lines(leader.measurement.behaviour)
         sentences.append(one_line(" ".join(cautions), _CAUTION_CHARACTERS))
+    if record.state is State.FAILED:
+        sentences += ["The run ended early.", cause or ""]
     return " ".join(filter(None, sentences))
 
 

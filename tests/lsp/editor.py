@@ -29,6 +29,7 @@ FULL = {
     },
     "window": {"workDoneProgress": True, "showMessage": {}, "showDocument": {"support": True}},
 }
+PLUGIN = FULL | {"experimental": {"evolve": {"announcesEnd": True, "settingPrefix": "evolve."}}}
 BARE = {"workspace": {"applyEdit": True}}
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -36,7 +37,7 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 class Refused(Exception):
     def __init__(self, error):
         super().__init__(error["message"])
-        self.code = error["code"]
+        self.code, self.data = error["code"], error.get("data")
 
 
 class Buffer:

@@ -19,7 +19,9 @@ def decision(editor, run):
 def refusal(editor, run, **more):
     answer = editor.execute("evolve.apply", {"run": run, **more})
     assert answer["applied"] is False
-    assert editor.messages()[-1] == answer["reason"]
+    shown = editor.messages()[-1]
+    assert answer["reason"].startswith(shown.removesuffix(" The server's log has more."))
+    assert "\n" not in shown
     return answer["reason"]
 
 

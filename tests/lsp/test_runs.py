@@ -1,5 +1,6 @@
 """Runs started from an editor."""
 
+import re
 import signal
 import threading
 from pathlib import Path
@@ -9,8 +10,8 @@ import pytest
 
 from tests import support
 from tests.lsp.conftest import FAST, FILE, SETTINGS, is_evolved
-from tests.lsp.editor import BARE, SILENCE, TIMEOUT, Refused
-from tests.support.stand_in import Say, fenced
+from tests.lsp.editor import BARE, PLUGIN, SILENCE, TIMEOUT, Refused
+from tests.support.stand_in import Refuse, Say, fenced
 
 # For runs that end before anything is proposed: a model's SDK is slow to import.
 NO_MODEL = SETTINGS | {"models": ["rules"]}
@@ -41,10 +42,19 @@ def test_start_watch_preview_edit_and_apply(connect, project, held):
     editor.next("window/logMessage", lambda log: "+    return list(items)" in log["message"])
     assert editor.titles(buffer) == ["Stop evolving"]
     assert editor.hints(buffer)[0]["label"].startswith("Evolving 1/2, $")
-    with pytest.raises(Refused, match="still working"):
+    with pytest.raises(Refused, match="still working") as refused:
         editor.start(buffer)
+    assert "evolve-lsp" not in str(refused.value)
+    assert refused.value.data["remedies"]["log"]
+    waiting = re.compile(r"1/2, \$[\d.]+: Waiting for a rewrite \(\d+ s\)")
+    editor.next("$/progress", lambda one: waiting.fullmatch(one["value"].get("message", "")))
+    assert waiting.search(editor.hints(buffer)[0]["label"])
 
     editor.type(buffer, "# typed above\n", before='"""Lists')
+    was = {"uri": buffer.uri, "name": "unique", "line": 6}
+    assert editor.request("evolve/locate", was) == {"line": 7}
+    with pytest.raises(Refused, match="renamed is no longer in lib"):
+        editor.request("evolve/locate", was | {"name": "renamed"})
     held.set()
     result = editor.event(run, "finished")
     assert (result["state"], result["best"]["iteration"]) == ("finished", 2)
@@ -81,7 +91,9 @@ def test_stop_cancel_resume_after_a_restart_and_start_afresh(connect, project, h
     run = editor.start(buffer, iterations=2)
     editor.event(run, "iteration")
     assert editor.choose(buffer, "Stop evolving")["state"] == "stopped"
-    assert editor.event(run, "finished")["stop_reason"] == "user"
+    stopped = editor.event(run, "finished")
+    assert stopped["stop_reason"] == "user"
+    assert stopped["message"].startswith("unique: no result yet (stopped)")
     assert editor.titles(buffer) == ["Resume evolving", "Start afresh"]
 
     mark = len(editor.received)
@@ -157,15 +169,55 @@ def test_unsaved_buffers_are_what_is_evolved_and_tested(connect, project):
     assert (project / "lib.py").read_text() == ""
 
 
-def test_a_failed_run_shows_its_error_once_and_as_text(connect, project):
-    support.write(project, {"check.py": "raise SystemExit('see [here](command:evil)')\n"})
-    editor = connect(project, options=NO_MODEL)
+def test_a_failed_run_shows_its_cause_once_and_as_text_and_logs_the_output(connect, project):
+    support.write(project, {"check.py": "raise SystemExit('the ' + 'output')\n"})
+    editor = connect(project, options=NO_MODEL | {"test": "python check.py '[a](command:evil)'"})
     buffer = editor.open(project / "lib.py")
     result = editor.event(editor.start(buffer), "finished")
     assert result["state"] == "failed"
     [message] = [one for one in editor.all("window/showMessage") if one["type"] == 1]
-    assert "see [here] (command:evil)" in message["message"]
-    assert editor.titles(buffer) == ["Evolve this function"]
+    assert "[a] (command:evil)" in message["message"]
+    assert "\n" not in message["message"]
+    editor.next("window/logMessage", lambda log: "the output" in log["message"])
+    assert editor.titles(buffer) == ["Resume evolving", "Start afresh"]
+
+
+def test_a_run_is_resumed_by_its_id_wherever_its_function_has_moved(connect, project):
+    editor = connect(project, options=NO_MODEL | {"test": "false"}, capabilities=PLUGIN)
+    buffer = editor.open(project / "lib.py")
+    older = editor.event(editor.start(buffer), "finished")["run"]
+    run = editor.start(buffer, fresh=True, goal="my goal")
+    failed = editor.event(run, "finished")
+    assert "evolve.test" in failed["remedies"]["settings"]
+    rows = editor.request("evolve/runs", {})["runs"]
+    assert [(row["run"], row["can_resume"]) for row in rows] == [(run, True), (older, False)]
+    assert rows[0]["cause"] in failed["message"]
+    with pytest.raises(Refused, match="has a later run"):
+        editor.execute("evolve.resume", {"run": older})
+
+    editor.type(buffer, "found = []", replacing="result = []")
+    with pytest.raises(Refused, match="unique has changed since"):
+        editor.execute("evolve.resume", {"run": run})
+    editor.type(buffer, "result = []", replacing="found = []")
+    editor.type(buffer, "# moved\n" * 9, before="import os")
+    mark = len(editor.received)
+    assert editor.execute("evolve.resume", {"run": run}) == {"run": run}
+    assert editor.event(run, "started", since=mark)["goal"] == "my goal"
+
+
+def test_a_bad_key_is_told_at_once_and_once_beside_a_best_of_the_rules(connect, project):
+    options = SETTINGS | {"models": ["rules", "anthropic:haiku"], "iterations": 4, "jobs": 2}
+    script = [Refuse(401, "authentication_error")]
+    editor = connect(project, script=script, options=options, capabilities=PLUGIN)
+    run = editor.start(editor.open(project / "lib.py"))
+    ending = editor.event(run, "finished")
+    assert (ending["state"], ending["is_error"]) == ("failed", False)
+    assert ending["message"].startswith("unique: score 0")
+    assert "key" not in ending["message"]
+    [told] = [one for one in editor.all("evolve/notice") if "key" in one["message"]]
+    assert told["remedies"]["key"]
+    in_order = [one.get("params") for one in editor.received]
+    assert in_order.index(told) < in_order.index(editor.event(run, "best"))
 
 
 def marking(project):
@@ -213,9 +265,9 @@ def test_a_client_that_cannot_ask_has_the_command_in_the_title(connect, project)
     assert not mark.exists()
 
     marking(project)
-    editor.event(editor.choose(buffer, action["title"])["run"], "finished")
+    editor.event(editor.choose(buffer, f"Start afresh (runs `{command}`)")["run"], "finished")
     assert mark.exists()
-    assert editor.titles(buffer) == ["Evolve this function"]
+    assert editor.titles(buffer) == ["Resume evolving", "Start afresh"]
     assert not [one for one in editor.received if "id" in one and "method" in one]
 
 

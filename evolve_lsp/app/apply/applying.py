@@ -159,8 +159,8 @@ def changed_meanwhile(name: str) -> Conflict:
 def _refuse_if_rejected(record: RunRecord) -> None:
     if record.decision is Decision.REJECTED:
         raise Conflict(
-            f"Run {record.id} was rejected. To have it offered again, restore it in your editor, "
-            f"or: {results.resume_command(record)}"
+            f"Run {record.id} was rejected. Restore it in your editor to have it offered again. "
+            f"In a terminal, `{results.resume_command(record)}` does that."
         )
 
 

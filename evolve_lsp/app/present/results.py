@@ -231,7 +231,7 @@ def verdict_text(record: RunRecord) -> str:
         return f"inconclusive; {unconfirmed_text(record, record.unconfirmed)}"
     if leader := untried_leader(record):
         return f"none confirmed yet; iteration {leader.number} leads"
-    if record.state is State.RUNNING:
+    if record.state is State.RUNNING or (record.iterations and record.state is not State.FINISHED):
         return "no result yet"
     if any(iteration.kept for iteration in record.iterations):
         return (
