@@ -168,7 +168,7 @@ def test_stop_then_list_and_resume_after_a_restart(play, project, held_model):
     play("stop_and_restart", project, held_model.env)
 
 
-def test_consent_can_be_declined_and_a_failure_is_told_in_full(play, project):
+def test_consent_can_be_declined_and_a_failure_is_told_logged_and_resumed(play, project):
     with StandIn(Refuse(401, "authentication_error")) as model:
         play("failure", project, model.env)
 

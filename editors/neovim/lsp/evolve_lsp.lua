@@ -35,13 +35,17 @@ return {
   },
   root_markers = { 'evolve.toml', 'pyproject.toml', 'setup.py', '.git' },
   root_dir = lazy('evolve.server', 'autostart'),
-  capabilities = { experimental = { evolve = { announcesEnd = true } } },
+  capabilities = {
+    experimental = { evolve = { announcesEnd = true, settingPrefix = 'settings.' } },
+  },
   commands = {
     ['evolve.showDiff'] = lazy('evolve.handlers', 'show_diff'),
   },
   handlers = {
     ['evolve/event'] = lazy('evolve.handlers', 'event'),
+    ['evolve/notice'] = lazy('evolve.handlers', 'show_message'),
     ['evolve/profile'] = lazy('evolve.handlers', 'profile'),
+    ['window/logMessage'] = lazy('evolve.handlers', 'log_message'),
     ['window/showMessage'] = lazy('evolve.handlers', 'show_message'),
     ['window/showMessageRequest'] = lazy('evolve.handlers', 'ask'),
     ['workspace/applyEdit'] = lazy('evolve.handlers', 'apply_edit'),

@@ -25,12 +25,14 @@ local mapped = {
   'clear',
   'start',
   'stop',
+  'resume',
   'preview',
   'accept',
   'reject',
   'restore',
   'runs',
   'report',
+  'log',
 }
 for _, name in ipairs(mapped) do
   vim.keymap.set('n', ('<Plug>(evolve-%s)'):format(name), ('<Cmd>Evolve %s<CR>'):format(name))

@@ -14,7 +14,10 @@ export function filesOf(candidate: Candidate): ChangedFile[] {
   return [candidate, ...candidate.other_files];
 }
 
-/** The URI ends in the file's name, from which the editor takes the language. */
+/**
+ * The path ends in the file's name, from which the editor takes the language. The fragment is the
+ * label that the diff's title shows, since a tab can be given no other title.
+ */
 export function uriOf(
   run: string,
   candidate: Candidate,
@@ -27,6 +30,7 @@ export function uriOf(
     scheme: SCHEME,
     path: `/${run}/iteration ${candidate.iteration}/${name}`,
     query: side,
+    fragment: candidate.label,
   });
 }
 

@@ -6,13 +6,18 @@ import * as lsp from "vscode-languageclient/node";
 import { SECTION } from "./manifest";
 import { reporting, tell } from "./messages";
 import { ProgressBars } from "./progress";
-import type { Choice, StartArgument } from "./protocol";
+import { type Choice, NOTICE, type Notice, type StartArgument } from "./protocol";
 import { settingsFor } from "./settings";
 
 /** The server's commands that the extension carries out in its own way. */
 export type Overrides = Partial<Record<string, (choice: Choice) => Promise<void>>>;
 
+/** Longer than VS Code waits before it asks for lenses. */
+const LENS_RETRY_MILLISECONDS = 2000;
+
 export class EvolveClient extends lsp.LanguageClient {
+  private lensRetry: NodeJS.Timeout | undefined;
+
   constructor(server: lsp.Executable, log: vscode.LogOutputChannel, overrides: Overrides) {
     const bars = new ProgressBars((token) => {
       void this.sendNotification(lsp.WorkDoneProgressCancelNotification.type, { token });
@@ -60,6 +65,7 @@ export class EvolveClient extends lsp.LanguageClient {
     });
     this.onRequest(lsp.ShowMessageRequest.type, ask);
     this.onNotification(lsp.ShowMessageNotification.type, show);
+    this.onNotification(NOTICE, show);
     this.onDidChangeState(({ newState }) => {
       if (newState !== lsp.State.Running) {
         bars.endAll();
@@ -69,7 +75,9 @@ export class EvolveClient extends lsp.LanguageClient {
 
   protected override fillInitializeParams(params: lsp.InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { evolve: { announcesEnd: true } };
+    params.capabilities.experimental = {
+      evolve: { announcesEnd: true, settingPrefix: `${SECTION}.` },
+    };
   }
 
   /** The client's own notifications name no remedy, so they only go to the log. */
@@ -77,7 +85,14 @@ export class EvolveClient extends lsp.LanguageClient {
     super.error(message, data, false);
   }
 
+  /** Twice, since an editor that loses the focus drops the refresh that it was about to make. */
   refreshLenses(): void {
+    this.askForLenses();
+    clearTimeout(this.lensRetry);
+    this.lensRetry = setTimeout(() => this.askForLenses(), LENS_RETRY_MILLISECONDS);
+  }
+
+  private askForLenses(): void {
     const lenses = this.getFeature(lsp.CodeLensRequest.method);
     for (const { document } of vscode.window.visibleTextEditors) {
       lenses.getProvider(document)?.onDidChangeCodeLensEmitter.fire();
@@ -103,13 +118,13 @@ function withGoalAction(
   return [action, withGoal];
 }
 
-function show({ type, message }: lsp.ShowMessageParams): void {
+function show({ type, ...notice }: lsp.ShowMessageParams & Notice): void {
   const { showErrorMessage, showWarningMessage, showInformationMessage } = vscode.window;
   const levels: Partial<Record<lsp.MessageType, typeof showErrorMessage>> = {
     [lsp.MessageType.Error]: showErrorMessage,
     [lsp.MessageType.Warning]: showWarningMessage,
   };
-  tell(levels[type] ?? showInformationMessage, message);
+  tell(levels[type] ?? showInformationMessage, notice);
 }
 
 /** A dialog, since a notification cuts a long command short, and fades while the run waits. */

@@ -3,6 +3,7 @@
 import * as vscode from "vscode";
 
 import { choiceOf } from "./candidates";
+import { goTo } from "./cursor";
 import type { Decisions } from "./decisions";
 import { clearKey, setKey } from "./keys";
 import { EXTENSION_ID } from "./manifest";
@@ -51,7 +52,7 @@ function handlers(parts: Parts): Record<string, Handler> {
     fits: (run: Run) => boolean,
     act: (choice: Choice, run: Run) => unknown,
   ): Handler {
-    const isLook = !["apply", "reject", "restore", "stop"].includes(verb);
+    const isLook = !["apply", "reject", "restore", "resume", "stop"].includes(verb);
     return async (from) => {
       const choice = from instanceof Row ? from.choice : from && "run" in from ? from : undefined;
       const run = choice ? runs.get(choice.run) : await runs.pick(verb, fits, isLook);
@@ -68,6 +69,7 @@ function handlers(parts: Parts): Record<string, Handler> {
     runs.refreshSoon();
   };
   const canStop = (run: Run) => run.can_stop;
+  const canResume = (run: Run) => run.can_resume;
   const canReject = (run: Run) => run.can_reject;
   const canRestore = (run: Run) => run.can_restore;
   const hasOffer = (run: Run) => run.best !== null || run.unconfirmed !== null;
@@ -84,12 +86,15 @@ function handlers(parts: Parts): Record<string, Handler> {
     "evolveLsp.showProfile": () => profiles.show(),
     "evolveLsp.clearProfile": () => profiles.clear(),
     "evolveLsp.stop": onRun("stop", canStop, stop),
+    "evolveLsp.resume": onRun("resume", canResume, (choice) => decisions.resume(choice)),
     "evolveLsp.preview": onRun("preview", hasOffer, preview),
     "evolveLsp.apply": apply,
     "evolveLsp.applyIteration": apply,
     "evolveLsp.reject": onRun("reject", canReject, (choice) => decisions.reject(choice)),
     "evolveLsp.restore": onRun("restore", canRestore, (choice) => decisions.restore(choice)),
-    "evolveLsp.goToTarget": onRun("go to", always, (_, run) => goToTarget(run)),
+    "evolveLsp.goToTarget": onRun("go to", always, (_, { uri, target }) =>
+      goTo(server, { uri, name: target.name, line: target.lines[0] }),
+    ),
     "evolveLsp.report": onRun("report on", always, (_, run) => reports.showPage(run)),
     "evolveLsp.reportMarkdown": onRun("describe", always, (_, run) => reports.showMarkdown(run)),
     "evolveLsp.diff.accept": onPreview((choice) => decisions.apply(choice)),
@@ -116,11 +121,4 @@ function onPreview(act: (choice: Choice) => unknown): Handler {
     const choice = uri && choiceOf(uri);
     return choice && act(choice);
   };
-}
-
-/** To the line where the target was when the run began. */
-async function goToTarget({ uri, target }: Run): Promise<void> {
-  const line = target.lines[0] - 1;
-  const selection = new vscode.Range(line, 0, line, 0);
-  await vscode.window.showTextDocument(vscode.Uri.parse(uri), { selection });
 }

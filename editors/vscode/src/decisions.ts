@@ -1,8 +1,8 @@
-/** Applying, rejecting and restoring, and the notification that asks for a decision. */
+/** Applying, rejecting, restoring and resuming, and the notification that asks for a decision. */
 
 import * as vscode from "vscode";
 
-import { fetchCandidate } from "./candidates";
+import { fetchCandidate, filesOf } from "./candidates";
 import { inWorkspace } from "./files";
 import { offer, tell } from "./messages";
 import type { Previews } from "./previews";
@@ -24,14 +24,13 @@ export class Decisions {
   apply(choice: Choice): Promise<void> {
     return this.deciding(choice.run, async () => {
       const candidate = await fetchCandidate(this.server, choice);
-      const { line, other_files } = candidate;
-      const document = await load(candidate);
-      const others = await Promise.all(other_files.map(load));
-      const tab = tabOf(document);
+      const { line } = candidate;
+      const [document, ...others] = await Promise.all(filesOf(candidate).map(load));
+      const tab = document && tabOf(document);
       const { applied, pending } = await this.server.execute("evolve.apply", choice);
-      if (applied || pending) {
+      if (document && (applied || pending)) {
         // "Save All" misses a changed file until it has a tab.
-        for (const other of others.filter((one) => !tabOf(one))) {
+        for (const other of others.flatMap((one) => (one && !tabOf(one) ? one : []))) {
           await vscode.window.showTextDocument(other, { preview: false, preserveFocus: true });
         }
         // A file that was open keeps its cursor.
@@ -68,18 +67,23 @@ export class Decisions {
     this.runs.refreshSoon();
   }
 
-  announce({ run, state, best, unconfirmed, decision, message }: Finished): void {
+  async resume({ run }: Choice): Promise<void> {
+    await this.server.execute("evolve.resume", { run });
+  }
+
+  announce(ending: Finished): void {
+    const { run, state, best, unconfirmed, decision, is_error } = ending;
     const hasOffer = best !== null || unconfirmed !== null;
     const isNews = !this.underWay.has(run) && !decision && (hasOffer || state !== "stopped");
     if (!isNews) {
       return;
     }
     const { showErrorMessage, showInformationMessage } = vscode.window;
-    const show = state === "failed" ? showErrorMessage : showInformationMessage;
+    const show = is_error ? showErrorMessage : showInformationMessage;
     if (best) {
       // The buttons may outlast a resumed run's new best, and must mean what the message says.
       const choice = { run, iteration: best.iteration };
-      offer(show, message, {
+      tell(show, ending, {
         Preview: () => this.previews.show(choice),
         Apply: () => this.apply(choice),
         Reject: () => this.reject(choice),
@@ -87,14 +91,14 @@ export class Decisions {
     } else if (unconfirmed) {
       // It is applied from its preview, which shows what is untested.
       const choice = { run, iteration: unconfirmed.iteration };
-      offer(show, message, {
+      tell(show, ending, {
         Preview: () => this.previews.show(choice),
         Reject: () => this.reject(choice),
       });
     } else if (state === "failed") {
-      tell(show, message);
+      tell(show, ending, { Resume: () => this.resume({ run }) });
     } else {
-      offer(show, message, {
+      tell(show, ending, {
         "Show runs": () => vscode.commands.executeCommand("evolveLsp.runs.focus"),
       });
     }
@@ -114,8 +118,9 @@ export class Decisions {
   }
 }
 
-async function load({ uri }: ChangedFile): Promise<vscode.TextDocument> {
-  return vscode.workspace.openTextDocument(await inWorkspace(uri));
+/** If a file cannot be opened, as after a rename, the server refuses and says what to do. */
+async function load({ uri }: ChangedFile): Promise<vscode.TextDocument | undefined> {
+  return vscode.workspace.openTextDocument(await inWorkspace(uri)).then(undefined, () => undefined);
 }
 
 function tabOf({ uri }: vscode.TextDocument): vscode.Tab | undefined {

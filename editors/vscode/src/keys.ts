@@ -22,11 +22,6 @@ const PROVIDERS: readonly Provider[] = [
   },
 ];
 
-/** The server asks for a variable, where the extension has a better way. */
-export function namesKey(message: string): boolean {
-  return PROVIDERS.some(({ variable }) => message.includes(variable));
-}
-
 export async function keyEnvironment(
   secrets: vscode.SecretStorage,
 ): Promise<Record<string, string>> {

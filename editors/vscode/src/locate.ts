@@ -8,7 +8,7 @@ import * as vscode from "vscode";
 import { expandHome } from "./files";
 import { selectedPython } from "./interpreter";
 import { SECTION } from "./manifest";
-import { offer, tell } from "./messages";
+import { standing } from "./messages";
 
 const PROGRAM = "evolve-lsp";
 const INSTALL = "pipx install .";
@@ -30,26 +30,25 @@ export async function locateServer(log: vscode.LogOutputChannel): Promise<string
   return undefined;
 }
 
-export function explainMissingServer(retry: () => unknown): void {
-  const show = vscode.window.showErrorMessage;
+export function explainMissingServer(retry: () => unknown): vscode.Disposable {
   const setPath = () =>
     vscode.commands.executeCommand("workbench.action.openSettings", PATH_SETTING);
   const named = namedServer();
   if (process.platform === "win32") {
-    tell(show, `${PROGRAM} does not run on Windows itself. Reopen the folder in WSL.`);
-  } else if (named) {
-    offer(show, `${PATH_SETTING} is ${named}, which is not a program. Correct or clear it.`, {
+    return standing(`${PROGRAM} does not run on Windows itself. Reopen the folder in WSL.`, {});
+  }
+  if (named) {
+    return standing(`${PATH_SETTING} is ${named}, which is not a program. Correct or clear it.`, {
       "Open setting": setPath,
       Retry: retry,
     });
-  } else {
-    const remedy = `In a clone of it, run "${INSTALL}" (or "pip install ."), then retry.`;
-    offer(show, `The ${PROGRAM} server was not found. ${remedy}`, {
-      Retry: retry,
-      "Copy command": () => vscode.env.clipboard.writeText(INSTALL),
-      "Set path": setPath,
-    });
   }
+  const remedy = `In a clone of it, run "${INSTALL}" (or "pip install ."), then retry.`;
+  return standing(`The ${PROGRAM} server was not found. ${remedy}`, {
+    Retry: retry,
+    "Copy command": () => vscode.env.clipboard.writeText(INSTALL),
+    "Set path": setPath,
+  });
 }
 
 function namedServer(): string {

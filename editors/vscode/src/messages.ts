@@ -1,11 +1,13 @@
 /** Notifications, and the one place where a failure becomes one. */
 
 import * as vscode from "vscode";
+import { ResponseError } from "vscode-languageclient/node";
 
-import { namesKey } from "./keys";
+import type { Notice } from "./protocol";
 import { inert } from "./text";
 
 type Show = (message: string, ...buttons: string[]) => Thenable<string | undefined>;
+type Buttons = Record<string, () => unknown>;
 
 /** Without a button, a notification is cut to one line, and the remedy is what gets lost. */
 const ONE_LINE = 55;
@@ -23,27 +25,58 @@ export async function reporting<T>(work: () => T | Thenable<T>): Promise<T | und
     return await work();
   } catch (error) {
     if (!(error instanceof Reported)) {
-      tell(vscode.window.showErrorMessage, messageOf(error));
+      const data = error instanceof ResponseError ? (error.data as Partial<Notice>) : undefined;
+      tell(vscode.window.showErrorMessage, { message: messageOf(error), remedies: data?.remedies });
     }
     return undefined;
   }
 }
 
-/** A notification that can be read whole. */
-export function tell(show: Show, message: string): void {
-  if (namesKey(message)) {
-    offer(show, message, {
-      "Set API key…": () => vscode.commands.executeCommand("evolveLsp.setKey"),
-    });
-  } else {
-    offer(show, message, message.length > ONE_LINE ? { OK: () => undefined } : {});
-  }
+/** A notification that can be read whole, with a button for each remedy before the others. */
+export function tell(show: Show, { message, remedies }: Notice, others: Buttons = {}): void {
+  const { executeCommand } = vscode.commands;
+  const query = remedies?.settings.map((name) => `@id:${name}`).join(" ");
+  const buttons: Buttons = {
+    ...(remedies?.key && { "Set API key…": () => executeCommand("evolveLsp.setKey") }),
+    ...(query && { "Open settings": () => executeCommand("workbench.action.openSettings", query) }),
+    ...(remedies?.log && { "Show log": () => executeCommand("evolveLsp.showLog") }),
+    ...others,
+  };
+  const isCut = Object.keys(buttons).length === 0 && message.length > ONE_LINE;
+  offer(show, message, isCut ? { OK: () => undefined } : buttons);
 }
 
 /** A notification whose buttons do something. It does not wait for the user. */
-export function offer(show: Show, message: string, buttons: Record<string, () => unknown>): void {
+export function offer(show: Show, message: string, buttons: Buttons): void {
   void reporting(async () => {
     const chosen = await show(inert(message), ...Object.keys(buttons));
     return chosen && buttons[chosen]?.();
   });
+}
+
+let standingCount = 0;
+
+/**
+ * A notification that goes when it is disposed of, since it has stopped being true. VS Code lets an
+ * extension take back only a progress notification, and that has links in place of buttons.
+ */
+export function standing(message: string, links: Buttons): vscode.Disposable {
+  const id = `_evolveLsp.notification${++standingCount}`;
+  const command = vscode.commands.registerCommand(id, (title: string) =>
+    reporting(() => links[title]?.()),
+  );
+  const shown = Object.keys(links).map(
+    (title) => `[${title}](command:${id}?${encodeURIComponent(JSON.stringify([title]))})`,
+  );
+  let withdraw: () => void;
+  const withdrawn = new Promise<void>((resolve) => (withdraw = resolve));
+  void vscode.window.withProgress(
+    // Its Cancel button also keeps it from being cut to one line.
+    { location: vscode.ProgressLocation.Notification, cancellable: true },
+    (progress) => {
+      progress.report({ message: `${inert(message)} ${shown.join(" · ")}`, increment: 100 });
+      return withdrawn;
+    },
+  );
+  return vscode.Disposable.from(command, { dispose: () => withdraw() });
 }

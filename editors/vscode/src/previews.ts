@@ -3,10 +3,14 @@
 import * as vscode from "vscode";
 
 import { choiceOf, fetchCandidate, fileIndexOf, filesOf, nameOf, uriOf } from "./candidates";
-import type { Candidate, ChangedFile, Choice } from "./protocol";
+import { reporting } from "./messages";
+import type { Candidate, ChangedFile, Choice, Iteration } from "./protocol";
 import type { Runs } from "./runs";
 import type { Server } from "./server";
-import { inert } from "./text";
+import { inert, wrapped } from "./text";
+
+/** What fits half of a laptop's window, beside the side bar. */
+const NOTE_COLUMNS = 48;
 
 interface OpenPreview extends Required<Choice> {
   tab: vscode.Tab;
@@ -17,6 +21,7 @@ export class Previews implements vscode.Disposable {
   private readonly notes = vscode.languages.createDiagnosticCollection("evolve");
   /** The paths of the previews whose candidate changes further files. */
   private readonly amongFiles = new Set<string>();
+  private retitling: Promise<unknown> = Promise.resolve();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -25,10 +30,10 @@ export class Previews implements vscode.Disposable {
   ) {
     this.subscriptions = vscode.Disposable.from(
       this.notes,
-      runs.onDidChange(() => this.updateButtons()),
+      runs.onDidChange(() => this.follow()),
       vscode.window.tabGroups.onDidChangeTabs(({ opened, closed }) => {
         if (opened.length + closed.length > 0) {
-          this.updateButtons();
+          this.follow();
           this.forgetNotes(closed);
         }
       }),
@@ -48,9 +53,7 @@ export class Previews implements vscode.Disposable {
       await openDiff(choice.run, candidate, file);
     }
     await openDiff(choice.run, candidate, candidate);
-    if (candidate.outcome === "discarded" || candidate.note) {
-      await this.showNote(uriOf(choice.run, candidate, candidate, "modified"), candidate);
-    }
+    await this.showNote(choice.run, candidate);
   }
 
   /** After the last file comes the first. */
@@ -83,18 +86,61 @@ export class Previews implements vscode.Disposable {
     await vscode.window.tabGroups.close(tabs);
   }
 
+  private follow(): void {
+    this.updateButtons();
+    this.retitling = this.retitling.then(async () => {
+      for (const preview of openPreviews().filter((one) => this.isStale(one))) {
+        await reporting(() => this.retitle(preview));
+      }
+    });
+  }
+
+  /** A gain changes when it is measured again, and a best when a better one is found. */
+  private isStale(preview: OpenPreview): boolean {
+    const label = this.iterationIn(preview)?.label;
+    return label !== undefined && label !== preview.uri.fragment;
+  }
+
+  /** Puts a diff with the present label and note in the place of this one. */
+  private async retitle({ run, iteration, uri: stale }: OpenPreview): Promise<void> {
+    const isStaleUri = (uri: vscode.Uri) => uri.toString() === stale.toString();
+    const staleTabs = () => openPreviews().flatMap(({ uri, tab }) => (isStaleUri(uri) ? tab : []));
+    const candidate = await fetchCandidate(this.server, { run, iteration });
+    const file = filesOf(candidate)[fileIndexOf(stale)];
+    const [tab] = staleTabs();
+    if (!(tab && file) || candidate.label === stale.fragment) {
+      return;
+    }
+    const editor = vscode.window.visibleTextEditors.find(({ document }) =>
+      isStaleUri(document.uri),
+    );
+    await openDiff(run, candidate, file, {
+      viewColumn: tab.group.viewColumn,
+      preview: tab.isPreview && tab.isActive,
+      preserveFocus: true,
+      background: !tab.isActive,
+      ...(editor && { selection: editor.selection }),
+    });
+    await vscode.window.tabGroups.close(staleTabs(), true);
+    if (file === candidate) {
+      await this.showNote(run, candidate);
+    }
+  }
+
   /** A problem's peek is the one way to put several lines of plain text inside an editor. */
-  private async showNote(
-    uri: vscode.Uri,
-    { label, note, line, outcome, is_unconfirmed }: Candidate,
-  ): Promise<void> {
+  private async showNote(run: string, candidate: Candidate): Promise<void> {
+    const { label, note, line, outcome, is_unconfirmed } = candidate;
+    if (outcome === "kept" && !note) {
+      return;
+    }
+    const uri = uriOf(run, candidate, candidate, "modified");
     const { Information, Warning } = vscode.DiagnosticSeverity;
     // The peek opens under its line, and would otherwise cut the first change in two.
     const above = Math.max(0, line - 1);
     this.notes.set(uri, [
       new vscode.Diagnostic(
         new vscode.Range(above, 0, above, 0),
-        [label, note].filter(Boolean).join("\n"),
+        wrapped([label, note].filter(Boolean).join("\n"), NOTE_COLUMNS),
         outcome === "kept" && !is_unconfirmed ? Information : Warning,
       ),
     ]);
@@ -117,13 +163,15 @@ export class Previews implements vscode.Disposable {
     return beyond[0];
   }
 
+  private iterationIn({ run, iteration }: OpenPreview): Iteration | undefined {
+    return this.runs.get(run)?.iterations.find((one) => one.iteration === iteration);
+  }
+
   /** Lists of paths, not flags, so that two previews side by side each get their own buttons. */
   private updateButtons(): void {
-    const shownIn = ({ run, iteration }: OpenPreview) =>
-      this.runs.get(run)?.iterations.find((one) => one.iteration === iteration);
     const tests: Record<string, (preview: OpenPreview) => boolean | undefined> = {
-      acceptable: (preview) => shownIn(preview)?.can_apply,
-      rejectable: (preview) => shownIn(preview)?.can_reject,
+      acceptable: (preview) => this.iterationIn(preview)?.can_apply,
+      rejectable: (preview) => this.iterationIn(preview)?.can_reject,
       amongFiles: (preview) => this.amongFiles.has(preview.uri.path),
       withPrevious: (preview) => this.neighbour(preview, -1) !== undefined,
       withNext: (preview) => this.neighbour(preview, 1) !== undefined,
@@ -136,7 +184,12 @@ export class Previews implements vscode.Disposable {
   }
 }
 
-async function openDiff(run: string, candidate: Candidate, file: ChangedFile): Promise<void> {
+async function openDiff(
+  run: string,
+  candidate: Candidate,
+  file: ChangedFile,
+  how: vscode.TextDocumentShowOptions & { background?: boolean } = {},
+): Promise<void> {
   const files = filesOf(candidate);
   const isAlone = files.length === 1;
   const subject = isAlone
@@ -148,7 +201,11 @@ async function openDiff(run: string, candidate: Candidate, file: ChangedFile): P
     uriOf(run, candidate, file, "original"),
     uriOf(run, candidate, file, "modified"),
     inert(`${subject}: iteration ${candidate.iteration}, ${candidate.label}`),
-    { selection, ...(isAlone ? {} : { preview: false }) } satisfies vscode.TextDocumentShowOptions,
+    {
+      selection,
+      ...(isAlone ? {} : { preview: false }),
+      ...how,
+    } satisfies vscode.TextDocumentShowOptions,
   );
 }
 

@@ -2,7 +2,7 @@
 
 import * as vscode from "vscode";
 
-import { sourceEditor } from "./cursor";
+import { goTo, sourceEditor } from "./cursor";
 import { inWorkspace } from "./files";
 import { offer } from "./messages";
 import type { CommandArgument, HotFunction, Profile, ProfileEvent } from "./protocol";
@@ -55,7 +55,7 @@ export class Profiles {
         label: inert(one.name),
         description: inert(figures(one)),
         detail: inert(vscode.workspace.asRelativePath(vscode.Uri.parse(one.uri))),
-        act: () => goTo(one),
+        act: () => goTo(this.server, one),
       })),
       { label: "$(flame) Flame graph", act: () => this.showFlameGraph(profile) },
       { label: "$(rocket) Make it faster", act: () => this.evolve(profile) },
@@ -120,10 +120,4 @@ async function projectPlace(): Promise<vscode.Uri | undefined> {
 function figures({ label, calls }: HotFunction): string {
   const count = calls?.toLocaleString(vscode.env.language);
   return count ? `${label}, ${count} ${calls === 1 ? "call" : "calls"}` : label;
-}
-
-/** To the line where the function was when it was profiled. */
-async function goTo({ uri, line }: HotFunction): Promise<void> {
-  const selection = new vscode.Range(line - 1, 0, line - 1, 0);
-  await vscode.window.showTextDocument(await inWorkspace(uri), { selection });
 }

@@ -1,6 +1,12 @@
 /** What the server adds to LSP, as far as the extension uses it. See docs/language-server.md. */
 
-import { NotificationType, RequestType } from "vscode-languageclient/node";
+import { NotificationType, RequestType, type ShowMessageParams } from "vscode-languageclient/node";
+
+/** A message for the user, and what can be offered beside it. */
+export interface Notice {
+  message: string;
+  remedies?: { settings: string[]; key: boolean; log: boolean };
+}
 
 export interface Iteration {
   iteration: number;
@@ -34,7 +40,6 @@ export interface RunStatus {
   baseline: { summary: string } | null;
   best: Leader | null;
   unconfirmed: Leader | null;
-  error: string | null;
   warnings: string[];
 }
 
@@ -45,8 +50,10 @@ export interface Run extends RunStatus {
   started_at: number;
   label: string;
   verdict: string;
+  cause: string | null;
   at_position: boolean;
   can_stop: boolean;
+  can_resume: boolean;
   can_reject: boolean;
   can_restore: boolean;
   iterations: Iteration[];
@@ -89,11 +96,14 @@ export interface CommandArgument {
   bench?: string;
 }
 
-export interface HotFunction {
+export interface Definition {
   uri: string;
   name: string;
-  /** Counted from 1. */
+  /** Where it once was, counted from 1. */
   line: number;
+}
+
+export interface HotFunction extends Definition {
   label: string;
   calls: number | null;
 }
@@ -110,9 +120,9 @@ export interface Profile {
 
 export type ProfileEvent = Profile | { type: "started" | "stopped" | "failed" | "evolving" };
 
-export interface Finished extends RunStatus {
+export interface Finished extends RunStatus, Notice {
   type: "finished";
-  message: string;
+  is_error: boolean;
 }
 
 export type RunEvent =
@@ -125,6 +135,7 @@ export interface Commands {
   "evolve.startCommand": [CommandArgument, { command: string }];
   "evolve.profile": [CommandArgument, { command: string }];
   "evolve.clearProfile": [object, object];
+  "evolve.resume": [Choice, { run: string }];
   "evolve.stop": [Choice, RunStatus];
   "evolve.apply": [Choice, { applied: boolean; pending?: boolean }];
   "evolve.reject": [Choice & { quiet: true }, RunStatus];
@@ -134,5 +145,7 @@ export interface Commands {
 
 export const RUNS = new RequestType<Partial<Cursor>, { runs: Run[] }, void>("evolve/runs");
 export const CANDIDATE = new RequestType<Choice, Candidate, void>("evolve/candidate");
+export const LOCATE = new RequestType<Definition, { line: number }, void>("evolve/locate");
 export const EVENT = new NotificationType<RunEvent>("evolve/event");
+export const NOTICE = new NotificationType<Notice & ShowMessageParams>("evolve/notice");
 export const PROFILE = new NotificationType<ProfileEvent>("evolve/profile");

@@ -9,6 +9,8 @@ import type { Runs } from "./runs";
 import type { Server } from "./server";
 import { inert } from "./text";
 
+const PREVIEW = "evolveLsp.preview";
+
 interface Page {
   panel: vscode.WebviewPanel;
   /** As it stood when the page was written. */
@@ -52,8 +54,13 @@ export class Reports {
     }
   }
 
+  /** A webview follows no link from a drawing into the page, so a node opens its diff instead. */
   private async html(run: Run): Promise<string> {
-    return readPage(await this.write(run, false));
+    const page = await readPage(await this.write(run, false));
+    return page.replace(/(<a [^<>]*href=")#iteration-(\d+)"/g, (_, start: string, n: string) => {
+      const choice = encodeURIComponent(JSON.stringify([{ run: run.run, iteration: Number(n) }]));
+      return `${start}command:${PREVIEW}?${choice}"`;
+    });
   }
 
   private async write({ run }: Run, markdown: boolean): Promise<vscode.Uri> {
@@ -76,6 +83,7 @@ export function createPanel(title: string): vscode.WebviewPanel {
     {
       enableScripts: false,
       enableForms: false,
+      enableCommandUris: [PREVIEW],
       localResourceRoots: [],
       enableFindWidget: true,
     },

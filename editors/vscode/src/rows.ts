@@ -38,6 +38,7 @@ export function runRow(run: Run, isNewest: boolean): Row {
     rejectable: run.can_reject,
     restorable: run.can_restore,
     stoppable: run.can_stop,
+    resumable: run.can_resume,
   });
   row.children = [...verdictRows(run), ...run.iterations.map((one) => iterationRow(run, one))];
   row.collapsibleState = isNewest || run.can_stop ? Expanded : Collapsed;
@@ -48,8 +49,8 @@ function verdictRows(run: Run): Row[] {
   if (run.state === "running" && !run.best && !run.unconfirmed) {
     return [];
   }
-  const row = new Row(`${run.run}/verdict`, run.error ?? run.verdict, { run: run.run });
-  row.iconPath = new vscode.ThemeIcon(run.error ? "warning" : "graph");
+  const row = new Row(`${run.run}/verdict`, run.cause ?? run.verdict, { run: run.run });
+  row.iconPath = new vscode.ThemeIcon(run.cause ? "warning" : "graph");
   row.tooltip = paragraphs(evidence(run), "Click for the report.");
   row.command = { title: "Show report", command: "evolveLsp.report", arguments: [row.choice] };
   return [row];
@@ -85,7 +86,7 @@ function iterationRow(run: Run, one: Iteration): Row {
 }
 
 function evidence(run: Run): string {
-  const { goal, baseline, verdict, error, warnings } = run;
+  const { goal, baseline, verdict, cause, warnings } = run;
   const leader = run.best ?? run.unconfirmed;
   const note = run.iterations.find((one) => one.iteration === leader?.iteration)?.note;
   const list = (title: string, items: string[] = []) =>
@@ -93,7 +94,7 @@ function evidence(run: Run): string {
   const before = baseline ? `Baseline: ${baseline.summary}\n` : "";
   return paragraphs(
     `Goal: ${goal}\n${before}Result: ${verdict}`,
-    error,
+    cause,
     list("Notes", note?.split("\n").filter(Boolean)),
     list("Checked", leader?.evidence),
     list("Warnings", warnings),

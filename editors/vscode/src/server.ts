@@ -6,7 +6,7 @@ import * as lsp from "vscode-languageclient/node";
 import { EvolveClient, type Overrides } from "./client";
 import { keyEnvironment } from "./keys";
 import { explainMissingServer, locateServer } from "./locate";
-import { messageOf, offer, Reported } from "./messages";
+import { messageOf, offer, Reported, standing } from "./messages";
 import { type Commands, EVENT, PROFILE, type ProfileEvent, type RunEvent } from "./protocol";
 
 /** Longer than the server takes to leave its runs ready to be resumed. */
@@ -28,6 +28,8 @@ export class Server {
   private isRestartDue = false;
   private isAwake = false;
   private crashWatch: lsp.Disposable | undefined;
+  /** The notification that says why the server is down, for as long as that holds. */
+  private complaint: vscode.Disposable | undefined;
 
   constructor(
     private readonly secrets: vscode.SecretStorage,
@@ -104,7 +106,7 @@ export class Server {
       const command = await locateServer(this.log);
       if (!command) {
         this.setState("missing");
-        explainMissingServer(() => this.restartWhenIdle());
+        this.complaint = explainMissingServer(() => this.restartWhenIdle());
         return undefined;
       }
       const env = { ...process.env, ...(await keyEnvironment(this.secrets)) };
@@ -124,7 +126,7 @@ export class Server {
 
   private fail(how: string): void {
     this.setState("stopped");
-    offer(vscode.window.showErrorMessage, `The evolve-lsp server ${how}.`, {
+    this.complaint = standing(`The evolve-lsp server ${how}.`, {
       Restart: () => this.restartWhenIdle(),
       "Show log": () => this.log.show(),
     });
@@ -144,6 +146,8 @@ export class Server {
 
   private setState(state: "starting" | "running" | "stopped" | "missing"): void {
     this.liveRuns.clear();
+    this.complaint?.dispose();
+    this.complaint = undefined;
     void vscode.commands.executeCommand("setContext", "evolveLsp.server", state);
     this.changes.fire();
   }

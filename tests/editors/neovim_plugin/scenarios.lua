@@ -41,7 +41,7 @@ function scenarios.whole_job()
   editor.pick('Run')
   sees('def unique(items):  » Evolving 0/2', '<unique: Evolving 0/2')
   release('first')
-  sees('def unique(items):  » Evolving 1/2', '<unique: Evolving 1/2')
+  sees('def unique(items):  » Evolving 1/2', '<unique: Evolving 1/2', 'Waiting for a rewrite (')
 
   command('Evolve preview')
   sees('Iteration 1/1  discarded: behaviour', 'return list(items)', 'unique([0, 0])')
@@ -382,6 +382,14 @@ function scenarios.accept_after_an_edit_of_the_function()
   editor.type('<CR>')
   sees_no('Press ENTER')
   assert(editor.eval(BUFFER) == before and editor.eval('tabpagenr()') == 2)
+
+  command('bwipeout! lib.py | call rename("lib.py", "renamed.py") | Evolve runs')
+  editor.pick('::unique')
+  sees(BEST)
+  editor.type('ga')
+  editor.reads('lib.py was moved or deleted.')
+  assert(editor.eval('bufexists("lib.py")') == 0)
+  assert(vim.uv.fs_rename('renamed.py', 'lib.py'))
 end
 
 function scenarios.inlay_hints()
@@ -404,10 +412,11 @@ function scenarios.report_and_completion()
   sees(AWAITS)
   local twice, unique = unpack(run_ids())
   for line, expected in pairs({
-    ['Evolve re'] = { 'reject', 'report', 'restore' },
+    ['Evolve re'] = { 'reject', 'report', 'restore', 'resume' },
     ['silent Evolve! st'] = { 'start', 'stop' },
     ['Evolve start '] = {},
     ['Evolve stop '] = {},
+    ['Evolve resume '] = {},
     ['Evolve preview lib_u'] = { unique },
     ['Evolve preview ' .. unique .. ' '] = { '1', '3', '4' },
     ['Evolve accept ' .. unique .. ' '] = { '3', '4' },
@@ -472,6 +481,14 @@ function scenarios.failure()
   editor.pick('Run')
   editor.reads('Evolving unique failed.')
   sees('Evolving failed')
+
+  -- The copy of the project has the unsaved edit.
+  command([[edit check.py | call setline(1, 'raise SystemExit("out" + "put\nof the tests")')]])
+  command('Evolve resume')
+  sees('For the output, :Evolve log', ':Evolve resume', 'Press ENTER')
+  editor.reads('settings.test')
+  command('Evolve log')
+  finds('search("^of the tests", "nw") > 0', 1)
 end
 
 function scenarios.server_dies()

@@ -40,7 +40,7 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     assert not window.model.requests
     window.press(window.dialog, "Run")
 
-    expect(window.toast("Evolving unique")).to_contain_text("1/2")
+    expect(window.toast("Evolving unique")).to_contain_text(re.compile(r"1/2.* \(\d+ s\)"))
     expect(window.lens("Evolving 1/2")).to_be_visible()
     expect(window.lens("Stop")).to_be_visible()
     expect(window.page.locator(".statusbar")).not_to_contain_text("Evolving")
@@ -58,7 +58,8 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
 
     discarded.click()
     expect(window.diff.locator(".editor.modified")).to_contain_text("return list(items)")
-    expect(window.diff.locator(".marker-widget")).to_contain_text("The rewrite returns")
+    expect(window.diff.locator(".marker-widget")).to_contain_text("The rewrite returns [0, 0].")
+    assert window.note_fits()
     expect(window.title_button("Next iteration")).to_be_visible()
     expect(window.title_button("Accept")).to_have_count(0)
     window.shot("discarded")
@@ -72,6 +73,8 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     expect(ending).to_have_count(1)
     expect(window.toast("Evolving unique")).to_have_count(0)
     window.shot("finished")
+    window.row_menu("unique", "Go to function")
+    expect(window.page.locator(".statusbar")).to_contain_text("Ln 7,")
 
     window.press(ending, "Preview")
     expect(window.active_tab).to_contain_text("unique: iteration 2, best")
@@ -121,9 +124,22 @@ def test_a_block_in_a_file_of_any_kind_starts_the_server_and_a_readme_does_not(v
 def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
     go_on = threading.Event()
     script = [Say(fenced(support.FAST), after=go_on)]
+    support.write(project, {"check.py": "print('out' + 'put of the tests')\nraise SystemExit(1)\n"})
     window = vscode(project, SCRIPTED | {"evolve.iterations": 1}, script)
     window.open("lib.py", line=3)
     window.context_menu("Evolve this function")
+    failure = window.toast("Evolving unique failed")
+    expect(failure).to_contain_text("Show log")
+    window.show_runs()  # The editor loses the focus, and with it a refresh that was due.
+    expect(window.lens("Evolving failed at 0/1")).to_be_visible()
+    window.shot("failed")
+    window.press(failure, "Show log")
+    expect(window.page.locator(".output-view")).to_contain_text("output of the tests")
+    window.shot("log")
+    window.command("View: Toggle Panel Visibility")
+
+    support.write(project, {"check.py": support.CHECK})
+    window.row_action("unique", "Resume evolving")
     window.until(lambda: window.model.requests)
     window.press(window.toast("Evolving unique"), "Cancel")
     expect(window.lens("Resume evolving")).to_be_visible()
@@ -132,7 +148,6 @@ def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
 
     window.lens("Resume evolving").click()
     expect(window.toast("Evolving unique")).to_be_visible()
-    window.show_runs()
     window.row_action("unique", "Stop evolving")
     expect(window.toast("Evolving unique")).to_have_count(0)
     expect(window.row("unique").first).to_contain_text("stopped")
@@ -165,10 +180,17 @@ def test_cancel_stop_resume_a_conflict_and_reject(vscode, project):
     expect(window.lens("Preview best")).to_be_visible()
     assert status(project)["decision"] is None
 
+    window.command("View: Revert and Close Editor")
+    expect(window.page.locator(".tab")).to_have_count(0)
+    (project / "lib.py").rename(project / "renamed.py")
+    window.row_action("unique", "Apply best")
+    expect(window.toast("lib.py was moved or deleted")).to_be_visible()
+
 
 def test_a_goal_and_a_decision_in_mid_run(vscode, project):
-    never = threading.Event()
-    script = [fenced(support.FAST), Say(fenced(support.AS_SLOW), after=never)]
+    go_on, never = threading.Event(), threading.Event()
+    fewer = support.SLOW.replace("in result", "in result[:1] and item not in set(result)")
+    script = [fenced(fewer), Say(fenced(support.FAST), after=go_on), Say("None.", after=never)]
     window = vscode(project, SCRIPTED | {"evolve.test": "false"}, script)
     window.open("lib.py", line=7)
     window.command("Evolve: Evolve this function")
@@ -194,14 +216,20 @@ def test_a_goal_and_a_decision_in_mid_run(vscode, project):
     assert len(list(project.glob(".evolve-output/*/database"))) == 1
 
     window.show_runs()
+    window.row("1. best").click()
+    expect(window.active_tab).to_contain_text("iteration 1, best")
+    go_on.set()
+    expect(window.active_tab).to_contain_text("iteration 1, kept")
+    expect(window.page.locator(".tab", has_text="iteration 1")).to_have_count(1)
+    window.shot("overtaken")
     window.row_action("unique", "Reject run")
     expect(window.dialog).to_contain_text("still being evolved")
     window.shot("reject-question")
     window.press(window.dialog, "Cancel")
     assert (status(project)["state"], status(project)["decision"]) == ("running", None)
-    window.row_action(re.compile(r"1\. (kept|best)"), "Apply this iteration")
+    window.row_action("2. best", "Apply this iteration")
     window.until(lambda: window.text() == support.FAST)
-    expect(window.toast("Applied iteration 1")).to_be_visible()
+    expect(window.toast("Applied iteration 2")).to_be_visible()
     expect(window.toast("Evolving unique")).to_have_count(0)
     expect(
         window.page.locator(".notification-toast .monaco-button", has_text="Apply")
@@ -246,6 +274,7 @@ def test_an_unconfirmed_leader_is_previewed_with_its_gap_and_accepted(vscode, pr
     expect(window.active_tab).to_contain_text("unconfirmed: score 0, with 1 assumption")
     for sentence in (gaps.GAP["next_step"], gaps.ASSUMPTION):
         expect(window.diff.locator(".marker-widget")).to_contain_text(sentence)
+    assert window.note_fits()
     window.shot("unconfirmed")
     window.title_button("Accept").click()
     expect(window.page.locator(".tab")).to_have_text(["lib.py"])
@@ -277,6 +306,8 @@ def test_runs_from_the_command_line_outlast_a_restart_and_have_a_report(vscode, 
     frame = window.page.frame_locator("iframe.webview").locator("#active-frame")
     assert "allow-scripts" not in frame.get_attribute("sandbox")
     window.shot("report")
+    page.locator(".tree a.kept").click()
+    expect(window.active_tab).to_contain_text("iteration 1, kept")
 
     # The open page follows the buffer.
     window.row_action("1. kept", "Apply this iteration")

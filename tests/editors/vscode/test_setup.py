@@ -66,6 +66,7 @@ def test_a_missing_server_names_the_remedy_and_is_found_on_a_retry(vscode, proje
     in_workspace = wrapper(project / "env/bin/evolve-lsp", support.COMMAND)
     window.press(missing, "Retry")
     expect(window.view).to_contain_text("No runs yet")
+    expect(missing).to_have_count(0)
     window.until(lambda: f"(workspace environment): {in_workspace}: found" in window.server.log())
 
     window.server.configure({"evolve.serverPath": str(tmp_path / "typo")})
@@ -73,9 +74,11 @@ def test_a_missing_server_names_the_remedy_and_is_found_on_a_retry(vscode, proje
     window.server.configure({"evolve.serverPath": shutil.which("false")})
     expect(window.toast("did not start")).to_be_visible()
     expect(window.view).to_contain_text("is not running")
+    expect(window.toast("which is not a program")).to_have_count(0)
     window.shot("broken-server")
     window.server.configure({"evolve.serverPath": "evolve-lsp"})
     expect(window.view).to_contain_text("No runs yet")
+    expect(window.toast("did not start")).to_have_count(0)
     window.until(lambda: f"(setting): {on_path}: found" in window.server.log())
 
 
@@ -95,7 +98,7 @@ def test_a_run_is_resumed_after_its_server_was_killed(vscode, project, tmp_path)
     window.press(window.toast("stopped unexpectedly"), "Restart")
     expect(window.lens("interrupted")).to_be_visible()
     go_on.set()
-    window.lens("Resume evolving").click()
+    window.command("Evolve: Resume evolving")
     window.press(window.toast("unique: score"), "Apply")
     window.until(lambda: window.text() == support.FAST)
 
@@ -127,6 +130,8 @@ def test_a_stored_key_reaches_the_model_and_a_restart_waits_for_the_run(vscode, 
     expect(window.toast("ANTHROPIC_API_KEY")).to_contain_text("Set API key…")
     expect(window.lens("Preview best")).to_be_visible()
     window.shot("no-key")
+    window.press(window.toast("`evolve.models`"), "Open settings")
+    expect(window.page.locator(".settings-editor .setting-item-label")).to_have_text(["Models"])
     assert KEY not in window.server.all_logs()
 
 

@@ -130,10 +130,22 @@ class Window:
         return self.page.locator(".notification-toast", has_text=text)
 
     def press(self, where, button):
-        where.get_by_role("button", name=button, exact=True).click()
+        named = {"name": button, "exact": True}
+        where.get_by_role("button", **named).or_(where.get_by_role("link", **named)).click()
 
     def lens(self, text):
         return self.editor.locator(".codelens-decoration a", has_text=text)
+
+    def note_fits(self):
+        """Whether every line of the diff's note can be read without scrolling sideways."""
+        return self.diff.locator(".marker-widget").evaluate(
+            """note => [...note.querySelectorAll(".message > div")].every(line => {
+                const text = document.createRange();
+                text.selectNodeContents(line);
+                const edge = note.closest(".editor.modified").getBoundingClientRect().right;
+                return text.getBoundingClientRect().right <= edge;
+            })"""
+        )
 
     def title_button(self, name):
         return self.page.locator(f'.editor-actions .action-label[aria-label^="{name}"]')
@@ -155,6 +167,11 @@ class Window:
                 self.row(text).first.hover(timeout=1_000)
                 return action.click(timeout=2_000)
         raise AssertionError(f"{name} never showed")
+
+    def row_menu(self, text, title):
+        self.row(text).first.click(button="right")
+        self.page.locator(".monaco-menu .action-item", has_text=title).hover()
+        self.keys.press("Enter")
 
     def reload(self):
         with self.page.expect_navigation():

@@ -1,5 +1,6 @@
 --- What each subcommand does. All of them run as tasks.
 local choice = require('evolve.choice')
+local log = require('evolve.log')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
 local profile = require('evolve.profile')
@@ -138,6 +139,19 @@ end
 
 ---@async
 ---@param arguments evolve.Arguments
+function M.resume(arguments)
+  local client, run = resolve(arguments, {
+    verb = 'resume',
+    fits = function(run)
+      return run.can_resume
+    end,
+    is_obvious = runs.is_started_here,
+  })
+  server.execute(client, 'evolve.resume', { run = run.run })
+end
+
+---@async
+---@param arguments evolve.Arguments
 function M.preview(arguments)
   preview.open(resolve(arguments, { verb = 'preview', fits = has_code, is_obvious = always }))
 end
@@ -152,7 +166,10 @@ function M.accept(arguments)
   -- The edit must go to buffers, where it can be undone, and not to the disk.
   local buf = windows.load(first.uri)
   for _, file in ipairs({ first, unpack(first.other_files) }) do
-    vim.lsp.buf_attach_client(windows.load(file.uri), client.id)
+    local loaded = windows.load(file.uri)
+    if loaded then
+      vim.lsp.buf_attach_client(loaded, client.id)
+    end
   end
   local chosen = iteration and run.iterations[iteration]
   if chosen and chosen.can_apply and not chosen.is_best then
@@ -161,7 +178,7 @@ function M.accept(arguments)
   if server.execute(client, 'evolve.apply', argument, buf).applied then
     local is_waiting = vim.api.nvim_get_current_win() == origin
     preview.close(run.run)
-    if is_waiting then
+    if is_waiting and buf then
       windows.visit(buf, first.line + 1)
     end
   end
@@ -229,5 +246,7 @@ function M.report(arguments)
   end
   browse(path, where)
 end
+
+M.log = log.show
 
 return M

@@ -16,13 +16,17 @@ local TAKES = {
   clear = {},
   start = { 'goal' },
   stop = { 'run' },
+  resume = { 'run' },
   preview = { 'run', 'iteration' },
   accept = { 'run', 'iteration' },
   reject = { 'run' },
   restore = { 'run' },
   runs = {},
   report = { 'run', 'markdown' },
+  log = {},
 }
+--- What a run must allow to be completed after a subcommand.
+local NEEDS = { stop = 'can_stop', resume = 'can_resume', restore = 'can_restore' }
 local NAMES = vim.fn.sort(vim.tbl_keys(TAKES))
 
 ---@param name string
@@ -107,7 +111,7 @@ local function words_after(name, given)
     vim.list_extend(words, iterations_of(name, run))
   end
   for _, one in ipairs(given.run and {} or all) do
-    if (name ~= 'stop' or one.can_stop) and (name ~= 'restore' or one.can_restore) then
+    if not NEEDS[name] or one[NEEDS[name]] then
       table.insert(words, one.run)
     end
   end

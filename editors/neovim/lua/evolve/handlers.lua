@@ -2,6 +2,7 @@
 local choice = require('evolve.choice')
 local config = require('evolve.config')
 local json = require('evolve.json')
+local log = require('evolve.log')
 local messages = require('evolve.messages')
 local preview = require('evolve.preview')
 local profile = require('evolve.profile')
@@ -51,8 +52,8 @@ function M.event(_, params)
   if event.type == 'started' then
     runs.note_start(event.run)
     messages.mention(('Evolving %s.'):format(event.title), nil, 'To cancel, :Evolve stop')
-  elseif event.type == 'finished' and event.state == 'failed' then
-    messages.say(event.message, levels.ERROR)
+  elseif event.type == 'finished' and event.is_error then
+    messages.say(messages.with_remedies(event, 'To go on, :Evolve resume'), levels.ERROR)
   elseif event.type == 'finished' then
     local has_more = #event.iterations > 0 and not event.decision
     messages.mention(event.message, nil, has_more and ':Evolve preview' or nil)
@@ -64,6 +65,12 @@ function M.profile(_, params, context)
   profile.follow(client_of(context), json.without_nulls(params))
 end
 
+---@type lsp.Handler
+function M.log_message(failure, params, context)
+  log.add(params.message)
+  return vim.lsp.handlers[context.method](failure, params, context)
+end
+
 --- A warning during a command is its refusal, and is worth a prompt. Any other is not.
 ---@type lsp.Handler
 function M.show_message(_, params, context)
@@ -72,9 +79,9 @@ function M.show_message(_, params, context)
     return request.method == 'workspace/executeCommand'
   end)
   if level == levels.ERROR or (level and is_answer) then
-    messages.say(params.message, level)
+    messages.say(messages.with_remedies(params), level)
   else
-    messages.mention(params.message, level)
+    messages.mention(messages.with_remedies(params), level)
   end
 end
 

@@ -41,6 +41,18 @@ local function echo(message, level)
   return { { PREFIX .. message, groups[level] } }
 end
 
+--- The server's message, with a line that names the commands for its remedies.
+---@param notice evolve.Notice
+---@param last? string A further one.
+---@return string
+function M.with_remedies(notice, last)
+  local remedies, steps = notice.remedies or { settings = {} }, {}
+  vim.list_extend(steps, { remedies.log and 'For the output, :Evolve log' or nil })
+  vim.list_extend(steps, { remedies.settings[1] and 'See :help evolve-settings' or nil })
+  vim.list_extend(steps, { last })
+  return vim.trim(notice.message .. '\n' .. table.concat(steps, '   '))
+end
+
 --- In full, even if that takes a hit-enter prompt: for answers, and for failures.
 ---@param message string
 ---@param level? integer

@@ -156,7 +156,8 @@ function M.request(client, method, params, buf)
     end
   end)
   if failure then
-    task.refuse(failure.message)
+    local remedies = type(failure.data) == 'table' and failure.data.remedies or nil
+    task.refuse(messages.with_remedies({ message = failure.message, remedies = remedies }))
   end
   return json.without_nulls(result)
 end

@@ -1,6 +1,10 @@
 ---@meta
 -- What the plugin reads of the server's JSON. docs/language-server.md has all of it.
 
+---@class evolve.Notice
+---@field message string
+---@field remedies? { settings: string[], key: boolean, log: boolean }
+
 ---@class evolve.Iteration
 ---@field iteration integer
 ---@field parent integer 0 is the original.
@@ -36,6 +40,7 @@
 ---@field best? evolve.Leader
 ---@field unconfirmed? evolve.Leader A leader whose evidence is inconclusive.
 ---@field can_stop boolean
+---@field can_resume boolean
 ---@field can_reject boolean
 ---@field can_restore boolean
 ---@field at_position boolean

@@ -4,9 +4,13 @@ local api = vim.api
 local M = {}
 
 ---@param uri string
----@return integer buf
+---@return integer? buf Nothing if the file is gone: an empty buffer would pass for it.
 function M.load(uri)
-  local buf = vim.fn.bufadd(vim.fn.fnamemodify(vim.uri_to_fname(uri), ':.'))
+  local path = vim.uri_to_fname(uri)
+  if not vim.uv.fs_stat(path) and vim.fn.bufloaded(path) == 0 then
+    return nil
+  end
+  local buf = vim.fn.bufadd(vim.fn.fnamemodify(path, ':.'))
   vim.fn.bufload(buf)
   vim.bo[buf].buflisted = true
   return buf
