@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from evolve_lsp.core.model_catalogue import KEY_VARIABLES
 from evolve_lsp.core.target import Target
 from evolve_lsp.settings.model import SETTINGS
 
@@ -16,7 +17,6 @@ _QUOTED = re.compile(r"`(?:(?P<flag>--[a-z-]+)(?: (?P<value>[^`]+))?|(?P<name>[a
 _SENTENCE_END = re.compile(r"(?<=[.?]) (?=[A-Z`])")
 _SHELL_COMMAND = re.compile(r"`evolve-lsp [a-z]")
 _KEY_IN_A_FILE = re.compile(r"` (?:is set twice )?in [^`]*\.toml\b|\.toml sets `")
-_API_KEY = re.compile(r"\b(?:ANTHROPIC|OPENAI)_API_KEY\b")
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Notice:
 
     def remedies(self) -> dict[str, object]:
         """What a plugin can offer beside the message."""
-        names_key = bool(_API_KEY.search(self.message))
+        names_key = any(name in self.message for names in KEY_VARIABLES.values() for name in names)
         return {"settings": list(self.settings), "key": names_key, "log": bool(self.full_text)}
 
 

@@ -98,20 +98,25 @@ def heading(record: RunRecord) -> str:
 
 
 def ending(record: RunRecord, *, with_cause: bool = True) -> str:
-    """How a run ended. Only a failure's output follows the first line."""
-    name, cause = title(record), record.error if with_cause else None
-    if record.state is State.FAILED and not record.offers:
-        return f"Evolving {name} failed. {cause or 'No model could be asked.'}"
-    cost = results.cost_text(record.cost)
+    """How a run ended. A failure leads with its cause, and its output follows the first line."""
+    name = title(record)
+    if record.state is not State.FAILED:
+        return f"{name}: {_result(record)}"
+    if not with_cause:
+        return f"{name}: {_result(record)} The run ended early."
+    cause, line_end, output = (record.error or "").partition("\n")
+    so_far = f" The result so far: {_result(record)}" if record.offers else ""
+    return f"Evolving {name} failed. {cause}{so_far}{line_end}{output}"
+
+
+def _result(record: RunRecord) -> str:
     how = "" if record.state in (State.FINISHED, State.FAILED) else f" ({record.state})"
-    sentences = [f"{name}: {results.verdict_text(record)}{how}, cost {cost}."]
+    sentences = [f"{results.verdict_text(record)}{how}, cost {results.cost_text(record.cost)}."]
     for leader in record.offers:
         if record.best and leader is record.unconfirmed:
             sentences.append(f"Ahead of it, {results.unconfirmed_text(record, leader)}.")
         cautions = wording.caution_lines(leader.measurement.behaviour)
         sentences.append(one_line(" ".join(cautions), _CAUTION_CHARACTERS))
-    if record.state is State.FAILED:
-        sentences += ["The run ended early.", cause or ""]
     return " ".join(filter(None, sentences))
 
 

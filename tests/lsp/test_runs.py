@@ -219,6 +219,10 @@ def test_a_bad_key_is_told_at_once_and_once_beside_a_best_of_the_rules(connect, 
     in_order = [one.get("params") for one in editor.received]
     assert in_order.index(told) < in_order.index(editor.event(run, "best"))
 
+    editor.execute("evolve.status", {"run": run, "show": True})
+    later = editor.all("evolve/notice")[-1]["message"]
+    assert later.startswith(f"Evolving unique failed. {told['message']} The result so far: score 0")
+
 
 def marking(project):
     """Makes the repository name a test command that leaves a mark, and fails."""

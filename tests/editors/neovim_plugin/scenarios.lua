@@ -128,6 +128,10 @@ function scenarios.slow_command()
   sees('def unique(items):  » bench.py · Evolving 0/2', '<bench.py: Evolving 0/2')
   command('Evolve stop')
   sees('bench.py · Evolving stopped')
+  command('Evolve resume')
+  sees('bench.py · Evolving 0/2')
+  command('Evolve stop')
+  sees('bench.py · Evolving stopped')
   editor.type('A  # edited<Esc>')
   sees('% of bench.py before edits')
   command('Evolve clear')
@@ -430,8 +434,9 @@ function scenarios.report_and_completion()
   editor.type('q')
   finds('tabpagenr("$")', 1)
 
+  command('Evolve')
+  editor.reads('Use :Evolve accept|clear|faster|')
   for line, answer in pairs({
-    ['Evolve'] = 'Use :Evolve accept|clear|faster|',
     ['Evolve stop 3'] = 'Usage: :Evolve stop [run]',
     ['Evolve! reject'] = 'Only :Evolve! start',
     ['Evolve reject gone'] = 'There is no run gone.',

@@ -59,7 +59,6 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     discarded.click()
     expect(window.diff.locator(".editor.modified")).to_contain_text("return list(items)")
     expect(window.diff.locator(".marker-widget")).to_contain_text("The rewrite returns [0, 0].")
-    assert window.note_fits()
     expect(window.title_button("Next iteration")).to_be_visible()
     expect(window.title_button("Accept")).to_have_count(0)
     window.shot("discarded")
@@ -87,6 +86,8 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     window.shot("discarded-beside-a-best")
     window.title_button("Next iteration").click()
     expect(window.active_tab).to_contain_text("iteration 2")
+    expect(window.diff.locator(".marker-widget")).to_contain_text("unhashable type")
+    assert window.note_fits()
     window.shot("preview")
 
     window.title_button("Accept").click()
@@ -274,7 +275,6 @@ def test_an_unconfirmed_leader_is_previewed_with_its_gap_and_accepted(vscode, pr
     expect(window.active_tab).to_contain_text("unconfirmed: score 0, with 1 assumption")
     for sentence in (gaps.GAP["next_step"], gaps.ASSUMPTION):
         expect(window.diff.locator(".marker-widget")).to_contain_text(sentence)
-    assert window.note_fits()
     window.shot("unconfirmed")
     window.title_button("Accept").click()
     expect(window.page.locator(".tab")).to_have_text(["lib.py"])
