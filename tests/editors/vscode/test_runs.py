@@ -65,15 +65,15 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     window.command("View: Close Editor")
 
     window.go_to(1)
-    window.keys.type("# typed during the run\n")
+    window.keys.press("Control+Shift+Enter")  # After a word, Enter may take a suggestion.
+    window.keys.type("# typed during the run")
+    window.keys.press("Escape")
     typed = f"# typed during the run\n{FILE}"
     go_on.set()
     ending = window.toast("unique: score")
     expect(ending).to_have_count(1)
     expect(window.toast("Evolving unique")).to_have_count(0)
     window.shot("finished")
-    window.row_menu("unique", "Go to function")
-    expect(window.page.locator(".statusbar")).to_contain_text("Ln 7,")
 
     window.press(ending, "Preview")
     expect(window.active_tab).to_contain_text("unique: iteration 2, best")
@@ -102,6 +102,9 @@ def test_start_watch_type_preview_accept_and_undo(vscode, project):
     window.until(lambda: window.text() == typed)
     expect(window.row("unique")).to_contain_text("not in this text")
     window.shot("undone")
+    window.go_to(1)
+    window.row_menu("unique", "Go to function")
+    expect(window.page.locator(".statusbar")).to_contain_text("Ln 7,")
     window.lens("Apply best").click()
     window.until(lambda: "Counter" in window.text())
 
