@@ -98,8 +98,9 @@ class Reporter:
         is_error = record.state is State.FAILED and is_news
         level = MessageType.Error if is_error else MessageType.Info
         self._progress.end(summaries.label(record))
-        self._log(ending.partition("\n")[0], level)
         told = client.explain(ending, level, record.targets)
+        if not told["remedies"]["log"]:  # Else all of it is there already.
+            self._log(ending, level)
         if not client.can.announces_end:
             choice = " Preview, apply or reject it in the code actions." * record.awaits_decision
             client.present(told | {"message": told["message"] + choice}, level)
