@@ -67,6 +67,7 @@ class Examiner:
         self.compared: set[int] = set()
         self.remarks: dict[str, Node] = {}
         """What differs harmlessly or was left out, each with the smallest case that shows it."""
+        self.circumstances: set[str | None] = set()
         self.outside: dict[str, Finding] = {}
         """A difference for each way of leaving the domain."""
 
@@ -91,6 +92,7 @@ class Examiner:
 
         Trusted cases count whatever the domain says. With a `circumstance`, none does.
         """
+        self.circumstances.add(circumstance)
         trials = self.runner.run(cases, jobs, limits)
         self._compare_failures([trial for trial in trials if not self.is_inside(trial)])
         obscure: Finding | None = None

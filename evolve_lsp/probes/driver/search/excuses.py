@@ -13,7 +13,9 @@ _MOST_ARGUMENTS, _REPLACEMENTS = 12, 3
 
 def retry_inside_the_domain(search: InputSearch) -> None:
     """Compares each excused case again, with one of its arguments as the project gives it."""
-    for finding in list(search.examiner.outside.values()):
+    for excuse, finding in list(search.examiner.outside.items()):
+        if excuse in search.examiner.circumstances:  # It lies in the steps, which stay.
+            continue
         twins = _with_a_usual_argument(search, finding.trial.case)
         search.compare((each for each in twins if not search.domain.excuse(each)), keeps=False)
 
