@@ -20,6 +20,7 @@ NUMBERS = [-1, 1.5, 2**31, 10**400, float("nan"), float("inf")]
 TEXTS = ["", "\0", "\ud800", "x" * 5000, "~no-such-user/x", "untitled:1", "git:/lib.py"]
 ODD = [MISSING, None, True, [], {}, [[None]], {"a": None}, *NUMBERS, *TEXTS]
 INTERNAL_ERROR = -32603
+TAKE_NO_RUN = {one for one in Command if "START" in one.name or "PROFILE" in one.name}
 
 
 def variants(value, odd):
@@ -184,7 +185,7 @@ async def test_a_run_id_that_is_a_path_names_no_run(scene, tmp_path):
             assert_plain_error(scene.evolve(verb, path), 2, "There is no run")
     with scene.editor() as (editor, _):
         for path in paths:
-            for command in set(Command) - {Command.START}:
+            for command in set(Command) - TAKE_NO_RUN:
                 with pytest.raises(Refused, match="There is no run"):
                     editor.execute(command, {"run": path})
     async with agent_in(scene.root) as agent:

@@ -254,7 +254,7 @@ def test_a_read_only_workspace_in_the_editor(stage, disk, tmp_path):
         keep_runs_in(scene, tmp_path / "runs")
         del scene.settings["output-dir"]
         with scene.editor() as (editor, buffer):
-            with pytest.raises(Refused, match="output-dir"):
+            with pytest.raises(Refused, match="outputDir"):
                 editor.start(buffer)
             run = editor.start(buffer, outputDir=str(scene.output))
             result = editor.event(run, "finished")
