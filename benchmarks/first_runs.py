@@ -37,8 +37,8 @@ class Project(NamedTuple):
 _VENV, _NPM = "python -m venv .venv && .venv/bin/pip install", "npm install"
 PROJECTS = (
     Project("cattrs", "26.2.1", "uv sync --all-groups --all-extras"),
-    Project("python-ulid", "4.2.0", "uv sync"),
-    Project("stamina", "26.2.0", "uv sync"),
+    Project("python-ulid", "4.2.0", "uv sync --upgrade"),
+    Project("stamina", "26.2.0", "uv sync --upgrade --python 3.11"),
     Project("cleo", "2.2.1", "poetry install"),
     Project("aiohappyeyeballs", "2.7.1", "poetry install"),
     Project("dep-logic", "0.8.1", "pdm install"),

@@ -34,6 +34,7 @@ async def test_mocks_files_and_invariants_do_not_stand_in_the_way(project, tmp_p
 
 
 @each_project("set_ups.txt")
+@pytest.mark.sampled
 async def test_a_one_time_set_up_hides_no_gain_and_a_memo_makes_none(project, tmp_path):
     assert await mistakes(project, tmp_path) == []
 

@@ -40,6 +40,7 @@ def test_it_does_its_main_job(tmp_path, installed, use, billing, version, origin
 
 
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.sampled
 def test_only_an_extra_is_missing_for_any_module(tmp_path, installed, version):
     python = installed(version, "wheel") / "bin/python"
     missing = call(python, "-c", IMPORT_ALL, cwd=tmp_path, env=os.environ).split()

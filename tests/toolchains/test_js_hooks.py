@@ -41,7 +41,8 @@ def printed(code):
 
 def test_code_with_hooks_gives_the_same_result():
     [target] = Outline("lib.js", CODE.encode()).named("f")
-    traced = instrument.described(target, CODE.encode(), CODE.encode())["traced"]
+    script = instrument.ScriptVersion(CODE.encode())
+    traced = instrument.described(target, script, script)["traced"]
     probe = f"""const trace = new (require({json.dumps(str(TRACER))}).Tracer)({{ counters: [] }});
         trace.start({{ wants: "trace" }});
         const __evolve = {{ trace, scope() {{}}, entry() {{}} }};"""

@@ -84,7 +84,10 @@ def assert_passes(verdict):
 @pytest.mark.parametrize(("runner", "language"), RUNNERS)
 @pytest.mark.sampled
 def test_each_runners_calls_are_compared_and_timed(tmp_path, packages, runner, language):
-    root = project(tmp_path / "w", runner_files(runner, language), packages)
+    files = runner_files(runner, language)
+    # On six items a Set is slower, which a busy machine makes noticeable.
+    files[f"test/lib.test.{language}"] += "unique(Array.from({ length: 400 }, (_, at) => at));\n"
+    root = project(tmp_path / "w", files, packages)
     before = user_files(root)
     rewrite = unique(language, FAST, "type" in RUNNERS[runner, language][1])
     verdict = check(root, f"src/lib.{language}::unique", rewrite)

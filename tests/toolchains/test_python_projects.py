@@ -49,7 +49,7 @@ MANAGERS = {
 
 
 def installed(*requirements):
-    folder = REPOSITORY / ".tools" / "+".join(requirements)
+    folder = (REPOSITORY / ".tools").resolve() / "+".join(requirements)
     return once(folder, lambda to: install(_PYTHON, to, *requirements))
 
 
