@@ -57,6 +57,15 @@ _COMMIT = "git init -q && git add -A && git -c user.name=a -c user.email=a@a.inv
 _SECONDS = 900
 
 
+def installed(manager: str) -> Path:
+    """Returns the folder of a manager's program. Each has its own, since their needs conflict."""
+    programs = TOOLS / f"manager-{manager}" / "bin"
+    if not (programs / manager).exists():
+        venv.create(programs.parent, symlinks=True)
+        pip("--python", programs / "python", "install", manager)
+    return programs
+
+
 def fetch(project: Project, folder: Path) -> Path:
     if not project.is_node:
         return unpack(project.name, project.version, folder)
@@ -104,11 +113,11 @@ def with_unused_variable(file: Path, target: Target) -> bytes:
     return b"".join(lines)
 
 
-def first_run(project: Project, managers: Path) -> bool:
+def first_run(project: Project) -> bool:
     """Prints the outcome, and returns whether it is a verdict. The project stays on disk."""
     empty(folder := TOOLS / "first-runs" / project.name)
     root, env = fetch(project, folder), clean_environment(folder)
-    env["PATH"] += f":{managers}"
+    env["PATH"] += "".join(f":{installed(name)}" for name in _MANAGERS if name in project.set_up)
     target = drawn(root, ".js" if project.is_node else ".py")
     (rewrite := folder / f"new{Path(target.path).suffix}").write_bytes(
         with_unused_variable(root / target.path, target)
@@ -138,10 +147,7 @@ def first_run(project: Project, managers: Path) -> bool:
 
 
 def main(names: list[str]) -> None:
-    if not (managers := TOOLS / "managers" / "bin").joinpath(_MANAGERS[-1]).exists():
-        venv.create(managers.parent, symlinks=True)
-        pip("--python", managers / "python", "install", *_MANAGERS)
-    reached = [first_run(each, managers) for each in PROJECTS if each.name in names or not names]
+    reached = [first_run(each) for each in PROJECTS if each.name in names or not names]
     print(f"{sum(reached)} of {len(reached)} reached a verdict")
 
 

@@ -62,7 +62,7 @@ if (isMainThread) {
   const worker = new Worker(__filename);
   worker.on("message", () => worker.terminate());
 } else {
-  parentPort.postMessage(spin(200));
+  parentPort.postMessage(spin(1000));
   setInterval(() => {}, 1000);
 }
 """

@@ -26,6 +26,7 @@ def toolchain(root, path):
         ({"tests/test_a.py": CASE, "tests/__init__.py": ""}, DISCOVER),
         ({"tests/test_a.py": CASE}, f"{DISCOVER} -s tests"),
         ({"pkg/setup.py": "", "pkg/test_a.py": PLAIN, "test_b.py": PLAIN}, f"cd pkg && {PYTEST}"),
+        ({"runtests.py": "", "tests/test_a.py": CASE}, "python runtests.py"),
         ({"Makefile": "test:\n\ttrue"}, "make test"),
         ({"env/pyvenv.cfg": "", "env/test_a.py": PLAIN}, None),
     ],

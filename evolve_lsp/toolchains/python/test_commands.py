@@ -13,6 +13,8 @@ from evolve_lsp.toolchains.runner_output import without_colour
 PYTEST = "python -m pytest -x -q"
 _UNITTEST = "python -m unittest"
 _DISCOVER = f"{_UNITTEST} discover"
+_OWN_RUNNERS = ("manage.py test", "runtests.py", "run_tests.py", "tests/runtests.py")
+"""Scripts that set up what the tests need, such as Django's settings."""
 _PYTESTS_OWN = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", *_PYTESTS_OWN)
 _TASK_FILES = (*_PROJECT_FILES, *MAKEFILES, "noxfile.py", "justfile", ".github/workflows/*")
@@ -138,8 +140,9 @@ def _detect_in(folder: Path, has_pytest: bool) -> str | None:
     files = list(islice(_test_files(folder), 50))
     tables = (re.search(r"(?m)^\[(tool[.:])?pytest", read(folder / one)) for one in _PROJECT_FILES)
     is_configured = any((folder / name).exists() for name in _PYTESTS_OWN) or any(tables)
-    if files and (folder / "manage.py").exists() and not is_configured:
-        return "python manage.py test"
+    own = (run for run in _OWN_RUNNERS if (folder / run.split()[0]).exists())
+    if files and not is_configured and (runner := next(own, None)):
+        return f"python {runner}"
     if files and not is_configured and _names_only_unittest(folder):
         return _unittest(folder, files)
     # pytest does not collect tests.py or test.py unless it is told to.
