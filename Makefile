@@ -111,6 +111,7 @@ bench: $(INSTALLED)
 	.venv/bin/python -m benchmarks.iterations
 	.venv/bin/python -m benchmarks.preflight
 	.venv/bin/python -m benchmarks.real_cases
+	.venv/bin/python -m benchmarks.first_runs
 	.venv/bin/python -m benchmarks.regressions judge held-out
 	.venv/bin/python -m benchmarks.loops
 	.venv/bin/python -m benchmarks.loops --busy

@@ -41,7 +41,7 @@ PROJECTS = (
     Project("stamina", "26.2.0", "uv sync --upgrade --python 3.11"),
     Project("cleo", "2.2.1", "poetry install"),
     Project("aiohappyeyeballs", "2.7.1", "poetry install"),
-    Project("dep-logic", "0.8.1", "pdm install"),
+    Project("dep-logic", "0.8.1", f"{_VENV} -e . pytest"),
     Project("uritools", "7.0.3", "tox run -e py --notest"),
     Project("django-filter", "26.2", f"{_VENV} -r requirements/test.txt"),
     Project("pandas-market-calendars", "5.5.0", f"{_VENV} -e . pytest"),
@@ -49,10 +49,10 @@ PROJECTS = (
     Project("pathvalidate", "3.3.1", f"{_VENV} -e '.[test]'"),
     Project("fast-uri", "4.2.4", _NPM),
     Project("secure-json-parse", "4.1.1", _NPM),
-    Project("json-stable-stringify", "1.3.0", _NPM),
+    Project("find-my-way", "9.11.0", _NPM),
     Project("toposort", "2.0.2", _NPM),
 )
-_MANAGERS = ("uv", "poetry", "pdm", "tox")
+_MANAGERS = ("uv", "poetry", "tox")
 _COMMIT = "git init -q && git add -A && git -c user.name=a -c user.email=a@a.invalid commit -qm All"
 _SECONDS = 900
 
@@ -122,7 +122,7 @@ def first_run(project: Project) -> bool:
     (rewrite := folder / f"new{Path(target.path).suffix}").write_bytes(
         with_unused_variable(root / target.path, target)
     )
-    command = f"{_COMMIT} && {project.set_up}"
+    command = f"{_COMMIT} && git tag v{project.version} && {project.set_up}"
     done = subprocess.run(command, shell=True, cwd=root, env=env, capture_output=True, text=True)
     if done.returncode:
         print(f"{project.name}: `{project.set_up}` failed\n{done.stderr[-800:]}", flush=True)
