@@ -11,6 +11,7 @@ from tests.support import COMMAND, SLOW, evolve, evolve_json, make_project
 SENTENCE = 'evolve unique in lib.py, test with "python check.py", eval "python score.py", one round'
 
 
+@pytest.mark.evidence
 def test_a_sentence_starts_a_run(tmp_path):
     done = evolve(make_project(tmp_path), "ask", SENTENCE, "--python", sys.executable, "--json")
     run = json.loads(done.stdout)

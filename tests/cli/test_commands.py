@@ -251,6 +251,7 @@ def test_a_bad_key_stops_the_run_at_once(tmp_path):
         ([*RUN, "--eval", "python check.py"], "no number"),
     ],
 )
+@pytest.mark.evidence
 def test_bad_input_gets_a_sentence_before_any_model_is_paid(tmp_path, arguments, words):
     root = make_project(tmp_path, {"half.py": f"x = (\n\n\n{SLOW}"})
     with StandIn("unused") as api:
@@ -260,6 +261,7 @@ def test_bad_input_gets_a_sentence_before_any_model_is_paid(tmp_path, arguments,
     assert "Traceback" not in done.stderr
 
 
+@pytest.mark.evidence
 def test_on_a_terminal_it_asks_which_target_and_whether_to_apply(tmp_path):
     twins = (
         f"class A:\n    def unique(self): ...\n\n\ndef make():\n{indented(SLOW)}    return unique\n"

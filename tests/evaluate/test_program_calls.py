@@ -37,6 +37,7 @@ for name in open("/".join({parts})).read().split():
 
 
 @pytest.mark.parametrize("place", ["ignored", "outside"])
+@pytest.mark.evidence
 def test_a_model_is_told_of_the_programs_calls_but_not_of_private_values(place, tmp_path):
     root = tmp_path / "app"
     data = write(root if place == "ignored" else tmp_path / "far", {"names.txt": " ".join(NAMES)})

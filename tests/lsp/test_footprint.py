@@ -28,6 +28,7 @@ def test_the_reply_to_initialize_needs_nothing_but_the_protocol():
     assert not {"tree_sitter", "jinja2", "anthropic"} & set(modules)
 
 
+@pytest.mark.evidence
 def test_a_run_works_in_a_process_that_ends_with_it(connect, project):
     editor = connect(project, options=RULES)
     run = editor.start(editor.open(project / "lib.py"))

@@ -88,6 +88,7 @@ def test_only_the_best_stands_for_its_run_and_a_rejection_can_be_taken_back(conn
     assert editor.execute("evolve.restore", {"run": run})["decision"] == "applied"
 
 
+@pytest.mark.evidence
 def test_a_run_that_is_going_is_stopped_only_with_the_users_word(connect, project):
     editor = connect(project, script=[fenced(FAST), Say(fenced(FAST), after=threading.Event())])
     buffer = editor.open(project / "lib.py")
@@ -110,6 +111,7 @@ def test_a_run_that_is_going_is_stopped_only_with_the_users_word(connect, projec
     }
 
 
+@pytest.mark.evidence
 def test_what_counts_as_applied_is_what_the_buffer_holds(connect, finished):
     project, run = finished
     editor = connect(project)

@@ -77,6 +77,7 @@ def test_a_repositorys_command_needs_consent_and_can_be_cancelled(connect, proje
     assert ending(editor, since)["type"] == "failed" and editor.shown("missing.py")
 
 
+@pytest.mark.evidence
 def test_an_editor_that_cannot_ask_makes_the_command_faster_by_an_action(connect, project):
     support.write(project, {"evolve.toml": f'bench = "{BENCH}"\n'})
     editor = connect(project, options=SETTINGS, capabilities=BARE)

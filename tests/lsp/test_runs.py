@@ -275,6 +275,7 @@ def test_a_client_that_cannot_ask_has_the_command_in_the_title(connect, project)
     assert not [one for one in editor.received if "id" in one and "method" in one]
 
 
+@pytest.mark.evidence
 def test_settings_come_from_options_then_the_section_then_arguments(connect, project):
     marking(project)
     editor = connect(project, options=DETECTED | {"goal": "options"})
@@ -301,6 +302,7 @@ def test_settings_come_from_options_then_the_section_then_arguments(connect, pro
 
 
 @pytest.mark.parametrize("how", ["shutdown", "exit", "stdin", "signal"])
+@pytest.mark.evidence
 def test_leaving_in_mid_run_stops_it(connect, project, how):
     mark = project.with_name("pid")
     editor = connect(project, options=NO_MODEL | {"test": f"echo $$ > {mark}; sleep 600"})

@@ -24,6 +24,7 @@ def root(tmp_path):
     return root
 
 
+@pytest.mark.evidence
 async def test_a_profile_names_a_target_and_a_wrong_change_to_it_gets_a_comment(root):
     async with agent_in(root) as agent:
         found = await agent.call("profile", **JOB | {"bench": f"TOKEN={KEY} python slow.py"})
@@ -39,6 +40,7 @@ async def test_a_profile_names_a_target_and_a_wrong_change_to_it_gets_a_comment(
     assert "notes.csv changed, and is not code." in checked["not_judged"]
 
 
+@pytest.mark.evidence
 async def test_start_answers_during_a_long_profile_and_stop_ends_the_command(root, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     hanging = JOB | {"bench": f"sleep 300 > {pipe}"}

@@ -48,6 +48,7 @@ async def stopped_run(root, **settings):
     return await run.execute(lambda event: None)
 
 
+@pytest.mark.evidence
 async def test_an_agent_drives_a_whole_run_and_a_check(root):
     before, release = user_files(root), threading.Event()
     with StandIn(Say(fenced(FAST), after=release)) as api:

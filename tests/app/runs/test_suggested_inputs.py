@@ -41,6 +41,7 @@ def test_a_leaders_inputs_are_asked_for_once_and_reach_only_the_probe(tmp_path, 
 
 
 @pytest.mark.parametrize("answer", [Refuse(500), Say("", stop_reason="refusal")], ids=["500", "no"])
+@pytest.mark.evidence
 def test_a_model_that_gives_no_inputs_holds_nothing_up(tmp_path, comparison, answer):
     with StandIn(fenced(FAST), inputs=answer) as api:
         run = command_json(make_project(tmp_path), *RUN, env=api.env)
@@ -64,6 +65,7 @@ def test_inputs_that_share_a_block_are_parted_and_keep_its_imports():
     assert each_generator("print(1)\n") == []
 
 
+@pytest.mark.evidence
 def test_a_suggested_input_exposes_what_no_search_finds(tmp_path):
     reply = "".join(fenced(one) for one in (source("[1"), source("1 / 0"), source(RARE_INPUT)))
     with StandIn(fenced(GAPPED), inputs=reply) as api:

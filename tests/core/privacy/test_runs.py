@@ -214,6 +214,7 @@ def test_records_of_an_ignored_fixture_stay_out_of_inputs_and_output(tmp_path):
         ("{root}/customers/people.json", ("--sandbox", "off", "--exclude", "customers")),
     ],
 )
+@pytest.mark.evidence
 def test_private_records_stay_out_wherever_they_are_read(tmp_path, place, flags):
     root, data = tmp_path / "repository/app", json.dumps(PEOPLE).encode()
     is_packed = place.endswith(".gz")

@@ -71,6 +71,7 @@ async def test_an_endless_candidate_is_a_timeout(tmp_path):
     assert discard.reason is Reason.TIMEOUT
 
 
+@pytest.mark.evidence
 async def test_candidates_of_one_size_do_not_share_bytecode(tmp_path):
     async with prepared(make_project(tmp_path)) as evaluator:
         for _ in range(3):
@@ -113,6 +114,7 @@ sys.meta_path.append(Finder)
 
 @pytest.mark.parametrize("sandbox", ["auto", "off"])
 @pytest.mark.parametrize("how", ["path", "finder", "plain", "not at all"])
+@pytest.mark.evidence
 async def test_the_copy_is_tested_however_the_project_is_installed(tmp_path, how, sandbox):
     root = installed(tmp_path, how)
     async with prepared(root, "src/lib.py", python=None, sandbox=sandbox) as evaluator:
@@ -141,6 +143,7 @@ async def test_an_import_path_that_cannot_be_mended_stops_the_run(tmp_path):
         ("import lib\ntry: lib.unique([])\nexcept Exception: pass", "still pass when unique fails"),
     ],
 )
+@pytest.mark.evidence
 async def test_an_untested_target_needs_permission_and_is_always_flagged(tmp_path, check, cause):
     root, events = make_project(tmp_path, {"check.py": check}), []
     with pytest.raises(BadInput, match=f"{cause}.*allow-untested"):
@@ -151,6 +154,7 @@ async def test_an_untested_target_needs_permission_and_is_always_flagged(tmp_pat
     assert any(isinstance(event, Warned) and cause in event.message for event in events)
 
 
+@pytest.mark.evidence
 async def test_a_slow_suite_is_narrowed_until_confirmation(tmp_path, monkeypatch):
     monkeypatch.setattr(gate, "_SLOW_SECONDS", 0)
     far = "def test_far():\n    assert 'fromkeys' not in open('l' + 'ib.py').read()\n"
@@ -171,6 +175,7 @@ async def test_a_noisy_eval_is_paired_so_that_drift_is_no_gain(tmp_path):
     assert measured.score.value == measured.baseline_score
 
 
+@pytest.mark.evidence
 async def test_a_bench_command_is_timed_against_the_original(tmp_path):
     bench = (
         "import lib, time\nlib.unique([])\ntime.sleep(0.3 * ('append' in open('lib.py').read()))"
@@ -180,6 +185,7 @@ async def test_a_bench_command_is_timed_against_the_original(tmp_path):
         assert (await evaluator.evaluate(FAST.encode())).score.value > 1
 
 
+@pytest.mark.evidence
 async def test_a_rewrite_that_changes_what_the_bench_prints_is_discarded(tmp_path):
     bench = "import lib, uuid\nprint(uuid.uuid4().hex, __file__, len(lib.unique(range(500))))"
     root = make_project(tmp_path, {"bench.py": bench})
