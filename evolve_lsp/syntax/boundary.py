@@ -7,20 +7,17 @@ definitions that use them.
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import encode
 from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.syntax.differences import ChangedPart, differences, target_of
 from evolve_lsp.syntax.generic.parts import Part
-from evolve_lsp.syntax.heirs import with_heirs
-from evolve_lsp.syntax.languages import related_suffixes
+from evolve_lsp.syntax.project_texts import module_of, source_texts, with_heirs
 
 _MOST_USERS = 6
 """How many unchanged users of one changed part are compared."""
@@ -60,7 +57,7 @@ def boundary_of(scope: Scope, changes: ChangeSet, snapshot: Snapshot) -> Boundar
 class _BoundarySearch:
     def __init__(self, scope: Scope, changes: ChangeSet, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._suffixes = related_suffixes(scope.target.language)
+        self._language = scope.target.language
         self._files = [each for each in differences(scope, changes) if not is_test_path(each.path)]
         self._paths = {part: file.path for file in self._files for part in file.before.values()}
         self._changed = {each.old: each for file in self._files for each in file.found if each.old}
@@ -121,12 +118,7 @@ class _BoundarySearch:
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
-        """The project's source files of the change's language."""
-        found = {}
-        for path in self._snapshot.source_files(self._suffixes):
-            with suppress(BadInput):
-                found[path] = self._snapshot.read(path).text
-        return found
+        return source_texts(self._snapshot, self._language)
 
     def _subjects_of(self, difference: ChangedPart) -> Iterator[Part]:
         if difference.old:
@@ -206,8 +198,7 @@ class _BoundarySearch:
     def _other_user(self, part: Part) -> str | None:
         """An unchanged source file that names both the part and its module or class."""
         path = self._paths[part]
-        module = path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
-        holder = part.owner_name.rpartition(".")[2] or module
+        holder = part.owner_name.rpartition(".")[2] or module_of(path)
         wanted = [rb"\b%b\b" % re.escape(encode(name)) for name in (min(part.names), holder)]
         others = (p for p in self._texts if p not in self._paths.values() and not is_test_path(p))
         return next((p for p in others if all(re.search(w, self._texts[p]) for w in wanted)), None)

@@ -5,19 +5,17 @@ The comparison calls only the changed code, so it would not see that copy go sta
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import BadInput
 from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.text import decode
 from evolve_lsp.syntax.bounds import is_test_path
 from evolve_lsp.syntax.differences import FileDifferences, differences, file_differences, target_of
 from evolve_lsp.syntax.generic.parts import Part
 from evolve_lsp.syntax.guard import added_state
-from evolve_lsp.syntax.heirs import with_heirs
-from evolve_lsp.syntax.languages import for_path, related_suffixes
+from evolve_lsp.syntax.languages import for_path
+from evolve_lsp.syntax.project_texts import module_of, source_texts, with_heirs
 
 _LANGUAGES = ("python", "javascript", "typescript", "tsx")
 _OWN = r"\b(?:self|this)\."
@@ -72,10 +70,7 @@ class _WriterSearch:
 
     @cached_property
     def _texts(self) -> dict[str, bytes]:
-        found = {}
-        for path in self._snapshot.source_files(related_suffixes(self._scope.target.language)):
-            with suppress(BadInput):
-                found[path] = self._snapshot.read(path).text
+        found = source_texts(self._snapshot, self._scope.target.language)
         return {path: text for path, text in found.items() if not is_test_path(path)}
 
     def _writers(self, pattern: str) -> Iterator[tuple[str, Part, str]]:
@@ -117,7 +112,7 @@ class _WriterSearch:
 
     def _of_variables(self, file: FileDifferences) -> Iterator[str]:
         reach = self._reach(file, self._keepers(file))
-        module = file.path.removesuffix("/__init__.py").rpartition("/")[2].partition(".")[0]
+        module = module_of(file.path)
         for variable in (p for p in reach if p.kind in ("value", "import") and not p.owner):
             if file.is_new(variable) or not (name := variable.name).isidentifier():
                 continue

@@ -27,6 +27,7 @@ from evolve_lsp.syntax.boundary import Boundary, boundary_of
 from evolve_lsp.syntax.differences import file_differences, target_of
 from evolve_lsp.syntax.generic.tokens import words_in
 from evolve_lsp.syntax.languages import for_path, is_prose, related_suffixes
+from evolve_lsp.syntax.project_texts import source_texts
 from evolve_lsp.syntax.stale_state import stale_risks
 
 
@@ -121,10 +122,10 @@ def _sorted(revision: Revision, workload: set[str]) -> _Change:
 
 def _goes_unseen(revision: Revision, removed: Target) -> bool:
     """Whether a definition's private module was only renamed, or deleted with no user left."""
-    stem, now = PurePosixPath(removed.path).stem, revision.snapshot
+    stem = PurePosixPath(removed.path).stem
     if revision.after[removed.path] or not stem.startswith("_") or stem.endswith("__"):
         return False
-    texts = (now.read(path).text for path in now.source_files(related_suffixes(removed.language)))
+    texts = source_texts(revision.snapshot, removed.language).values()
     words = {word for text in texts for word in words_in(text)}
     is_renamed = revision.before[removed.path] in revision.after.values()
     return stem not in words and (is_renamed or removed.name.partition(".")[0] not in words)

@@ -53,8 +53,7 @@ def guard(
     after = [
         type(old)(candidate, each, old) for old, each in zip(before, (target, *others), strict=True)
     ]
-    # The rest of the file is the same in both versions, so the surplus is the rewrite's.
-    added = Counter(after[0].uses_of_file) - Counter(before[0].uses_of_file)
+    added = _added_uses(before[0], after[0])
     judged = (use for use in added if use.is_certain or not is_probed)
     if refused := [
         u for u in judged if not any(_is_allowed(u, old, allow_cache) for old in before)
@@ -71,9 +70,13 @@ def guard(
 def added_state(original: bytes, target: Target, candidate: bytes) -> set[str]:
     """Returns the variables and caching functions through which only the candidate keeps state."""
     before = _original_finder(original, target)
-    added = Counter(type(before)(candidate, target, before).uses_of_file)
-    added -= Counter(before.uses_of_file)
+    added = _added_uses(before, type(before)(candidate, target, before))
     return {use.name for use in added if use.capability is Capability.STATE}
+
+
+def _added_uses(before: Finder, after: Finder) -> Counter[Use]:
+    """The rest of the file is the same in both versions, so the surplus is the rewrite's."""
+    return Counter(after.uses_of_file) - Counter(before.uses_of_file)
 
 
 @lru_cache(maxsize=4)

@@ -70,8 +70,8 @@ class PathAccess:
     """Read-only files and folders, by the other path at which each must appear."""
 
 
-def gpu_devices(folder: Path = Path("/dev")) -> list[Path]:
-    return [path for name in _GPUS for path in sorted(folder.glob(name))]
+def gpu_devices() -> list[Path]:
+    return [path for name in _GPUS for path in sorted(Path("/dev").glob(name))]
 
 
 def mode_at(modes: Mapping[Path, AccessMode], path: Path) -> AccessMode:
