@@ -45,6 +45,8 @@ class LiveView:
                 self._show(self._step)
             case events.Warned(message):
                 terminal.complain("warning", message)
+            case events.ModelsDown(cause):
+                terminal.complain("warning", f"No model can be asked any more. {cause}")
             case events.StepStarted(step):
                 terminal.say()
                 terminal.field(f"Step {step.number}", steps.step_title(step).replace("`", ""))

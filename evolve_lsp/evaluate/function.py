@@ -87,6 +87,8 @@ class FunctionEvaluator(Evaluator):
         snapshot = self.workspace.snapshot
         self._source = SourceCheck(snapshot, self.scope, allow_cache=self.allowances.cache)
         self._scorers: dict[Probe, Scorer] = {}
+        self._confirming: Scorer | None = None
+        """The scorer of confirmations, if they have more of the tests' calls than the search."""
 
     @property
     def scorer(self) -> Scorer:
@@ -212,6 +214,8 @@ class FunctionEvaluator(Evaluator):
         generator = workloads.generator()
         async with workspace.lock_for_probe():
             await probe.study(generator)
+        if self.comparisons.why_uncompared(probe) or not _has_workload(probe):
+            probe = self.probe = await self._probe_with_more_tests() or probe
         if not (workloads.can_ask and probe.findings["wants_generator"]):
             return generator
         if not any(each["has_grown"] for each in probe.findings["workloads"]):
@@ -224,10 +228,35 @@ class FunctionEvaluator(Evaluator):
                 await probe.study(generator)
         return generator
 
+    async def _probe_with_more_tests(self) -> Probe | None:
+        """After an early start, studies the calls of all the tests near the target."""
+        if not (self.gate and await self.gate.widen() and self.probe):
+            return None
+        if probe := self.comparisons.open_probe(self.scope.target, frozenset()):
+            self.emit(Working("Recording and studying the other tests' calls"))
+            await self.comparisons.record(probe, self.gate.covering_command)
+            async with self.workspace.lock_for_probe():
+                await probe.study(self.workloads.generator())
+        return probe
+
+    async def _end_early_start(self) -> None:
+        """Gives a leader the evidence that a `check` would have."""
+        probe = await self._probe_with_more_tests()
+        if not probe or self.comparisons.why_uncompared(probe):
+            return
+        self.probe = probe
+        self.comparisons.studied[self.scope.target, frozenset()] = Studied(probe, None, None)
+        if probe.findings["has_cut_arguments"] and _CUT_ARGUMENTS not in self._caveats:
+            self._caveat(_CUT_ARGUMENTS)
+        times_as_much = _has_workload(probe) and not probe.findings["generator_problem"]
+        if isinstance(self.scorer, CallScorer) and times_as_much:
+            self._confirming = (await self.scorers.choose(probe)).scorer
+
     async def _study(self, probe: Probe, on_early_baseline: OnEarlyBaseline | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
         target, name = self.scope.target, self.scope.target.name
         workload = await self._record_and_study(probe, on_early_baseline)
+        probe = self.probe or probe
         findings = probe.findings
         problem = findings["generator_problem"]
         if workload and workload["is_users"] and (problem or findings["obstacle"]):
@@ -260,7 +289,8 @@ class FunctionEvaluator(Evaluator):
 
     async def evaluate(self, changes: ChangeSet) -> Measurement:
         checked = await self._check(changes, whole=False)
-        measured = await (await self._scorer_for(changes)).measure(changes, thorough=False)
+        scorer = await self._scorer_for(changes, self.scorer)
+        measured = await scorer.measure(changes, thorough=False)
         return replace(measured, behaviour=checked.behaviour)
 
     async def confirm(self, changes: ChangeSet) -> Measurement:
@@ -269,7 +299,8 @@ class FunctionEvaluator(Evaluator):
     async def measure(self, changes: ChangeSet, checked: Checked) -> Measurement:
         """Measures a rewrite that `verify` has passed, and joins the two findings."""
         self.emit(Working("Measuring both versions"))
-        measured = await (await self._scorer_for(changes)).measure(changes, thorough=True)
+        scorer = await self._scorer_for(changes, self._confirming or self.scorer)
+        measured = await scorer.measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
         caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
         if self.share is not None:
@@ -277,18 +308,18 @@ class FunctionEvaluator(Evaluator):
             measured = replace(measured, evidence=(*measured.evidence, share))
         return checked.with_measurement(measured, caveats)
 
-    async def _scorer_for(self, changes: ChangeSet) -> Scorer:
+    async def _scorer_for(self, changes: ChangeSet, usual: Scorer) -> Scorer:
         """A method whose class has changed form is timed with the making of its object."""
         target, job = self.scope.target, self.scorers.job
         if job.bench or is_narrow(self.scope, changes) or not self.probe:
-            return self.scorer
+            return usual
         for subject in (await self._boundary(changes)).subjects:
             probe = (await self.comparisons.study(subject)).probe
             if probe and probe is not self.probe and subject.holds(target):
                 if probe not in self._scorers:
                     self._scorers[probe] = await self._scorer_of_class(probe)
                 return self._scorers[probe]
-        return self.scorer
+        return usual
 
     async def _scorer_of_class(self, probe: Probe) -> Scorer:
         metric = self.scorers.job.metric
@@ -306,6 +337,7 @@ class FunctionEvaluator(Evaluator):
 
     async def verify(self, changes: ChangeSet) -> Checked:
         """Runs every check but the score, on inputs that no earlier check has used."""
+        await self._end_early_start()
         return await self._check(changes, whole=True)
 
     async def _check(self, changes: ChangeSet, *, whole: bool) -> Checked:
@@ -328,6 +360,8 @@ class FunctionEvaluator(Evaluator):
 
     async def _compare(self, changes: ChangeSet, whole: bool, suggested: Sequence[str]) -> Checked:
         if probe := self.probe:
+            if whole:
+                self.emit(Working("Comparing the two versions"))
             async with self.workspace.lock_for_probe():
                 report = await probe.examine(changes, thorough=whole, suggested=suggested)
             if self._checked_by is BehaviourCheck.COMPARISON:
@@ -354,6 +388,10 @@ class FunctionEvaluator(Evaluator):
 
     async def _compile_error(self, changes: ChangeSet) -> str | None:
         return await self.workspace.compile_error(changes) if self._compiles_apart else None
+
+
+def _has_workload(probe: Probe) -> bool:
+    return probe.findings["is_measurable"] and not probe.findings["lacks_workload"]
 
 
 def _why_no_probe(scope: Scope) -> str:

@@ -36,8 +36,8 @@ class OneFile:
 
 
 @asynccontextmanager
-async def function_evaluator(plan, emit):
+async def function_evaluator(plan, emit, folder=None):
     snapshot, target = plan.snapshot, plan.target
     private = OutputFilter(await survey_privacy(snapshot, target.path, plan.settings))
-    async with open_function(plan, gather(snapshot, target), private, emit) as evaluator:
+    async with open_function(plan, gather(snapshot, target), private, emit, folder) as evaluator:
         yield OneFile(evaluator, target.path)

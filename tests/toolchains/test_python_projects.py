@@ -64,9 +64,8 @@ async def test_the_managers_environment_is_used(tmp_path, monkeypatch, name):
     monkeypatch.setenv("PATH", f"{programs}:{_PYTHON.parent}:{os.environ['PATH']}")
     files = {"pyproject.toml": _PROJECT + settings, "check.py": f"import only_here\n{CHECK}"}
     root = make_project(tmp_path / "w", files)
-    add = "import sysconfig; open(sysconfig.get_path('purelib') + '/only_here.py', 'x')"
     await asyncio.to_thread(
-        subprocess.run, f'{make} && {run} python -c "{add}"', shell=True, cwd=root, check=True
+        subprocess.run, f'{make} && {run} python -c "{_ADD}"', shell=True, cwd=root, check=True
     )
     before = user_files(root)
     for test in ["python check.py", *[f"{run} python check.py"] * (name != "tox")]:
@@ -74,6 +73,39 @@ async def test_the_managers_environment_is_used(tmp_path, monkeypatch, name):
             assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
             assert (await evaluator.evaluate(FAST.encode())).is_gain
     assert user_files(root) == before
+
+
+_NOXFILE = """import nox
+
+@nox.session
+def tests(session):
+    session.run("python", "add.py")
+"""
+_ADD = "import sysconfig; open(sysconfig.get_path('purelib') + '/only_here.py', 'x')"
+_CONDA_FILE = "name: mine\nchannels: [conda-forge]\ndependencies: [python=3.12]\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "make"),
+    [
+        ({"noxfile.py": _NOXFILE}, "{nox} -s tests"),
+        (
+            {"environment.yml": _CONDA_FILE},
+            "micromamba create -yq -f environment.yml && micromamba run -n mine python add.py",
+        ),
+    ],
+    ids=["nox", "conda"],
+)
+async def test_an_environment_that_is_not_active_is_found(tmp_path, monkeypatch, files, make):
+    monkeypatch.setenv("MAMBA_ROOT_PREFIX", str(tmp_path / "mamba"))
+    checks = {"add.py": _ADD, "check.py": f"import only_here\n{CHECK}"}
+    root = make_project(tmp_path / "w", files | checks)
+    command = make.format(nox=installed("nox==2026.12.24") / "bin/nox")
+    await asyncio.to_thread(subprocess.run, command, shell=True, cwd=root, check=True)
+    async with prepared(root, python=None) as evaluator:
+        assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
+        assert (await evaluator.evaluate(FAST.encode())).is_gain
 
 
 async def test_a_coverage_threshold_fails_no_right_rewrite(tmp_path):

@@ -37,7 +37,7 @@ async def open_function(
     settings, job, scope = plan.settings, plan.job, plan.scope
     rng = random.Random(settings.seed)
     parts = (plan, context.test_files, output_filter, emit, rng)
-    async with open_comparisons(*parts, profiles_lines=bool(folder)) as checks:
+    async with open_comparisons(*parts, is_search=bool(folder)) as checks:
         workspace = checks.workspace
         yield FunctionEvaluator(
             workspace,
@@ -63,7 +63,7 @@ async def open_comparisons(
     emit: Emit,
     rng: random.Random,
     *,
-    profiles_lines: bool = False,
+    is_search: bool = False,
 ) -> AsyncIterator[Comparisons]:
     """Copies the workspace, and sets up the checks that can serve any of its definitions."""
     settings, job = plan.settings, plan.job
@@ -80,13 +80,14 @@ async def open_comparisons(
                 return None
             scope = Scope((target,), plan.scope.sources)
             parts = (workspace, scope, prober, allowances, job.metric, rng, output_filter)
-            profiles = profiles_lines and target == plan.target and not reshaped
+            profiles = is_search and target == plan.target and not reshaped
             return Probe(*parts, profiles, reshaped)
 
         is_free = not (settings.test or plan.needs_every_test)
         gate = None
         if job.test:
-            gate = Gate(workspace, job.test, emit, nearby_tests, may_leave_out=is_free)
+            tests = (workspace, job.test, emit, nearby_tests)
+            gate = Gate(*tests, may_leave_out=is_free, starts_early=is_search)
         bench = None if job.bench == job.test else job.bench
         try:
             yield Comparisons(workspace, gate, bench, allowances, open_probe, emit)

@@ -48,8 +48,8 @@ async def command_request(
         return RunRequest(held, target, given, start, is_whole_command=True)
     if not settings.bench:
         raise BadInput(
-            "Name a function to evolve, or give the slow command with `bench`, as in "
-            '--bench "python report.py".'
+            "Name a function to evolve, or give the slow command with `bench`. "
+            "For example, run `evolve-lsp run --bench 'python report.py'`."
         )
     profile = await profile_command(snapshot, settings, emit)
     for target, _ in worthwhile(profile, snapshot):

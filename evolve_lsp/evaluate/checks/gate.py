@@ -1,6 +1,7 @@
 """Runs the project's tests, which every candidate must pass."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -40,7 +41,13 @@ class Gate:
         nearby_tests: Sequence[str] = (),
         *,
         may_leave_out: bool = False,
+        starts_early: bool = False,
     ) -> None:
+        """With `starts_early`, a large suite is stood in for by one file, until `widen`."""
+        self._starts_early = starts_early
+        self._is_provisional = False
+        self._all_nearby: str | None = None
+        """The command for all the tests near the target, if an early start has run fewer."""
         self._workspace = workspace
         self._command = command
         self._nearby_tests = nearby_tests
@@ -49,6 +56,8 @@ class Gate:
         self._quick: PassingRun
         self._background: asyncio.Task[PassingRun] | None = None
         """The whole suite's run on the original. Until it is awaited, `_whole` is `_quick`."""
+        self._quick_until = 0.0
+        """Until when the background run is waited for, in case the suite is a quick one."""
         self._enters = True
         self._evolved: set[str] = set()
         self._flakes = FlakeHistory(emit)
@@ -90,6 +99,20 @@ class Gate:
         if (untested := _why_untested(target, outcome)) and self._baseline.failure:
             raise self._baseline.failure
         return untested
+
+    async def widen(self) -> bool:
+        """Ends an early start. Returns whether `covering_command` now runs more tests."""
+        if not self._is_provisional:
+            return False
+        self._is_provisional, before = False, self._quick
+        await self._adopt_quick_suite()
+        if self._quick is before and (command := self._all_nearby):
+            self._emit(Working("Running the other tests near the target"))
+            async with self._workspace.lock_for_tests():
+                with suppress(BadInput):
+                    self._quick = await self._passing(command)
+            self._whole = self._quick if self._whole is before else self._whole
+        return self._quick is not before
 
     async def whole_suite(self) -> PassingRun:
         """Returns the passing run of all the tests on the original, and waits for it if need be."""
@@ -142,8 +165,8 @@ class Gate:
         """Widens the limits by the cost of a build, which the canary's run has shown."""
         return replace(tests, limits=self._workspace.limits_after(tests.result, outcome.rebuilt))
 
-    def _nearby_command(self, command: str, target: Target) -> str | None:
-        narrowed = self._workspace.toolchain.narrowed_test(command, self._nearby_tests)
+    def _narrowed(self, command: str, target: Target, files: Sequence[str]) -> str | None:
+        narrowed = self._workspace.toolchain.narrowed_test(command, files)
         return None if target.kind == "block" else narrowed
 
     async def _start_nearby(self, target: Target) -> bool:
@@ -151,30 +174,49 @@ class Gate:
 
         Two runs at once need a sandbox, or they would meet at the same ports and files.
         """
-        workspace, command = self._workspace, self._nearby_command(self._command, target)
+        workspace, nearby = self._workspace, self._nearby_tests
         may_overlap = workspace.is_contained and not workspace.toolchain.builds
-        if not (command and may_overlap and self._baseline.may_leave_out):
+        if not (nearby and may_overlap and self._baseline.may_leave_out):
             return False
         if not await asyncio.to_thread(self._has_many_other_files, target):
             return False
+        tries_one = self._starts_early and len(nearby) > 1
+        nearest = await self._judging(target, nearby[:1]) if tries_one else None
+        if not (tests := nearest or await self._judging(target, nearby)):
+            return False
+        self._whole = self._quick = tests
+        self._is_provisional = self._starts_early
+        self._all_nearby = self._narrowed(self._command, target, nearby) if nearest else None
+        copy = await asyncio.to_thread(workspace.original.clone, workspace.scratch / "c")
+        self._background = asyncio.create_task(self._baseline.passing(self._command, copy))
+        self._quick_until = time.monotonic() + _SLOW_SECONDS
+        if not self._is_provisional:
+            await self._adopt_quick_suite()
+        return True
+
+    async def _judging(self, target: Target, files: Sequence[str]) -> PassingRun | None:
+        """Returns a passing run of these test files, if they catch the canary."""
+        if not (command := self._narrowed(self._command, target, files)):
+            return None
         self._emit(Working("Running the tests near the target"))
         try:
             tests = await self._passing(command)
             outcome = await self._run_canary(target, tests)
             tests = await self._passing(command) if outcome.fixed_imports else tests
         except BadInput:
-            return False
-        if not (outcome.entered and outcome.failed) or workspace.toolchain.builds:
-            return False
-        self._whole = self._quick = tests
-        copy = await asyncio.to_thread(workspace.original.clone, workspace.scratch / "c")
-        self._background = asyncio.create_task(self._baseline.passing(self._command, copy))
-        # A suite that turns out to be quick serves throughout, since it makes more calls.
-        with suppress(TimeoutError, BadInput):
-            await asyncio.wait_for(asyncio.shield(self._background), _SLOW_SECONDS)
-            whole = await self.whole_suite()
-            self._quick = tests if self._baseline.failure else whole
-        return True
+            return None
+        is_caught = outcome.entered and outcome.failed
+        return tests if is_caught and not self._workspace.toolchain.builds else None
+
+    async def _adopt_quick_suite(self) -> None:
+        """A suite that turns out to be quick serves throughout, since it makes more calls."""
+        if background := self._background:
+            await asyncio.wait([background], timeout=max(0, self._quick_until - time.monotonic()))
+            if not background.done():
+                return
+        whole = await self.whole_suite()
+        if whole.result.seconds < _SLOW_SECONDS and not self._baseline.failure:
+            self._quick = whole
 
     def _has_many_other_files(self, target: Target) -> bool:
         files = self._workspace.snapshot.source_files((PurePosixPath(target.path).suffix,))
@@ -183,7 +225,8 @@ class Gate:
 
     async def _narrow(self, target: Target) -> bool:
         """Uses just the tests near the target for a slow suite, if they catch the canary."""
-        workspace, command = self._workspace, self._nearby_command(self._whole.command, target)
+        workspace = self._workspace
+        command = self._narrowed(self._whole.command, target, self._nearby_tests)
         if self._whole.result.seconds < _SLOW_SECONDS or not command:
             return False
         result = await workspace.run(workspace.original, command, self._whole.limits)

@@ -5,6 +5,7 @@ import pytest
 from evolve_lsp.core.errors import Discard, Reason, TestsFail
 from evolve_lsp.core.events import Warned
 from evolve_lsp.evaluate.checks import gate
+from evolve_lsp.store.folder import RunFolder
 from tests.evaluate.checks.test_gate import PYTEST_FILE, discard_of, prepared
 from tests.support import BROKEN, FAST, make_project, write
 
@@ -98,6 +99,22 @@ def test_waits():
         with pytest.raises(Discard, match="test_waits"):
             await evaluator.confirm(FAST.encode())
     assert any(isinstance(each, Warned) and "test_optional" in each.message for each in events)
+
+
+@pytest.mark.evidence
+async def test_a_search_starts_on_one_file_and_its_leader_meets_the_calls_of_all(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(gate, "_SLOW_SECONDS", 0)
+    of_lists = "import json, lib\n\ndef test_lists():\n    assert lib.unique(json.loads('[[1]]'))\n"
+    files = {"test_lib.py": PYTEST_FILE, "test_other.py": of_lists, **FAR_FILES}
+    root, folder = make_project(tmp_path / "w", files), RunFolder(tmp_path / "run")
+    folder.path.mkdir()
+    async with prepared(root, folder=folder, test=None, eval=None, allow_change=False) as evaluator:
+        assert (await evaluator.evaluate(FAST.encode())).is_gain
+        with pytest.raises(Discard, match="unhashable") as caught:
+            await evaluator.confirm(FAST.encode())
+    assert caught.value.reason is Reason.BEHAVIOUR
 
 
 @pytest.mark.evidence

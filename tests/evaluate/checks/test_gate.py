@@ -21,12 +21,12 @@ PYTEST_FILE = "from lib import unique\n\ndef test_it():\n    assert unique([1, 1
 
 
 @asynccontextmanager
-async def prepared(root, path="lib.py", events=None, **settings):
+async def prepared(root, path="lib.py", events=None, folder=None, **settings):
     snapshot, path, name = targets.snapshot_for(f"{path}::unique", root)
     target = targets.find_target(snapshot, path, name)
     plan = make_plan(snapshot, target, RawSettings(COMMANDS | {"allow_change": True} | settings))
     emit = ([] if events is None else events).append
-    async with function_evaluator(plan, emit) as evaluator:
+    async with function_evaluator(plan, emit, folder) as evaluator:
         await evaluator.prepare()
         yield evaluator
 

@@ -62,6 +62,8 @@ local function check_environment()
   health.start('Environment')
   if (vim.env.ANTHROPIC_API_KEY or '') ~= '' then
     health.ok('$ANTHROPIC_API_KEY is set.')
+  elseif (vim.env.ANTHROPIC_AUTH_TOKEN or '') ~= '' then
+    health.ok('$ANTHROPIC_AUTH_TOKEN is set.')
   else
     health.info('$ANTHROPIC_API_KEY is not set, so by default only the built-in rules propose.')
   end
