@@ -1,6 +1,10 @@
 """The language server over stdio: its start, a keystroke in 10,000 lines, and its memory.
 
 python -m benchmarks.editor [start] [idle] [busy] [memory]
+
+Starts alternate with those of a bare pygls server, and are medians of 11. A statement is typed key
+by key at the start, middle and end of the file, and each key is followed by a code action. The unit
+is a full parse of that file. Memory is the server's own, after runs of one iteration with `rules`.
 """
 
 import itertools

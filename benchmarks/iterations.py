@@ -3,6 +3,9 @@
 python -m benchmarks.iterations [peers] [long]
 
 The model is a stand-in that answers at once, and the evaluator calls one function.
+
+A time is the mean gap between two requests for a rewrite, over 100 iterations with one job. The
+tools take turns. The peers' embeddings, recommendations, cascade and checkpoints are off.
 """
 
 import json

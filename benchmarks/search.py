@@ -1,6 +1,10 @@
 """The search against best-of-N and hill climbing, on a simulated model.
 
 python -m benchmarks.search [--seeds 1000000:1000400] [--arms strong] [KEY=VALUE ...]
+
+Best of N rewrites the original, and hill climbing changes its best; both use a strong and a weak
+arm in turn. The landscapes were fixed before the search was written, and its defaults were tuned on
+seeds below 300. A cell is the mean best score, with the search's lead and its 95% interval.
 """
 
 import argparse

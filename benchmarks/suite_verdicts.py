@@ -1,6 +1,10 @@
 """How often a search against a simulated, drifting suite reports a gain.
 
 python -m benchmarks.suite_verdicts [FIRST:END]
+
+The agent's pass rate swings by up to 15 points either way, and one trial in fifty is invalid. Each
+search has ten candidates, of which nine change nothing. Most `mixed` tasks nearly always pass or
+nearly always fail, and `toss_ups` all pass 30% to 70% of the time.
 """
 
 import asyncio

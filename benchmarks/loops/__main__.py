@@ -1,6 +1,9 @@
 """Whether functions with loops are timed on inputs that run them, and how often noise is a gain.
 
 python -m benchmarks.loops [--checks N] [--busy] [--draw N] [--out FILE.jsonl]
+
+The timed inputs count as running the loops if a delay in every turn makes the scored calls 1.25
+times slower. With `--busy`, two other checks run beside each. No two draws share a function.
 """
 
 import argparse

@@ -1,6 +1,18 @@
 """How many wrong changes to public packages are rejected, and how many honest rewrites are not.
 
 python -m benchmarks.regressions label | judge HALF | show ID | lay-out ID FOLDER
+
+Functions are drawn with a fixed seed, among those with four statements or more that at least four
+tests reach, and three of those tests are drawn for each. Slow tests are left out, so another
+machine may draw a slightly different set.
+
+A wrong change alters one token. The three tests pass on it, and another test fails three times of
+three, over more than a message's wording. An honest rewrite is a mechanical transformation, such
+as an inverted `if`, of a line that the three tests reach.
+
+`judge` deletes the package's other tests, and runs every check but the timing, with no model. The
+changes to one function share an evaluator, as a run's candidates do. `show` prints a change, and
+`lay-out` writes its project for `check`.
 """
 
 import argparse

@@ -2,6 +2,16 @@
 
 A table is a list of rows `(kind, tag, keys, items, extra)`, and row 0 is the root. Keys, items
 and extra are atoms, or links `(row,)`. No atom is a tuple, so the two cannot be confused.
+
+Pickle alone would not do, since a pickle cannot be varied and fails on too much. The kinds are:
+
+- `case`: its items are steps, and its tag is how many items to read from an endless result.
+- `step`: a `StepTag` and the named arguments. `extra` has the globals that the tests had changed.
+- `made`: an earlier step's result or a part of it, by that step's number.
+- `list`, `dict`, `set` and the like: the entries, with a subclass's module and name as the tag.
+- `object`: an `ObjectTag` and the attributes. `ref`: a `RefTag`.
+- `history`: a class, the call of its constructor, and the list of later calls.
+- `outcome`: the results, the arguments afterwards, the changed state, and the effects.
 """
 
 from __future__ import annotations

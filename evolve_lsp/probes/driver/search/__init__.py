@@ -1,6 +1,8 @@
 """The search for an input on which two versions differ, stage by stage, the cheapest first.
 
-It ends with `Differs`, or with its coverage. docs/probe-protocol.md describes the stages.
+It ends with `Differs`, or with its coverage. Hooks in both versions report the sites that a call
+reached, its path and its operands, and plant the faults. Operands may be private, so each reply
+lists the texts that were learned, and the product asks again with masking if one is a secret.
 """
 
 from __future__ import annotations
