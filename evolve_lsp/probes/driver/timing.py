@@ -1,4 +1,8 @@
-"""Measures both versions in fresh pairs of processes, in short slices that take turns."""
+"""Measures both versions in fresh pairs of processes, in short slices that take turns.
+
+A pair gives the median ratio of neighbouring slices, so that a drift in the machine's speed falls
+on both versions. Slices in one process are not independent, so the interval is over the pairs.
+"""
 
 from __future__ import annotations
 

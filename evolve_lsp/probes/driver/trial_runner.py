@@ -1,4 +1,7 @@
-"""Runs cases on both versions, and counts what that costs."""
+"""Runs cases on both versions, and counts what that costs.
+
+Cost is counted in steps and not in seconds, so that a seed gives the same search on a busy machine.
+"""
 
 from __future__ import annotations
 

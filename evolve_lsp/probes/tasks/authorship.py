@@ -1,6 +1,8 @@
 """Tells a result that the evaluator wrote or printed from one that anything else did.
 
 It only watches: a program may write what it likes, and the seed's run shows what is usual.
+The author is unknown if the evaluator has another process write the result, opens the file before
+it starts the program, or ends with `os._exit`.
 """
 
 from __future__ import annotations
