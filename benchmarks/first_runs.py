@@ -28,31 +28,38 @@ class Project(NamedTuple):
     name: str
     version: str
     set_up: str
-
-    @property
-    def is_node(self) -> bool:
-        return self.set_up.startswith("npm")
+    documented_in: str
+    """The file in the archive that gives the set-up command."""
+    suffix: str = ".py"
+    """The suffix of the source files that a function is drawn from."""
 
 
 _VENV, _NPM = "python -m venv .venv && .venv/bin/pip install", "npm install"
+_WORKFLOWS = ".github/workflows"
 PROJECTS = (
-    Project("cattrs", "26.2.1", "uv sync --all-groups --all-extras"),
-    Project("python-ulid", "4.2.0", "uv sync --upgrade"),
-    Project("stamina", "26.2.0", "uv sync --upgrade --python 3.11"),
-    Project("cleo", "2.2.1", "poetry install"),
-    Project("aiohappyeyeballs", "2.7.1", "poetry install"),
-    Project("dep-logic", "0.8.1", f"{_VENV} -e . pytest"),
-    Project("uritools", "7.0.3", "tox run -e py --notest"),
-    Project("django-filter", "26.2", f"{_VENV} -r requirements/test.txt"),
-    Project("pandas-market-calendars", "5.5.0", f"{_VENV} -e . pytest"),
-    Project("python-dotenv", "1.2.5", f"{_VENV} -r requirements.txt -e ."),
-    Project("pathvalidate", "3.3.1", f"{_VENV} -e '.[test]'"),
-    Project("fast-uri", "4.2.4", _NPM),
-    Project("secure-json-parse", "4.1.1", _NPM),
-    Project("find-my-way", "9.11.0", _NPM),
-    Project("toposort", "2.0.2", _NPM),
+    Project("environs", "15.2.0", "uv sync", "CONTRIBUTING.md"),
+    Project("aiolimiter", "1.3.0", "uv sync", "README.md"),
+    Project("dirty-equals", "0.11", "uv sync --frozen --all-groups", "Makefile"),
+    Project("graphql-relay", "3.2.0", "poetry install", "README.md"),
+    Project("diff-cover", "9.2.0", "poetry install", "README.rst"),
+    Project("django-tables2", "3.0.1", "tox -e py311-5.2 --notest", "CONTRIBUTING.md"),
+    Project("django-environ", "0.14.0", "tox -e py311-django52 --notest", "tox.ini"),
+    Project("webargs", "8.7.1", f"{_VENV} -e '.[dev]'", "CONTRIBUTING.rst"),
+    Project(
+        "annotated-types",
+        "0.8.0",
+        f"{_VENV} -r requirements/all.txt && .venv/bin/pip install .",
+        f"{_WORKFLOWS}/ci.yml",
+    ),
+    Project("empyrical-reloaded", "0.7.1", f"{_VENV} -e '.[test]'", f"{_WORKFLOWS}/ci_tests.yml"),
+    Project("rfdc", "1.4.1", _NPM, f"{_WORKFLOWS}/ci.yml", ".js"),
+    Project("fast-json-stringify", "7.3.6", _NPM, "package.json", ".js"),
+    Project("@fastify/deepmerge", "4.0.0", _NPM, "package.json", ".js"),
+    Project("comment-parser", "1.5.0", _NPM, "package.json", ".ts"),
+    Project("wonka", "6.3.6", "pnpm install", "CONTRIBUTING.md", ".ts"),
 )
-_MANAGERS = ("uv", "poetry", "tox")
+_MANAGERS = ("uv", "poetry", "tox", "pnpm")
+_BODY_START = re.compile(rb"(\)(: [^\n]+)?|=>) \{\n")
 _COMMIT = "git init -q && git add -A && git -c user.name=a -c user.email=a@a.invalid commit -qm All"
 _SECONDS = 900
 
@@ -60,21 +67,26 @@ _SECONDS = 900
 def installed(manager: str) -> Path:
     """Returns the folder of a manager's program. Each has its own, since their needs conflict."""
     programs = TOOLS / f"manager-{manager}" / "bin"
-    if not (programs / manager).exists():
+    if (programs / manager).exists():
+        return programs
+    if manager == "pnpm":  # Version 10 still runs on Node.js 20.
+        installing = ["npm", "install", "--silent", "--global", "--prefix", str(programs.parent)]
+        subprocess.run([*installing, "pnpm@10"], check=True)
+    else:
         venv.create(programs.parent, symlinks=True)
         pip("--python", programs / "python", "install", manager)
     return programs
 
 
 def fetch(project: Project, folder: Path) -> Path:
-    if not project.is_node:
+    if project.suffix == ".py":
         return unpack(project.name, project.version, folder)
     packing = ["npm", "pack", "--silent", f"{project.name}@{project.version}"]
     with tarfile.open(
         folder / subprocess.check_output(packing, cwd=folder, text=True).strip()
     ) as tar:
         tar.extractall(folder, filter="data")
-    return (folder / "package").rename(folder / project.name)
+    return (folder / "package").rename(folder / folder.name)
 
 
 def drawn(root: Path, suffix: str) -> Target:
@@ -97,7 +109,7 @@ def drawn(root: Path, suffix: str) -> Target:
 def with_unused_variable(file: Path, target: Target) -> bytes:
     text = file.read_bytes()
     if file.suffix != ".py":
-        at = text.index(b"{\n", target.start) + 2
+        at = next(_BODY_START.finditer(text, target.start, target.end)).end()
         return text[:at] + b"  const unused = null;\n" + text[at:]
     nodes = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.stmt))
     last = max(
@@ -115,10 +127,10 @@ def with_unused_variable(file: Path, target: Target) -> bytes:
 
 def first_run(project: Project) -> bool:
     """Prints the outcome, and returns whether it is a verdict. The project stays on disk."""
-    empty(folder := TOOLS / "first-runs" / project.name)
+    empty(folder := TOOLS / "first-runs" / Path(project.name).name)
     root, env = fetch(project, folder), clean_environment(folder)
     env["PATH"] += "".join(f":{installed(name)}" for name in _MANAGERS if name in project.set_up)
-    target = drawn(root, ".js" if project.is_node else ".py")
+    target = drawn(root, project.suffix)
     (rewrite := folder / f"new{Path(target.path).suffix}").write_bytes(
         with_unused_variable(root / target.path, target)
     )
