@@ -28,7 +28,8 @@ async def settled(measure: _Measure, measure_again: _Measure) -> Measurement:
     """
     first = await measure()
     score = first.score
-    if (score.low > _CLEAR_GAIN and _is_beyond_noise(score)) or score.high < _CLEARLY_NONE:
+    is_clear_gain = score.low > _CLEAR_GAIN and _is_beyond_noise(score)
+    if is_clear_gain or (score.high < _CLEARLY_NONE and not first.is_gain):
         return first
     second = await measure_again()
     again = "A first measurement was not clear, so this is a second one."

@@ -28,8 +28,9 @@ async def test_a_gain_that_noise_hid_is_found_by_the_second_measurement():
     assert (found.score.low, found.score.high) == (1.15, 1.25)
 
 
-async def test_a_slight_gain_must_repeat():
-    found, _ = await settled((1.03, 1.09), (0.99, 1.02))
+@pytest.mark.parametrize("first", [(1.03, 1.09), (1.021, 1.049)])
+async def test_a_slight_gain_must_repeat(first):
+    found, _ = await settled(first, (0.99, 1.02))
     assert (found.is_gain, found.behaviour.gap) == (False, None)
 
 
