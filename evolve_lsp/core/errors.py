@@ -145,5 +145,9 @@ class OriginalFailed(Discard):
         super().__init__(Reason.SCORE, note)
 
 
+class ProbeCrashed(OriginalFailed):
+    """The probe's driver, which runs none of the project's code, ended with an error."""
+
+
 class ReplyTruncated(Discard):
     """A reply was cut off because the prompt left it too little of the context window."""

@@ -102,7 +102,8 @@ def coverage(counts: ChangeCoverage) -> str:
     branches = f"{counts.branches_reached:,} of {counts.changed_branches:,} changed branch"
     branches += "es" * (counts.changed_branches != 1)
     faults = f"{counts.faults_exposed:,} of {units.count(counts.faults_planted, 'planted fault')}"
-    return f"The inputs reached {lines} and {branches}, and exposed {faults}."
+    reached = f"{lines} and {branches}" if counts.changed_branches else lines
+    return f"The inputs reached {reached}{f', and exposed {faults}' * bool(counts.faults_planted)}."
 
 
 def both_gains(final: HeldOutResult) -> list[str]:

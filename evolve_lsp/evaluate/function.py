@@ -268,6 +268,9 @@ class FunctionEvaluator(Evaluator):
         if problem:
             why = one_line(problem, 200)
             self.emit(Warned(f"The model's input generator is not used: {why}."))
+        is_called = self.gate and self.gate.covering_command
+        if is_called and not (findings["is_recorded"] or findings["obstacle"]):
+            self._caveat(f"The tests call {name}, but none of those calls could be recorded.")
         if findings["has_cut_arguments"]:
             self._caveat(_CUT_ARGUMENTS)
         repeated = findings["program"]["repeated_share"] if findings["program"] else 0.0

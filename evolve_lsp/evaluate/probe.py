@@ -12,7 +12,7 @@ from itertools import count, islice
 from typing import cast
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import Discard, OriginalFailed, Reason, RunFailed
+from evolve_lsp.core.errors import Discard, OriginalFailed, ProbeCrashed, Reason, RunFailed
 from evolve_lsp.core.measurements import Metric
 from evolve_lsp.core.process import Limits, Overrun
 from evolve_lsp.core.text import printable, tail
@@ -31,6 +31,8 @@ _RECORDINGS = 4
 _PATIENCE = 60.0
 _SECONDS = 1800.0
 _NUMBERS = count(1)
+_TRACEBACK = "evolve_probe/driver/main.py"
+"""A frame of every error that the driver does not handle."""
 _OF_CANDIDATE = ("imports", "examine", "draw", "measure", "measure-program")
 
 
@@ -241,5 +243,10 @@ class Probe:
         if result.overrun and is_of_candidate:
             reason = Reason.TIMEOUT if result.overrun is Overrun.TIME else Reason.BEHAVIOUR
             raise Discard(reason, f"Comparing it with the original {result.ending}.")
+        if is_of_candidate and _TRACEBACK in result.output:
+            raise ProbeCrashed(
+                "It could not be checked, since evolve-lsp has a bug. Please report it.\n"
+                + tail(result.output, 20)
+            )
         problem = f"the probe {result.ending}.\n{tail(result.output, 20)}"
         return {"status": "failed", "problem": problem}

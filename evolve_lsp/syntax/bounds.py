@@ -56,7 +56,8 @@ class Bounds:
         elif part.kind == "action" or not self._may_change(difference):
             where = "" if is_own_file else f" in {difference.path}"
             raise BesideTarget(
-                f"{title}{where} is a change outside {self._allowed}. Leave that out."
+                f"{title}{where} is a change outside {self._allowed}, which is all that `scope` "
+                "allows. Leave that out."
             )
         elif old and old.kind != "import" and not old.is_private:
             if new is None:

@@ -32,7 +32,8 @@ _BUILDING = Limits(0.0, processes=4096, kept_output=16 * limits.MB)
 _REFUSED = re.compile(
     r"(?i)network is unreachable|connection refused|(could not|failed to|can't) (connect|resolve)"
     r"|name resolution|name or service not known|read-only file system|permission denied"
-    r"|operation not permitted|\bE(CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND|ROFS|ACCES|PERM)\b"
+    r"|operation not permitted|cross-device link"
+    r"|\bE(CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND|ROFS|ACCES|PERM|XDEV)\b"
 )
 _NOT_FOUND = re.compile(r"(?i)no such file|not found|does not exist|ENOENT")
 
@@ -214,15 +215,17 @@ class Workspace:
             remedy = known
         elif result.status in (126, 127):
             remedy = f"A program that it needs was not found: install it, or correct `{role}`."
-        elif self.sandbox and self._points_at_sandbox(result.output):
-            remedy = self.sandbox.remedy
+        elif self.points_at_sandbox(result.output):
+            remedy = self.sandbox_remedy
         return BadInput(
             f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
             f"{self.toolchain.build_error(result.output) or tail(result.output)}".rstrip()
         )
 
-    def _points_at_sandbox(self, output: str) -> bool:
+    def points_at_sandbox(self, output: str) -> bool:
         """Whether a command was refused something, or missed a file that is really there."""
+        if not self.sandbox:
+            return False
         missed = (line for line in output.splitlines() if _NOT_FOUND.search(line))
         paths = (path for line in missed for path in named_in([line]))
         is_hidden = any(not path.is_relative_to(self.snapshot.root) for path in paths)

@@ -49,7 +49,7 @@ class Screen:
         try:
             yield
         except OriginalFailed as failure:
-            raise OriginalFailed(self._filter.output(failure.note, public)) from None
+            raise type(failure)(self._filter.output(failure.note, public)) from None
         except Discard as discard:
             test = self._test(discard.test, public)
             if discard.counterexample:

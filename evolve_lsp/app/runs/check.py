@@ -15,7 +15,9 @@ from evolve_lsp.core.errors import (
     Discard,
     NothingToMeasure,
     OriginalFailed,
+    ProbeCrashed,
     Reason,
+    RunFailed,
     TestsFail,
 )
 from evolve_lsp.core.events import BaselineMeasured, Emit, Event, Warned
@@ -149,6 +151,8 @@ async def judged(evaluator: Evaluator, metric: Metric, changes: ChangeSet, emit:
 
 
 def unmeasurable(metric: Metric, failure: OriginalFailed) -> Check:
+    if isinstance(failure, ProbeCrashed):
+        raise RunFailed(failure.note)
     gap = Gap(failure.note, WORKLOAD_STEP, GapKind.NO_WORKLOAD)
     return Check(metric, behaviour=BehaviourEvidence(gap=gap))
 

@@ -98,8 +98,10 @@ class TestBaseline:
         if new := [name for name in failing if name not in self._left_out]:
             self._left_out.update(new)
             lost = max(0, (passed or 0) - tests.passed)
+            is_refused = self.workspace.points_at_sandbox(failed.result.output + result.output)
             self.warn(
                 f"Tests that fail on the original code are left out: {units.listed(new)}."
                 + f" That also leaves out {units.count(lost, 'passing test')}." * bool(lost)
+                + " The sandbox may be the cause." * is_refused
             )
         return tests

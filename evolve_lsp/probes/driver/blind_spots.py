@@ -21,7 +21,7 @@ def blind_spots(trial: PairedTrial, is_threaded: bool) -> Iterator[str]:
         version = "rewrite" if "tasks" in new else "original"
         yield f"Assumes that no caller minds the tasks that only the {version} leaves running"
     if "closures" in new:
-        yield "Assumes that the closures which it stores, and which no input calls, are right"
+        yield "Assumes that the functions it keeps for later are right, since no input calls them"
     if ("indexes" in old) != ("indexes" in new):
         version = "rewrite" if "indexes" in new else "original"
         yield f"Assumes that no callback reads the further arguments that only the {version} passes"

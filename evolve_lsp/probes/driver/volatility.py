@@ -178,12 +178,16 @@ def _path(node: Node, slot: str, at: Any, path: str) -> str:
     if slot == "extra" or node.kind == "results" or len(path) > 80:
         return path
     if slot == "named":
-        return f"{path}.{at}"
+        return _followed_by(path, f".{at}")
     if node.kind == "dict" and type(node.names[at]) is str and node.names[at].isidentifier():
-        return f"{path}[{show(node.names[at], 30)}]"
+        return _followed_by(path, f"[{show(node.names[at], 30)}]")
     if node.kind == "tuple" and len(node.items) <= _LONGEST_RECORD:
-        return f"{path}[{at}]"
-    return f"{path}[…]" if node.kind in _ORDERED else path
+        return _followed_by(path, f"[{at}]")
+    return _followed_by(path, "[…]") if node.kind in _ORDERED else path
+
+
+def _followed_by(path: str, part: str) -> str:
+    return f"{path[:-1]}{part}`" if path.endswith("`") else path + part
 
 
 def _line_up(old: _Group, new: _Group) -> bool:

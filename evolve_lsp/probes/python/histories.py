@@ -12,6 +12,7 @@ from typing import Callable
 from ..protocol import table
 from ..protocol.recording import ObjectHistory
 from ..values.capture import TooLarge
+from ..values.classes import inherits
 from ..values.names import NameResolver
 from .argument_capture import ArgumentCapture
 from .clocks import real_time
@@ -68,7 +69,7 @@ class HistoryRecorder:
     def _follows(self, instance: object, name: str) -> bool:
         has_room = self._seconds < _MOST_SECONDS and len(self._histories) < _MOST_OBJECTS
         # What a subclass does with the class's own methods is a history of the class too.
-        if name == "__init__" and self._owner in type(instance).__mro__ and has_room:
+        if name == "__init__" and inherits(type(instance), self._owner) and has_room:
             self._histories[id(instance)], self._instances[id(instance)] = [], instance
         return id(instance) in self._histories
 

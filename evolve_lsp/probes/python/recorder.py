@@ -20,6 +20,7 @@ from ..protocol import channel, table
 from ..protocol.program import IN_PROGRAM
 from ..protocol.recording import CallId, ObjectHistory, RecordedCall
 from ..values.capture import TooLarge
+from ..values.classes import inherits
 from ..values.names import NameResolver, is_memo, is_test_file
 from .argument_capture import ArgumentCapture, fitted, is_drainable, names_used
 from .callers import CallerRecorder
@@ -133,7 +134,7 @@ class CallRecorder:
 
     def _adopt(self, value: object, number: int, made: Made) -> None:
         entry = self._module.entry
-        if isinstance(entry, type) and entry in type(value).__mro__:
+        if inherits(type(value), entry):
             made.setdefault(id(value), (value, number, None))
 
     def _follow(self, result: object, number: int, part: int | None, made: Made) -> object:

@@ -25,6 +25,11 @@ _MOST_PARTS = 3_000
 _TAKES_KEYWORDS = 0x08
 
 
+def inherits(kind: type, base: object) -> bool:
+    """`issubclass` and `in` would both ask the metaclass, which may be the project's."""
+    return any(each is base for each in kind.__mro__)
+
+
 @cache
 def container_of(kind: type) -> type | None:
     return next((base for base in CONTAINERS if issubclass(kind, base)), None)

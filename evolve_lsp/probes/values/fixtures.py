@@ -11,6 +11,7 @@ import sys
 from importlib import import_module
 
 from ..protocol.table import Tag
+from .classes import inherits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ _LARGEST_FILE = 1 << 20
 
 def is_mock(value: object) -> bool:
     mock = sys.modules.get("unittest.mock")
-    return mock is not None and mock.NonCallableMock in type(value).__mro__
+    return mock is not None and inherits(type(value), mock.NonCallableMock)
 
 
 def mock_settings(mock: object) -> tuple[str, dict[str, object]]:

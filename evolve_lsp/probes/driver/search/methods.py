@@ -115,7 +115,7 @@ def with_result_called(search: InputSearch, case: Node) -> Node | None:
         return None
     callbacks = list(plain_functions())
     guesses = (sequences.guessed_value(case, search.domain, rng) for _ in names)
-    values = [rng.choice((each, each, rng.choice(callbacks))) for each in guesses]
+    values = [rng.choice((each, each, rng.choice(callbacks or [each]))) for each in guesses]
     made = Node("made", (case.children[-1].call.number, None))
     sequences.add_step(case, "result", "", ["function", *names], [made, *values])
     return case

@@ -78,7 +78,7 @@ def _variations(schema: RowSchema, records: Records, rng: random.Random) -> Iter
     kinds = (_across_conditions, _missing_or_repeated, _nulls_and_ties, _other_values)
     edits = [edit for kind in kinds for table in tables for edit in kind(table, records)]
     yield records
-    mixtures = (rng.choices(edits, k=rng.randint(2, 5)) for _ in range(_MIXTURES))
+    mixtures = (rng.choices(edits, k=rng.randint(2, 5)) for _ in range(_MIXTURES) if edits)
     for chosen in (*([each] for each in edits), *mixtures):
         varied = dict(records)
         for name, edit in chosen:
