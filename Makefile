@@ -61,7 +61,7 @@ code-server:
 
 test-vscode: $(INSTALLED) $(VSIX) code-server
 	CODE_SERVER_BIN="$(CODE_SERVER_BIN)" .venv/bin/python tests/editors/vscode/offline.py \
-		.venv/bin/python -m pytest -q -m editors tests/editors/vscode
+		.venv/bin/python -m pytest -q -n 2 --dist worksteal -m editors tests/editors/vscode
 
 # Honest and wrong rewrites for every shape of target, really measured, and the slower whole runs.
 test-evidence: $(INSTALLED)

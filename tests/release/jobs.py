@@ -11,7 +11,7 @@ TARGET = f"{FILE}::due_reminders"
 
 def evolve_billing(project):
     before = (project / FILE).read_bytes()
-    run = evolve_json(project, "run", TARGET, "--model", "rules", "--apply")
+    run = evolve_json(project, "run", TARGET, "--model", "rules", "--iterations", 2, "--apply")
     assert run["best"], run
     assert run["best"]["speedup"]["low"] > 1.02 and run["decision"] == "applied"
     assert "No difference on" in " ".join(run["best"]["evidence"])
