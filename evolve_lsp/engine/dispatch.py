@@ -40,6 +40,7 @@ class Dispatch:
         self._answers.update(reply.model for reply in self.waiting.values())
         self._slowest: float | None = None
         self._has_reported_outage = False
+        self._reported: set[str] = set()
 
     @property
     def pending(self) -> list[tuple[str, Move]]:
@@ -103,10 +104,16 @@ class Dispatch:
             self._answers[arm.name] += 1
             if not arm.is_free:
                 self._slowest = max(self._slowest or 0.0, time.monotonic() - call.asked_at)
-        outage = arm.health.outage
-        if outage and any(not one.health.outage for one in self._models):
-            self._emit(Warned(f"The other models go on without this one. {outage}"))
+        self._report_losses()
         self._report_outage()
+
+    def _report_losses(self) -> None:
+        """Names the models that are down once another has answered, since all may share a key."""
+        down = {arm.name: arm.health for arm in self._models if arm.health.outage}
+        works = any(self._answers[arm.name] and arm.name not in down for arm in self._models)
+        if works and (new := [down[name] for name in down if name not in self._reported]):
+            self._reported.update(down)
+            self._emit(Warned(f"The other models go on. {outage_of(new)}"))
 
     def _report_outage(self) -> None:
         """Says once that every model is down, unless the run is about to end and say so."""

@@ -32,7 +32,8 @@ class OutputFilter:
 
     def watch(self, workspace: Workspace) -> None:
         copies = (workspace.original, workspace.candidate)
-        self.reads = PrivateReads(self._paths, copies, bool(workspace.sandbox))
+        is_confined = bool(workspace.sandbox)
+        self.reads = PrivateReads(self._paths, copies, is_confined, workspace.further_copies)
 
     def trace(self, text: str) -> None:
         """Counts an unwatched private file as read if its words turn up in the text."""

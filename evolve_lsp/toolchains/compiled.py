@@ -127,7 +127,7 @@ class CompiledToolchain(Toolchain):
 
     def remedy(self, result: Completed) -> str | None:
         if _NEEDS_DOWNLOAD.search(result.output):
-            return "It lacks a download: run it once yourself, so that all is fetched."
+            return "A download is missing: run the command once yourself, so that all is fetched."
         if self.build_error(result.output):
             return "The project does not compile: correct that first."
         is_missing = result.status in (126, 127) or _NO_PROGRAM.search(result.output)

@@ -10,6 +10,7 @@ import stat
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
 from pathlib import Path
 from threading import Event
@@ -47,6 +48,9 @@ class Copy:
         # The workspace's name is kept, since it may be the name of a package.
         self.root = folder / (workspace.name or "workspace")
         self.temp = folder / ".tmp"
+        self.own_packages = folder.with_name("packages")
+        """Where `node_modules` is copied to, if it must be. One copy serves both twins."""
+        self._links: NodeLinks
         self._workspace = workspace
         self._warm_folders = warm_folders
         self._stamps: dict[str, Stamp] = {}
@@ -84,9 +88,8 @@ class Copy:
         """Links dependencies and symlinks. `environments` are those that commands use."""
         is_mounted, is_unguarded = sharing is Sharing.MOUNTED, sharing is Sharing.SUBSTITUTED
         packages = [path for path in manifest.dependencies if Path(path).name == NODE_MODULES]
-        # One copy of the packages serves both twins.
-        spares = self.root.parent.with_name("packages") if is_unguarded else None
-        links = NodeLinks(self._workspace, self.root, packages, is_mounted, spares)
+        spares = self.own_packages if is_unguarded else None
+        self._links = links = NodeLinks(self._workspace, self.root, packages, is_mounted, spares)
         links.make()
         self.dependencies += links.readable
         self.borrowed |= links.mounts
@@ -101,6 +104,13 @@ class Copy:
         for path in manifest.symlinks:
             self._link_to(Path(self._destination_of(path)), path, is_unguarded)
 
+    def use_own_packages(self) -> None:
+        """Points `node_modules` at a copy of the packages, in place of the user's."""
+        for folder in (*self._links.folders, f"../{NODE_MODULES}"):
+            remove(self.root / folder)
+        replace(self._links, spares=self.own_packages).make()
+        self.remember()
+
     def _link_to(self, destination: Path, path: str, is_unguarded: bool) -> None:
         link = self.root / path
         if is_unguarded and destination.is_absolute() and _is_environment(destination):
@@ -112,10 +122,14 @@ class Copy:
         self._environments.append(environment)
         return make_stand_in(environment, self.root)
 
-    def clone(self, folder: Path) -> "Copy":
-        """Makes one more copy, which is restored from this one. Nothing may then run here."""
+    def clone(self, folder: Path, *, is_watched: bool = False) -> "Copy":
+        """Makes one more copy, which is restored from this one. Nothing may then run here.
+
+        That counts as reading every private file, unless the clone's own reads are watched.
+        """
         copy = Copy(folder, self._workspace, self._warm_folders)
-        shutil.copytree(self.root, copy.root, symlinks=True)
+        copy_file = _copy_unread if is_watched else shutil.copy2
+        shutil.copytree(self.root, copy.root, symlinks=True, copy_function=copy_file)
         copy.temp.mkdir()
         copy.twin, copy.dependencies, copy.borrowed = self, [*self.dependencies], self.borrowed
         for environment in self._environments:
@@ -224,6 +238,14 @@ class Copy:
                     yield from self._walk(path + "/", skipped)
             elif skipped is not None:
                 skipped.append(path)
+
+
+def _copy_unread(source: str, destination: str) -> None:
+    """Copies a file without moving its access time."""
+    descriptor = os.open(source, os.O_RDONLY | getattr(os, "O_NOATIME", 0))
+    with os.fdopen(descriptor, "rb") as old, Path(destination).open("wb") as new:
+        shutil.copyfileobj(old, new)
+    shutil.copystat(source, destination)
 
 
 def _remove_stale_bytecode(root: Path, path: str, intact: Container[str]) -> None:

@@ -41,8 +41,15 @@ def private_data(files: FilePrivacy) -> list[str]:
 
 
 class PrivateReads:
-    def __init__(self, paths: Collection[str], copies: Sequence[Copy], is_confined: bool) -> None:
-        self._copies = copies
+    def __init__(
+        self,
+        paths: Collection[str],
+        copies: Sequence[Copy],
+        is_confined: bool,
+        further: Sequence[Copy] = (),
+    ) -> None:
+        """`further` may grow. Commands run there at any time, so their reads are never reset."""
+        self._copies, self._further = copies, further
         self._unwatched = {path for path in paths if not is_confined or path.startswith("../")}
         self._unread = {path for path in paths if os.path.lexists(copies[0].root / path)}
         self._read: set[str] = set()
@@ -52,7 +59,7 @@ class PrivateReads:
 
     def reset(self) -> None:
         """Forgets the reads that `paths` has not yet seen. No command may be running."""
-        moved = [file for path in self._unread for file in self._accessed(path)]
+        moved = [file for path in self._unread for file in _accessed(path, self._copies)]
         for file in moved:
             with suppress(OSError):
                 _backdate(file)
@@ -61,7 +68,8 @@ class PrivateReads:
 
     def paths(self, ignoring: Collection[str] = ()) -> set[str]:
         """Returns the private files that have been read so far."""
-        new = {path for path in self._unread if path not in ignoring and any(self._accessed(path))}
+        copies, unread = (*self._copies, *self._further), self._unread.difference(ignoring)
+        new = {path for path in unread if any(_accessed(path, copies))}
         self._read |= new
         self._unread -= new
         return self._read
@@ -74,13 +82,14 @@ class PrivateReads:
     def count_as_read(self, paths: Collection[str]) -> None:
         self._read.update(paths)
 
-    def _accessed(self, path: str) -> Iterator[Path]:
-        for file in (copy.root / path for copy in self._copies):
-            try:
-                if file.lstat().st_atime_ns != _LONG_AGO:
-                    yield file
-            except OSError:
+
+def _accessed(path: str, copies: Sequence[Copy]) -> Iterator[Path]:
+    for file in (copy.root / path for copy in copies):
+        try:
+            if file.lstat().st_atime_ns != _LONG_AGO:
                 yield file
+        except OSError:
+            yield file
 
 
 def _backdate(file: Path) -> None:

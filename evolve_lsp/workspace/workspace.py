@@ -35,6 +35,8 @@ _REFUSED = re.compile(
     r"|operation not permitted|cross-device link"
     r"|\bE(CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND|ROFS|ACCES|PERM|XDEV)\b"
 )
+_IN_PACKAGES = re.compile(r"(?m)^(?=.*/node_modules/).*\b(EROFS|EACCES)\b")
+_COVERAGE = re.compile(r"Coverage failure: total|Required test coverage of .* not reached")
 _NOT_FOUND = re.compile(r"(?i)no such file|not found|does not exist|ENOENT")
 
 
@@ -64,6 +66,9 @@ class Workspace:
     warning: str | None
     """Why there is no sandbox."""
     neighbours: Neighbours
+    further_copies: list[Copy] = field(default_factory=list)
+    """The copies in which commands run in the background."""
+    _has_own_packages: bool = False
     _placed: ChangeSet = field(default_factory=ChangeSet)
     """What the candidate's copy holds."""
     _passed: set[tuple[Copy, str]] = field(default_factory=set)
@@ -73,7 +78,7 @@ class Workspace:
     def is_contained(self) -> bool:
         """Whether all that a command changes is undone after it."""
         options = self.options.sandbox
-        is_opened = options.allow_network or options.writable
+        is_opened = options.allow_network or options.writable or self._has_own_packages
         return bool(self.sandbox and self.sandbox.hides_sockets and not is_opened)
 
     @property
@@ -107,6 +112,22 @@ class Workspace:
     def has_passed(self, changes: ChangeSet, command: str) -> bool:
         """Whether the command has succeeded on these changes, and what it built is still there."""
         return changes == self._placed and (self.candidate, command) in self._passed
+
+    async def background_copy(self) -> Copy:
+        """Makes one more copy of the original, for a command that runs beside the others."""
+        copy = await asyncio.to_thread(self.original.clone, self.scratch / "c", is_watched=True)
+        self.further_copies.append(copy)
+        return copy
+
+    async def allow_writes_to_packages(self, copy: Copy, output: str) -> bool:
+        """Copies `node_modules` for the run, if a command was refused a write there."""
+        is_wanted = self.sandbox and copy is self.original and _IN_PACKAGES.search(output)
+        if self._has_own_packages or not is_wanted:
+            return False
+        for each in (self.original, self.candidate):
+            await asyncio.to_thread(each.use_own_packages)
+        self._has_own_packages = True
+        return True
 
     def shared_folder(self, name: str) -> Path:
         """An empty folder that commands can write to, outside the copies."""
@@ -175,11 +196,12 @@ class Workspace:
 
     def _needs(self, copy: Copy) -> CommandPaths:
         tools = self.toolchain.sandbox_paths()
+        packages = [copy.own_packages] * self._has_own_packages
         return CommandPaths(
             copy.root,
             self.snapshot.root,
             copy.temp,
-            writable=[copy.temp, self.scratch / "exchange", *tools.caches],
+            writable=[copy.temp, self.scratch / "exchange", *tools.caches, *packages],
             readable=tools.installed,
             neighbours=self.neighbours.readable,
             dependencies=copy.dependencies,
@@ -209,18 +231,17 @@ class Workspace:
 
     def baseline_error(self, role: str, command: str, result: Completed, remedy: str) -> BadInput:
         """The error for a command that fails on the original. `role` is its setting."""
+        words = [f"The {role} command `{command}` {result.ending} on the original code."]
         if result.overrun is Overrun.TIME:
             remedy = "Raise `timeout`, or give a quicker command."
-        elif known := self.toolchain.remedy(result):
-            remedy = known
+        elif cause := self.toolchain.remedy(result):
+            words, remedy = [cause, *words], ""
         elif result.status in (126, 127):
             remedy = f"A program that it needs was not found: install it, or correct `{role}`."
         elif self.points_at_sandbox(result.output):
             remedy = self.sandbox_remedy
-        return BadInput(
-            f"The {role} command `{command}` {result.ending} on the original code. {remedy}\n"
-            f"{self.toolchain.build_error(result.output) or tail(result.output)}".rstrip()
-        )
+        output = self.toolchain.build_error(result.output) or tail(result.output)
+        return BadInput(f"{' '.join([*words, remedy]).rstrip()}\n{output}".rstrip())
 
     def points_at_sandbox(self, output: str) -> bool:
         """Whether a command was refused something, or missed a file that is really there."""
@@ -256,6 +277,8 @@ class Workspace:
             reason, detail = (Reason.TIMEOUT if result.overrun is Overrun.TIME else reason), ""
         elif problem := self.toolchain.build_error(result.output):
             return Discard(Reason.INVALID, f"It does not compile: {problem}")
+        elif _COVERAGE.search(result.output):
+            detail = f"It misses a coverage threshold, which `{role}` should leave out.\n{detail}"
         return Discard(reason, f"The {role} command {result.ending}.\n{detail}".rstrip())
 
 

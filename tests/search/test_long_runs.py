@@ -78,6 +78,13 @@ async def test_a_failing_arm_is_backed_off_while_the_other_goes_on(bench, error)
     assert any("other models go on" in warning for warning in bench.warnings)
 
 
+async def test_models_that_share_a_bad_key_are_reported_once(bench):
+    arms = [failing(ModelDown("The key is bad."), name=name) for name in "abc"]
+    with pytest.raises(ModelDown, match=r"^The key is bad\.$"):
+        await bench.run(*arms, iterations=5, jobs=4)
+    assert bench.warnings == []
+
+
 async def test_an_arm_that_was_down_is_used_again_once_it_answers(bench, monkeypatch):
     monkeypatch.setattr(health, "_REST_WHEN_DOWN", 0.01)
     flaky = failing(TryAgain("overloaded"), lambda count: count <= 6, "flaky")

@@ -44,7 +44,11 @@ def test_every_language_falls_back_on_make(tmp_path, suffix):
 
 @pytest.mark.parametrize(
     ("tasks", "command"),
-    [("commands = coverage run -m unittest discover", DISCOVER), ("commands = pytest", PYTEST)],
+    [
+        ("commands = coverage run -m unittest discover  # and not pytest", DISCOVER),
+        ('commands = python -m unittest discover -s t -p "*.py"', f"{DISCOVER} -s t -p '*.py'"),
+        ("commands = pytest", PYTEST),
+    ],
 )
 def test_the_projects_own_runner_beats_an_installed_one(tmp_path, tasks, command):
     files = {".venv/bin/python": "", ".venv/lib/python3/site-packages/pytest/__init__.py": ""}
@@ -89,7 +93,9 @@ def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, roo
         (f"{PYTEST} --ignore ./a/test_a.py", "b/test_b.py"),
         (f"{PYTEST} --ignore=b/", "a/test_a.py"),
         (f"{PYTEST} --ignore a --ignore b", None),
-        (f"{PYTEST} a", None),
+        ("uv run --extra dev pytest -q", "a/test_a.py b/test_b.py"),
+        ("poetry run python3 -m pytest", "a/test_a.py b/test_b.py"),
+        (f"{PYTEST} a/test_a.py::test_it", None),
         (f"{PYTEST} --cov-fail-under=90", None),
         (f"{PYTEST} -k a;true", None),
         (f"{PYTEST} -k", None),
@@ -99,6 +105,10 @@ def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, roo
 )
 def test_only_pytest_with_filters_is_narrowed_and_what_it_ignores_stays_out(command, added):
     assert narrowed(command, ["a/test_a.py", "b/test_b.py"]) == (added and f"{command} {added}")
+
+
+def test_a_folder_that_the_command_names_gives_way_to_its_files():
+    assert narrowed("pytest a -x", ["a/test_a.py", "b/test_b.py"]) == "pytest -x a/test_a.py"
 
 
 def test_a_command_in_a_folder_is_narrowed_to_that_folder():

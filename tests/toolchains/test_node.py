@@ -235,10 +235,12 @@ def test_a_file_that_already_fails_is_left_out(tmp_path, packages, runner):
 
 
 @pytest.mark.slow
-def test_vitests_own_type_check_is_left_out(tmp_path, packages):
+@pytest.mark.parametrize("flags", [(), ("--test", "npm test")], ids=["detected", "given"])
+def test_vitests_own_type_check_does_not_stand_in_the_way(tmp_path, packages, flags):
     files = runner_files("vitest", "ts") | {
         "package.json": {"scripts": {"test": "vitest run --typecheck"}},
         "test/lib.test-d.ts": 'import { it } from "vitest";\nit("has types", () => {});',
     }
     root = project(tmp_path / "w", files, packages)
-    assert_tests_catch(root, "src/lib.ts::unique", unique("ts", FAILS))
+    assert_tests_catch(root, "src/lib.ts::unique", unique("ts", FAILS), *flags)
+    assert not [*packages.glob("vitest/dist/*.tsbuildinfo")]

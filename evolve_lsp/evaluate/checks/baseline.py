@@ -12,7 +12,8 @@ from evolve_lsp.evaluate.checks.retesting import TO_REPEAT, PassingRun, count_pa
 from evolve_lsp.workspace.copies import Copy
 from evolve_lsp.workspace.workspace import Workspace
 
-_MOST_LEFT_OUT = 30
+_FEW, _MOST_LEFT_OUT = 30, 300
+"""More than a few failing tests are left out only if more tests pass."""
 
 
 @dataclass
@@ -34,6 +35,8 @@ class TestBaseline:
         toolchain = self.workspace.toolchain
         result = await self._run(command, copy)
         if not result.ok and toolchain.fix_environment(result.output):
+            result = await self._run(command, copy)
+        if not result.ok and await self.workspace.allow_writes_to_packages(copy, result.output):
             result = await self._run(command, copy)
         if not (result.ok or result.overrun):
             result = await self._retry(command, copy, result)
@@ -88,7 +91,7 @@ class TestBaseline:
             toolchain.failing_tests(result.output),
             toolchain.count_passed(result.output),
         )
-        if not 0 < len(failing) <= _MOST_LEFT_OUT:
+        if not 0 < len(failing) <= min(_MOST_LEFT_OUT, max(_FEW, passed or 0)):
             return None
         if not (command := toolchain.test_without(failed.command, failing)):
             return None

@@ -122,6 +122,8 @@ class Gate:
             try:
                 self._whole = await asyncio.shield(background)
             except BadInput as error:
+                if not self._baseline.may_leave_out:
+                    raise
                 cause = str(error).partition("\n")[0]
                 self._baseline.warn(f"Only the tests near the target check a rewrite. {cause}")
             self._background = None
@@ -176,7 +178,7 @@ class Gate:
         """
         workspace, nearby = self._workspace, self._nearby_tests
         may_overlap = workspace.is_contained and not workspace.toolchain.builds
-        if not (nearby and may_overlap and self._baseline.may_leave_out):
+        if not (nearby and may_overlap):
             return False
         if not await asyncio.to_thread(self._has_many_other_files, target):
             return False
@@ -187,7 +189,7 @@ class Gate:
         self._whole = self._quick = tests
         self._is_provisional = self._starts_early
         self._all_nearby = self._narrowed(self._command, target, nearby) if nearest else None
-        copy = await asyncio.to_thread(workspace.original.clone, workspace.scratch / "c")
+        copy = await workspace.background_copy()
         self._background = asyncio.create_task(self._baseline.passing(self._command, copy))
         self._quick_until = time.monotonic() + _SLOW_SECONDS
         if not self._is_provisional:
@@ -246,7 +248,9 @@ class Gate:
         A failure is forgiven only if the original has failed in the same way. Raises `RunFailed`
         if the original no longer passes at all.
         """
-        tests = await self.whole_suite() if whole else self._quick
+        if whole or (self._background and self._background.done()):
+            await self.whole_suite()  # If it must pass and does not, no more is spent.
+        tests = self._whole if whole else self._quick
         if changes.removed or any(map(is_test_path, changes.files.keys() - self._evolved)):
             tests = replace(tests, passed=min(1, tests.passed or 0))  # It has tests of its own.
         if whole and tests.result.seconds >= _SLOW_SECONDS:

@@ -18,6 +18,7 @@ Spot = tuple[VersionName, int]
 _LOCAL = re.compile(rf"{LOCAL_MARK}[\w$]+")
 _STORE = re.compile(r"(?:const |let |var )?([\w$]+)(?: *[-+*|]?=(?!=)|[.\[])")
 _RAISE = re.compile(r"(raise|throw)\b")
+_ADDS = re.compile(r"(?:!|not )?[\w$.]+\.(?:add|append|push|set)\([^()]*\)")
 _RUN = ("statement", "arm")
 _BRANCHES = ("true", "false")
 _LONGEST_TEXT = 100
@@ -113,7 +114,14 @@ class Coverage:
         """Lists the version's own statements and branches that no input has run."""
         sites, reached = enumerate(self.sites[version]), self.reached[version]
         own = (at for at, site in sites if site["is_own"] and site["kind"] in (*_RUN, *_BRANCHES))
-        return [at for at in own if at not in reached]
+        return [at for at in own if at not in reached and not self._is_for_effect(version, at)]
+
+    def _is_for_effect(self, version: VersionName, at: int) -> bool:
+        """Whether this is the other outcome of a condition such as `seen.add(x)`, which has one."""
+        site = self.sites[version][at]
+        if site["kind"] not in _BRANCHES or not _ADDS.fullmatch(site["text"]):
+            return False
+        return at + (1 if site["kind"] == "true" else -1) in self.reached[version]
 
     def untested(self) -> list[Spot]:
         """Lists new code that never ran, and dropped code that never ran or never mattered."""

@@ -72,7 +72,6 @@ class Provider:
 
     def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
         self.name = str(spec)
-        self.remedy = _REMEDIES[spec.provider]
         self.thinks = spec.provider in ("openai", "claude-cli") or spec.thinks_by_default
         self.thinks |= spec.effort is not None
         """Whether the model's replies may need room for thinking."""
@@ -97,12 +96,21 @@ class Provider:
     def _cost(self, **tokens: int) -> float | None:
         return None if self._price is None else self._price.of(**tokens)
 
+    @property
+    def remedy(self) -> str:
+        return _REMEDIES[self._spec.provider]
+
     async def close(self) -> None:
         pass
 
 
 class ServerModel(Provider):
     """A model that streams its reply over HTTP."""
+
+    @property
+    def remedy(self) -> str:
+        variables = " or ".join(proxies.in_environment())
+        return f"Check the proxy in {variables}. " * bool(variables) + super().remedy
 
     def _http_error(self, status: int, said: str, headers: Mapping[str, str]) -> Exception:
         """The exception for an HTTP error. An error in mid-stream comes with status 200."""
@@ -123,7 +131,8 @@ class ServerModel(Provider):
             remedy = f"Check {suspects[status]}, then resume the run."
         else:
             remedy = f"Check the model's name. {self.remedy}"
-        return ModelDown(f"{self.name} refused {what} ({status}: {said}). {remedy}")
+        who = f"{provider}'s server" if status == 401 else self.name  # Its models share the key.
+        return ModelDown(f"{who} refused {what} ({status}: {said}). {remedy}")
 
     def _broken_exchange(self, error: Exception, reply: "Transcript") -> Exception:
         """The exception for any other failure of a request.

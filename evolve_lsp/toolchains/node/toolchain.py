@@ -189,7 +189,7 @@ class NodeToolchain(Toolchain):
         if result.status != _NOT_FOUND and not _MISSING.search(result.output):
             return None
         manager = self._packages[0].manager
-        return f"Run `{manager} install`, and the project's build if its tests need one."
+        return f"A module or a program is missing: run `{manager} install`, and any build."
 
     def library_versions(self, names: Collection[str]) -> dict[str, str]:
         versions = {}

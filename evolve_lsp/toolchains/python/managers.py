@@ -14,6 +14,15 @@ from evolve_lsp.core import process
 from evolve_lsp.toolchains.build_files import read
 
 _CONDAS = ("conda", "mamba", "micromamba")
+_REMEDIES = {
+    r"Creating virtual environment at|error: Failed to (spawn|fetch|download)": (
+        "The project's environment is not installed. Install it with its manager, and start again."
+    ),
+    r"(?m)^ +[\w.-]+: (FAIL|SKIP)\b|^nox > |^[\w.-]+: (failed|skipped) (with|because)": (
+        "tox and nox cannot make their environments here. Leave out `test`, or give the command "
+        "that they run: the environment that they have made is then used."
+    ),
+}
 _HATCH_ENVIRONMENT = re.compile(r"(?m)^\[(?:tool\.hatch\.)?envs\.([\w-]+)")
 
 
@@ -97,6 +106,11 @@ def selecting(prefix: Path) -> dict[str, str]:
     """
     names = ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "HATCH_ENV_TYPE_VIRTUAL_PATH")
     return dict.fromkeys(names, str(prefix)) | {"UV_NO_SYNC": "1"}
+
+
+def remedy(output: str) -> str | None:
+    """Explains a command that failed because it tried to make an environment."""
+    return next((text for sign, text in _REMEDIES.items() if re.search(sign, output)), None)
 
 
 def has_package(prefix: Path, name: str) -> bool:

@@ -86,7 +86,7 @@ class PythonToolchain(Toolchain):
 
     def remedy(self, result: process.Completed) -> str | None:
         if not (missing := re.search(r"No module named '?([\w.]+)", result.output)):
-            return None
+            return None if self.failing_tests(result.output) else managers.remedy(result.output)
         return (
             f"{self.interpreter.executable} has no module named {missing[1]}: install it, or name "
             "the project's interpreter with `python`."

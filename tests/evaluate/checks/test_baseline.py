@@ -1,5 +1,8 @@
 """Suites as projects have them: partly failing, large, or with a coverage threshold."""
 
+import sys
+from textwrap import indent
+
 import pytest
 
 from evolve_lsp.core.errors import Discard, Reason, TestsFail
@@ -7,7 +10,7 @@ from evolve_lsp.core.events import Warned
 from evolve_lsp.evaluate.checks import gate
 from evolve_lsp.store.folder import RunFolder
 from tests.evaluate.checks.test_gate import PYTEST_FILE, discard_of, prepared
-from tests.support import BROKEN, FAST, make_project, write
+from tests.support import BROKEN, COMMANDS, FAST, evolve_json, make_project, write
 
 FAILING = "\ndef test_optional():\n    raise RuntimeError('a library is absent')\n"
 CASE = """import lib, unittest
@@ -36,19 +39,29 @@ async def refusal(root, **settings):
         (
             {
                 "tox.ini": "[testenv]\ncommands = python -m unittest",
-                "test_lib.py": CASE.format("lib.unique([1, 1])"),
+                "test_lib.py": CASE.format("lib.unique([1, 1])")
+                + indent(FAILING, "    ").replace("()", "(self)"),
                 "test_a.py": CASE.format("[2]"),
             },
-            "test_a.Case.test_it.",
+            "test_lib.Case.test_optional, test_a.Case.test_it.",
+        ),
+        (
+            {
+                "test_lib.py": PYTEST_FILE,
+                "more/conftest.py": "import absent",
+                "test_a b.py": FAILING,
+                "test_c.py": CASE.replace("self.a", "with self.subTest(n=1): self.a").format("[2]"),
+            },
+            "test_a b.py::test_optional, test_c.py::Case::test_it, more.",
         ),
     ],
-    ids=["pytest", "unittest"],
+    ids=["pytest", "unittest", "folders-spaces-subtests"],
 )
 async def test_tests_that_already_fail_are_left_out_and_named(tmp_path, files, left_out):
     async with prepared(make_project(tmp_path, files), test=None) as evaluator:
         assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
         notes = (await evaluator.confirm(FAST.encode())).notes
-    assert f"Tests that fail on the original code are left out: {left_out}" in notes
+    assert f"Tests that fail on the original code are left out: {left_out}" in " ".join(notes)
 
 
 async def test_a_command_that_was_given_must_pass_whole(tmp_path):
@@ -115,6 +128,25 @@ async def test_a_search_starts_on_one_file_and_its_leader_meets_the_calls_of_all
         with pytest.raises(Discard, match="unhashable") as caught:
             await evaluator.confirm(FAST.encode())
     assert caught.value.reason is Reason.BEHAVIOUR
+
+
+@pytest.mark.evidence
+async def test_a_large_suite_that_was_given_must_pass_whole(tmp_path):
+    root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE, "test_z.py": FAILING, **FAR_FILES})
+    with pytest.raises(TestsFail, match="test_optional"):
+        async with prepared(root, test="python -m pytest -q") as evaluator:
+            await evaluator.confirm(FAST.encode())
+
+
+@pytest.mark.evidence
+@pytest.mark.parametrize("test", ["pass", "open('ro' + 'ws.csv').read()"])
+def test_a_private_file_counts_as_read_only_if_a_large_suite_reads_it(tmp_path, test):
+    far = {"test_z.py": f"def test_z(): {test}\n", **FAR_FILES}
+    private = {".gitignore": "rows.csv", "rows.csv": "Quixote,7\n"}
+    root = make_project(tmp_path, {"test_lib.py": PYTEST_FILE, "new.py": FAST, **far, **private})
+    flags = ("--candidate", "new.py", "--eval", COMMANDS["eval"], "--python", sys.executable)
+    warnings = evolve_json(root, "check", "lib.py::unique", *flags)["warnings"]
+    assert any("rows.csv" in each for each in warnings) == (test != "pass")
 
 
 @pytest.mark.evidence

@@ -79,7 +79,7 @@ def _flags(record: RunRecord, generator: Path | None = None) -> list[str]:
     job = record.job
     workload = Path(job.workload) if job.workload else generator
     of_the_job = {
-        "test": job.test,
+        "test": job.test if _has_chosen_test(record) else None,
         "eval": job.eval,
         "bench": job.bench,
         "suite": job.suite,
@@ -108,6 +108,15 @@ def _given(record: RunRecord) -> dict[str, object]:
     if (python := Path(str(given.get("python")))).is_relative_to(Path.home()):
         given["python"] = f"~/{python.relative_to(Path.home())}"
     return given
+
+
+def _has_chosen_test(record: RunRecord) -> bool:
+    """A detected command is left to be detected again, since only then may it leave tests out."""
+    layers = (record.settings.get(origin) for origin in ORIGINS)
+    with suppress(BadInput):
+        if resolve(record.root, ()).settings.test:
+            return True
+    return any(isinstance(layer, dict) and "test" in layer for layer in layers)
 
 
 def _files_name_python(record: RunRecord) -> bool:
