@@ -79,6 +79,7 @@ class FunctionEvaluator(Evaluator):
 
     def __post_init__(self) -> None:
         self._scoring: Scoring
+        self._versions: asyncio.Task[dict[str, str]]
         self._compiles_apart = not self.workspace.toolchain.builds
         self._caveats: list[str] = []
         self._checked_by = BehaviourCheck.NOTHING
@@ -99,7 +100,12 @@ class FunctionEvaluator(Evaluator):
         return self._inputs_compared
 
     async def prepare(self, on_early_baseline: OnEarlyBaseline | None = None) -> Baseline:
-        await self._prepare_checks(on_early_baseline)
+        # Reading the project's imports takes a while, so it overlaps with the tests.
+        self._versions = asyncio.create_task(asyncio.to_thread(self._library_versions))
+        try:
+            await self._prepare_checks(on_early_baseline)
+        finally:
+            await asyncio.gather(self._versions, return_exceptions=True)
         self._has_checks = True
         self.emit(Working("Measuring the original"))
         return await self._baseline()
@@ -110,14 +116,14 @@ class FunctionEvaluator(Evaluator):
             self.workloads.save_description(briefing.workload_page(probe.findings))
         self._scoring = await self.scorers.choose(probe)
         found = await self.scorer.prepare()
-        # With a profile, the context has the versions.
-        versions = {} if self.share else await asyncio.to_thread(self._library_versions)
-        told = f"{briefing.runtime(workspace.tools, versions)} {found.briefing}"
+        told = f"{briefing.runtime(workspace.tools, await self._versions)} {found.briefing}"
         return Baseline(
             found.metric, found.score, found.summary, workspace.digest, told, found.lacks_workload
         )
 
     def _library_versions(self) -> dict[str, str]:
+        if self.share:  # With a profile, the context has the versions.
+            return {}
         packages = project_imports(self.workspace.snapshot, self.scope.target)
         return self.workspace.toolchain.library_versions(packages)
 

@@ -8,7 +8,6 @@ from ...inputs import atoms, sequences
 from ...values import nodes
 from ...values.nodes import Node
 from .input_search import InputSearch
-from .methods import may_guess
 
 
 def with_few_arguments(search: InputSearch) -> Iterator[Node]:
@@ -30,7 +29,7 @@ def with_other_rest(search: InputSearch, case: Node) -> Node | None:
         value = nodes.copy(rng.choice(pool))
         value = rng.choice((value, atoms.nearby(value, search.mutator.constants, rng)))
         values.insert(rng.randint(0, len(values)), value)
-    elif may_guess(search, rest[0]):
+    elif search.effort.is_thorough:  # The signature is evidence that some caller gives them.
         count = rng.randint(1, 2)
         values += [sequences.guessed_value(case, search.domain, rng) for _ in range(count)]
     return _with_rest(search, case, span, values)
