@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from evolve_lsp.core.changes import ChangeSet, Scope
-from evolve_lsp.core.errors import BadInput, Discard, OriginalFailed, Reason, Uncheckable
+from evolve_lsp.core.errors import BadInput, Discard, OriginalFailed, Reason
 from evolve_lsp.core.events import Emit, Warned, Working
-from evolve_lsp.core.generators import generator_form
 from evolve_lsp.core.measurements import (
     Baseline,
     BehaviourCheck,
@@ -18,6 +17,7 @@ from evolve_lsp.core.measurements import (
 from evolve_lsp.core.profiles import percent
 from evolve_lsp.core.protocols import Evaluator, OnEarlyBaseline
 from evolve_lsp.core.text import one_line
+from evolve_lsp.evaluate import caveats
 from evolve_lsp.evaluate.checks.gate import Gate
 from evolve_lsp.evaluate.checks.source import SourceCheck
 from evolve_lsp.evaluate.comparisons import NO_PROBE, Checked, Comparisons, Studied
@@ -35,12 +35,6 @@ from evolve_lsp.syntax.context import project_imports
 from evolve_lsp.syntax.differences import is_narrow
 from evolve_lsp.syntax.stale_state import stale_risks
 from evolve_lsp.workspace.workspace import Workspace
-
-_WORTH_A_CACHE = 0.6
-_CUT_ARGUMENTS = (
-    "A test passes more than 400,000 values, or megabytes of text. The comparison and the timing "
-    "start from at most 2,000 entries of each collection, and 20,000 characters of each text."
-)
 
 
 class Workloads(Protocol):
@@ -149,10 +143,11 @@ class FunctionEvaluator(Evaluator):
             self._checked_by = BehaviourCheck.COMPARISON
         elif not untested:
             self._checked_by = BehaviourCheck.TESTS
+        obstacle = self.gate.obstacle if self.gate else None
         if untested and unchecked and not self.allowances.untested:
-            raise self._unguarded(untested, unchecked)
+            raise caveats.unguarded(untested, unchecked, obstacle)
         if untested:
-            self._caveat(self._untested_caveat(untested))
+            self._caveat(caveats.of_untested(untested, obstacle))
         if untested and workspace.toolchain.builds:
             await self._prepare_compiler()
         if unchecked:
@@ -163,27 +158,6 @@ class FunctionEvaluator(Evaluator):
     def _original(self) -> ChangeSet:
         path = self.scope.target.path
         return ChangeSet({path: self.scope.original(path)})
-
-    @property
-    def _obstacle(self) -> str | None:
-        return self.gate.obstacle if self.gate else None
-
-    def _unguarded(self, untested: str, unchecked: str) -> Uncheckable:
-        lead = f"{untested}, and {unchecked}, so a wrong rewrite"
-        if self._obstacle:
-            return Uncheckable(
-                f"{lead} might go unnoticed. Name another command with `test`, or go on with "
-                f"`allow-untested`, which still runs the tests. {self._obstacle}"
-            )
-        return Uncheckable(
-            f"{lead} would go unnoticed. Add a test that calls it, name the command with `test`, "
-            "or go on at your own risk with `allow-untested`."
-        )
-
-    def _untested_caveat(self, untested: str) -> str:
-        if self._obstacle:
-            return f"{untested}. {one_line(self._obstacle, 400)}"
-        return f"{untested}, so the tests say nothing about a rewrite."
 
     async def _prepare_compiler(self) -> None:
         """Has candidates compiled apart, since tests that miss the target may not build it."""
@@ -210,6 +184,12 @@ class FunctionEvaluator(Evaluator):
     def _caveat(self, text: str) -> None:
         self._caveats.append(text)
         self.emit(Warned(text))
+
+    def _note_study(self, probe: Probe) -> None:
+        is_called = bool(self.gate and self.gate.covering_command)
+        for text in caveats.of_study(probe, is_called_by_tests=is_called):
+            if text not in self._caveats:
+                self._caveat(text)
 
     async def _record_and_study(
         self, probe: Probe, on_early_baseline: OnEarlyBaseline | None
@@ -252,41 +232,20 @@ class FunctionEvaluator(Evaluator):
             return
         self.probe = probe
         self.comparisons.studied[self.scope.target, frozenset()] = Studied(probe, None, None)
-        if probe.findings["has_cut_arguments"] and _CUT_ARGUMENTS not in self._caveats:
-            self._caveat(_CUT_ARGUMENTS)
+        self._note_study(probe)
         times_as_much = _has_workload(probe) and not probe.findings["generator_problem"]
         if isinstance(self.scorer, CallScorer) and times_as_much:
             self._confirming = (await self.scorers.choose(probe)).scorer
 
     async def _study(self, probe: Probe, on_early_baseline: OnEarlyBaseline | None) -> str | None:
         """Returns why behaviour is not compared, if it is not."""
-        target, name = self.scope.target, self.scope.target.name
         workload = await self._record_and_study(probe, on_early_baseline)
         probe = self.probe or probe
-        findings = probe.findings
-        problem = findings["generator_problem"]
-        if workload and workload["is_users"] and (problem or findings["obstacle"]):
-            raise BadInput(
-                f"The workload cannot be used: {problem or findings['obstacle']}. Its "
-                f"make_inputs(rng, size) must return "
-                f"{generator_form(target.language).returns} for a call of {name}."
-            )
-        if problem:
-            why = one_line(problem, 200)
-            self.emit(Warned(f"The model's input generator is not used: {why}."))
-        is_called = self.gate and self.gate.covering_command
-        if is_called and not (findings["is_recorded"] or findings["obstacle"]):
-            self._caveat(f"The tests call {name}, but none of those calls could be recorded.")
-        if findings["has_cut_arguments"]:
-            self._caveat(_CUT_ARGUMENTS)
-        repeated = findings["program"]["repeated_share"] if findings["program"] else 0.0
-        if repeated >= _WORTH_A_CACHE and findings["is_steady"] and not self.allowances.cache:
-            self.emit(
-                Warned(
-                    f"About {percent(repeated)} of the time of {name} goes to calls whose "
-                    "arguments it has had before. If a cache may be the fix, give `allow-cache`."
-                )
-            )
+        if workload and workload["is_users"]:
+            caveats.check_users_workload(probe)
+        for warning in caveats.warnings_of_study(probe):
+            self.emit(Warned(warning))
+        self._note_study(probe)
         return self.comparisons.why_uncompared(probe)
 
     async def formatted(self, changes: ChangeSet) -> ChangeSet:
@@ -311,11 +270,11 @@ class FunctionEvaluator(Evaluator):
         scorer = await self._scorer_for(changes, self._confirming or self.scorer)
         measured = await scorer.measure(changes, thorough=True)
         about_tests = self.gate.caveats if self.gate else ()
-        caveats = (*self._caveats, *about_tests, *self._scoring.caveats)
+        notes = (*self._caveats, *about_tests, *self._scoring.caveats)
         if self.share is not None:
             share = f"{self.scope.target.name} took {percent(self.share)} of the command's time."
             measured = replace(measured, evidence=(*measured.evidence, share))
-        return checked.with_measurement(measured, caveats)
+        return checked.with_measurement(measured, notes)
 
     async def _scorer_for(self, changes: ChangeSet, usual: Scorer) -> Scorer:
         """A method whose class has changed form is timed with the making of its object."""

@@ -1,7 +1,6 @@
 """Where a run's commands execute: two copies of the workspace, and the project's tools."""
 
 import asyncio
-import re
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -17,27 +16,18 @@ from evolve_lsp.core.snapshot import Snapshot
 from evolve_lsp.core.spellings import redirected
 from evolve_lsp.core.text import tail
 from evolve_lsp.toolchains.base import Toolchain
+from evolve_lsp.workspace import failure_signs
 from evolve_lsp.workspace.copies import Copy, Sharing, make_copies
 from evolve_lsp.workspace.copy_cache import CopyCache
 from evolve_lsp.workspace.manifest import build_manifest
 from evolve_lsp.workspace.neighbours import Neighbours, neighbours_of
 from evolve_lsp.workspace.sandbox import CommandPaths, Sandbox, SandboxOptions, open_sandbox
-from evolve_lsp.workspace.sandbox.tools import named_in
 
 BASELINE_SECONDS = 1800.0
 _BUILD_SECONDS = 600.0
 """What a build may add to a command whose original found everything in a cache."""
 _BUILDING = Limits(0.0, processes=4096, kept_output=16 * limits.MB)
 """The limits of a build, which starts a few processes per core and prints a line per test."""
-_REFUSED = re.compile(
-    r"(?i)network is unreachable|connection refused|(could not|failed to|can't) (connect|resolve)"
-    r"|name resolution|name or service not known|read-only file system|permission denied"
-    r"|operation not permitted|cross-device link"
-    r"|\bE(CONNREFUSED|NETUNREACH|AI_AGAIN|NOTFOUND|ROFS|ACCES|PERM|XDEV)\b"
-)
-_IN_PACKAGES = re.compile(r"(?m)^(?=.*/node_modules/).*\b(EROFS|EACCES)\b")
-_COVERAGE = re.compile(r"Coverage failure: total|Required test coverage of .* not reached")
-_NOT_FOUND = re.compile(r"(?i)no such file|not found|does not exist|ENOENT")
 
 
 @dataclass(frozen=True)
@@ -121,8 +111,8 @@ class Workspace:
 
     async def allow_writes_to_packages(self, copy: Copy, output: str) -> bool:
         """Copies `node_modules` for the run, if a command was refused a write there."""
-        is_wanted = self.sandbox and copy is self.original and _IN_PACKAGES.search(output)
-        if self._has_own_packages or not is_wanted:
+        is_possible = self.sandbox and copy is self.original and not self._has_own_packages
+        if not (is_possible and failure_signs.could_not_write_to_packages(output)):
             return False
         for each in (self.original, self.candidate):
             await asyncio.to_thread(each.use_own_packages)
@@ -244,13 +234,7 @@ class Workspace:
         return BadInput(f"{' '.join([*words, remedy]).rstrip()}\n{output}".rstrip())
 
     def points_at_sandbox(self, output: str) -> bool:
-        """Whether a command was refused something, or missed a file that is really there."""
-        if not self.sandbox:
-            return False
-        missed = (line for line in output.splitlines() if _NOT_FOUND.search(line))
-        paths = (path for line in missed for path in named_in([line]))
-        is_hidden = any(not path.is_relative_to(self.snapshot.root) for path in paths)
-        return is_hidden or bool(_REFUSED.search(output))
+        return bool(self.sandbox) and failure_signs.was_confined(output, self.snapshot.root)
 
     @property
     def baseline_limits(self) -> Limits:
@@ -277,7 +261,7 @@ class Workspace:
             reason, detail = (Reason.TIMEOUT if result.overrun is Overrun.TIME else reason), ""
         elif problem := self.toolchain.build_error(result.output):
             return Discard(Reason.INVALID, f"It does not compile: {problem}")
-        elif _COVERAGE.search(result.output):
+        elif failure_signs.missed_coverage(result.output):
             detail = f"It misses a coverage threshold, which `{role}` should leave out.\n{detail}"
         return Discard(reason, f"The {role} command {result.ending}.\n{detail}".rstrip())
 

@@ -94,6 +94,7 @@ def test_the_workspace_is_the_project_that_the_user_stands_in(tmp_path, cwd, roo
         (f"{PYTEST} --ignore=b/", "a/test_a.py"),
         (f"{PYTEST} --ignore a --ignore b", None),
         ("uv run --extra dev pytest -q", "a/test_a.py b/test_b.py"),
+        ("uv run --with pytest pytest", "a/test_a.py b/test_b.py"),
         ("poetry run python3 -m pytest", "a/test_a.py b/test_b.py"),
         (f"{PYTEST} a/test_a.py::test_it", None),
         (f"{PYTEST} --cov-fail-under=90", None),

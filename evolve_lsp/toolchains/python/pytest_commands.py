@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _START = re.compile(
-    r"(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:[^;&|]* )??)?"
+    r"(?:(?:uv|poetry|pdm|hatch|pipenv) run (?:[^;&|]* )??(?<!--with )(?<!--extra )(?<!--group ))?"
     r"(?:(?:\S*/)?python[\d.]* -m pytest|(?:\S*/)?py\.?test)(?= |$)"
 )
 _COMPOUND = re.compile(r"[;&|<>$`#*\n]")
