@@ -40,6 +40,7 @@ def output_of(root):
 
 
 @pytest.mark.evidence
+@pytest.mark.slow
 def test_a_resumed_run_adds_a_step_and_both_are_applied_as_one_change(root):
     printed, files = output_of(root), user_files(root)
     first = evolve_json(root, "run", "--bench", "python slow.py", *FLAGS, "--iterations", 1)

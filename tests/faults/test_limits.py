@@ -83,6 +83,7 @@ def test_a_runs_logs_lose_their_oldest_entries(tmp_path):
 
 
 @pytest.mark.parametrize("what", ["bytes", "files"])
+@pytest.mark.slow
 def test_a_workspace_that_is_too_large_is_refused_until_it_is_excluded(scene, what):
     data = scene.root / "data"
     data.mkdir()

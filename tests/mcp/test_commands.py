@@ -84,6 +84,7 @@ async def test_a_late_failure_of_the_command_is_its_status(root):
 
 
 @pytest.mark.evidence
+@pytest.mark.slow
 async def test_a_whole_command_is_made_faster_and_the_change_is_confirmed(root):
     before = user_files(root)
     async with agent_in(root) as agent:

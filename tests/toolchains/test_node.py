@@ -109,6 +109,7 @@ def test_a_run_discards_wrong_rewrites_and_confirms_a_right_one(tmp_path, packag
 
 
 @pytest.mark.parametrize("runner", ["node", "jest", "vitest", "mocha"])
+@pytest.mark.sampled
 def test_a_failing_test_is_named(tmp_path, packages, runner):
     root = project(tmp_path / "w", runner_files(runner, "js"), packages)
     code = unique("js", FAILS, "type" in RUNNERS[runner, "js"][1])
@@ -129,6 +130,7 @@ def test_a_new_type_error_is_refused_and_an_old_one_is_not(tmp_path, request, to
     assert "src/lib.ts:2: type error TS2322" in run["iterations"][0]["note"]
 
 
+@pytest.mark.slow
 def test_a_tsx_arrow_under_jsdom_with_fs_mocked(tmp_path, packages):
     options = STRICT | {"jsx": "react", "jsxFactory": "h"}
     head = "export const List = (items: number[]) =>"
@@ -209,6 +211,7 @@ def built_project(root, packages):
     return root
 
 
+@pytest.mark.slow
 def test_tests_that_run_a_build_get_a_fresh_one(tmp_path, packages):
     root = built_project(tmp_path / "w", packages)
     assert_tests_catch(root, "src/lib.ts::unique", unique("ts", FAILS))

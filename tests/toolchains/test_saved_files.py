@@ -101,6 +101,7 @@ def in_latin_1(text, case):
         ("clang-format", with_mixed_ends),
     ],
 )
+@pytest.mark.sampled
 def test_only_the_new_line_changes_and_it_is_formatted(tmp_path, name, saved):
     case = CASES[name]
     before, sent, after = (case.text % line for line in case.lines)
