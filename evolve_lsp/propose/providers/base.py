@@ -98,7 +98,10 @@ class Provider:
 
     @property
     def remedy(self) -> str:
-        return _REMEDIES[self._spec.provider]
+        provider = self._spec.provider
+        is_server = provider in ("anthropic", "openai")
+        variables = " or ".join(proxies.in_environment() if is_server else ())
+        return f"Check the proxy in {variables}. " * bool(variables) + _REMEDIES[provider]
 
     async def close(self) -> None:
         pass
@@ -106,11 +109,6 @@ class Provider:
 
 class ServerModel(Provider):
     """A model that streams its reply over HTTP."""
-
-    @property
-    def remedy(self) -> str:
-        variables = " or ".join(proxies.in_environment())
-        return f"Check the proxy in {variables}. " * bool(variables) + super().remedy
 
     def _http_error(self, status: int, said: str, headers: Mapping[str, str]) -> Exception:
         """The exception for an HTTP error. An error in mid-stream comes with status 200."""
