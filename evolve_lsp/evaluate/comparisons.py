@@ -18,7 +18,7 @@ from evolve_lsp.core.target import Target
 from evolve_lsp.core.text import one_line, printable
 from evolve_lsp.evaluate.checks.gate import Gate
 from evolve_lsp.evaluate.probe import Allowances, Probe
-from evolve_lsp.probes.protocol.commands import ExamineResult
+from evolve_lsp.probes.protocol.commands import ExamineResult, GeneratorSource
 from evolve_lsp.syntax.boundary import Subject
 from evolve_lsp.workspace.workspace import Workspace
 
@@ -123,14 +123,18 @@ class Comparisons:
     """Each definition's study, by the classes whose recorded objects it leaves out."""
     _studying: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def record(self, probe: Probe, test: str | None) -> None:
-        """Records the calls of a probe's target from that test command, and from the bench."""
+    async def record_and_study(
+        self, probe: Probe, test: str | None, generator: GeneratorSource | None = None
+    ) -> None:
+        """Studies the calls of a probe's target that the test command and the bench make."""
         workspace = self.workspace
         async with workspace.lock_for_tests():
             if test and self.gate:
                 await probe.record(test, self.gate.limits)
             if self.bench:
                 await probe.record_program(self.bench, workspace.baseline_limits)
+        async with workspace.lock_for_probe():
+            await probe.study(generator)
 
     def why_uncompared(self, probe: Probe) -> str | None:
         findings, name = probe.findings, probe.scope.target.name
@@ -155,9 +159,8 @@ class Comparisons:
         if probe := self.open_probe(target, reshaped):
             self.emit(Working(f"Recording and studying the calls of {target.name}"))
             await probe.install()
-            await self.record(probe, (await self.gate.whole_suite()).command if self.gate else None)
-            async with self.workspace.lock_for_probe():
-                await probe.study(None)
+            test = (await self.gate.whole_suite()).command if self.gate else None
+            await self.record_and_study(probe, test)
             if not (uncompared := self.why_uncompared(probe)):
                 return Studied(probe, None, None)
         untested = await self.gate.why_untested(target) if self.gate else "No tests were found"

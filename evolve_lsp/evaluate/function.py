@@ -196,10 +196,8 @@ class FunctionEvaluator(Evaluator):
     ) -> GeneratorSource | None:
         gate, workspace, workloads = self.gate, self.workspace, self.workloads
         self.emit(Working("Recording and studying the target's calls"))
-        await self.comparisons.record(probe, gate.covering_command if gate else None)
-        generator = workloads.generator()
-        async with workspace.lock_for_probe():
-            await probe.study(generator)
+        test, generator = gate.covering_command if gate else None, workloads.generator()
+        await self.comparisons.record_and_study(probe, test, generator)
         if self.comparisons.why_uncompared(probe) or not _has_workload(probe):
             probe = self.probe = await self._probe_with_more_tests() or probe
         if not (workloads.can_ask and probe.findings["wants_generator"]):
@@ -220,9 +218,8 @@ class FunctionEvaluator(Evaluator):
             return None
         if probe := self.comparisons.open_probe(self.scope.target, frozenset()):
             self.emit(Working("Recording and studying the other tests' calls"))
-            await self.comparisons.record(probe, self.gate.covering_command)
-            async with self.workspace.lock_for_probe():
-                await probe.study(self.workloads.generator())
+            test, generator = self.gate.covering_command, self.workloads.generator()
+            await self.comparisons.record_and_study(probe, test, generator)
         return probe
 
     async def _end_early_start(self) -> None:

@@ -88,7 +88,7 @@ class Coverage:
             if sites[at]["kind"] in _RUN:
                 code = keys[at]
             elif sites[at]["leads_in"]:
-                yield at, at + (1 if sites[at]["kind"] == "true" else -1), code
+                yield at, self._other_outcome(version, at), code
 
     def changed_lines(self) -> frozenset[int]:
         """Returns the lines of the statements and conditions that the rewrite replaces."""
@@ -107,8 +107,10 @@ class Coverage:
         self.reached["rewrite"].update(at for at in branches if self._leads_round(at))
 
     def _leads_round(self, at: int) -> bool:
-        other = at + (1 if self._kind("rewrite", at) == "true" else -1)
-        return self.sites["rewrite"][other]["leads_in"]
+        return self.sites["rewrite"][self._other_outcome("rewrite", at)]["leads_in"]
+
+    def _other_outcome(self, version: VersionName, at: int) -> int:
+        return at + (1 if self._kind(version, at) == "true" else -1)
 
     def unreached(self, version: VersionName) -> list[int]:
         """Lists the version's own statements and branches that no input has run."""
@@ -121,7 +123,7 @@ class Coverage:
         site = self.sites[version][at]
         if site["kind"] not in _BRANCHES or not _ADDS.fullmatch(site["text"]):
             return False
-        return at + (1 if site["kind"] == "true" else -1) in self.reached[version]
+        return self._other_outcome(version, at) in self.reached[version]
 
     def untested(self) -> list[Spot]:
         """Lists new code that never ran, and dropped code that never ran or never mattered."""

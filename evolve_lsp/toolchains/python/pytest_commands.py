@@ -29,9 +29,6 @@ class PytestCommand(NamedTuple):
     def __str__(self) -> str:
         return f"{self.start} {shlex.join(self.arguments)}".rstrip()
 
-    def adding(self, *words: str) -> "PytestCommand":
-        return self._replace(arguments=[*self.arguments, *words])
-
     def narrowed(self, files: Sequence[str]) -> "PytestCommand | None":
         """Keeps to those of the files that it runs, unless an option of unknown effect is given."""
         options, ignored, places, rest = [], [], [], iter(self.arguments)
@@ -54,7 +51,7 @@ class PytestCommand(NamedTuple):
 
     def without(self, names: Sequence[str]) -> "PytestCommand":
         pairs = (("--deselect" if "::" in name else "--ignore", name) for name in names)
-        return self.adding(*(word for pair in pairs for word in pair))
+        return self._replace(arguments=[*self.arguments, *(w for pair in pairs for w in pair)])
 
 
 def parsed(command: str) -> PytestCommand | None:

@@ -52,7 +52,8 @@ async def refusal(root, **settings):
                 "test_a b.py": FAILING,
                 "test_c.py": CASE.replace("self.a", "with self.subTest(n=1): self.a").format("[2]"),
             },
-            "test_a b.py::test_optional, test_c.py::Case::test_it, more.",
+            "test_a b.py::test_optional, test_c.py::Case::test_it, more. "
+            "That also leaves out 1 passing test.",  # pytest counts a failing subtest's parent.
         ),
     ],
     ids=["pytest", "unittest", "folders-spaces-subtests"],
@@ -61,7 +62,7 @@ async def test_tests_that_already_fail_are_left_out_and_named(tmp_path, files, l
     async with prepared(make_project(tmp_path, files), test=None) as evaluator:
         assert (await discard_of(evaluator, BROKEN)).reason is Reason.TESTS
         notes = (await evaluator.confirm(FAST.encode())).notes
-    assert f"Tests that fail on the original code are left out: {left_out}" in " ".join(notes)
+    assert f"Tests that fail on the original code are left out: {left_out}" in notes
 
 
 async def test_a_command_that_was_given_must_pass_whole(tmp_path):

@@ -102,7 +102,9 @@ def _given(record: RunRecord) -> dict[str, object]:
     given: dict[str, object] = {}
     for origin in reversed(ORIGINS):
         layer = record.settings.get(origin)
-        if isinstance(layer, dict) and not (origin == "selection" and _files_name_python(record)):
+        # An interpreter in a settings file beats the one selected in an editor.
+        is_beaten = origin == "selection" and _is_set_in_files(record, "python")
+        if isinstance(layer, dict) and not is_beaten:
             given |= {name: layer[name] for name in _SHAPING if name in layer}
     # A pull request should not show where the user's home is.
     if (python := Path(str(given.get("python")))).is_relative_to(Path.home()):
@@ -113,16 +115,13 @@ def _given(record: RunRecord) -> dict[str, object]:
 def _has_chosen_test(record: RunRecord) -> bool:
     """A detected command is left to be detected again, since only then may it leave tests out."""
     layers = (record.settings.get(origin) for origin in ORIGINS)
-    with suppress(BadInput):
-        if resolve(record.root, ()).settings.test:
-            return True
-    return any(isinstance(layer, dict) and "test" in layer for layer in layers)
+    is_given = any(isinstance(layer, dict) and "test" in layer for layer in layers)
+    return is_given or _is_set_in_files(record, "test")
 
 
-def _files_name_python(record: RunRecord) -> bool:
-    """Whether a settings file names an interpreter, which beats the one selected in an editor."""
+def _is_set_in_files(record: RunRecord, name: str) -> bool:
     with suppress(BadInput):
-        return bool(resolve(record.root, ()).settings.python)
+        return bool(getattr(resolve(record.root, ()).settings, name))
     return False
 
 
